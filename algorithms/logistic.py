@@ -1,0 +1,162 @@
+"""Logistic regression: the compiled LR, and two classes that expose the libraries' own objects."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from algorithms.inputs import as_features, as_labels
+from algorithms.kernels import logistic as kernels
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import InputError, check_number
+
+_NOT_FINITE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
+_WARNINGS = {
+    kernels.SEPARATED: (
+        "the fit did not converge: the classes are separable, so without a penalty the "
+        "coefficients have no finite best value"
+    ),
+    kernels.STALLED: "the fit did not converge; a smaller C would steady it",
+}
+
+
+class ConvergenceWarning(UserWarning):
+    """A logistic fit stopped short of an optimum."""
+
+
+@dataclass(eq=False)
+class LR:
+    """Logistic regression with scikit-learn's L2 penalty. C = inf is no penalty.
+
+    After `fit`, `coef_` and `intercept_` have scikit-learn's shapes.
+    """
+
+    C: float = 1.0
+
+    name = "LR"
+    _on_libraries = False
+    _library_model = None  # type: Any
+
+    def __post_init__(self) -> None:
+        check_number("C", self.C, 0, math.inf, "(]")
+
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
+        X = as_features(X)
+        y, counts = as_labels(y, len(X))
+        if self._on_libraries or len(counts) > 2:
+            self._library_model = self._new_library_model().fit(X, y, sample_weight)
+            return self
+        weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
+        self._library_model = None
+        self._coefficients = np.empty(X.shape[1] + 1)
+        status = kernels.fit_logistic(X, y, weight, 1 / float(self.C), self._coefficients)
+        if status == kernels.NOT_FINITE:
+            raise ValueError(_NOT_FINITE)
+        if status != kernels.CONVERGED:
+            warnings.warn(_WARNINGS[status], ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Floats) -> Ints:
+        if self._library_model is not None:
+            return np.asarray(self._library_model.predict(as_features(X)))
+        X = as_features(X, len(self._coefficients) - 1)
+        labels = np.empty(len(X), np.int64)
+        if not kernels.predict_labels(X, self._coefficients, labels):
+            raise ValueError(_NOT_FINITE)
+        return labels
+
+    def predict_proba(self, X: Floats) -> Floats:
+        if self._library_model is not None:
+            return np.asarray(self._library_model.predict_proba(as_features(X)))
+        X = as_features(X, len(self._coefficients) - 1)
+        posteriors = np.empty((len(X), 2))
+        if not kernels.predict_posteriors(X, self._coefficients, posteriors):
+            raise ValueError(_NOT_FINITE)
+        return posteriors
+
+    @property
+    def coef_(self) -> Floats:
+        model = self._library_model
+        return self._coefficients[None, :-1] if model is None else model.coef_
+
+    @property
+    def intercept_(self) -> Floats:
+        model = self._library_model
+        return self._coefficients[-1:] if model is None else model.intercept_
+
+    def uncorrected(self) -> Self:
+        return self
+
+    def _use_libraries(self) -> None:
+        self._on_libraries = True
+
+    def _new_library_model(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(C=self.C, max_iter=1000)
+
+
+def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
+    weight = np.ascontiguousarray(sample_weight, dtype=np.float64)
+    if weight.shape != y.shape or not weight.min() >= 0 or not 0 < weight @ y < weight.sum():
+        raise ValueError(
+            "sample_weight must be a finite number, 0 or more, for each row, "
+            "with some weight on each class."
+        )
+    return weight
+
+
+class _LibraryBacked:
+    model: Any
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        self.model.fit(X, y)
+        return self
+
+    def predict(self, X: Floats) -> Ints:
+        return np.asarray(self.model.predict(X))
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return np.asarray(self.model.predict_proba(X))
+
+    def uncorrected(self) -> tuple[type, dict[str, Any]]:
+        return LogisticRegressionSK, {}
+
+
+class LogisticRegressionSK(_LibraryBacked):
+    """scikit-learn's LogisticRegression, which is kept in `model`."""
+
+    def __init__(self, class_weight: Any = None, random_state: int | None = None) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        if class_weight not in (None, "balanced") and not isinstance(class_weight, dict):
+            raise InputError(
+                f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}."
+            )
+        self.model = LogisticRegression(class_weight=class_weight, random_state=random_state)
+
+    @property
+    def name(self) -> str:
+        return "LR (sklearn)" if self.model.class_weight is None else "ClassWeights (sklearn)"
+
+
+class LogisticRegressionSMOTE(_LibraryBacked):
+    """imbalanced-learn's pipeline of SMOTE and LogisticRegression, which is kept in `model`."""
+
+    def __init__(self, random_state: int | None = None) -> None:
+        from imblearn.over_sampling import SMOTE
+        from imblearn.pipeline import Pipeline
+        from sklearn.linear_model import LogisticRegression
+
+        self.model = Pipeline(
+            [
+                ("smote", SMOTE(random_state=random_state)),
+                ("classifier", LogisticRegression(random_state=random_state)),
+            ]
+        )
+
+    @property
+    def name(self) -> str:
+        return "SMOTE (imblearn)"

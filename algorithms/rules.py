@@ -1,0 +1,208 @@
+"""Posterior rebalancing (Krasanakis et al., 2017): the general rule, TIR, TPlugIn and RMT."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from algorithms.inputs import require_two_classes
+from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
+from algorithms.posteriors import PosteriorCorrection
+from algorithms.tuning import TUNERS, Blend, Strengths
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import check_choice, check_flag, check_number
+from simulation_infrastructure.metrics.recalls import entropy
+
+RebalanceFunction = Callable[[Floats, Floats], Floats]
+
+FUNCTIONS: dict[str, RebalanceFunction] = {
+    "w/f": lambda f, w: w / f,
+    "1-f": lambda f, w: (1 - f)[None].repeat(len(w), axis=0),
+    "w*(1-f)": lambda f, w: w * (1 - f),
+    "w^f": lambda f, w: w**f,
+}
+
+# At a strength of 1, t = 1 - f gives every row the same scores.
+_JUST_UNDER_ONE = 1 - 1e-6
+
+
+@dataclass(eq=False)
+class _Rule(PosteriorCorrection):
+    _: KW_ONLY
+    strength: float | None = None
+    tuner: str = "algorithm1"
+    published_softening: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("tuner", self.tuner, tuple(TUNERS))
+        check_flag("published_softening", self.published_softening)
+        if self.strength is not None:
+            check_number("strength", self.strength, 0, math.inf, "[)")
+
+    def predict(self, X: Floats) -> Ints:
+        labels = np.empty(len(X), np.int64)
+        blend_labels(*self._blend(self._softened(self._posteriors(X))), self.strength_, labels)
+        return labels
+
+    def predict_proba(self, X: Floats) -> Floats:
+        blend = self._blend(self._softened(self._posteriors(X)))
+        posteriors = np.empty(blend.start.shape)
+        blend_posteriors(*blend, self.strength_, posteriors)
+        return posteriors
+
+    def _settle(self, X: Floats, y: Ints) -> None:
+        if self.strength is not None:
+            self._orient(None, y)
+            self.strength_ = float(self.strength)
+            return
+        posteriors = self._softened(self._tuning_posteriors(X, y))
+        self._orient(posteriors, y)
+        self.strength_ = TUNERS[self.tuner](
+            self._blend(posteriors), y, self._strengths(), not self._on_libraries
+        )
+
+    def _softened(self, posteriors: Floats) -> Floats:
+        if not self.published_softening:
+            return posteriors
+        require_two_classes("published_softening", self._counts)
+        return soften_as_published(posteriors)
+
+    @abstractmethod
+    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+        """Decide which class to favour. `posteriors` is None where the strength is fixed."""
+
+    @abstractmethod
+    def _blend(self, posteriors: Floats) -> Blend: ...
+
+    @abstractmethod
+    def _strengths(self) -> Strengths: ...
+
+
+def soften_as_published(posteriors: Floats) -> Floats:
+    """The undocumented step in the paper's code: confident rows get (2L + 5) / (2L + 10).
+
+    L is the likelier class's log-odds. Confident means under 0.1 bit, and not exactly 0 or 1.
+    """
+    likelier = posteriors.max(axis=1)
+    rows = np.flatnonzero((entropy(posteriors) < 0.1) & (likelier < 1))
+    log_odds = np.log(likelier[rows] / (1 - likelier[rows]))
+    share = (2 * log_odds + 5) / (2 * log_odds + 10)
+    winner = posteriors[rows].argmax(axis=1)
+    softened = posteriors.copy()
+    softened[rows, winner], softened[rows, 1 - winner] = share, 1 - share
+    return softened
+
+
+@dataclass(eq=False)
+class _Rebalancer(_Rule):
+    """R_i = (1 - a) * C_i + a * t(f_i, C_i), for posteriors C and class shares f."""
+
+    _: KW_ONLY
+    row_strength: str | Callable[[Floats], Floats] | None = None
+    inverse: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.row_strength is not None and not callable(self.row_strength):
+            check_choice("row_strength", self.row_strength, ("entropy",))
+        if self.inverse is not None:
+            check_flag("inverse", self.inverse)
+        if self.strength is not None and self._function == "1-f":
+            check_number("strength", self.strength, 0, 1, "[)")
+
+    @property
+    @abstractmethod
+    def _function(self) -> str | RebalanceFunction: ...
+
+    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+        counts = self._counts
+        self.inverse_ = bool(self.inverse)
+        if self.inverse is None and posteriors is not None:
+            minority, majority = counts.index(min(counts)), counts.index(max(counts))
+            self.inverse_ = favours_class(posteriors, y, minority, majority)
+        shares = [count / len(y) for count in counts]
+        self._shares = np.array([1 - share for share in shares] if self.inverse_ else shares)
+
+    def _blend(self, posteriors: Floats) -> Blend:
+        function = self._function
+        if isinstance(function, str):
+            target = FUNCTIONS[function](self._shares, posteriors)
+        else:
+            given = function(self._shares.copy(), posteriors.copy())
+            target = _checked("function", given, posteriors.shape)
+        if self.row_strength is not None:
+            scales = (
+                self.row_strength(posteriors.copy())
+                if callable(self.row_strength)
+                else entropy(posteriors) / math.log2(posteriors.shape[1])
+            )
+            scales = _checked("row_strength", scales, (len(posteriors),))[:, None]
+            target = (1 - scales) * posteriors + scales * target
+        return Blend(posteriors, target)
+
+    def _strengths(self) -> Strengths:
+        return Strengths(1.0, _JUST_UNDER_ONE if self._function == "1-f" else 2.0, 0.0)
+
+
+def _checked(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
+    try:
+        checked = np.array(np.broadcast_to(values, shape), dtype=np.float64, order="C")
+    except ValueError:
+        raise ValueError(f"{name} must return shape {shape}, got {np.shape(values)}") from None
+    if not np.isfinite(checked).all():
+        raise ValueError(f"{name} returned NaN or infinite values")
+    return checked
+
+
+@dataclass(eq=False)
+class Rebalance(_Rebalancer):
+    """The general rule. `function` is "w/f", "1-f", "w*(1-f)", "w^f" or your own t(f, w)."""
+
+    _: KW_ONLY
+    function: str | RebalanceFunction = "w/f"
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            check_choice("function", self.function, tuple(FUNCTIONS))
+        super().__post_init__()
+
+    @property
+    def _function(self) -> str | RebalanceFunction:
+        return self.function
+
+
+@dataclass(eq=False)
+class TIR(_Rebalancer):
+    """The rule t(f, w) = w / f, with a strength tuned in [0, 2]."""
+
+    _function = "w/f"
+
+
+@dataclass(eq=False)
+class TPlugIn(_Rebalancer):
+    """The rule t(f, w) = 1 - f, with a strength tuned in [0, 1)."""
+
+    _function = "1-f"
+
+
+@dataclass(eq=False)
+class RMT(_Rule):
+    """Multiplies the minority's posterior by the class ratio, the majority's by m in [0, 200]."""
+
+    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+        require_two_classes("RMT", self._counts)
+        self._ratio = max(self._counts) / min(self._counts)
+        self._minority = int(self._counts[1] <= self._counts[0])
+
+    def _blend(self, posteriors: Floats) -> Blend:
+        start, target = np.zeros(posteriors.shape), posteriors.copy()
+        start[:, self._minority] = target[:, self._minority] = (
+            posteriors[:, self._minority] * self._ratio
+        )
+        return Blend(start, target)
+
+    def _strengths(self) -> Strengths:
+        return Strengths(100.0, 200.0, self._ratio)

@@ -1,0 +1,201 @@
+"""Corrections that resample the training rows before the base sees them."""
+
+import copy
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from algorithms.correction import generator
+from algorithms.inputs import as_features, as_labels, require_two_classes
+from algorithms.kernels.smote import interpolate, nearest_neighbours
+from algorithms.training import TrainingCorrection
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import InputError, check_flag, check_integer
+
+# Past this many minority rows, scikit-learn's trees and BLAS beat a plain scan.
+_MOST_ROWS_TO_SCAN = 2000
+
+
+@dataclass(eq=False)
+class _Sampler(TrainingCorrection, ABC):
+    def fit(self, X: Floats, y: Ints) -> Self:
+        X = as_features(X)
+        X, y = self._resample(X, *as_labels(y, len(X)))
+        self._fitted = self._fresh_base()
+        self._fitted.fit(X, y)
+        return self
+
+    @abstractmethod
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]: ...
+
+
+@dataclass(eq=False)
+class SMOTE(_Sampler):
+    """Adds minority rows between neighbouring ones until the classes are equal.
+
+    `category_columns` lists the (start, stop) columns of each one-hot group. A new row takes each
+    such category from the nearer of its two parents.
+    """
+
+    _: KW_ONLY
+    k_neighbors: int = 5
+    random_state: int | None = None
+    category_columns: Sequence[tuple[int, int]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("k_neighbors", self.k_neighbors, 1)
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        require_two_classes("SMOTE", counts)
+        minority = int(counts[1] < counts[0])
+        wanted = counts[1 - minority] - counts[minority]
+        if wanted == 0:
+            return X, y
+        k = self._usable_neighbours(counts[minority])
+        if self._on_libraries:
+            from imblearn import over_sampling
+
+            sampler = (
+                over_sampling.SMOTE(k_neighbors=k, random_state=self.random_state)
+                if k
+                else over_sampling.RandomOverSampler(random_state=self.random_state)
+            )
+            X_all, y_all = sampler.fit_resample(X, y)
+        else:
+            X_all, y_all = np.empty((len(X) + wanted, X.shape[1])), np.empty(len(X) + wanted, np.int64)
+            X_all[: len(X)], y_all[: len(X)], y_all[len(X) :] = X, y, minority
+            points = X.compress(y == minority, axis=0)
+            draws = generator(self.random_state).random((3, wanted))
+            interpolate(points, _neighbours(points, k, draws), draws, X_all[len(X) :])
+        _snap_categories(X_all, self.category_columns)
+        return X_all, y_all
+
+    def _usable_neighbours(self, minority_rows: int) -> int:
+        if minority_rows == 1:
+            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=4)
+        elif minority_rows <= self.k_neighbors:
+            warnings.warn(
+                f"too few minority rows for {self.k_neighbors} neighbours, so SMOTE used fewer",
+                stacklevel=4,
+            )
+        return min(self.k_neighbors, minority_rows - 1)
+
+
+def _neighbours(points: Floats, k: int, draws: Floats) -> Ints:
+    if len(points) > _MOST_ROWS_TO_SCAN:
+        from sklearn.neighbors import NearestNeighbors
+
+        found = NearestNeighbors(n_neighbors=k).fit(points).kneighbors(return_distance=False)
+        return np.ascontiguousarray(found, dtype=np.int64)
+    neighbours = np.zeros((len(points), max(k, 1)), np.int64)
+    if k:
+        nearest_neighbours(points, draws, neighbours)
+    return neighbours
+
+
+def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> None:
+    for start, stop in category_columns:
+        group = X[:, start:stop]
+        nearest = group.argmax(axis=1)
+        group[:] = 0
+        group[np.arange(len(X)), nearest] = 1
+
+
+@dataclass(eq=False)
+class RUS(_Sampler):
+    """Random undersampling, without replacement, to equal classes."""
+
+    _: KW_ONLY
+    random_state: int | None = None
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        if self._on_libraries:
+            from imblearn.under_sampling import RandomUnderSampler
+
+            X, y = RandomUnderSampler(random_state=self.random_state).fit_resample(X, y)
+            return X, y
+        random = generator(self.random_state)
+        classes = (np.flatnonzero(y == label) for label in range(len(counts)))
+        return _take(X, y, [random.permutation(rows)[: min(counts)] for rows in classes])
+
+
+@dataclass(eq=False)
+class ROS(_Sampler):
+    """Random oversampling, with replacement, to equal classes."""
+
+    _: KW_ONLY
+    random_state: int | None = None
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        if self._on_libraries:
+            from imblearn.over_sampling import RandomOverSampler
+
+            X, y = RandomOverSampler(random_state=self.random_state).fit_resample(X, y)
+            return X, y
+        extra = _draw(y, [max(counts) - count for count in counts], self.random_state)
+        return _take(X, y, [np.arange(len(y)), *extra])
+
+
+@dataclass(eq=False)
+class Resampling(_Sampler):
+    """Seiffert et al.'s bootstrap of the same size: 50:50 under a class ratio of 10, else 65:35.
+
+    `published_sizes` copies the code behind the rebalancing paper's tables instead: always 50:50,
+    and half the size under a ratio of 10.
+    """
+
+    _: KW_ONLY
+    published_sizes: bool = False
+    random_state: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_flag("published_sizes", self.published_sizes)
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        require_two_classes("Resampling", counts)
+        is_mild = max(counts) < 10 * min(counts)
+        total = max(len(y) // 2, 2) if self.published_sizes and is_mild else len(y)
+        minority = max(round(total * (0.5 if is_mild or self.published_sizes else 0.35)), 1)
+        sizes = [total - minority, minority]
+        return _take(X, y, _draw(y, sizes[:: 1 if counts[1] < counts[0] else -1], self.random_state))
+
+
+def _draw(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
+    """Row numbers drawn with replacement, as many from each class as `sizes` says."""
+    random = generator(random_state)
+    return [random.choice(np.flatnonzero(y == label), size) for label, size in enumerate(sizes)]
+
+
+def _take(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
+    rows = np.concatenate(parts)
+    return X.take(rows, axis=0), y.take(rows)
+
+
+@dataclass(eq=False)
+class Resampled(_Sampler):
+    """Any sampler with `fit_resample`, such as imbalanced-learn's, in front of the base."""
+
+    _: KW_ONLY
+    sampler: Any
+    category_columns: Sequence[tuple[int, int]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not hasattr(self.sampler, "fit_resample"):
+            raise InputError(f"sampler must have a fit_resample method, got {self.sampler!r}.")
+
+    @property
+    def _own_name(self) -> str:
+        return str(getattr(self.sampler, "name", type(self.sampler).__name__))
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        X, y = copy.deepcopy(self.sampler).fit_resample(X, y)
+        X = np.array(X, dtype=np.float64)
+        _snap_categories(X, self.category_columns)
+        return X, y

@@ -1,0 +1,6 @@
+"""Data-generating processes."""
+
+from dgps.gaussian import GaussianDGP
+from dgps.sklearn_based import SKImbalancedTwoClassesDGP
+
+__all__ = ["GaussianDGP", "SKImbalancedTwoClassesDGP"]

@@ -1,0 +1,89 @@
+"""Two Gaussian classes, specified by AUC and prevalence."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from dgps.correlation import check_correlation, correlation_matrix
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.protocols import Split
+
+
+@dataclass(eq=False)
+class GaussianDGP:
+    """Class 0 is N(0, S) and class 1 is N(shift, variance_ratio * S).
+
+    The shift gives the best linear score exactly `auc`. S has a unit diagonal, and `correlation`
+    among the first `n_correlated` features (all, by default).
+    """
+
+    n_train_samples: int = 600
+    n_test_samples: int = 200
+    n_features: int = 2
+    prevalence: float = 0.1
+    auc: float = 0.85
+    variance_ratio: float = 1.0
+    correlation: float = 0.0
+    n_correlated: int | None = None
+
+    name = "gaussian"
+
+    def __post_init__(self) -> None:
+        check_integer("n_train_samples", self.n_train_samples, 2)
+        check_integer("n_test_samples", self.n_test_samples, 1)
+        check_number("prevalence", self.prevalence, 0, 1, "()")
+        check_number("auc", self.auc, 0.5, 1, "[)")
+        check_number("variance_ratio", self.variance_ratio, 0, math.inf, "()")
+        check_correlation(self.n_features, self.correlation, self.n_correlated)
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        return 1 - self.prevalence, self.prevalence
+
+    @property
+    def shift(self) -> float:
+        """The mean of every feature in class 1."""
+        block = self.n_features if self.n_correlated is None else self.n_correlated
+        # The closed form of 1' inverse(S) 1.
+        precision = self.n_features - block + block / (1 + (block - 1) * self.correlation)
+        return NormalDist().inv_cdf(self.auc) / math.sqrt(precision / (1 + self.variance_ratio))
+
+    def sample(self, seed: int) -> Split:
+        random = np.random.Generator(np.random.PCG64(seed))
+        train = self.n_train_samples
+        y = (random.random(train + self.n_test_samples) < self.prevalence).astype(np.int64)
+        X = random.standard_normal((len(y), self.n_features))
+        if self.correlation:
+            X = X @ _cholesky(self.n_features, self.correlation, self.n_correlated).T
+        _move_positives(X, y, math.sqrt(self.variance_ratio), self.shift)
+        return X[:train], X[train:], y[:train], y[train:]
+
+    def true_posterior(self, X: Floats) -> Floats:
+        """P(y = 1 given x) for each row."""
+        whiten = np.linalg.inv(_cholesky(self.n_features, self.correlation, self.n_correlated)).T
+        from_negative = np.square(X @ whiten).sum(axis=1)
+        from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio
+        log_odds = (
+            math.log(self.prevalence / (1 - self.prevalence))
+            - self.n_features / 2 * math.log(self.variance_ratio)
+            + (from_negative - from_positive) / 2
+        )
+        return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+
+
+@lru_cache(maxsize=16)
+def _cholesky(n_features: int, correlation: float, n_correlated: int | None) -> Floats:
+    return np.asarray(np.linalg.cholesky(correlation_matrix(n_features, correlation, n_correlated)))
+
+
+@exact_kernel
+def _move_positives(X: Floats, y: Ints, spread: float, shift: float) -> None:
+    for i in range(len(y)):
+        if y[i]:
+            for j in range(X.shape[1]):
+                X[i, j] = X[i, j] * spread + shift

@@ -1,0 +1,124 @@
+"""scikit-learn's make_classification as a DGP."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from dgps.clusters import MOST_INFORMATIVE_FEATURES, draw_clusters, split_by_class
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import (
+    InputError,
+    check_flag,
+    check_integer,
+    check_number,
+    check_weights,
+)
+from simulation_infrastructure.protocols import Split
+
+
+@dataclass(eq=False)
+class SKImbalancedTwoClassesDGP:
+    """make_classification, split by class into exactly the sizes asked for.
+
+    `flip_y` relabels that share of rows at random, so 99/1 has about 1.5% positives by default.
+    `n_informative` defaults to 2, or to 1 with a single feature.
+    """
+
+    n_train_samples: int = 600
+    n_test_samples: int = 200
+    weights: Sequence[float] = (0.9, 0.1)
+    num_features: int = 2
+    _: KW_ONLY
+    n_informative: int | None = None
+    n_redundant: int = 0
+    n_repeated: int = 0
+    n_clusters_per_class: int = 2
+    flip_y: float = 0.01
+    class_sep: float = 1.0
+    hypercube: bool = True
+    shift: float = 0.0
+    scale: float = 1.0
+
+    name = "make_classification"
+    _on_libraries = False
+
+    def __post_init__(self) -> None:
+        check_integer("n_train_samples", self.n_train_samples, 2)
+        check_integer("n_test_samples", self.n_test_samples, 1)
+        check_weights(self.weights)
+        check_integer("num_features", self.num_features, 1)
+        check_integer("n_informative", self._informative, 1)
+        check_integer("n_redundant", self.n_redundant, 0)
+        check_integer("n_repeated", self.n_repeated, 0)
+        check_integer("n_clusters_per_class", self.n_clusters_per_class, 1)
+        check_number("flip_y", self.flip_y, 0, 1)
+        check_number("class_sep", self.class_sep, 0, math.inf, "()")
+        check_flag("hypercube", self.hypercube)
+        check_number("shift", self.shift, -math.inf, math.inf, "()")
+        check_number("scale", self.scale, 0, math.inf, "()")
+        needed = self._informative + self.n_redundant + self.n_repeated
+        if needed > self.num_features:
+            raise InputError(
+                f"num_features is {self.num_features}, but the informative, redundant and repeated "
+                f"features add up to {needed}. Raise it, or lower one of them."
+            )
+        if math.log2(2 * self.n_clusters_per_class) > self._informative:
+            raise InputError(
+                f"{self._informative} informative feature(s) give too few hypercube corners for "
+                f"n_clusters_per_class={self.n_clusters_per_class}. Lower it, or raise n_informative."
+            )
+
+    def sample(self, seed: int) -> Split:
+        X, y = self._draw(seed, self.n_train_samples + self.n_test_samples)
+        # The library refuses to stratify fewer than two rows a class, or into fewer than two.
+        if self._on_libraries and min(*np.bincount(y, minlength=2), self.n_test_samples) > 1:
+            from sklearn.model_selection import train_test_split
+
+            train, test = train_test_split(
+                np.arange(len(y)), test_size=self.n_test_samples, stratify=y, random_state=seed
+            )
+        else:
+            train, test = split_by_class(seed, y, self.n_train_samples)
+        return X.take(train, axis=0), X.take(test, axis=0), y.take(train), y.take(test)
+
+    @property
+    def _informative(self) -> int:
+        return min(2, self.num_features) if self.n_informative is None else self.n_informative
+
+    def _draw(self, seed: int, rows: int) -> tuple[Floats, Ints]:
+        extras = (self.n_redundant, self.n_repeated, self.hypercube, self.shift, self.scale)
+        is_plain = extras == (0, 0, True, 0, 1) and self._informative <= MOST_INFORMATIVE_FEATURES
+        if is_plain and not self._on_libraries:
+            return draw_clusters(
+                seed,
+                rows,
+                self.weights,
+                self.num_features,
+                self._informative,
+                self.n_clusters_per_class,
+                self.class_sep,
+                self.flip_y,
+            )
+        from sklearn.datasets import make_classification
+
+        X, y = make_classification(
+            n_samples=rows,
+            n_features=self.num_features,
+            n_informative=self._informative,
+            n_redundant=self.n_redundant,
+            n_repeated=self.n_repeated,
+            n_clusters_per_class=self.n_clusters_per_class,
+            weights=list(self.weights),
+            flip_y=self.flip_y,
+            class_sep=self.class_sep,
+            hypercube=self.hypercube,
+            shift=self.shift,
+            scale=self.scale,
+            random_state=seed,
+        )
+        return X, y
+
+    def _use_libraries(self) -> None:
+        self._on_libraries = True

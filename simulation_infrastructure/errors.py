@@ -1,0 +1,76 @@
+"""The error for bad input, and the checks that raise it."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message names the value, cause and fix."""
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Say where an InputError raised inside comes from."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """An error for a name that does not exist, with the nearest one that does."""
+    by_folded = {option.casefold(): option for option in valid}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
+    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    options = list(by_folded.values())
+    listed = ", ".join(options[:30]) + (", ..." if len(options) > 30 else "")
+    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed or 'none'}.")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise unknown(name, value, choices)
+
+
+def check_flag(name: str, value: object) -> None:
+    if value is not True and value is not False:
+        raise InputError(f"{name} must be true or false, got {value!r}.")
+
+
+def check_integer(name: str, value: object, minimum: int, maximum: float = math.inf) -> None:
+    if type(value) is int and minimum <= value <= maximum:
+        return
+    is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if not (is_integer and minimum <= int(value) <= maximum):  # type: ignore[call-overload]
+        bound = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum:,}"
+        raise InputError(f"{name} must be a whole number, {bound}, got {value!r}.")
+
+
+def check_number(name: str, value: object, low: float, high: float, ends: str = "[]") -> None:
+    """Require a number in an interval. `ends` holds its brackets, such as "(]"."""
+    if type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool)):
+        number = float(value)
+        above = number >= low if ends[0] == "[" else number > low
+        below = number <= high if ends[1] == "]" else number < high
+        if above and below:
+            return
+    interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
+    raise InputError(f"{name} must be a number in {interval}, got {value!r}.")
+
+
+def check_weights(weights: object) -> None:
+    """Require the shares of class 0 and class 1."""
+    try:
+        first, second = weights  # type: ignore[misc]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"weights must be the shares of the two classes, such as [0.9, 0.1], got {weights!r}."
+        ) from None
+    shares: tuple[float, float] = (first, second)  # type: ignore[has-type]
+    for share in shares:
+        check_number("each of the weights", share, 0, 1)
+    if abs(sum(shares) - 1) > 1e-6:
+        raise InputError(f"weights must sum to 1, but {weights!r} sums to {sum(shares):g}.")

@@ -1,0 +1,89 @@
+"""gm, imb and iloss as plain functions, for any number of classes and any labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simulation_infrastructure.arrays import Floats
+
+
+def gm(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:
+    """The geometric mean of the classes' recalls.
+
+    The classes are `labels`, or those in either argument. With one absent from `y_true`, or only
+    one in all, the result is NaN.
+    """
+    return float(geometric_mean(_recalls(y_true, y_pred, labels)))
+
+
+def imb(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:
+    """The mean absolute difference between two classes' recalls. Classes are as in `gm`."""
+    return float(mean_gap(_recalls(y_true, y_pred, labels)))
+
+
+def iloss(
+    y_true: ArrayLike,
+    proba: ArrayLike,
+    reference_proba: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+) -> float:
+    """Mean over all rows of [the reference is right] * (entropy - reference's entropy), in bits.
+
+    Columns follow `labels`, or the sorted labels of `y_true`. Rows are normalised first.
+    """
+    truth = np.asarray(y_true)
+    classes = np.unique(truth) if labels is None else np.asarray(labels)
+    method = _normalised("proba", proba, (len(truth), len(classes)))
+    reference = _normalised("reference_proba", reference_proba, method.shape)
+    is_right = classes[reference.argmax(axis=1)] == truth
+    return float(np.mean(is_right * (entropy(method) - entropy(reference))))
+
+
+def geometric_mean(recalls: Floats) -> Floats:
+    """Over the last axis."""
+    classes = recalls.shape[-1]
+    if classes == 2:
+        return np.sqrt(recalls[..., 0] * recalls[..., 1])
+    return np.asarray(np.prod(recalls ** (1 / classes), axis=-1))
+
+
+def mean_gap(recalls: Floats) -> Floats:
+    """Mean of abs(recall_i - recall_j) over ordered pairs i != j, over the last axis."""
+    classes = recalls.shape[-1]
+    gaps = sum(np.abs(recalls - recalls[..., [i]]).sum(axis=-1) for i in range(classes))
+    return np.asarray(gaps / (classes * (classes - 1)))
+
+
+def entropy(posteriors: Floats) -> Floats:
+    """Of each row, in bits."""
+    logs = np.log2(np.where(posteriors > 0, posteriors, 1))
+    return np.asarray(-(posteriors * logs).sum(axis=1))
+
+
+def _recalls(y_true: ArrayLike, y_pred: ArrayLike, labels: Any) -> Floats:
+    truth, predicted = np.asarray(y_true), np.asarray(y_pred)
+    if truth.ndim != 1 or truth.shape != predicted.shape:
+        raise ValueError(
+            f"y_true and y_pred must be flat and of one length, got shapes {truth.shape} "
+            f"and {predicted.shape}."
+        )
+    classes = np.union1d(truth, predicted) if labels is None else labels
+    if len(classes) < 2:
+        return np.full(2, np.nan)
+    hits = [predicted[truth == label] == label for label in classes]
+    return np.array([hit.mean() if len(hit) else np.nan for hit in hits])
+
+
+def _normalised(name: str, proba: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    scores = np.asarray(proba, dtype=np.float64)
+    if scores.shape != shape:
+        raise ValueError(
+            f"{name} must have a row for each label and a column for each class, {shape}, got "
+            f"{scores.shape}. If y_true lacks a class, pass labels."
+        )
+    totals = scores.sum(axis=1, keepdims=True)
+    if not (np.all(scores >= 0) and np.all(totals > 0) and np.isfinite(totals).all()):
+        raise ValueError(f"{name} must be finite and not negative, with no row all zero.")
+    return np.asarray(scores / totals)

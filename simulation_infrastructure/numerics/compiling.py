@@ -1,0 +1,48 @@
+"""How kernels are compiled: on first use, without the GIL, cached on disk."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiler(fastmath: set[str] | bool) -> Callable[[Function], Function]:
+    def compile_lazily(function: Function) -> Function:
+        options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+        try:
+            return cast(Function, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # Nowhere to write the cache, so compile in every process.
+            return cast(Function, numba.njit(**options)(function))
+
+    return compile_lazily
+
+
+def kernel(function: Function) -> Function:
+    """Compile with sums free to be reordered, so that loops vectorise. NaN keeps its meaning."""
+    return _compiler({"reassoc", "contract", "nsz"})(function)
+
+
+def exact_kernel(function: Function) -> Function:
+    """Compile with NumPy's rounding, for arithmetic that must agree with it to the last bit."""
+    return _compiler(False)(function)
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if a kernel has to be compiled, and not if all come from the cache."""
+    pending = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: object) -> None:
+            """The end of a compilation needs no announcement."""
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,73 @@
+"""exp and log without library calls or branches, so that loops over them vectorise.
+
+numba's cache does not notice edits to this file from the kernels that call it. After changing it,
+delete the __pycache__ folders.
+"""
+
+import math
+from typing import Any
+
+import numba
+from numba.extending import intrinsic, register_jitable
+
+_LN2_HIGH = 0.6931471803691238
+_LN2_LOW = 1.9082149292705877e-10
+_MANTISSA = (1 << 52) - 1
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+_TWO_TO_52_BITS = 0x4330000000000000
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_ATANH_SERIES = tuple(1 / odd for odd in range(19, 0, -2))
+
+_inlined: Any = register_jitable(fastmath={"contract"}, error_model="numpy", forceinline=True)
+
+
+def _bit_cast(source: Any, target: Any) -> Any:
+    def typer(_: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), emit
+
+    return intrinsic(typer)
+
+
+_bits = _bit_cast(numba.float64, numba.int64)
+_from_bits = _bit_cast(numba.int64, numba.float64)
+
+
+def exp_of_negative(x: float) -> float:
+    """exp(-x) for x >= 0. Past 700 it stays at 1e-304."""
+    x = -x if x < 700.0 else -700.0
+    power = math.floor(x * (1 / math.log(2)) + 0.5)
+    rest = x - power * _LN2_HIGH - power * _LN2_LOW
+    series = 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * rest + coefficient
+    scale: float = _from_bits((power + 1023) << 52)
+    return series * scale
+
+
+def log(x: float) -> float:
+    """log(x) for finite x >= 0. It is about -709 at 0, so that x * log(x) is 0 there."""
+    shifted = _bits(x) + ((1023 << 52) - _ROOT_HALF_BITS)
+    power: float = _from_bits((shifted >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
+    mantissa: float = _from_bits((shifted & _MANTISSA) + _ROOT_HALF_BITS)
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = 0.0
+    for coefficient in _ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    return 2 * ratio * series + power * math.log(2)
+
+
+def logistic_terms(margin: float) -> tuple[float, float, float]:
+    """log(1 + exp(-margin)), minus its derivative, and its second derivative."""
+    tail = exp_of_negative(abs(margin))
+    likelier = 1 / (1 + tail)
+    softplus = tail * (1 - 0.5 * tail) if tail < 1e-5 else log(1 + tail)
+    loss = softplus if margin > 0 else softplus - margin
+    miss = tail * likelier if margin > 0 else likelier
+    return loss, miss, tail * likelier * likelier
+
+
+for _function in (exp_of_negative, log, logistic_terms):
+    _inlined(_function)
