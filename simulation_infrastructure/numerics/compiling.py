@@ -22,7 +22,10 @@ def _compiler(fastmath: set[str] | bool) -> Callable[[Function], Function]:
 
 
 def kernel(function: Function) -> Function:
-    """Compile with sums free to be reordered, so that loops vectorise. NaN keeps its meaning."""
+    """Compile with sums free to be reordered, so that loops vectorise. NaN keeps its meaning.
+
+    Write abs(x) < math.inf, not math.isfinite(x): numba tests x - x, which reordering can make 0.
+    """
     return _compiler({"reassoc", "contract", "nsz"})(function)
 
 
