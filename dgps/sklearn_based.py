@@ -67,7 +67,8 @@ class SKImbalancedTwoClassesDGP:
         if math.log2(2 * self.n_clusters_per_class) > self._informative:
             raise InputError(
                 f"{self._informative} informative feature(s) give too few hypercube corners for "
-                f"n_clusters_per_class={self.n_clusters_per_class}. Lower it, or raise n_informative."
+                f"n_clusters_per_class={self.n_clusters_per_class}. Lower it, or raise "
+                "n_informative."
             )
 
     def sample(self, seed: int) -> Split:
