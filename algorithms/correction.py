@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from algorithms.logistic import LR
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.protocols import use_libraries
 
 
@@ -46,6 +46,11 @@ class Correction:
     def _use_libraries(self) -> None:
         self._on_libraries = True
         use_libraries(self.base)
+
+
+def check_seed(random_state: int | None) -> None:
+    if random_state is not None:
+        check_integer("random_state", random_state, 0)
 
 
 def generator(random_state: int | None) -> np.random.Generator:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulation_infrastructure.arrays import Floats, Ints
 
@@ -21,19 +22,24 @@ def as_labels(y: Any, n_rows: int) -> tuple[Ints, list[int]]:
     given = np.asarray(y)
     if given.shape != (n_rows,):
         raise ValueError(f"y must have a label for each of {n_rows} rows, got shape {given.shape}.")
-    try:
-        labels = np.ascontiguousarray(given, dtype=np.int64)
-        if labels is not given and not np.array_equal(labels, given):
-            raise ValueError
-        counts: list[int] = np.bincount(labels, minlength=2).tolist()
-    except (TypeError, ValueError, MemoryError):
-        raise ValueError(
-            f"labels must be 0, 1, 2 and so on, got {given[:5].tolist()} among them. "
-            "RebalancedClassifier takes any labels."
-        ) from None
+    # Read as unsigned, a negative label is huge, so one pass checks both ends.
+    if given.dtype != np.int64 or given.view(np.uint64).max(initial=0) > n_rows:
+        _require_class_numbers(given)
+    labels = np.ascontiguousarray(given, dtype=np.int64)
+    counts: list[int] = np.bincount(labels, minlength=2).tolist()
     if 0 in counts:
         raise ValueError(f"the training set has no rows of class {counts.index(0)}")
     return labels, counts
+
+
+def _require_class_numbers(labels: NDArray[Any]) -> None:
+    allowed = range(len(labels) + 1)
+    for label in dict.fromkeys(labels.tolist()):
+        if label not in allowed:
+            raise ValueError(
+                f"labels must be 0, 1, 2 and so on, got {label!r}. "
+                "RebalancedClassifier takes any labels."
+            )
 
 
 def require_two_classes(name: str, counts: list[int]) -> None:

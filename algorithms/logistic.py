@@ -15,10 +15,10 @@ from simulation_infrastructure.errors import InputError, check_number
 _NOT_FINITE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
 _WARNINGS = {
     kernels.SEPARATED: (
-        "the fit did not converge: the classes are separable, so without a penalty the "
-        "coefficients have no finite best value"
+        "the fit did not converge: the classes are separable or nearly so, and without a penalty "
+        "the coefficients have no finite best value"
     ),
-    kernels.STALLED: "the fit did not converge; a smaller C would steady it",
+    kernels.STALLED: "the fit did not converge; rescaled features or a smaller C would steady it",
 }
 
 
@@ -45,10 +45,10 @@ class LR:
     def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         X = as_features(X)
         y, counts = as_labels(y, len(X))
-        if self._on_libraries or len(counts) > 2:
-            self._library_model = self._new_library_model().fit(X, y, sample_weight)
-            return self
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
+        if self._on_libraries or len(counts) > 2:
+            self._library_model = self._new_library_model().fit(X, y, weight)
+            return self
         self._library_model = None
         self._coefficients = np.empty(X.shape[1] + 1)
         status = kernels.fit_logistic(X, y, weight, 1 / float(self.C), self._coefficients)
@@ -100,7 +100,8 @@ class LR:
 
 def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
     weight = np.ascontiguousarray(sample_weight, dtype=np.float64)
-    if weight.shape != y.shape or not weight.min() >= 0 or not 0 < weight @ y < weight.sum():
+    is_valid = weight.shape == y.shape and weight.min() >= 0
+    if not (is_valid and all(0 < total < math.inf for total in np.bincount(y, weight).tolist())):
         raise ValueError(
             "sample_weight must be a finite number, 0 or more, for each row, "
             "with some weight on each class."

@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from algorithms.correction import Correction, generator
+from algorithms.correction import Correction, check_seed, generator
 from algorithms.inputs import as_features, as_labels
+from algorithms.logistic import LR
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.protocols import GivesPosteriors
@@ -27,6 +28,7 @@ class PosteriorCorrection(Correction, ABC):
                 f"{self._own_name} needs posteriors, but its base {self._base_name} has no "
                 "predict_proba. Add one, or wrap the base in CalibratedClassifierCV."
             )
+        check_seed(self.random_state)
         if self.cv is not None:
             check_integer("cv", self.cv, 2)
 
@@ -53,6 +55,9 @@ class PosteriorCorrection(Correction, ABC):
                 f"the base's predict_proba returned shape {posteriors.shape}, "
                 f"not {(len(X), len(self._counts))}"
             )
+        # A rule would turn NaN into a confident class 0. LR has checked its own.
+        if type(source) is not LR and not np.isfinite(posteriors).all():
+            raise ValueError("the base's predict_proba returned NaN or infinite values")
         return posteriors
 
     def _tuning_posteriors(self, X: Floats, y: Ints) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from algorithms.correction import generator
+from algorithms.correction import check_seed, generator
 from algorithms.inputs import as_features, as_labels, require_two_classes
 from algorithms.kernels.smote import interpolate, nearest_neighbours
 from algorithms.training import TrainingCorrection
@@ -34,7 +34,17 @@ class _Sampler(TrainingCorrection, ABC):
 
 
 @dataclass(eq=False)
-class SMOTE(_Sampler):
+class _RandomSampler(_Sampler):
+    _: KW_ONLY
+    random_state: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_seed(self.random_state)
+
+
+@dataclass(eq=False)
+class SMOTE(_RandomSampler):
     """Adds minority rows between neighbouring ones until the classes are equal.
 
     `category_columns` lists the (start, stop) columns of each one-hot group. A new row takes each
@@ -43,7 +53,6 @@ class SMOTE(_Sampler):
 
     _: KW_ONLY
     k_neighbors: int = 5
-    random_state: int | None = None
     category_columns: Sequence[tuple[int, int]] = ()
 
     def __post_init__(self) -> None:
@@ -67,7 +76,8 @@ class SMOTE(_Sampler):
             )
             X_all, y_all = sampler.fit_resample(X, y)
         else:
-            X_all, y_all = np.empty((len(X) + wanted, X.shape[1])), np.empty(len(X) + wanted, np.int64)
+            X_all = np.empty((len(X) + wanted, X.shape[1]))
+            y_all = np.empty(len(X_all), np.int64)
             X_all[: len(X)], y_all[: len(X)], y_all[len(X) :] = X, y, minority
             points = X.compress(y == minority, axis=0)
             draws = generator(self.random_state).random((3, wanted))
@@ -102,16 +112,15 @@ def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> 
     for start, stop in category_columns:
         group = X[:, start:stop]
         nearest = group.argmax(axis=1)
+        # A row of zeros is a category too, where the encoding drops a column.
+        has_column = group.max(axis=1) >= 1 - group.sum(axis=1)
         group[:] = 0
-        group[np.arange(len(X)), nearest] = 1
+        group[np.arange(len(X)), nearest] = has_column
 
 
 @dataclass(eq=False)
-class RUS(_Sampler):
+class RUS(_RandomSampler):
     """Random undersampling, without replacement, to equal classes."""
-
-    _: KW_ONLY
-    random_state: int | None = None
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         if self._on_libraries:
@@ -125,11 +134,8 @@ class RUS(_Sampler):
 
 
 @dataclass(eq=False)
-class ROS(_Sampler):
+class ROS(_RandomSampler):
     """Random oversampling, with replacement, to equal classes."""
-
-    _: KW_ONLY
-    random_state: int | None = None
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         if self._on_libraries:
@@ -142,7 +148,7 @@ class ROS(_Sampler):
 
 
 @dataclass(eq=False)
-class Resampling(_Sampler):
+class Resampling(_RandomSampler):
     """Seiffert et al.'s bootstrap of the same size: 50:50 under a class ratio of 10, else 65:35.
 
     `published_sizes` copies the code behind the rebalancing paper's tables instead: always 50:50,
@@ -151,7 +157,6 @@ class Resampling(_Sampler):
 
     _: KW_ONLY
     published_sizes: bool = False
-    random_state: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -162,8 +167,8 @@ class Resampling(_Sampler):
         is_mild = max(counts) < 10 * min(counts)
         total = max(len(y) // 2, 2) if self.published_sizes and is_mild else len(y)
         minority = max(round(total * (0.5 if is_mild or self.published_sizes else 0.35)), 1)
-        sizes = [total - minority, minority]
-        return _take(X, y, _draw(y, sizes[:: 1 if counts[1] < counts[0] else -1], self.random_state))
+        positives = minority if counts[1] < counts[0] else total - minority
+        return _take(X, y, _draw(y, [total - positives, positives], self.random_state))
 
 
 def _draw(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
@@ -187,6 +192,8 @@ class Resampled(_Sampler):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.sampler, type):
+            self.sampler = self.sampler()
         if not hasattr(self.sampler, "fit_resample"):
             raise InputError(f"sampler must have a fit_resample method, got {self.sampler!r}.")
 

@@ -22,17 +22,23 @@ _ROWS_IN_CACHE = 512
 
 @kernel
 def _centres_and_scales(X: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """Column means, and factors that bring each column within [-1, 1]: 0 for a constant one."""
+    """Centres, and factors that bring each column within [-1, 1]: 0 for a constant one.
+
+    A centre is the median of three rows, or NaN if the column is not finite. One far outlier would
+    drag a mean so far that the other rows look constant.
+    """
     rows, features = X.shape
     centres, scales = np.empty(features), np.empty(features)
     for j in range(features):
-        mean, reach = 0.0, 0.0
+        first, middle, last = X[0, j], X[rows // 2, j], X[rows - 1, j]
+        centre = max(min(first, middle), min(max(first, middle), last))
+        total, reach = 0.0, 0.0
         for i in range(rows):
-            mean += X[i, j]
-            reach = max(reach, abs(X[i, j] - X[0, j]))
-        centres[j] = mean / rows
+            total += abs(X[i, j] - centre)
+            reach = max(reach, abs(X[i, j] - centre))
+        centres[j] = centre if total < math.inf else math.nan
         # The floor keeps the rescaled penalty of a tiny column from overflowing.
-        scales[j] = 1 / max(2 * reach, math.sqrt(ridge)) if reach > 1e-300 else 0.0
+        scales[j] = 1 / max(reach, math.sqrt(ridge)) if reach > 1e-300 else 0.0
     return centres, scales
 
 
@@ -106,9 +112,12 @@ def _expand(
 
 
 @kernel
-def _solve(lower: Floats, right: Floats) -> Floats:
-    """Cholesky's method, in place. A column that earlier ones already span gets 0."""
-    size = len(right)
+def _solve(lower: Floats, right: Floats) -> tuple[Floats, float]:
+    """Cholesky's method, in place. A column that earlier ones already span gets 0.
+
+    Also returns the gain that such columns still offer, which is 0 if they are truly spanned.
+    """
+    size, forgone = len(right), 0.0
     inverse_pivots, solution = np.zeros(size), np.zeros(size)
     for j in range(size):
         diagonal, rest = lower[j, j], right[j]
@@ -121,12 +130,14 @@ def _solve(lower: Floats, right: Floats) -> Floats:
             rest -= lower[j, k] * solution[k]
         if diagonal > 1e-13 * lower[j, j]:
             inverse_pivots[j] = 1 / math.sqrt(diagonal)
+        elif lower[j, j] > 0:
+            forgone += rest * rest / lower[j, j]
         solution[j] = rest * inverse_pivots[j]
     for j in range(size - 1, -1, -1):
         solution[j] *= inverse_pivots[j]
         for k in range(j):
             solution[k] -= lower[j, k] * solution[j]
-    return solution
+    return solution, forgone
 
 
 @kernel
@@ -139,21 +150,23 @@ def _rows_moved(margins: Floats, change: Floats, tolerance: float) -> int:
 
 
 @kernel
-def _minimise(design: Floats, weights: Floats, beta: Floats, penalty: Floats, ridge: float) -> int:
+def _minimise(
+    design: Floats, weights: Floats, beta: Floats, penalty: Floats, ridge: float, mean_weight: float
+) -> int:
     """Move `beta` to the minimum and return the status."""
     margins = _margins(design, beta)
     objective, descent, hessian = _expand(design, weights, margins, beta, penalty)
     for _ in range(_MAX_STEPS):
-        step = _solve(hessian, descent)
+        step, forgone = _solve(hessian, descent)
         change = _margins(design, step)
         gain = 0.0
         for j in range(len(beta)):
             gain += step[j] * descent[j]
             beta[j] += step[j]
         if not _rows_moved(margins, change, _MARGIN_TOLERANCE):
-            return CONVERGED
+            return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
         # Margins that keep growing for no gain: the likelihood has no maximum.
-        if ridge == 0 and gain < 1e-8 and _rows_moved(margins, change, 1e-3):
+        if ridge == 0 and gain < 1e-8 * mean_weight and _rows_moved(margins, change, 1e-3):
             return SEPARATED
 
         before = objective
@@ -177,7 +190,7 @@ def fit_logistic(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients:
     centres, scales = _centres_and_scales(X, ridge)
     beta, penalty = np.zeros(features + 1), np.zeros(features + 1)
     for j in range(features):
-        if not math.isfinite(centres[j]):
+        if not abs(centres[j]) < math.inf:
             return NOT_FINITE
         penalty[j] = ridge * scales[j] * scales[j]
     positive, negative = 0.0, 0.0
@@ -187,7 +200,7 @@ def fit_logistic(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients:
     beta[features] = math.log(positive / negative)
 
     design, weights = _signed_design(X, y, weight, centres, scales)
-    status = _minimise(design, weights, beta, penalty, ridge)
+    status = _minimise(design, weights, beta, penalty, ridge, (positive + negative) / len(y))
 
     coefficients[features] = beta[features]
     for j in range(features):

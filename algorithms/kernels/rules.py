@@ -41,7 +41,7 @@ def blend_posteriors(start: Floats, target: Floats, strength: float, posteriors:
             posteriors[i, j] = max(score, 0.0)
             total += posteriors[i, j]
         for j in range(classes):
-            posteriors[i, j] = posteriors[i, j] / total if total > 0 else float(j == best)
+            posteriors[i, j] = posteriors[i, j] / total if total > 0 else 1.0 * (j == best)
 
 
 @exact_kernel
