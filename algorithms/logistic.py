@@ -86,8 +86,9 @@ class LR:
         model = self._library_model
         return self._coefficients[-1:] if model is None else model.intercept_
 
-    def uncorrected(self) -> Self:
-        return self
+    def uncorrected(self) -> "LR":
+        """A subclass may correct in its own `fit`, so it is measured against the plain model."""
+        return self if type(self) is LR else LR(self.C)
 
     def _use_libraries(self) -> None:
         self._on_libraries = True

@@ -2,5 +2,8 @@
 
 from dgps.gaussian import GaussianDGP
 from dgps.sklearn_based import SKImbalancedTwoClassesDGP
+from simulation_infrastructure.protocols import mark_built_in
 
 __all__ = ["GaussianDGP", "SKImbalancedTwoClassesDGP"]
+
+mark_built_in(GaussianDGP, SKImbalancedTwoClassesDGP)

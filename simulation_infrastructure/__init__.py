@@ -1,1 +1,30 @@
+"""Monte Carlo studies of corrections for class imbalance."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simulation_infrastructure.api import Interrupted, grid, run
+    from simulation_infrastructure.errors import InputError
+    from simulation_infrastructure.metrics import gm, iloss, imb
+    from simulation_infrastructure.results import Results
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "Interrupted", "Results", "gm", "grid", "iloss", "imb", "run"]
+
+_HOMES = {
+    "InputError": "errors",
+    "Results": "results",
+    **dict.fromkeys(("gm", "iloss", "imb"), "metrics"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that --help does not wait for the numerical stack."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

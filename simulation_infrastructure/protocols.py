@@ -65,3 +65,15 @@ def use_libraries(instance: object) -> None:
     """Switch one of our classes from its own kernels to scikit-learn and imbalanced-learn."""
     if hasattr(instance, "_use_libraries"):
         instance._use_libraries()
+
+
+_BUILT_IN: set[type] = set()
+
+
+def mark_built_in(*classes: type) -> None:
+    """Vouch that these leave their input and all global state alone, so need no guarding."""
+    _BUILT_IN.update(classes)
+
+
+def is_built_in(kind: type) -> bool:
+    return kind in _BUILT_IN

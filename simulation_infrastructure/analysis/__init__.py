@@ -1,0 +1,1 @@
+"""From rows to summaries, paired differences and ranks."""

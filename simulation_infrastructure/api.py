@@ -1,0 +1,86 @@
+"""The short way in from Python."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simulation_infrastructure.coordinator import Venue, run_study
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.execution.recipes import Variant, make_recipe
+from simulation_infrastructure.progress import Progress, ProgressBar
+from simulation_infrastructure.results import Results
+from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
+from simulation_infrastructure.studies.grids import cross, vary
+from simulation_infrastructure.studies.lookup import find_study
+from simulation_infrastructure.study import Study
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `results` holds what was finished."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__("the finished replicates are in this exception's `results`")
+        self.results = results
+
+
+def grid(source: Any, /, **values: Any) -> list[Any]:
+    """A DGP or an algorithm, as a class or an instance, at every combination of the values."""
+    return vary(Variant(make_recipe(source)), values)
+
+
+def run(
+    study: Any = "default",
+    algorithms: Any = None,
+    *,
+    replicates: int | None = None,
+    seed: int | None = None,
+    metrics: Any = None,
+    scenarios: Any = None,
+    engine: str | None = None,
+    workers: int | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Run a built-in study, a study file, a list of SimulationScenario, or some DGPs.
+
+    DGPs and `algorithms` are classes, instances or grids: one, a list, or a dict by name.
+    The other arguments are those of the command line.
+    """
+    chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
+    return _finish(chosen, Venue(workers, progress=Progress() if quiet else ProgressBar()))
+
+
+def _finish(study: Study, venue: Venue) -> Results:
+    results = Results(run_study(study, venue))
+    if results.partial:
+        raise Interrupted(results)
+    return results
+
+
+def _as_study(source: Any, algorithms: Any) -> Study:
+    chosen = list(_variants(DEFAULT_ALGORITHMS if algorithms is None else algorithms))
+    items = source if isinstance(source, (list, tuple)) else [source]
+    if isinstance(source, (str, os.PathLike)):
+        study = find_study(source if isinstance(source, str) else Path(source))
+    elif any(isinstance(item, SimulationScenario) for item in items):
+        study = Study("study", items)
+    else:
+        return Study("study", cross(list(_variants(source)), chosen, 1000))
+    if algorithms is None:
+        return study
+    swapped = [replace(s, algorithms=chosen, algorithm_kwargs_list=None) for s in study.scenarios]
+    return replace(study, scenarios=swapped)
+
+
+def _variants(source: Any) -> Iterator[Variant]:
+    if isinstance(source, Mapping):
+        for name, item in source.items():
+            if not isinstance(name, str) or not name.strip():
+                raise InputError(f"a name must be some text, got {name!r}.")
+            yield from (replace(variant, name=name) for variant in _variants(item))
+    elif isinstance(source, (list, tuple)):
+        for item in source:
+            yield from _variants(item)
+    else:
+        yield source if isinstance(source, Variant) else Variant(make_recipe(source))

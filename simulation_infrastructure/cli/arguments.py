@@ -1,0 +1,120 @@
+"""The commands and their options."""
+
+import argparse
+import difflib
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from simulation_infrastructure import __version__
+from simulation_infrastructure.errors import unknown
+
+
+def _whole(minimum: int) -> Any:
+    def convert(text: str) -> int:
+        if not text.replace("_", "").isdecimal() or int(text) < minimum:
+            raise argparse.ArgumentTypeError(
+                f"must be a whole number, at least {minimum}, got {text!r}"
+            )
+        return int(text)
+
+    return convert
+
+
+def _option(help: str, metavar: str | None = None, **settings: Any) -> dict[str, Any]:
+    return {"help": help, **({"metavar": metavar} if metavar else {}), **settings}
+
+
+_OPTIONS = {
+    "study": _option(
+        "a TOML file, or a built-in study (see list)", "STUDY", nargs="?", default="default"
+    ),
+    "--replicates": _option("datasets a scenario", "N", type=_whole(1)),
+    "--seed": _option("the study's seed", "S", type=_whole(0)),
+    "--scenario": _option("only this scenario; repeatable", "NAME", action="append"),
+    "--metrics": _option("names (see list), or file.py:function", "A,B"),
+    "--engine": _option("our kernels, or the libraries", choices=("compiled", "sklearn")),
+    "--workers": _option("default: one for each core", "N", type=_whole(1)),
+    "--format": _option(
+        "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
+    ),
+    "--quiet": _option("no progress on standard error", action="store_true"),
+}
+
+_COMPUTING = ("--replicates", "--seed", "--scenario", "--metrics", "--engine", "--workers")
+_SHOWING = ("--format", "--quiet")
+
+
+class _Command(NamedTuple):
+    summary: str
+    options: tuple[str, ...]
+
+
+_COMMANDS = {
+    "run": _Command("run a study (the default command)", ("study", *_COMPUTING, *_SHOWING)),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"imbsim: error: {message}\nSee: {self.prog} --help\n")
+
+
+def _add_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    for name in names:
+        parser.add_argument(name, **_OPTIONS[name])
+
+
+def _overview() -> argparse.ArgumentParser:
+    commands = "\n".join(f"  {name:9}{command.summary}" for name, command in _COMMANDS.items())
+    parser = _Parser(
+        "imbsim",
+        "imbsim [COMMAND] [options]",
+        "Which correction for class imbalance helps, by how much, and at what cost?\n\n"
+        f"commands, each with its own --help:\n{commands}\n\n"
+        "With no command, imbsim runs the default study, with the options below.",
+        "exit status: 0 done; 1 an algorithm or DGP always failed; 2 bad input; 130 interrupted",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"imbsim {__version__}")
+    _add_options(parser, _COMMANDS["run"].options[1:])
+    parser.set_defaults(command="run", study="default")
+    return parser
+
+
+def _command_position(given: list[str]) -> int | None:
+    """The first word that is neither an option nor an option's value."""
+    for position, word in enumerate(given):
+        before = _OPTIONS.get(given[position - 1]) if position else None
+        is_value = (
+            before is not None
+            and given[position - 1][0] == "-"
+            and before.get("action") != "store_true"
+        )
+        if not word.startswith("-") and not is_value:
+            follows_unknown = (
+                position
+                and before is None
+                and given[position - 1].startswith("-")
+                and "=" not in given[position - 1]
+            )
+            if word in _COMMANDS or not follows_unknown:
+                return position
+    return None
+
+
+def parse(given: list[str]) -> argparse.Namespace:
+    parser, position, name = _overview(), _command_position(given), "run"
+    if position is not None:
+        name, given = given[position], given[:position] + given[position + 1 :]
+        if name not in _COMMANDS:
+            parser.error(f"{unknown('command', name, _COMMANDS)} To run a study: imbsim run {name}")
+        parser = _Parser(f"imbsim {name}", description=_COMMANDS[name].summary, allow_abbrev=False)
+        _add_options(parser, _COMMANDS[name].options)
+        parser.set_defaults(command=name)
+    arguments, extra = parser.parse_known_intermixed_args(given)
+    if extra:
+        near = difflib.get_close_matches(extra[0].partition("=")[0], _COMMANDS[name].options, n=1)
+        hint = f" Did you mean {near[0]}?" if near and near[0].startswith("-") else ""
+        parser.error(f"{name} does not take {' '.join(extra)}.{hint}")
+    return arguments

@@ -1,0 +1,59 @@
+"""Results to standard output, and everything else to standard error."""
+
+import io
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from simulation_infrastructure.cli import DONE, FAILED
+from simulation_infrastructure.progress import Progress, ProgressBar
+from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.reporting.markup import printable
+from simulation_infrastructure.reporting.notes import failure_notes
+from simulation_infrastructure.results import Results
+
+
+def tell(message: str) -> None:
+    print(f"imbsim: {printable(message)}", file=sys.stderr)
+
+
+class _Quiet(Progress):
+    def warn(self, message: str) -> None:
+        tell(f"warning: {message}")
+
+
+class _Bar(ProgressBar):
+    def warn(self, message: str) -> None:
+        self.inform(f"warning: {message}")
+
+
+def progress_for(arguments: Namespace) -> Progress:
+    return _Quiet() if arguments.quiet else _Bar()
+
+
+@contextmanager
+def plug_ins_print_to_stderr() -> Iterator[None]:
+    """Their prints would otherwise land in the middle of a CSV."""
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+def show(record: StudyRecord, arguments: Namespace) -> int:
+    """Print the results, and return the exit status."""
+    text = getattr(Results(record), f"to_{arguments.format}")()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout.write(text)
+    if arguments.format == "csv":
+        for scenario in record.scenarios:
+            for note in failure_notes(scenario) + scenario.notes:
+                tell(f"warning: {scenario.name}: {note}")
+    failures = record.total_failures()
+    for scenario, algorithm in failures[:10]:
+        first, cause = min(algorithm.rows.errors.items())
+        tell(
+            f"{algorithm.name} failed on every replicate of scenario {scenario.name!r}. "
+            f"On replicate {first}: {cause}"
+        )
+    return FAILED if failures else DONE

@@ -1,0 +1,34 @@
+"""imbsim run"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from simulation_infrastructure.cli import INTERRUPTED
+from simulation_infrastructure.cli.output import plug_ins_print_to_stderr, progress_for, show, tell
+from simulation_infrastructure.coordinator import Venue, run_study
+from simulation_infrastructure.metrics.catalog import split_list
+from simulation_infrastructure.studies.files import load_metrics
+from simulation_infrastructure.studies.lookup import find_study
+from simulation_infrastructure.study import Study
+
+
+def execute(arguments: Namespace) -> int:
+    with plug_ins_print_to_stderr():
+        study = find_study(arguments.study)
+    return run_and_show(study, arguments)
+
+
+def run_and_show(study: Study, arguments: Namespace) -> int:
+    with plug_ins_print_to_stderr():
+        metrics = arguments.metrics
+        if metrics is not None:
+            metrics = load_metrics(split_list(metrics), Path())
+        study = study.adjusted(
+            arguments.replicates, arguments.seed, metrics, arguments.engine, arguments.scenario
+        )
+        record = run_study(study, Venue(arguments.workers, progress=progress_for(arguments)))
+    status = show(record, arguments)
+    if record.is_partial:
+        tell("interrupted: these results are partial")
+        return INTERRUPTED
+    return status

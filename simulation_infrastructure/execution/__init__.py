@@ -1,0 +1,1 @@
+"""How replicates are planned, seeded, computed and stored."""

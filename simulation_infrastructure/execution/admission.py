@@ -1,0 +1,91 @@
+"""Refusing, before any work, a class that cannot be built or lacks part of its protocol."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
+from simulation_infrastructure.execution.building import Builder
+from simulation_infrastructure.execution.recipes import Recipe
+
+
+def admit_dgp(builder: Builder) -> Any:
+    """A trial instance."""
+    with located(builder.recipe.kind.__name__):
+        dgp = _trial(builder, {})
+        if not hasattr(dgp, "_folds"):
+            _require_method(dgp, "a DGP", "sample", "seed")
+        for attribute in ("name", "n_train_samples", "weights"):
+            if not hasattr(dgp, attribute):
+                raise InputError(f"a DGP needs the attribute {attribute!r}. Add it to the class.")
+        check_integer("n_train_samples", dgp.n_train_samples, 1)
+        check_weights(dgp.weights)
+    return dgp
+
+
+def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
+    """A trial instance."""
+    with located(builder.recipe.kind.__name__):
+        algorithm = _trial(builder, supplies)
+        _require_method(algorithm, "an algorithm", "fit", "X", "y")
+        _require_method(algorithm, "an algorithm", "predict", "X")
+        for recipe in builder.recipe.walk():
+            if hasattr(recipe.kind, "_parameter_constraints"):
+                _check_library_arguments(recipe)
+        if getattr(algorithm, "_estimator_type", None) == "regressor" or any(
+            owner.__name__ == "RegressorMixin" for owner in type(algorithm).__mro__
+        ):
+            raise InputError("this is a regressor, and an algorithm must predict classes.")
+    return algorithm
+
+
+def name_of(algorithm: Any) -> str:
+    if hasattr(algorithm, "name"):
+        if not isinstance(algorithm.name, str) or not algorithm.name.strip():
+            raise InputError(
+                f"{type(algorithm).__name__}: name must be a string or a property that gives one, "
+                f"got {algorithm.name!r}."
+            )
+        return algorithm.name
+    if hasattr(algorithm, "steps"):
+        return "+".join(type(step).__name__ for _, step in algorithm.steps)
+    if hasattr(algorithm, "get_params"):
+        return type(algorithm).__name__
+    raise InputError(
+        f"{type(algorithm).__name__}: an algorithm needs the attribute 'name'. Add it to the class."
+    )
+
+
+def _trial(builder: Builder, supplies: Mapping[str, Any]) -> Any:
+    try:
+        return builder.build(0, supplies)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"could not make {builder.recipe!r}: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _require_method(instance: Any, role: str, name: str, *arguments: str) -> None:
+    wanted = f"{role} needs the method {name}(self, {', '.join(arguments)})"
+    method = getattr(instance, name, None)
+    if not callable(method):
+        raise InputError(f"{wanted}. Add it to the class.")
+    try:
+        signature = inspect.signature(method)
+    except ValueError:  # Compiled methods may not say what they take.
+        return
+    by_name = name == "sample" and "seed" in signature.parameters
+    try:
+        signature.bind(seed=0) if by_name else signature.bind(*arguments)
+    except TypeError:
+        raise InputError(f"{wanted}, but it takes {signature}.") from None
+
+
+def _check_library_arguments(recipe: Recipe) -> None:
+    """scikit-learn would otherwise object only in fit, once in every replicate."""
+    try:
+        getattr(Builder(recipe).build(0, {}), "_validate_params", lambda: None)()
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error

@@ -1,0 +1,71 @@
+"""The one function that threads, processes and Dask all run: replicate numbers in, rows out."""
+
+import threading
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from simulation_infrastructure.execution.global_random import global_state
+from simulation_infrastructure.execution.plan import Plan
+from simulation_infrastructure.execution.replicate import Replicator, Row
+from simulation_infrastructure.execution.warning_log import recording_warnings
+from simulation_infrastructure.records import Rows, column_names
+
+_warmed_up: set[int] = set()
+
+
+@dataclass
+class Block:
+    replicates: range
+    rows: dict[str, Rows]
+    seconds: float
+    sample: list[list[float]]
+    used_global_random: bool
+    """Something drew from a global generator outside the guard."""
+
+
+def run_block(
+    plan: Plan, replicates: range, seconds: float, cancelled: threading.Event | None = None
+) -> Block:
+    """Run replicates in order until `seconds` have passed: at least one, and perhaps not all."""
+    started = perf_counter()
+    guards = [plan.source.guard, *(step.guard for step in plan.steps())]
+    is_watched = any(guard.is_watched for guard in guards)
+    state = global_state() if is_watched else None
+    results = []
+    with recording_warnings() as log:
+        replicator = Replicator(plan, log)
+        if _needs_warming(plan):
+            replicator.run(replicates[0])
+            _warmed_up.update(step.builder.stream for step in plan.steps())
+        for replicate in replicates:
+            results.append(replicator.run(replicate))
+            if perf_counter() - started > seconds or (cancelled and cancelled.is_set()):
+                break
+    done = replicates[: len(results)]
+    names = column_names(plan.metrics)
+    by_entry = zip(plan.entries, zip(*results, strict=True), strict=True)
+    return Block(
+        done,
+        {entry.name: _as_columns(done, rows, names) for entry, rows in by_entry},
+        perf_counter() - started,
+        replicator.sample,
+        is_watched and global_state() != state,
+    )
+
+
+def _needs_warming(plan: Plan) -> bool:
+    """A process's first fit loads code, which is no part of the method's cost."""
+    is_timed = any(metric.name == "fit_seconds" for metric in plan.metrics)
+    return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps())
+
+
+def _as_columns(replicates: range, rows: tuple[Row, ...], names: tuple[str, ...]) -> Rows:
+    numbers, errors, warnings = zip(*rows, strict=True)
+    return Rows(
+        np.arange(replicates.start, replicates.stop),
+        dict(zip(names, np.array(numbers, dtype=np.float64).T, strict=True)),
+        {i: error for i, error in zip(replicates, errors, strict=True) if error is not None},
+        {i: texts for i, texts in zip(replicates, warnings, strict=True) if texts},
+    )

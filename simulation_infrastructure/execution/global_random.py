@@ -1,0 +1,88 @@
+"""Keeping code that uses a process-wide random generator reproducible under threads."""
+
+import inspect
+import random
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from simulation_infrastructure.execution.recipes import PLAIN, Recipe, leaves
+from simulation_infrastructure.protocols import is_built_in
+
+Result = TypeVar("Result")
+
+_LOCK = threading.RLock()
+_SIGNS = re.compile(r"liblinear|(Linear|Nu)?SV[CR]|manual_seed")
+
+
+class Guard:
+    """Runs such code one call at a time, with NumPy's and Python's generators seeded.
+
+    A user's class is watched on its first call, and left to run freely if it touched neither.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        parts = list(recipe.walk())
+        self.is_needed: bool | None = None
+        if any(map(_is_known_to_use_one, parts)):
+            self.is_needed = True
+        elif all(map(_is_known_to_use_none, parts)):
+            self.is_needed = False
+        self.is_watched = self.is_needed is not False
+
+    def call(self, seed: int, work: Callable[[], Result]) -> Result:
+        with _LOCK:
+            if self.is_needed is not False:
+                numpy_state, python_state = np.random.get_state(), random.getstate()
+                np.random.seed(seed)
+                random.seed(seed)
+                seeded = None if self.is_needed else global_state()
+                try:
+                    return work()
+                finally:
+                    self.is_needed = self.is_needed or global_state() != seeded
+                    np.random.set_state(numpy_state)
+                    random.setstate(python_state)
+        return work()
+
+
+def global_state() -> tuple[Any, ...]:
+    with _LOCK:
+        _, keys, *position = np.random.get_state()
+        return np.asarray(keys).tobytes(), position, random.getstate()
+
+
+def _is_library(kind: type) -> bool:
+    return kind.__module__.startswith(("sklearn.", "imblearn."))
+
+
+def _is_known_to_use_one(recipe: Recipe) -> bool:
+    """liblinear's and libsvm's generators are in C, where watching cannot see them."""
+    if any(isinstance(value, str) and value == "liblinear" for value in leaves(recipe.params)):
+        return True
+    return any(map(_shows_signs, recipe.kind.__mro__[:-1]))
+
+
+@cache
+def _shows_signs(kind: type) -> bool:
+    if _is_library(kind):
+        return kind.__module__.startswith("sklearn.svm")
+    names = (
+        text
+        for member in vars(kind).values()
+        if inspect.isfunction(member)
+        for text in (*member.__code__.co_names, *member.__code__.co_consts)
+    )
+    return any(isinstance(text, str) and _SIGNS.fullmatch(text) for text in names)
+
+
+def _is_known_to_use_none(recipe: Recipe) -> bool:
+    has_foreign_code = any(
+        type(leaf) not in PLAIN and not isinstance(leaf, Recipe) and callable(leaf)
+        for leaf in leaves(recipe.params)
+    )
+    return (is_built_in(recipe.kind) or _is_library(recipe.kind)) and not has_foreign_code

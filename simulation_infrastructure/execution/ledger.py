@@ -1,0 +1,95 @@
+"""One scenario's rows so far, and what is still missing."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from simulation_infrastructure.execution.block import Block
+from simulation_infrastructure.execution.plan import Entry, Plan
+from simulation_infrastructure.execution.scheduling import Job
+from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRecord, column_names
+
+
+class Ledger:
+    def __init__(self, plan: Plan, factors: Mapping[str, object], requested: int) -> None:
+        self.plan, self.factors, self.requested = plan, factors, requested
+        self.sample: list[list[float]] = []
+        self.notes: list[str] = []
+        self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.entries}
+
+    def add(self, block: Block) -> None:
+        self.add_rows(block.rows)
+        self.sample = self.sample or block.sample
+        if block.used_global_random and _STRAY_RANDOMNESS not in self.notes:
+            self.notes.append(_STRAY_RANDOMNESS)
+
+    def add_rows(self, rows: Mapping[str, Rows]) -> None:
+        for name in rows.keys() & self._parts.keys():
+            self._parts[name].append(rows[name])
+
+    def rows(self, name: str) -> Rows:
+        """Up to the requested number of replicates, though more may be stored."""
+        parts = self._parts[name]
+        if len(parts) != 1:
+            parts.sort(key=lambda part: part.replicates[:1].tolist())
+            parts[:] = [Rows.merge(parts, column_names(self.plan.metrics))]
+        return parts[0].first(self.requested)
+
+    def missing(self) -> list[Job]:
+        """Stretches of replicates, each for just the algorithms that lack it."""
+        have = {name: self.rows(name).replicates for name in self._parts}
+        edges = {0, self.requested}
+        for numbers in filter(len, have.values()):
+            (gaps,) = (np.diff(numbers) > 1).nonzero()
+            edges.update(numbers[[0, *(gaps + 1)]].tolist(), (numbers[[*gaps, -1]] + 1).tolist())
+        jobs = []
+        for start, stop in pairwise(sorted(edges)):
+            lacking = {name for name, numbers in have.items() if start not in numbers}
+            if lacking:
+                jobs.append(Job(self.plan.only(lacking), range(start, stop)))
+        return jobs
+
+    def record(self) -> ScenarioRecord:
+        source = self.plan.source
+        return ScenarioRecord(
+            self.plan.name,
+            repr(source.builder.recipe),
+            dict(self.factors),
+            source.first_class_weight,
+            source.knows_truth,
+            source.folds,
+            self.requested,
+            [self._algorithm_record(entry) for entry in self.plan.entries],
+            self.notes + self._size_notes(),
+            self.sample,
+        )
+
+    def _algorithm_record(self, entry: Entry) -> AlgorithmRecord:
+        reference = entry.reference
+        listed = (other.name for other in self.plan.entries if other.step is reference)
+        return AlgorithmRecord(
+            entry.name,
+            repr(entry.step.builder.recipe),
+            dict(entry.factors),
+            entry.step.gives_posteriors,
+            next(listed, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
+            self.rows(entry.name),
+        )
+
+    def _size_notes(self) -> list[str]:
+        source = self.plan.source
+        sizes = self.rows(self.plan.entries[0].name).columns["n_training"]
+        other = sizes[(sizes != source.n_train_samples) & ~np.isnan(sizes)]
+        if source.folds or not len(other):
+            return []
+        return [
+            f"The DGP's n_train_samples is {source.n_train_samples}, but {len(other)} of "
+            f"{len(sizes)} replicates had another number of training rows, such as {other[0]:.0f}."
+        ]
+
+
+_STRAY_RANDOMNESS = (
+    "Something drew from a global random generator (np.random or random) in only some replicates, "
+    "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
+)

@@ -1,0 +1,112 @@
+"""Checks on what a DGP or an algorithm returns. Each runs once a replicate, so is compiled."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.metrics import kernels
+
+
+class ContractError(ValueError):
+    """A plug-in returned something that its protocol does not allow."""
+
+
+class Dataset(NamedTuple):
+    X_train: Floats
+    X_test: Floats
+    y_train: Ints
+    y_test: Ints
+    train_positives: int
+    test_positives: int
+    supplies: Mapping[str, Any]
+
+
+def checked_dataset(drawn: Any, supplies: Mapping[str, Any]) -> Dataset:
+    try:
+        X_train, X_test, y_train, y_test = drawn
+    except (TypeError, ValueError):
+        raise ContractError("sample must return X_train, X_test, y_train, y_test") from None
+    X_train, y_train, train_positives = _checked_part("train", X_train, y_train)
+    X_test, y_test, test_positives = _checked_part("test", X_test, y_test)
+    if X_train.shape[1] != X_test.shape[1]:
+        raise ContractError(
+            f"X_train has {X_train.shape[1]} features, but X_test has {X_test.shape[1]}"
+        )
+    return Dataset(X_train, X_test, y_train, y_test, train_positives, test_positives, supplies)
+
+
+def _checked_part(part: str, X: Any, y: Any) -> tuple[Floats, Ints, int]:
+    X = np.ascontiguousarray(X, dtype=np.float64)
+    if X.ndim != 2 or not X.size:
+        raise ContractError(
+            f"X_{part} has shape {X.shape}, not rows by features. "
+            "The order is X_train, X_test, y_train, y_test"
+        )
+    labels = _as_labels(f"y_{part}", y, len(X))
+    positives = kernels.count_positives(X, labels)
+    if positives == -1:
+        raise _stray_labels(f"y_{part}", labels)
+    if positives == -2:
+        raise ContractError(f"X_{part} holds NaN or infinite values")
+    return X, labels, positives
+
+
+def _as_labels(what: str, given: Any, rows: int) -> Ints:
+    values = np.asarray(given)
+    if values.shape != (rows,):
+        raise ContractError(f"{what} has shape {values.shape}, not {(rows,)}")
+    if values.dtype != np.int64 and not np.all((values == 0) | (values == 1)):
+        raise _stray_labels(what, values)
+    return np.ascontiguousarray(values, dtype=np.int64)
+
+
+def _stray_labels(what: str, values: Any) -> ContractError:
+    stray = next(value for value in values.tolist() if value not in (0, 1))
+    shown = (
+        "NaN"
+        if stray != stray
+        else "fractions"
+        if isinstance(stray, float) and stray % 1
+        else repr(stray)
+    )
+    return ContractError(f"{what} holds {shown}, but labels must be 0 or 1")
+
+
+def checked_labels(predicted: Any, y: Ints) -> tuple[Ints, tuple[int, int, int, int]]:
+    """The labels, and TP, FP, FN and TN."""
+    labels = _as_labels("predict's result", predicted, len(y))
+    counts = kernels.confusion(y, labels)
+    if counts[0] < 0:
+        raise _stray_labels("predict's result", labels)
+    return labels, counts
+
+
+def posteriors_from(model: Any, X: Floats) -> Floats:
+    posteriors = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
+    if posteriors.shape == (len(X), 2):
+        return posteriors
+    # A scikit-learn model that saw one class gives one column.
+    if posteriors.shape == (len(X), 1) and len(getattr(model, "classes_", ())) == 1:
+        return np.asarray(posteriors * np.eye(2)[int(model.classes_[0])])
+    raise ContractError(f"predict_proba's result has shape {posteriors.shape}, not {(len(X), 2)}")
+
+
+def positive_column(posteriors: Floats) -> Floats:
+    positive = np.empty(len(posteriors))
+    if not kernels.take_positive_column(posteriors, positive):
+        has_nan = np.isnan(posteriors).any()
+        fault = "holds NaN" if has_nan else "has rows that are negative or do not sum to 1"
+        raise ContractError(f"predict_proba's result {fault}")
+    return positive
+
+
+def checked_truth(given: Any, rows: int) -> Floats:
+    truth = np.array(given, dtype=np.float64)
+    if truth.shape != (rows,) or not np.all((truth >= 0) & (truth <= 1)):
+        raise ContractError(
+            f"true_posterior must give a probability for each of {rows} rows, got shape "
+            f"{truth.shape} with values from {truth.min():g} to {truth.max():g}"
+        )
+    return truth

@@ -1,0 +1,96 @@
+"""Loading a class or a function from the user's file, and telling user code from libraries."""
+
+import hashlib
+import importlib
+import importlib.util
+import linecache
+import site
+import sys
+import sysconfig
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, unknown
+
+_PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
+
+
+def load_object(reference: str, folder: Path) -> Any:
+    """`module:name`, or `file.py:name` with the file relative to `folder`."""
+    source, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not source or not name:
+        raise InputError(f"{reference!r} must be 'file.py:Name' or 'module:Name'.")
+    try:
+        if source.endswith(".py"):
+            found: Any = _load_file(folder / Path(source.replace("\\", "/")).expanduser())
+        else:
+            _make_importable(folder)
+            found = importlib.import_module(source)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = [
+            f
+            for f in traceback.extract_tb(error.__traceback__)
+            if f.filename.endswith(Path(source).name)
+        ]
+        line = f" at line {frames[-1].lineno}" if frames else ""
+        raise InputError(
+            f"could not import {source}{line}: {type(error).__name__}: {error}"
+        ) from error
+    for part in name.split("."):
+        if not hasattr(found, part):
+            public = [k for k in dir(found) if k[0] != "_" and callable(vars(found).get(k))]
+            raise unknown(f"name in {source}", part, public)
+        found = getattr(found, part)
+    return found
+
+
+def _make_importable(folder: Path) -> None:
+    """Last on the path, so that a user's own algorithms/ or random.py cannot replace anything."""
+    if str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))
+
+
+def _load_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        error = unknown("file", path.name, (file.name for file in path.parent.glob("*.py")))
+        raise InputError(f"{error} Looked in {path.parent.resolve()}.")
+    path = path.resolve()
+    source = importlib.util.decode_source(path.read_bytes())
+    # Named by content too, so that an edit made while Python is running takes effect.
+    name = "_plugin_" + hashlib.sha256(f"{path}\n{source}".encode()).hexdigest()[:16]
+    if name not in sys.modules:
+        _make_importable(path.parent)
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        linecache.checkcache(str(path))
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders += [*site.getsitepackages(), site.getusersitepackages()]
+    return tuple({*folders, *(str(Path(folder).resolve()) for folder in folders)})
+
+
+def is_user_module(module: ModuleType | None) -> bool:
+    """Not part of Python, of an installed library, or of imbsim."""
+    if module is None or vars(module).get("__name__") == "__main__":
+        return True
+    file = vars(module).get("__file__")
+    if not isinstance(file, str) or not file.endswith(".py"):
+        return False
+    return (
+        not file.startswith(_library_folders())
+        and module.__name__.partition(".")[0] not in _PACKAGES
+    )

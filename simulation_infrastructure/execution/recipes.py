@@ -1,0 +1,174 @@
+"""A class and its arguments: enough to make a fresh DGP or algorithm for every replicate."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.protocols import is_built_in
+
+PLAIN = (str, int, float, bool, type(None))
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    kind: type
+    params: Mapping[str, Any]
+    """Only those that differ from the default. Nested models are recipes too."""
+    prototype: Any = None
+    """An instance whose arguments cannot be recovered, to be copied. `params` is its state."""
+
+    def with_params(self, changes: Mapping[str, Any]) -> "Recipe":
+        """`step__name` reaches into a nested model, as in scikit-learn."""
+        if not changes:
+            return self
+        if self.prototype is not None:
+            raise InputError(
+                f"the arguments of a {self.kind.__name__} object cannot be changed. "
+                "Give the class and its arguments instead."
+            )
+        params = dict(self.params)
+        for key, value in changes.items():
+            outer, nested, inner = key.partition("__")
+            steps = dict(params.get("steps", ()))
+            if nested and isinstance(params.get(outer), Recipe):
+                params[outer] = params[outer].with_params({inner: value})
+            elif nested and isinstance(steps.get(outer), Recipe):
+                steps[outer] = steps[outer].with_params({inner: value})
+                params["steps"] = list(steps.items())
+            else:
+                params[key] = value
+        return make_recipe(self.kind, params)
+
+    def walk(self) -> Iterator["Recipe"]:
+        """This recipe and all those nested in it."""
+        yield self
+        for leaf in leaves(self.params):
+            if isinstance(leaf, Recipe):
+                yield from leaf.walk()
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{key}={_brief(value)}" for key, value in self.params.items())
+        return f"{self.kind.__name__}({listed})"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A recipe in a study, with the name and grid values that it is reported under."""
+
+    recipe: Recipe
+    name: str | None = None
+    factors: Mapping[str, Any] = field(default_factory=dict)
+
+    def titled(self, stem: str) -> str:
+        """Such as LR(C=0.1)."""
+        listed = ", ".join(f"{key}={value}" for key, value in self.factors.items())
+        return f"{stem}({listed})" if listed else stem
+
+
+def _brief(value: Any) -> str:
+    text = " ".join(str(getattr(value, "__qualname__", None) or repr(value)).split())
+    if " at 0x" in text:
+        return f"<{type(value).__name__}>"
+    return text if len(text) <= 300 else text[:297] + "..."
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if type(value) in (list, tuple, dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+    if type(value) is dict:
+        return {key: map_leaves(function, item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map_leaves(function, item) for item in value)
+    return function(value)
+
+
+@cache
+def parameters_of(kind: type) -> tuple[dict[str, inspect.Parameter], bool]:
+    """The constructor's parameters, with those that **kwargs passes up, and whether any goes."""
+    found: dict[str, inspect.Parameter] = {}
+    is_open = False
+    for owner in kind.__mro__[:-1]:
+        if "__init__" not in vars(owner) or getattr(owner, "_is_protocol", False):
+            continue
+        own = list(inspect.signature(vars(owner)["__init__"]).parameters.values())[1:]
+        named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        found = found | {p.name: p for p in named if p.name not in found}
+        is_open = any(p.kind is p.VAR_KEYWORD for p in own)
+        if not is_open:
+            break
+    return found, is_open
+
+
+def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
+    """From a class and its arguments, an instance, or another recipe."""
+    if params is not None and not isinstance(params, Mapping):
+        raise InputError(f"arguments must be a dict, got {params!r}.")
+    if isinstance(source, Recipe):
+        return source.with_params(params or {})
+    if not isinstance(source, type):
+        return _from_instance(source).with_params(params or {})
+
+    accepted, is_open = parameters_of(source)
+    for key in params or {}:
+        if key not in accepted and not is_open:
+            raise unknown(f"argument of {source.__name__}", key, accepted)
+    given = _default_base(source) | dict(params or {})
+    if isinstance(given.get("base"), type) and hasattr(source, "uncorrected"):
+        given["base"] = make_recipe(given["base"])
+    kept = {
+        key: map_leaves(_nested, value)
+        for key, value in given.items()
+        if not (key in accepted and _is_default(value, accepted[key].default))
+    }
+    return Recipe(source, kept)
+
+
+def _default_base(kind: type) -> dict[str, Any]:
+    """Spelt out, so that TIR() and TIR(LR()) are one recipe and share a fit with LR."""
+    base = getattr(kind, "__dataclass_fields__", {}).get("base")
+    has_default = base is not None and isinstance(base.default_factory, type)
+    is_accepted = "base" in parameters_of(kind)[0]
+    return {"base": base.default_factory()} if base and has_default and is_accepted else {}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    if value is default:
+        return True
+    is_plain = all(type(leaf) in PLAIN for leaf in leaves((value, default)))
+    # The types must agree too: to a forest, max_features of 1 and of 1.0 are different.
+    return is_plain and type(value) is type(default) and value == default
+
+
+def _nested(value: Any) -> Any:
+    if isinstance(value, (type, Recipe)):
+        return value
+    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+        return value.item()
+    is_model = any(hasattr(value, name) for name in ("fit", "fit_resample", "get_params"))
+    return _from_instance(value) if is_model else value
+
+
+def _from_instance(instance: Any) -> Recipe:
+    kind: type = type(instance)
+    if isinstance(instance, (*PLAIN, list, tuple, dict)) or inspect.isroutine(instance):
+        raise InputError(f"expected a class or an instance of one, got {instance!r}.")
+    if hasattr(instance, "get_params") and not _keeps_its_fit(instance):
+        return make_recipe(kind, instance.get_params(deep=False))
+    if is_built_in(kind) and dataclasses.is_dataclass(instance):
+        names = parameters_of(kind)[0]
+        return make_recipe(kind, {name: getattr(instance, name) for name in names})
+    return Recipe(kind, map_leaves(_nested, dict(getattr(instance, "__dict__", {}))), instance)
+
+
+def _keeps_its_fit(instance: Any) -> bool:
+    return type(instance).__name__ == "FrozenEstimator"

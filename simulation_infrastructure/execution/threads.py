@@ -1,0 +1,87 @@
+"""The executor contract, and the executor that runs blocks on threads."""
+
+import os
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Protocol
+
+from threadpoolctl import ThreadpoolController
+
+from simulation_infrastructure.execution.block import Block, run_block
+from simulation_infrastructure.execution.plan import Plan
+
+
+class Executor(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    @property
+    def description(self) -> str: ...
+
+    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]: ...
+
+    def close(self) -> None:
+        """Stop at once, without waiting for running blocks."""
+
+
+def is_gil_off() -> bool:
+    return not getattr(sys, "_is_gil_enabled", lambda: True)()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class OneBlasThread:
+    """Caps BLAS and OpenMP. Libraries load at any time, so the cap is renewed after imports."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._modules = 0
+        self._capped_threads = threading.local()
+        self._original: dict[str, tuple[Any, int]] = {}
+        self._is_lifted = False
+
+    def apply(self) -> None:
+        """Call in each worker thread: OpenMP's limit is per thread."""
+        if getattr(self._capped_threads, "modules", 0) == len(sys.modules):
+            return
+        with self._lock:
+            if self._is_lifted:
+                return
+            if self._modules != len(sys.modules):
+                self._modules = len(sys.modules)
+                self._libraries = ThreadpoolController().lib_controllers
+            for library in self._libraries:
+                if library.user_api == "blas":
+                    self._original.setdefault(library.filepath, (library, library.num_threads))
+                library.set_num_threads(1)
+            self._capped_threads.modules = self._modules
+
+    def lift(self) -> None:
+        with self._lock:
+            self._is_lifted = True
+            for library, threads in self._original.values():
+                library.set_num_threads(threads)
+
+
+class Threads:
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self.description = f"{workers} thread{'s' * (workers > 1)}"
+        self._pool = ThreadPoolExecutor(workers, "imbsim")
+        self._cancelled = threading.Event()
+        self._cap = OneBlasThread()
+
+    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
+        return self._pool.submit(self._run, plan, replicates, seconds)
+
+    def close(self) -> None:
+        self._cancelled.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._cap.lift()
+
+    def _run(self, plan: Plan, replicates: range, seconds: float) -> Block:
+        self._cap.apply()
+        return run_block(plan, replicates, seconds, self._cancelled)

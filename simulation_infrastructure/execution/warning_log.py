@@ -1,0 +1,77 @@
+"""Collecting the warnings of one thread, so that each is counted against its own algorithm."""
+
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+# Python hides these by default, and imports raise them in whichever replicate comes first.
+_IGNORED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+
+def _report_all() -> None:
+    warnings.simplefilter("always")
+    for category in _IGNORED:
+        warnings.simplefilter("ignore", category)
+
+
+class _SharedHook:
+    """Where filters are process-wide: one hook for all threads, removed by the last to leave."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._logs: dict[int, list[Any]] = {}
+        self._installed = ExitStack()
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Any]]:
+        log: list[Any] = []
+        with self._lock:
+            if not self._logs:
+                self._installed.enter_context(warnings.catch_warnings())
+                self._show, warnings.showwarning = warnings.showwarning, self._route
+            _report_all()
+            self._logs[threading.get_ident()] = log
+        try:
+            yield log
+        finally:
+            with self._lock:
+                del self._logs[threading.get_ident()]
+                if not self._logs:
+                    self._installed.close()
+
+    def _route(self, *details: Any, **more: Any) -> None:
+        log = self._logs.get(threading.get_ident())
+        if log is None:
+            self._show(*details, **more)
+        else:
+            log.append(warnings.WarningMessage(*details, **more))
+
+
+_HOOK = _SharedHook()
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[Any]]:
+    if getattr(sys.flags, "context_aware_warnings", False):
+        with warnings.catch_warnings(record=True) as log:
+            _report_all()
+            yield log
+    else:
+        with _HOOK.recording() as log:
+            yield log
+
+
+def drain(log: list[Any]) -> tuple[str, ...]:
+    """The distinct messages since the last call, each cut to one line."""
+    texts = (one_line(str(entry.message).strip().partition("\n")[0]) for entry in log)
+    distinct = tuple(dict.fromkeys(map(sys.intern, texts)))
+    log.clear()
+    return distinct
+
+
+def one_line(text: str) -> str:
+    joined = " ".join(text.encode(errors="replace").decode().split())
+    return joined if len(joined) <= 300 else joined[:297] + "..."

@@ -1,0 +1,63 @@
+"""Records as pandas data frames, a row for each replicate and algorithm."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simulation_infrastructure.metrics.catalog import BUILT_IN, Metric
+from simulation_infrastructure.records import (
+    COUNT_COLUMNS,
+    DATASET_COLUMNS,
+    AlgorithmRecord,
+    ScenarioRecord,
+    factor_columns,
+)
+
+_ALWAYS = {
+    "accuracy": "accuracy",
+    "precision_0": "precision_0",
+    "recall_0": "recall_0",
+    "f1_0": "f1_0",
+    "precision_1": "precision",
+    "recall_1": "recall",
+    "f1_1": "f1",
+    "gm": "gm",
+    "imb": "imb",
+}
+
+
+def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.DataFrame:
+    parts = [_algorithm_frame(scenario, algorithm, metrics) for algorithm in scenario.algorithms]
+    frame = pd.concat(parts, ignore_index=True)
+    return frame.sort_values("replicate", kind="stable", ignore_index=True)
+
+
+def stack(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(list(frames), ignore_index=True)
+
+
+def _algorithm_frame(
+    scenario: ScenarioRecord, algorithm: AlgorithmRecord, metrics: Sequence[Metric]
+) -> pd.DataFrame:
+    rows = algorithm.rows
+    numbers = rows.replicates.tolist()
+    sizes = rows.columns["n_training"]
+    columns: dict[str, Any] = {
+        "scenario": scenario.name,
+        "replicate": rows.replicates,
+        "algorithm": algorithm.name,
+        **{name: rows.columns[name] for name in DATASET_COLUMNS},
+        "n_training": sizes.astype(np.int64) if np.all(sizes % 1 == 0) else sizes,
+        "first_class_weight": scenario.first_class_weight,
+        **{column: rows.values(BUILT_IN[name]) for column, name in _ALWAYS.items()},
+        **{metric.name: rows.values(metric) for metric in metrics},
+        **{name: rows.columns[name] for name in COUNT_COLUMNS},
+        "error": pd.array([rows.errors.get(i) for i in numbers], dtype="string"),
+        "warnings": pd.array(
+            ["\n".join(rows.warnings[i]) if i in rows.warnings else None for i in numbers],
+            dtype="string",
+        ),
+    }
+    return pd.DataFrame(columns | factor_columns(scenario, algorithm, columns))

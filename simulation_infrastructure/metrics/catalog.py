@@ -1,0 +1,168 @@
+"""The metrics by name: what each needs, and which way is better."""
+
+import inspect
+import math
+import numbers
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, check_number, located, unknown
+from simulation_infrastructure.metrics import counts
+
+DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
+
+# What a metric is computed from.
+COUNTS, POSTERIORS, TRUTH, FIT = "counts", "posteriors", "truth", "fit"
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    needs: str
+    better: str | float | None
+    """The word higher or lower, the ideal value, or None where it is not known."""
+    meaning: str = ""
+    arguments: Mapping[str, float] = field(default_factory=dict)
+    function: Callable[..., float] | None = None
+    """A user's own."""
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("(")[0]
+
+    @property
+    def needs_posteriors(self) -> bool:
+        return self.needs in (POSTERIORS, TRUTH)
+
+
+BUILT_IN = {
+    metric.name: metric
+    for metric in (
+        Metric("precision", COUNTS, "higher", "TP / (TP + FP)"),
+        Metric("recall", COUNTS, "higher", "TP / (TP + FN)"),
+        Metric("f1", COUNTS, "higher", "2TP / (2TP + FP + FN)"),
+        Metric("precision_0", COUNTS, "higher", "precision of class 0"),
+        Metric("recall_0", COUNTS, "higher", "recall of class 0"),
+        Metric("f1_0", COUNTS, "higher", "F1 of class 0"),
+        Metric("accuracy", COUNTS, "higher", "share of rows predicted right"),
+        Metric("gm", COUNTS, "higher", "geometric mean of the two recalls"),
+        Metric("am", COUNTS, "higher", "arithmetic mean of the two recalls"),
+        Metric("imb", COUNTS, "lower", "gap between the two recalls"),
+        Metric("mcc", COUNTS, "higher", "Matthews correlation coefficient"),
+        Metric("cost", COUNTS, "lower", "(fp * FP + fn * FN) / n", {"fp": 1.0, "fn": 1.0}),
+        Metric("iloss", POSTERIORS, "lower", "bits of certainty lost by the correction"),
+        Metric("auc", POSTERIORS, "higher", "area under the ROC curve"),
+        Metric("average_precision", POSTERIORS, "higher", "area under the precision-recall steps"),
+        Metric("brier", POSTERIORS, "lower", "mean squared error of the posterior"),
+        Metric("log_loss", POSTERIORS, "lower", "mean negative log likelihood"),
+        Metric("calibration_intercept", POSTERIORS, 0.0, "shift that calibrates the logits"),
+        Metric("calibration_slope", POSTERIORS, 1.0, "slope of y on the logits"),
+        Metric("net_benefit", POSTERIORS, "higher", "TP/n - FP/n * t/(1 - t)", {"t": 0.5}),
+        Metric("proba_error", TRUTH, "lower", "root mean squared gap to the true posterior"),
+        Metric("fit_seconds", FIT, "lower", "time to fit, base included"),
+    )
+}
+
+# Columns of the stored rows and of the data frames, which a user's metric cannot take.
+RESERVED = (
+    *("scenario", "replicate", "algorithm", "n_training", "first_class_weight"),
+    *("train_prevalence", "test_prevalence", "tp", "fp", "fn", "tn", "error", "warnings"),
+    *("precision_1", "recall_1", "f1_1"),
+)
+
+
+def count_formula(metric: Metric) -> Callable[..., Any]:
+    formula: Callable[..., Any] = getattr(counts, metric.family)
+    return formula
+
+
+def split_list(text: str) -> list[str]:
+    """Split "gm,cost(fp=1,fn=5)" at the commas outside brackets."""
+    return [part.strip() for part in re.split(r",(?![^()]*\))", text) if part.strip()]
+
+
+def resolve_metrics(
+    wanted: str | Iterable[Any], known: Iterable[Metric] = ()
+) -> tuple[Metric, ...]:
+    """From names and functions. `known` holds users' metrics that a name may refer to."""
+    by_name = {metric.name: metric for metric in known}
+    items = split_list(wanted) if isinstance(wanted, str) else wanted
+    if not isinstance(items, Iterable):
+        items = [items]
+    metrics = tuple(_resolve(item, by_name) for item in items)
+    if not metrics:
+        raise InputError("metrics is empty. Name at least one, such as 'gm'.")
+    names = [metric.name for metric in metrics]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"the metric {name!r} is listed twice. Remove or rename one.")
+    return metrics
+
+
+def _resolve(item: Any, known: Mapping[str, Metric]) -> Metric:
+    if isinstance(item, Metric):
+        return item
+    if callable(item):
+        return _from_function(item)
+    if not isinstance(item, str):
+        raise InputError(f"a metric must be a name or a function, got {item!r}.")
+    if item in known:
+        return known[item]
+    family, bracket, rest = item.replace(" ", "").partition("(")
+    if family.lower() not in BUILT_IN:
+        raise unknown("metric", item, [*BUILT_IN, *known])
+    metric = BUILT_IN[family.lower()]
+    if not (bracket or metric.arguments):
+        return metric
+    with located(f"metric {item!r}"):
+        return _with_arguments(metric, rest.removesuffix(")"))
+
+
+def _with_arguments(metric: Metric, text: str) -> Metric:
+    arguments = dict(metric.arguments)
+    for pair in filter(None, text.split(",")):
+        key, _, value = pair.partition("=")
+        if key not in arguments:
+            raise unknown("argument", key, arguments)
+        try:
+            arguments[key] = float(value)
+        except ValueError:
+            raise InputError(f"{key} must be a number, got {value!r}.") from None
+        if key == "t":
+            check_number(key, arguments[key], 0, 1, "()")
+        else:
+            check_number(key, arguments[key], 0, math.inf, "[)")
+    listed = ",".join(f"{key}={value:.12g}" for key, value in arguments.items())
+    return replace(
+        metric, name=f"{metric.name}({listed})" if text else metric.name, arguments=arguments
+    )
+
+
+def wants_posteriors(function: Callable[..., Any]) -> bool:
+    """A function is given posteriors, not labels, where its second parameter's name says so."""
+    second = list(inspect.signature(function).parameters)[1]
+    return second == "p" or "prob" in second or "score" in second
+
+
+def _from_function(function: Callable[..., float]) -> Metric:
+    name = getattr(function, "__name__", "<lambda>")
+    if name == "<lambda>":
+        raise InputError(f"the metric {function!r} has no name. Define it with def.")
+    if name in BUILT_IN or name in RESERVED:
+        raise InputError(f"the name {name!r} is taken by a built-in column. Rename your function.")
+    try:
+        inspect.signature(function).bind(None, None)
+        needs = POSTERIORS if wants_posteriors(function) else FIT
+    except (TypeError, ValueError, IndexError):
+        raise InputError(
+            f"the metric {name} must take (y_true, y_pred) or (y_true, y_proba)."
+        ) from None
+    better = getattr(function, "better", None)
+    if isinstance(better, numbers.Real) and math.isfinite(better):
+        better = float(better)
+    elif better not in (None, "higher", "lower"):
+        raise InputError(f"{name}.better must be 'higher', 'lower' or a number, got {better!r}.")
+    meaning = (inspect.getdoc(function) or "").partition("\n")[0]
+    return Metric(name, needs, better, meaning, function=function)

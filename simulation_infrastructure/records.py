@@ -1,0 +1,149 @@
+"""What a run leaves behind: plain data, from which every table and figure is made."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from simulation_infrastructure.arrays import Bools, Floats, Ints
+from simulation_infrastructure.metrics.catalog import (
+    BUILT_IN,
+    COUNTS,
+    RESERVED,
+    TRUTH,
+    Metric,
+    count_formula,
+)
+from simulation_infrastructure.metrics.counts import Counts
+
+DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
+COUNT_COLUMNS = Counts._fields
+
+
+def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
+    """The numbers kept for each row. Metrics of the counts are derived when asked for."""
+    return (*DATASET_COLUMNS, *COUNT_COLUMNS, *(m.name for m in metrics if m.needs != COUNTS))
+
+
+@dataclass
+class Rows:
+    """One algorithm's results in one scenario, in order of replicate. A failure's are NaN."""
+
+    replicates: Ints
+    columns: dict[str, Floats]
+    errors: dict[int, str] = field(default_factory=dict)
+    warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.replicates)
+
+    def values(self, metric: Metric) -> Floats:
+        if metric.needs != COUNTS:
+            return self.columns[metric.name]
+        counts = Counts(*(self.columns[name] for name in COUNT_COLUMNS))
+        return np.asarray(count_formula(metric)(counts, **metric.arguments))
+
+    def take(self, chosen: Bools | Ints) -> "Rows":
+        replicates = self.replicates[chosen]
+        kept = set(replicates.tolist()) if self.errors or self.warnings else set()
+        return Rows(
+            replicates,
+            {name: column[chosen] for name, column in self.columns.items()},
+            {i: self.errors[i] for i in sorted(self.errors) if i in kept},
+            {i: self.warnings[i] for i in sorted(self.warnings) if i in kept},
+        )
+
+    def first(self, count: int) -> "Rows":
+        """The replicates numbered below `count`."""
+        is_within = not len(self) or self.replicates[-1] < count
+        return self if is_within else self.take(self.replicates < count)
+
+    @staticmethod
+    def merge(parts: Sequence["Rows"], names: Sequence[str]) -> "Rows":
+        """A replicate found in several parts is kept once."""
+        merged = Rows(
+            np.concatenate([np.empty(0, np.int64), *(part.replicates for part in parts)]),
+            {name: np.concatenate([[], *(part.columns[name] for part in parts)]) for name in names},
+            {i: error for part in parts for i, error in part.errors.items()},
+            {i: texts for part in parts for i, texts in part.warnings.items()},
+        )
+        if np.all(merged.replicates[1:] > merged.replicates[:-1]):
+            return merged
+        return merged.take(np.unique(merged.replicates, return_index=True)[1])
+
+
+@dataclass
+class AlgorithmRecord:
+    name: str
+    description: str
+    factors: dict[str, Any]
+    gives_posteriors: bool
+    reference: str | None
+    """What ILoss is measured against. None where that gives no posteriors."""
+    rows: Rows
+
+
+@dataclass
+class ScenarioRecord:
+    name: str
+    description: str
+    factors: dict[str, Any]
+    first_class_weight: float
+    knows_truth: bool
+    folds: int
+    """0 for a simulation. Under cross-validation, a replicate is one pass over all folds."""
+    requested: int
+    algorithms: list[AlgorithmRecord]
+    notes: list[str] = field(default_factory=list)
+    sample: list[list[float]] = field(default_factory=list)
+    """Some training rows of replicate 0 to draw: at most two features, and then the label."""
+
+    @property
+    def finished(self) -> int:
+        return min(len(algorithm.rows) for algorithm in self.algorithms)
+
+    def offers(self, algorithm: AlgorithmRecord, metric: Metric) -> bool:
+        """Whether the metric is available at all, as opposed to undefined on some replicates."""
+        if metric.needs_posteriors and not algorithm.gives_posteriors:
+            return False
+        if metric.name == "iloss":
+            return algorithm.reference is not None
+        return self.knows_truth or metric.needs != TRUTH
+
+
+@dataclass
+class StudyRecord:
+    name: str
+    aim: str
+    seed: int | None
+    engine: str
+    metrics: tuple[Metric, ...]
+    scenarios: list[ScenarioRecord]
+    command: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_partial(self) -> bool:
+        return any(scenario.finished < scenario.requested for scenario in self.scenarios)
+
+    def total_failures(self) -> list[tuple[ScenarioRecord, AlgorithmRecord]]:
+        """The algorithms that failed on every replicate of a scenario."""
+        return [
+            (scenario, algorithm)
+            for scenario in self.scenarios
+            for algorithm in scenario.algorithms
+            if 0 < len(algorithm.rows) == len(algorithm.rows.errors)
+        ]
+
+
+def factor_columns(
+    scenario: ScenarioRecord, algorithm: AlgorithmRecord, taken: Container[str]
+) -> dict[str, Any]:
+    """Grid values by column. One whose name is in use, such as a DGP's auc, becomes param_auc."""
+    columns: dict[str, Any] = {}
+    for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
+        while name in taken or name in BUILT_IN or name in RESERVED or name in columns:
+            name = f"param_{name}"
+        columns[name] = value
+    return columns

@@ -1,0 +1,1 @@
+"""Tables, exports, figures and the HTML report, all made from records."""

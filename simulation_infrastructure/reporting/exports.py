@@ -1,0 +1,72 @@
+"""A study's summary as one long table at full precision, for CSV, JSON and data frames."""
+
+import csv
+import io
+import json
+import math
+from typing import Any
+
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.records import StudyRecord, factor_columns
+from simulation_infrastructure.reporting.notes import scenario_notes
+
+
+def long_table(record: StudyRecord) -> list[dict[str, Any]]:
+    """A line for each scenario, algorithm and metric."""
+    lines = []
+    for scenario in record.scenarios:
+        for algorithm in scenario.algorithms:
+            for metric in record.metrics:
+                summary = summarise(scenario, algorithm, metric)
+                line = {
+                    "scenario": scenario.name,
+                    "algorithm": algorithm.name,
+                    "metric": metric.name,
+                    "mean": summary.mean.value,
+                    "mcse": summary.mean.mcse,
+                    "median": summary.median.value,
+                    "n": summary.n,
+                    "median_mcse": summary.median.mcse,
+                    "undefined": summary.undefined,
+                    "failed": len(algorithm.rows.errors),
+                    "warned": len(algorithm.rows.warnings),
+                    "partial": len(algorithm.rows) < scenario.requested,
+                }
+                lines.append(line | factor_columns(scenario, algorithm, line))
+    return lines
+
+
+def _or_none(value: Any) -> Any:
+    """NaN is missing. Infinity, which a grid value can be, becomes text: JSON has none."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def _spreadsheet_safe(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    is_risky = isinstance(value, str) and (
+        value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
+    )
+    return f"'{value}" if is_risky else _or_none(value)
+
+
+def to_csv(lines: list[dict[str, Any]]) -> str:
+    header = list(dict.fromkeys(key for line in lines for key in line))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_spreadsheet_safe, header))
+    writer.writerows([_spreadsheet_safe(line.get(key)) for key in header] for line in lines)
+    return text.getvalue()
+
+
+def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
+    content = {
+        "study": record.name,
+        "seed": record.seed,
+        "engine": record.engine,
+        "partial": record.is_partial,
+        "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
+        "notes": {s.name: scenario_notes(s, record.metrics) for s in record.scenarios},
+    }
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"

@@ -1,0 +1,59 @@
+"""A study's record as sections: a table for each scenario."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.document import (
+    Section,
+    Table,
+    counted,
+    decimals_for,
+    with_error,
+)
+from simulation_infrastructure.reporting.notes import scenario_notes
+
+
+def study_sections(record: StudyRecord) -> list[Section]:
+    started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
+    sections = [_scenario_section(scenario, record.metrics) for scenario in started]
+    if record.is_partial:
+        done = sum(scenario.finished for scenario in record.scenarios)
+        asked = sum(scenario.requested for scenario in record.scenarios)
+        lead = f"The run was interrupted after {done:,} of {counted(asked, 'replicate')}."
+        if waiting := len(record.scenarios) - len(started):
+            lead += f" {counted(waiting, 'scenario')} had not started."
+        sections.insert(0, Section("Partial results", lead))
+    return sections
+
+
+def _scenario_section(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Section:
+    columns = [_column(scenario, metric) for metric in metrics]
+    rows = [[a.name, *cells] for a, *cells in zip(scenario.algorithms, *columns, strict=True)]
+    return Section(
+        scenario.name + " (partial)" * (scenario.finished < scenario.requested),
+        _lead(scenario),
+        Table(["algorithm", *(metric.name for metric in metrics)], rows),
+        scenario_notes(scenario, metrics),
+    )
+
+
+def _column(scenario: ScenarioRecord, metric: Metric) -> list[str]:
+    summaries = [summarise(scenario, algorithm, metric) for algorithm in scenario.algorithms]
+    decimals = decimals_for(summary.mean.mcse for summary in summaries)
+    return [with_error(*s.mean, decimals) if s.is_available else "n/a" for s in summaries]
+
+
+def _lead(scenario: ScenarioRecord) -> str:
+    counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
+    size = (f"{counts[0]:,} to " if len(counts) > 1 else "") + counted(counts[-1], "replicate")
+    lead = f"Mean (Monte Carlo standard error) of {size}."
+    columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
+    drawn = ~np.isnan(columns["n_training"])
+    if not drawn.any():
+        return lead
+    rows, share = columns["n_training"][drawn].mean(), columns["train_prevalence"][drawn].mean()
+    return f"{lead} Training sets have {rows:,.0f} rows, {share:.1%} of them in class 1."

@@ -1,0 +1,48 @@
+"""What a run returns in Python."""
+
+from typing import TYPE_CHECKING
+
+from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.reporting import exports, markup
+from simulation_infrastructure.reporting.tables import study_sections
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Results:
+    """Prints as tables in a terminal or a notebook. `run`, `compare` and `load` make these."""
+
+    def __init__(self, record: StudyRecord) -> None:
+        self._record = record
+
+    @property
+    def partial(self) -> bool:
+        """Whether some of the replicates asked for are missing."""
+        return self._record.is_partial
+
+    def summary(self) -> "pd.DataFrame":
+        """A row for each scenario, algorithm and metric: the columns of the CSV."""
+        import pandas as pd
+
+        return pd.DataFrame(exports.long_table(self._record))
+
+    def rows(self) -> "pd.DataFrame":
+        """A row for each scenario, replicate and algorithm."""
+        from simulation_infrastructure.frames import scenario_frame, stack
+
+        return stack(scenario_frame(s, self._record.metrics) for s in self._record.scenarios)
+
+    def to_markdown(self) -> str:
+        return markup.to_markdown(study_sections(self._record))
+
+    def to_latex(self) -> str:
+        return markup.to_latex(study_sections(self._record))
+
+    def to_csv(self) -> str:
+        return exports.to_csv(exports.long_table(self._record))
+
+    def to_json(self) -> str:
+        return exports.to_json(self._record, exports.long_table(self._record))
+
+    __repr__ = _repr_markdown_ = to_markdown

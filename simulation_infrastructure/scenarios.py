@@ -1,0 +1,91 @@
+"""A scenario: one DGP and the algorithms to compare on it. `scenarios` is the default study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn
+from dgps import SKImbalancedTwoClassesDGP
+from simulation_infrastructure.errors import InputError, check_integer, located
+from simulation_infrastructure.execution.plan import Entry, Plan, plan_entries, plan_source
+from simulation_infrastructure.execution.recipes import Recipe, Variant, make_recipe
+from simulation_infrastructure.execution.seeds import MOST_REPLICATES
+
+__all__ = ["SimulationScenario", "scenarios"]
+
+DEFAULT_ALGORITHMS = (LR, SMOTE, ClassWeights, TIR, TPlugIn, RMT)
+
+
+@dataclass
+class SimulationScenario:
+    """`algorithm_kwargs_list` holds a dict for each algorithm. `factors` become result columns."""
+
+    name: str
+    dgp: Any
+    dgp_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    algorithms: Sequence[Any] = DEFAULT_ALGORITHMS
+    algorithm_kwargs_list: Sequence[Mapping[str, Any]] | None = None
+    n_simulations: int = 1000
+    _: KW_ONLY
+    factors: Mapping[str, Any] = field(default_factory=dict)
+
+
+def plan_scenario(scenario: SimulationScenario, known: dict[Any, tuple[Entry, ...]]) -> Plan:
+    """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
+    if not isinstance(scenario.name, str) or not scenario.name.strip():
+        raise InputError(f"a scenario's name must be some text, got {scenario.name!r}.")
+    with located(f"scenario {scenario.name!r}"):
+        check_integer("the number of replicates", scenario.n_simulations, 1, MOST_REPLICATES)
+        source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
+        key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), source.knows_truth
+        if key not in known:
+            known[key] = plan_entries(_variants(scenario), source)
+        return Plan(scenario.name, source, known[key])
+
+
+def _variants(scenario: SimulationScenario) -> list[Variant]:
+    algorithms, arguments = scenario.algorithms, scenario.algorithm_kwargs_list
+    if not isinstance(algorithms, (list, tuple)) or not algorithms:
+        raise InputError(f"algorithms must be a list of at least one, got {algorithms!r}.")
+    if arguments is None:
+        arguments = [{}] * len(algorithms)
+    if not isinstance(arguments, (list, tuple)):
+        raise InputError(f"algorithm_kwargs_list must be a list of dicts, got {arguments!r}.")
+    if len(arguments) != len(algorithms):
+        raise InputError(
+            f"algorithm_kwargs_list has length {len(arguments)}, but there are {len(algorithms)} "
+            "algorithms. Give one dict for each, {} where there are no arguments."
+        )
+    variants = [a if isinstance(a, Variant) else None for a in algorithms]
+    return [
+        replace(variant, recipe=as_algorithm(variant.recipe.with_params(params)))
+        if variant
+        else Variant(as_algorithm(make_recipe(algorithm, params)))
+        for variant, algorithm, params in zip(variants, algorithms, arguments, strict=True)
+    ]
+
+
+def is_bare_sampler(kind: type) -> bool:
+    return hasattr(kind, "fit_resample") and not hasattr(kind, "predict")
+
+
+def as_algorithm(recipe: Recipe) -> Recipe:
+    """A sampler on its own stands in front of LR."""
+    return make_recipe(Resampled, {"sampler": recipe}) if is_bare_sampler(recipe.kind) else recipe
+
+
+scenarios = [
+    SimulationScenario(
+        name=f"{100 - percent}-{percent}",
+        dgp=SKImbalancedTwoClassesDGP,
+        dgp_kwargs={
+            "n_train_samples": 600,
+            "n_test_samples": 1000,
+            "weights": ((100 - percent) / 100, percent / 100),
+        },
+        algorithms=list(DEFAULT_ALGORITHMS),
+        algorithm_kwargs_list=[{} for _ in DEFAULT_ALGORITHMS],
+        factors={"prevalence": percent / 100},
+    )
+    for percent in (50, 10, 5, 1)
+]

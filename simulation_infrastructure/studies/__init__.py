@@ -1,0 +1,1 @@
+"""From names, grids and study files to studies."""

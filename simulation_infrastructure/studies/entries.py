@@ -1,0 +1,152 @@
+"""The [[dgps]] and [[algorithms]] tables of a study file, as recipes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, located, unknown
+from simulation_infrastructure.execution.plugins import load_object
+from simulation_infrastructure.execution.recipes import Recipe, Variant, make_recipe, parameters_of
+from simulation_infrastructure.scenarios import as_algorithm, is_bare_sampler
+from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
+from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size, vary
+
+Toml = dict[str, Any]
+
+_DGP_KEYS = ("type", "name", "params", "grid", "factors")
+_ALGORITHM_KEYS = ("type", "name", "params", "grid", "base")
+
+
+def check_keys(table: Toml, valid: Sequence[str]) -> None:
+    for key, value in table.items():
+        if key not in valid:
+            hint = ""
+            if "params" in valid:
+                is_setting = key in ("replicates", "seed", "metrics", "engine")
+                hint = " It belongs at the top." if is_setting else " Arguments go in params."
+            raise InputError(f"{unknown('key', key, valid)}{hint}")
+        if key in ("params", "grid", "factors") and not isinstance(value, dict):
+            raise InputError(f"{key} must be a table, such as {{ name = ... }}, got {value!r}.")
+
+
+def text_of(table: Toml, key: str) -> str | None:
+    value = table.get(key)
+    if value is not None and not (isinstance(value, str) and value.strip()):
+        raise InputError(f"{key} must be some text in quotes, got {value!r}.")
+    return value
+
+
+def tables_of(content: Toml, key: str) -> list[tuple[str, Toml]]:
+    """Each with the words that point a user to it."""
+    tables = content.get(key, [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"each of {key} must be a table under [[{key}]], with double brackets.")
+    return [(f"[[{key}]] entry {number}", table) for number, table in enumerate(tables, 1)]
+
+
+class Entries:
+    def __init__(self, folder: Path, content: Toml) -> None:
+        self._folder, self._content = folder, content
+        self._open: list[int] = []
+
+    def dgps(self, table: Toml) -> list[Variant]:
+        check_keys(table, _DGP_KEYS)
+        return self._variants(table, self._kind(table, DGPS))
+
+    def algorithms(self) -> list[Variant]:
+        variants = []
+        for where, table in tables_of(self._content, "algorithms"):
+            with located(where):
+                variants += self._algorithm(table)
+                check_size(len(variants), MOST_ALGORITHMS, "algorithms")
+        return variants
+
+    def _kind(self, table: Toml, built_in: dict[str, type]) -> Any:
+        if "type" not in table:
+            raise InputError(
+                f"the key 'type' is missing. Add one, such as {next(iter(built_in))!r}."
+            )
+        return find(table["type"], built_in, self._folder)
+
+    def _variants(self, table: Toml, kind: Any) -> list[Variant]:
+        params, grid = (self._arguments(table.get(key, {})) for key in ("params", "grid"))
+        for key in params.keys() & grid.keys():
+            raise InputError(f"{key} is in both params and grid. Keep one.")
+        with located("params"):
+            recipe = make_recipe(kind, params)
+        with located("grid"):
+            return vary(Variant(recipe, text_of(table, "name")), grid)
+
+    def _algorithm(self, table: Toml) -> list[Variant]:
+        check_keys(table, _ALGORITHM_KEYS)
+        if id(table) in self._open:
+            raise InputError(f"{table.get('name')!r} is, in the end, its own base.")
+        self._open.append(id(table))
+        try:
+            return self._composed(table)
+        finally:
+            self._open.pop()
+
+    def _composed(self, table: Toml) -> list[Variant]:
+        chain = table.get("type")
+        if isinstance(chain, str) and "+" in chain and ":" not in chain:
+            inner, _, outer = chain.rpartition("+")
+            base = {"type": inner} | ({"base": table["base"]} if "base" in table else {})
+            table = table | {"type": outer, "base": base}
+        own = self._variants(table, self._kind(table, ALGORITHMS))
+        if "base" not in table:
+            return [Variant(as_algorithm(v.recipe), v.name, v.factors) for v in own]
+        kind = own[0].recipe.kind
+        if not is_bare_sampler(kind) and "base" not in parameters_of(kind)[0]:
+            raise InputError(f"{kind.__name__} takes no base: only a sampler or a rule wraps one.")
+        with located("base"):
+            bases = self._bases(table["base"], table)
+        check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
+        return [_wrapped(base, variant) for base in bases for variant in own]
+
+    def _bases(self, base: Any, wrapper: Toml) -> list[Variant]:
+        """Another entry's name, a type, or a table like an entry."""
+        if isinstance(base, dict):
+            return self._algorithm(base)
+        if not isinstance(base, str):
+            raise InputError(f"this must be the name of another algorithm, got {base!r}.")
+        tables = [table for _, table in tables_of(self._content, "algorithms")]
+        names = [_name_in_file(table) for table in tables]
+        matches = [table for table, name in zip(tables, names, strict=True) if name == base]
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} entries are called {base!r}. Give each its own name.")
+        if matches:
+            return self._algorithm(matches[0])
+        if ":" in base or all(part in ALGORITHMS for part in base.split("+")):
+            return self._algorithm({"type": base})
+        others = [name for name in names if name != _name_in_file(wrapper)]
+        raise unknown("algorithm", base, [*others, *ALGORITHMS])
+
+    def _arguments(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: self._value(value) for key, value in table.items()}
+
+    def _value(self, value: Any) -> Any:
+        """What TOML cannot spell: None, whole numbers as keys, functions and nested models."""
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, dict) and "type" in value and value.keys() <= {"type", "params"}:
+            check_keys(value, ("type", "params"))
+            return self._variants(value, self._kind(value, ALGORITHMS))[0].recipe
+        if isinstance(value, dict):
+            return {int(k) if k.isdecimal() else k: self._value(v) for k, v in value.items()}
+        if isinstance(value, str) and re.fullmatch(r".+\.py:\w+", value):
+            return load_object(value, self._folder)
+        return None if value == "None" else value
+
+
+def _name_in_file(table: Toml) -> str:
+    own = str(table.get("type")).rpartition(":")[2]
+    return str(table.get("name", f"{table['base']}+{own}" if "base" in table else own))
+
+
+def _wrapped(base: Variant, own: Variant) -> Variant:
+    recipe: Recipe = as_algorithm(own.recipe).with_params({"base": base.recipe})
+    name = own.name or (base.name and f"{base.name}+{own.recipe.kind.__name__}")
+    inherited = {f"base_{k}" if k in own.factors else k: v for k, v in base.factors.items()}
+    return Variant(recipe, name, inherited | dict(own.factors))

@@ -1,0 +1,100 @@
+"""A TOML study file as a study. Every mistake is reported with the file and the key."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, check_integer, located
+from simulation_infrastructure.execution.plan import plan_source
+from simulation_infrastructure.execution.plugins import load_object
+from simulation_infrastructure.execution.recipes import Variant, make_recipe
+from simulation_infrastructure.execution.seeds import MOST_REPLICATES
+from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
+from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS
+from simulation_infrastructure.studies.entries import Entries, check_keys, tables_of, text_of
+from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
+from simulation_infrastructure.study import Study
+
+_KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
+_MOST_BYTES = 10_000_000
+
+
+class StudyFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with located(str(path)):
+            self._content = _parse(path)
+            check_keys(self._content, _KEYS)
+        self._entries = Entries(path.parent, self._content)
+
+    def study(self) -> Study:
+        with located(str(self._path)):
+            replicates = self._content.get("replicates", 1000)
+            check_integer("replicates", replicates, 1, MOST_REPLICATES)
+            dgps: list[Variant] = []
+            columns: list[dict[str, Any]] = []
+            for where, table in tables_of(self._content, "dgps"):
+                with located(where):
+                    variants = self._entries.dgps(table)
+                    check_size(len(dgps) + len(variants), MOST_SCENARIOS, "scenarios")
+                    plan_source(variants[0].recipe)
+                    dgps += variants
+                    extra = {key: label(value) for key, value in table.get("factors", {}).items()}
+                    columns += [extra] * len(variants)
+            if not dgps:
+                raise InputError('there is no [[dgps]] entry. Add one, such as type = "gaussian".')
+            scenarios = cross(dgps, self._algorithms(), replicates)
+            for scenario, extra in zip(scenarios, columns, strict=True):
+                scenario.factors = {**extra, **scenario.factors}
+            return self._settings(scenarios)
+
+    def _algorithms(self) -> list[Variant]:
+        return self._entries.algorithms() or [Variant(make_recipe(a)) for a in DEFAULT_ALGORITHMS]
+
+    def _settings(self, scenarios: Any) -> Study:
+        return Study(
+            text_of(self._content, "name") or self._path.stem,
+            scenarios,
+            self._metrics(),
+            self._content.get("seed"),
+            self._content.get("engine", "compiled"),
+            text_of(self._content, "aim") or "",
+            origin=str(self._path),
+        )
+
+    def _metrics(self) -> tuple[Metric, ...]:
+        wanted = self._content.get("metrics", list(DEFAULT_METRICS))
+        with located("metrics"):
+            if not isinstance(wanted, list):
+                raise InputError(f'this must be a list, such as ["gm", "iloss"], got {wanted!r}.')
+            return resolve_metrics(load_metrics(wanted, self._path.parent))
+
+
+def load_metrics(items: Iterable[Any], folder: Path) -> list[Any]:
+    """With each `file.py:function` replaced by that function."""
+    return [load_object(i, folder) if isinstance(i, str) and ":" in i else i for i in items]
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the study file: {error.strerror}.") from error
+    if len(raw) > _MOST_BYTES:
+        raise InputError("this is over 10 MB, so is no study file. For a dataset, use compare.")
+    try:
+        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    text = re.sub(r"\r\n?", "\n", text)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"line (\d+)", str(error))
+        shown = text.split("\n")[int(line[1]) - 1].strip()[:80] if line else ""
+        raise InputError(f"not valid TOML: {error}" + (f": {shown!r}" if shown else "")) from error

@@ -1,0 +1,28 @@
+"""Finding a study by its name or its file."""
+
+from pathlib import Path
+
+from simulation_infrastructure import scenarios
+from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.studies.files import StudyFile
+from simulation_infrastructure.study import Study
+
+BUILT_IN = {
+    "default": "six algorithms on make_classification at 50/50, 90/10, 95/5 and 99/1",
+    "lecture": "LR, SMOTE and ClassWeights as in Morozov's lecture",
+}
+
+
+def find_study(name: str | Path) -> Study:
+    if name == "default":
+        aim = "Compare corrections for class imbalance as the minority class gets rarer."
+        return Study("default", scenarios.scenarios, aim=aim)
+    if name in BUILT_IN:
+        return StudyFile(Path(__file__).with_name("built_in") / f"{name}.toml").study()
+    path = Path(name).expanduser()
+    if path.is_dir():
+        raise InputError(f"{name} is a folder, not a study file. For a stored run, use report.")
+    if not path.exists():
+        files = sorted(str(file) for file in path.parent.glob("*.toml"))
+        raise unknown("study or file", str(name), [*BUILT_IN, *files])
+    return StudyFile(path).study()
