@@ -4,7 +4,7 @@ These are structural types: a plain class with the members fits, with no base cl
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from simulation_infrastructure.arrays import Floats, Ints
 
@@ -19,15 +19,18 @@ ENGINES = ("compiled", "sklearn")
 class DGPProtocol(Protocol):
     """A data-generating process with labels 0 and 1, where class 1 is the class of interest."""
 
-    @property
-    def name(self) -> str: ...
+    # Real properties would stop a class that inherits from this from assigning the attributes.
+    if TYPE_CHECKING:
 
-    @property
-    def n_train_samples(self) -> int: ...
+        @property
+        def name(self) -> str: ...
 
-    @property
-    def weights(self) -> Sequence[float]:
-        """The expected shares of class 0 and class 1."""
+        @property
+        def n_train_samples(self) -> int: ...
+
+        @property
+        def weights(self) -> Sequence[float]:
+            """The expected shares of class 0 and class 1."""
 
     def sample(self, seed: int) -> Split:
         """Draw one dataset. The same seed must give the same data."""
@@ -36,8 +39,10 @@ class DGPProtocol(Protocol):
 class AlgorithmProtocol(Protocol):
     """A classifier. One whose constructor takes `random_state` is given a seed."""
 
-    @property
-    def name(self) -> str: ...
+    if TYPE_CHECKING:
+
+        @property
+        def name(self) -> str: ...
 
     def fit(self, X: Floats, y: Ints) -> object: ...
 

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
 from simulation_infrastructure.execution.building import Builder
 from simulation_infrastructure.execution.recipes import Recipe
@@ -16,7 +17,7 @@ def admit_dgp(builder: Builder) -> Any:
         if not hasattr(dgp, "_folds"):
             _require_method(dgp, "a DGP", "sample", "seed")
         for attribute in ("name", "n_train_samples", "weights"):
-            if not hasattr(dgp, attribute):
+            if not _has(dgp, attribute):
                 raise InputError(f"a DGP needs the attribute {attribute!r}. Add it to the class.")
         check_integer("n_train_samples", dgp.n_train_samples, 1)
         check_weights(dgp.weights)
@@ -40,7 +41,9 @@ def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
 
 
 def name_of(algorithm: Any) -> str:
-    if hasattr(algorithm, "name"):
+    with located(type(algorithm).__name__):
+        is_named = _has(algorithm, "name")
+    if is_named:
         if not isinstance(algorithm.name, str) or not algorithm.name.strip():
             raise InputError(
                 f"{type(algorithm).__name__}: name must be a string or a property that gives one, "
@@ -54,6 +57,13 @@ def name_of(algorithm: Any) -> str:
     raise InputError(
         f"{type(algorithm).__name__}: an algorithm needs the attribute 'name'. Add it to the class."
     )
+
+
+def _has(instance: Any, attribute: str) -> bool:
+    try:
+        return hasattr(instance, attribute)
+    except Exception as error:
+        raise InputError(f"reading {attribute!r} raised {error!r}.") from error
 
 
 def _trial(builder: Builder, supplies: Mapping[str, Any]) -> Any:
@@ -70,7 +80,8 @@ def _trial(builder: Builder, supplies: Mapping[str, Any]) -> Any:
 def _require_method(instance: Any, role: str, name: str, *arguments: str) -> None:
     wanted = f"{role} needs the method {name}(self, {', '.join(arguments)})"
     method = getattr(instance, name, None)
-    if not callable(method):
+    is_stub = getattr(method, "__module__", None) == protocols.__name__
+    if not callable(method) or is_stub:
         raise InputError(f"{wanted}. Add it to the class.")
     try:
         signature = inspect.signature(method)

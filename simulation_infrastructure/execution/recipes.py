@@ -128,7 +128,9 @@ def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
     kept = {
         key: map_leaves(_nested, value)
         for key, value in given.items()
-        if not (key in accepted and _is_default(value, accepted[key].default))
+        # A seed that was asked for stays, or the runner would put its own in its place.
+        if (key == "random_state" and value is not None)
+        or not (key in accepted and _is_default(value, accepted[key].default))
     }
     return Recipe(source, kept)
 

@@ -53,11 +53,14 @@ def _spreadsheet_safe(value: Any) -> Any:
 
 def to_csv(lines: list[dict[str, Any]]) -> str:
     header = list(dict.fromkeys(key for line in lines for key in line))
+    return "".join(map(_csv_row, [header, *([line.get(key) for key in header] for line in lines)]))
+
+
+def _csv_row(cells: list[Any]) -> str:
+    """Written with CRLF: Python 3.11 quotes only the line breaks that are in the terminator."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_spreadsheet_safe, header))
-    writer.writerows([_spreadsheet_safe(line.get(key)) for key in header] for line in lines)
-    return text.getvalue()
+    csv.writer(text).writerow(map(_spreadsheet_safe, cells))
+    return text.getvalue().removesuffix("\r\n") + "\n"
 
 
 def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
