@@ -53,7 +53,8 @@ def _spreadsheet_safe(value: Any) -> Any:
 
 def to_csv(lines: list[dict[str, Any]]) -> str:
     header = list(dict.fromkeys(key for line in lines for key in line))
-    return "".join(map(_csv_row, [header, *([line.get(key) for key in header] for line in lines)]))
+    rows = (_csv_row([line.get(key) for key in header]) for line in lines)
+    return _csv_row(header) + "".join(rows)
 
 
 def _csv_row(cells: list[Any]) -> str:
