@@ -1,6 +1,7 @@
 """Posterior rebalancing (Krasanakis et al., 2017): the general rule, TIR, TPlugIn and RMT."""
 
 import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
+from algorithms.logistic import LR
 from algorithms.posteriors import PosteriorCorrection
 from algorithms.tuning import TUNERS, Blend, Strengths
 from simulation_infrastructure.arrays import Floats, Ints
@@ -59,6 +61,12 @@ class _Rule(PosteriorCorrection):
             self.strength_ = float(self.strength)
             return
         posteriors = self._softened(self._tuning_posteriors(X, y))
+        if self.cv is None and type(self.base) is not LR and np.all(posteriors.argmax(axis=1) == y):
+            warnings.warn(
+                "the base fits its training rows perfectly, which leaves nothing to tune on; "
+                "cv=5 would tune out of fold",
+                stacklevel=4,
+            )
         self._orient(posteriors, y)
         self.strength_ = TUNERS[self.tuner](
             self._blend(posteriors), y, self._strengths(), not self._on_libraries

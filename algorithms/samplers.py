@@ -202,7 +202,15 @@ class Resampled(_Sampler):
         return str(getattr(self.sampler, "name", type(self.sampler).__name__))
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
-        X, y = copy.deepcopy(self.sampler).fit_resample(X, y)
+        try:
+            X, y = copy.deepcopy(self.sampler).fit_resample(X, y)
+        except ValueError as error:
+            # ADASYN raises this where the classes are already nearly equal.
+            if "No samples will be generated" not in str(error):
+                raise
+            warnings.warn(
+                "the sampler had no rows to add, so the data was used as is", stacklevel=3
+            )
         X = np.array(X, dtype=np.float64)
         _snap_categories(X, self.category_columns)
         return X, y

@@ -3,14 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from simulation_infrastructure.version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from simulation_infrastructure.api import Interrupted, grid, run
+    from simulation_infrastructure.api import Interrupted, grid, load, run
     from simulation_infrastructure.errors import InputError
     from simulation_infrastructure.metrics import gm, iloss, imb
     from simulation_infrastructure.results import Results
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "Interrupted", "Results", "gm", "grid", "iloss", "imb", "run"]
+__all__ = ["InputError", "Interrupted", "Results", "gm", "grid", "iloss", "imb", "load", "run"]
 
 _HOMES = {
     "InputError": "errors",

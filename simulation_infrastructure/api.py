@@ -40,6 +40,9 @@ def run(
     scenarios: Any = None,
     engine: str | None = None,
     workers: int | None = None,
+    executor: str = "auto",
+    scheduler: str | None = None,
+    out: str | Path | None = None,
     quiet: bool = False,
 ) -> Results:
     """Run a built-in study, a study file, a list of SimulationScenario, or some DGPs.
@@ -48,7 +51,15 @@ def run(
     The other arguments are those of the command line.
     """
     chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-    return _finish(chosen, Venue(workers, progress=Progress() if quiet else ProgressBar()))
+    progress = Progress() if quiet else ProgressBar()
+    return _finish(chosen, Venue(workers, executor, scheduler, out, progress))
+
+
+def load(folder: str | Path, *, metrics: Any = None, scenarios: Any = None) -> Results:
+    """Open a stored run. No plug-in is imported and nothing is unpickled."""
+    from simulation_infrastructure.storage.reading import load_record
+
+    return Results(load_record(Path(folder).expanduser(), Progress().warn, metrics, scenarios))
 
 
 def _finish(study: Study, venue: Venue) -> Results:

@@ -1,21 +1,28 @@
-"""Running a study: plan it, hand out the missing blocks, and gather the rows."""
+"""Running a study: plan it, hand out the missing blocks, and gather and store the rows."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from simulation_infrastructure.errors import check_integer
+from simulation_infrastructure.errors import InputError, check_choice, check_integer
 from simulation_infrastructure.execution.block import Block
+from simulation_infrastructure.execution.executors import EXECUTORS, start_executor
 from simulation_infrastructure.execution.ledger import Ledger
 from simulation_infrastructure.execution.plan import Plan
 from simulation_infrastructure.execution.scheduling import Job, Scheduler
 from simulation_infrastructure.execution.threads import Threads, is_gil_off, usable_cores
+from simulation_infrastructure.execution.versions import versions
 from simulation_infrastructure.numerics.compiling import on_first_compile
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.study import Study
+
+if TYPE_CHECKING:
+    from simulation_infrastructure.storage.store import Store
 
 MOST_WORKERS = 1024
 
@@ -25,47 +32,102 @@ class Venue:
     """Where and how a study is computed. None of this changes a number."""
 
     workers: int | None = None
+    executor: str = "auto"
+    scheduler: str | None = None
+    out: str | Path | None = None
     progress: Progress = field(default_factory=Progress)
+    command: str = ""
 
     def __post_init__(self) -> None:
         if self.workers is not None:
             check_integer("the number of workers", self.workers, 1, MOST_WORKERS)
+        check_choice("executor", self.executor, EXECUTORS)
+        if self.scheduler is not None and self.executor not in ("auto", "dask"):
+            raise InputError(f"a scheduler needs the dask executor, not {self.executor}. Drop one.")
+        for name, value in (("scheduler", self.scheduler), ("out", self.out)):
+            if value == "":
+                raise InputError(f"{name} is empty. Give it a value, or leave it out.")
 
 
 def run_study(study: Study, venue: Venue) -> StudyRecord:
     """After Ctrl-C, the record is partial."""
     plans = study.plans()
-    ledgers = {
-        plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations))
-        for plan, scenario in zip(plans, study.scenarios, strict=True)
-    }
+    _warn_of_majority(plans, venue.progress)
+    with ExitStack() as stack:
+        store = None
+        if venue.out is not None:
+            from simulation_infrastructure.storage.store import open_store
+
+            store = stack.enter_context(
+                open_store(Path(venue.out).expanduser(), venue.progress.warn)
+            )
+            plans = store.widen(plans)
+        ledgers = {
+            plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations))
+            for plan, scenario in zip(plans, study.scenarios, strict=True)
+        }
+        record = StudyRecord(
+            study.name, study.aim, plans[0].seed, study.engine, study.metrics, [], venue.command
+        )
+        record.published = study.published
+        if store:
+            record.versions = versions()
+            record.scenarios = [ledger.record() for ledger in ledgers.values()]
+            store.resume(record, ledgers)
+        _compute(ledgers, store, venue, study.engine)
+        record = replace(record, scenarios=[ledger.record() for ledger in ledgers.values()])
+        if store:
+            store.finish(record)
+    return record
+
+
+def _compute(
+    ledgers: Mapping[str, Ledger], store: "Store | None", venue: Venue, engine: str
+) -> None:
     progress = venue.progress
-    _warn_of_majority(plans, progress)
+    jobs = [job for ledger in ledgers.values() for job in ledger.missing()]
+    if not jobs:
+        progress.inform(f"all of this is already stored in {venue.out}")
+        return
 
     def on_block(plan: Plan, block: Block) -> list[Job]:
+        if store:
+            store.add(plan.name, block)
         ledgers[plan.name].add(block)
         progress.advance(len(block.replicates), 0)
         return []
 
-    jobs = [job for ledger in ledgers.values() for job in ledger.missing()]
-    with ExitStack() as stack:
-        executor = stack.enter_context(closing(Threads(venue.workers or usable_cores())))
-        stack.callback(progress.close)
-        stack.enter_context(
-            on_first_compile(partial(progress.inform, "compiling kernels; later runs reuse them"))
-        )
+    workers = venue.workers or usable_cores()
+    announce = partial(progress.inform, "compiling kernels; later runs reuse them")
+    with (
+        closing(
+            start_executor(venue.executor, workers, venue.scheduler, progress.warn)
+        ) as executor,
+        closing(progress),
+        on_first_compile(announce),
+    ):
         progress.start(
             sum(len(job.replicates) for job in jobs),
-            f"{executor.description}, {study.engine} engine, GIL {'off' if is_gil_off() else 'on'} "
+            f"{executor.description}, {engine} engine, GIL {'off' if is_gil_off() else 'on'} "
             f"(Python {platform.python_version()})",
         )
         Scheduler(jobs, executor, on_block).run()
-    scenarios = [ledger.record() for ledger in ledgers.values()]
-    return StudyRecord(study.name, study.aim, study.seed, study.engine, study.metrics, scenarios)
+    if isinstance(executor, Threads) and workers > 1:
+        _tell_of_isolation([ledger.plan for ledger in ledgers.values()], progress)
+
+
+def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
+    names = {entry.name for plan in plans for entry in plan.entries if entry.step.guard.is_needed}
+    names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.is_needed}
+    if names:
+        progress.inform(
+            f"{', '.join(sorted(names)[:5])} ran one call at a time, to keep a global random "
+            "generator reproducible. The processes executor would run them in parallel."
+        )
 
 
 def _warn_of_majority(plans: Sequence[Plan], progress: Progress) -> None:
-    names = [plan.name for plan in plans if plan.source.first_class_weight < 0.5]
+    names = [p.name for p in plans if p.source.first_class_weight < 0.5]
     if names:
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         progress.warn(

@@ -1,10 +1,12 @@
 """The error for bad input, and the checks that raise it."""
 
 import difflib
+import importlib
 import math
 import numbers
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class InputError(ValueError):
@@ -28,6 +30,31 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     options = list(by_folded.values())
     listed = ", ".join(options[:30]) + (", ..." if len(options) > 30 else "")
     return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed or 'none'}.")
+
+
+def chosen_by_name(
+    kind: str, items: Iterable[Any], wanted: str | Iterable[str] | None
+) -> list[Any]:
+    """The items with the wanted names, or all."""
+    if wanted is None:
+        return list(items)
+    names = [wanted] if isinstance(wanted, str) else list(wanted)
+    valid = [item.name for item in items]
+    for name in names:
+        if name not in valid:
+            raise unknown(kind, name, valid)
+    return [item for item in items if item.name in names]
+
+
+def require_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"this needs {module}, which is not installed. In imbsim's folder, run: "
+            f'pip install ".[{extra}]"'
+        ) from error
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

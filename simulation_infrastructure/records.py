@@ -122,6 +122,8 @@ class StudyRecord:
     scenarios: list[ScenarioRecord]
     command: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    published: str = ""
+    """The built-in study whose published figures these results can be held against."""
 
     @property
     def is_partial(self) -> bool:

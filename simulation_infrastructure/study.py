@@ -10,8 +10,8 @@ from simulation_infrastructure.errors import (
     InputError,
     check_choice,
     check_integer,
+    chosen_by_name,
     located,
-    unknown,
 )
 from simulation_infrastructure.execution.plan import Entry, Plan
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
@@ -27,6 +27,7 @@ class Study:
     seed: int | None = None
     engine: str = "compiled"
     aim: str = ""
+    published: str = ""
     origin: str = ""
     """The study file, for error messages."""
 
@@ -39,13 +40,7 @@ class Study:
         scenarios: str | Iterable[str] | None = None,
     ) -> "Study":
         """With the settings that are not None in place of its own."""
-        chosen = list(self.scenarios)
-        if scenarios is not None:
-            wanted = [scenarios] if isinstance(scenarios, str) else list(scenarios)
-            chosen = [s for s in chosen if s.name in wanted]
-            for name in wanted:
-                if all(s.name != name for s in chosen):
-                    raise unknown("scenario", name, (s.name for s in self.scenarios))
+        chosen = chosen_by_name("scenario", self.scenarios, scenarios)
         if replicates is not None:
             chosen = [replace(scenario, n_simulations=replicates) for scenario in chosen]
         return replace(

@@ -5,8 +5,8 @@ import difflib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from simulation_infrastructure import __version__
 from simulation_infrastructure.errors import unknown
+from simulation_infrastructure.version import __version__
 
 
 def _whole(minimum: int) -> Any:
@@ -34,13 +34,26 @@ _OPTIONS = {
     "--metrics": _option("names (see list), or file.py:function", "A,B"),
     "--engine": _option("our kernels, or the libraries", choices=("compiled", "sklearn")),
     "--workers": _option("default: one for each core", "N", type=_whole(1)),
+    "--executor": _option(
+        "default: auto", choices=("auto", "threads", "processes", "dask"), default="auto"
+    ),
+    "--scheduler": _option("join this Dask scheduler", "ADDRESS"),
+    "--out": _option("store the rows here, and resume from them", "DIR"),
+    "folder": _option("a stored run", "DIR"),
+    "--replicate": _option("its number, from 0", "I", type=_whole(0), required=True),
+    "--save": _option("write its dataset here", "FILE.npz"),
+    "plug_in": _option("a DGP or an algorithm", "FILE.py:CLASS"),
+    "--params": _option("its arguments, as in a study file", "'A = 1, B = 2'", default=""),
     "--format": _option(
         "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
     ),
     "--quiet": _option("no progress on standard error", action="store_true"),
 }
 
-_COMPUTING = ("--replicates", "--seed", "--scenario", "--metrics", "--engine", "--workers")
+_COMPUTING = (
+    *("--replicates", "--seed", "--scenario", "--metrics", "--engine"),
+    *("--workers", "--executor", "--scheduler", "--out"),
+)
 _SHOWING = ("--format", "--quiet")
 
 
@@ -51,6 +64,16 @@ class _Command(NamedTuple):
 
 _COMMANDS = {
     "run": _Command("run a study (the default command)", ("study", *_COMPUTING, *_SHOWING)),
+    "report": _Command(
+        "print a stored run's tables, and write its report.html",
+        ("folder", "--scenario", "--metrics", *_SHOWING),
+    ),
+    "replay": _Command(
+        "rerun one stored replicate, with tracebacks",
+        ("folder", "--scenario", "--replicate", "--save", "--format", "--quiet"),
+    ),
+    "check": _Command("test a DGP or an algorithm against its contract", ("plug_in", "--params")),
+    "list": _Command("show the studies, DGPs, algorithms and metrics", ()),
 }
 
 

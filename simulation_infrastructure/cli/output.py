@@ -18,9 +18,13 @@ def tell(message: str) -> None:
     print(f"imbsim: {printable(message)}", file=sys.stderr)
 
 
+def warn(message: str) -> None:
+    tell(f"warning: {message}")
+
+
 class _Quiet(Progress):
     def warn(self, message: str) -> None:
-        tell(f"warning: {message}")
+        warn(message)
 
 
 class _Bar(ProgressBar):

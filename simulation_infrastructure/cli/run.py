@@ -26,9 +26,18 @@ def run_and_show(study: Study, arguments: Namespace) -> int:
         study = study.adjusted(
             arguments.replicates, arguments.seed, metrics, arguments.engine, arguments.scenario
         )
-        record = run_study(study, Venue(arguments.workers, progress=progress_for(arguments)))
+        venue = Venue(
+            arguments.workers,
+            arguments.executor,
+            arguments.scheduler,
+            arguments.out,
+            progress_for(arguments),
+            arguments.command_line,
+        )
+        record = run_study(study, venue)
     status = show(record, arguments)
     if record.is_partial:
-        tell("interrupted: these results are partial")
+        advice = ". The same command resumes" if arguments.out else ""
+        tell(f"interrupted: these results are partial{advice}")
         return INTERRUPTED
     return status

@@ -8,7 +8,7 @@ import numpy as np
 
 from simulation_infrastructure.execution.global_random import global_state
 from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.replicate import Replicator, Row
+from simulation_infrastructure.execution.replicate import OnError, Replicator, Row
 from simulation_infrastructure.execution.warning_log import recording_warnings
 from simulation_infrastructure.records import Rows, column_names
 
@@ -26,7 +26,11 @@ class Block:
 
 
 def run_block(
-    plan: Plan, replicates: range, seconds: float, cancelled: threading.Event | None = None
+    plan: Plan,
+    replicates: range,
+    seconds: float,
+    cancelled: threading.Event | None = None,
+    on_error: OnError | None = None,
 ) -> Block:
     """Run replicates in order until `seconds` have passed: at least one, and perhaps not all."""
     started = perf_counter()
@@ -35,9 +39,9 @@ def run_block(
     state = global_state() if is_watched else None
     results = []
     with recording_warnings() as log:
-        replicator = Replicator(plan, log)
+        replicator = Replicator(plan, log, on_error)
         if _needs_warming(plan):
-            replicator.run(replicates[0])
+            Replicator(plan, log).run(replicates[0])
             _warmed_up.update(step.builder.stream for step in plan.steps())
         for replicate in replicates:
             results.append(replicator.run(replicate))

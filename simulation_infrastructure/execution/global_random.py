@@ -15,6 +15,8 @@ from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
 
+is_dask_worker = threading.Event()
+
 _LOCK = threading.RLock()
 _SIGNS = re.compile(r"liblinear|(Linear|Nu)?SV[CR]|manual_seed")
 
@@ -53,7 +55,9 @@ class Guard:
 def global_state() -> tuple[Any, ...]:
     with _LOCK:
         _, keys, *position = np.random.get_state()
-        return np.asarray(keys).tobytes(), position, random.getstate()
+        # Dask's own threads draw from Python's generator, which would be a false alarm.
+        python = None if is_dask_worker.is_set() else random.getstate()
+        return np.asarray(keys).tobytes(), position, python
 
 
 def _is_library(kind: type) -> bool:

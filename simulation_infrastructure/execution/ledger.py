@@ -19,14 +19,15 @@ class Ledger:
         self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.entries}
 
     def add(self, block: Block) -> None:
-        self.add_rows(block.rows)
+        for name in block.rows.keys() & self._parts.keys():
+            self._parts[name].append(block.rows[name])
         self.sample = self.sample or block.sample
-        if block.used_global_random and _STRAY_RANDOMNESS not in self.notes:
-            self.notes.append(_STRAY_RANDOMNESS)
+        if block.used_global_random and STRAY_RANDOMNESS not in self.notes:
+            self.notes.append(STRAY_RANDOMNESS)
 
-    def add_rows(self, rows: Mapping[str, Rows]) -> None:
-        for name in rows.keys() & self._parts.keys():
-            self._parts[name].append(rows[name])
+    def started(self) -> list[str]:
+        """The algorithms that have any rows."""
+        return [name for name in self._parts if len(self.rows(name))]
 
     def rows(self, name: str) -> Rows:
         """Up to the requested number of replicates, though more may be stored."""
@@ -89,7 +90,7 @@ class Ledger:
         ]
 
 
-_STRAY_RANDOMNESS = (
+STRAY_RANDOMNESS = (
     "Something drew from a global random generator (np.random or random) in only some replicates, "
     "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
 )

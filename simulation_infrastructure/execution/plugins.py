@@ -66,7 +66,7 @@ def _load_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         _make_importable(path.parent)
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
+        vars(module).update(__file__=str(path), __source__=source)
         linecache.checkcache(str(path))
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))

@@ -123,8 +123,9 @@ def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
         if key not in accepted and not is_open:
             raise unknown(f"argument of {source.__name__}", key, accepted)
     given = _default_base(source) | dict(params or {})
-    if isinstance(given.get("base"), type) and hasattr(source, "uncorrected"):
-        given["base"] = make_recipe(given["base"])
+    for key in ("base", "sampler") if hasattr(source, "uncorrected") else ():
+        if isinstance(given.get(key), type):
+            given[key] = make_recipe(given[key])
     kept = {
         key: map_leaves(_nested, value)
         for key, value in given.items()

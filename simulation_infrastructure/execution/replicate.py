@@ -22,6 +22,9 @@ from simulation_infrastructure.records import COUNT_COLUMNS, DATASET_COLUMNS
 Row = tuple[tuple[float, ...], str | None, tuple[str, ...]]
 """An entry's numbers, its error and its warnings."""
 
+OnError = Callable[[Step | None, BaseException], None]
+"""Gets no step for a failure of the DGP."""
+
 _SAMPLE_ROWS = 300
 
 
@@ -32,7 +35,7 @@ class Replicator:
         self,
         plan: Plan,
         warning_log: list[Any],
-        on_error: Callable[[Step | None, BaseException], None] | None = None,
+        on_error: OnError | None = None,
     ) -> None:
         self._plan, self._log, self._on_error = plan, warning_log, on_error
         self._steps = plan.steps()

@@ -6,11 +6,12 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from time import perf_counter
 from typing import NamedTuple
 
+from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.execution.block import Block
 from simulation_infrastructure.execution.plan import Plan
 from simulation_infrastructure.execution.threads import Executor
@@ -41,8 +42,8 @@ class Scheduler:
         self._started = perf_counter()
         self._is_interrupted = False
 
-    def run(self) -> bool:
-        """Whether all was done, as opposed to stopped by Ctrl-C."""
+    def run(self) -> None:
+        """Until all is done, or Ctrl-C."""
         with _on_interrupt(self._interrupt):
             while (self._waiting or self._running) and not self._is_interrupted:
                 while self._waiting and len(self._running) < 2 * self._executor.workers:
@@ -55,7 +56,6 @@ class Scheduler:
             for future in [future for future in self._running if future.done()]:
                 if future.exception() is None:
                     self._collect(future)
-        return not self._is_interrupted
 
     def _interrupt(self) -> None:
         self._is_interrupted = True
@@ -80,9 +80,16 @@ class Scheduler:
         if future is None:
             return
         plan, asked = self._running.pop(future)
-        if isinstance(future.exception(), KeyboardInterrupt):
+        error = future.exception()
+        # Ctrl-C in a terminal reaches the worker processes too, and can end them.
+        if isinstance(error, KeyboardInterrupt) or (error and self._is_interrupted):
             self._is_interrupted = True
             return
+        if isinstance(error, BrokenExecutor):
+            raise InputError(
+                f"a worker process died in scenario {plan.name!r}: a crash in a plug-in, "
+                "or too little memory. Try fewer workers. A stored run resumes from here."
+            ) from error
         block = future.result()
         pace = max(block.seconds / len(block.replicates), 1e-6)
         self._pace[plan.name] = self._latest_pace = pace

@@ -21,11 +21,11 @@ def study_sections(record: StudyRecord) -> list[Section]:
     started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
     sections = [_scenario_section(scenario, record.metrics) for scenario in started]
     if record.is_partial:
-        done = sum(scenario.finished for scenario in record.scenarios)
+        done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
         asked = sum(scenario.requested for scenario in record.scenarios)
-        lead = f"The run was interrupted after {done:,} of {counted(asked, 'replicate')}."
+        lead = f"Only {done:,} of {counted(asked, 'replicate')} are finished."
         if waiting := len(record.scenarios) - len(started):
-            lead += f" {counted(waiting, 'scenario')} had not started."
+            lead += f" {counted(waiting, 'scenario')} did not start."
         sections.insert(0, Section("Partial results", lead))
     return sections
 

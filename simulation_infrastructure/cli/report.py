@@ -1,0 +1,12 @@
+"""imbsim report"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from simulation_infrastructure.cli.output import show, warn
+from simulation_infrastructure.storage.reading import load_record
+
+
+def execute(arguments: Namespace) -> int:
+    record = load_record(Path(arguments.folder), warn, arguments.metrics, arguments.scenario)
+    return show(record, arguments)

@@ -1,0 +1,156 @@
+"""The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
+
+import random
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgps import GaussianDGP
+from simulation_infrastructure.execution import outputs
+from simulation_infrastructure.execution.admission import admit_algorithm, admit_dgp, name_of
+from simulation_infrastructure.execution.building import Builder
+from simulation_infrastructure.execution.global_random import Guard, global_state
+from simulation_infrastructure.execution.outputs import ContractError
+from simulation_infrastructure.execution.recipes import Recipe
+from simulation_infrastructure.scenarios import as_algorithm
+
+Check = tuple[str, Callable[[], object]]
+
+
+class Finding(NamedTuple):
+    check: str
+    fault: str | None
+
+
+def check_contract(recipe: Recipe) -> Iterator[Finding]:
+    """The first two checks are the ground for the rest, so a fault there ends the list."""
+    is_algorithm = any(hasattr(recipe.kind, name) for name in ("fit", "predict", "fit_resample"))
+    checks = _AlgorithmChecks(as_algorithm(recipe)) if is_algorithm else _DGPChecks(recipe)
+    for position, (title, check) in enumerate(checks.all()):
+        fault = _fault_of(check)
+        yield Finding(title, fault)
+        if fault and position < 2:
+            return
+
+
+def _fault_of(check: Callable[[], object]) -> str | None:
+    numpy_state, python_state = np.random.get_state(), random.getstate()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            check()
+    except (Exception, SystemExit) as error:
+        is_ours = type(error).__module__.startswith("simulation_infrastructure")
+        return str(error) if is_ours else f"{type(error).__name__}: {error}"
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
+    return None
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ContractError(fault)
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: str) -> None:
+    before = global_state()
+    work()
+    _require(global_state() == before, f"it uses np.random's or random's global state. {advice}")
+    _require(
+        not Guard(recipe).is_needed,
+        "it uses a library with one generator for the whole process, such as liblinear. "
+        "It stays reproducible, but on threads its fits run one at a time",
+    )
+
+
+class _DGPChecks:
+    def __init__(self, recipe: Recipe) -> None:
+        self._builder = Builder(recipe)
+
+    def all(self) -> list[Check]:
+        advice = "Draw from np.random.default_rng(seed)"
+        draw = partial(self._draw, 987)
+        return [
+            ("has the members of a DGP", partial(admit_dgp, self._builder)),
+            ("shapes and labels", self._shapes),
+            ("the same seed gives the same data", self._repeats),
+            ("different seeds give different data", self._varies),
+            (
+                "no global random state",
+                partial(_no_global_randomness, self._builder.recipe, draw, advice),
+            ),
+        ]
+
+    def _draw(self, seed: int) -> outputs.Dataset:
+        return outputs.checked_dataset(self._builder.build(0, {}).sample(seed), {})
+
+    def _shapes(self) -> None:
+        dgp, data = self._builder.build(0, {}), self._draw(0)
+        _require(
+            len(data.y_train) == dgp.n_train_samples,
+            f"n_train_samples is {dgp.n_train_samples}, but X_train has {len(data.y_train)} rows",
+        )
+        if hasattr(dgp, "true_posterior"):
+            outputs.checked_truth(dgp.true_posterior(data.X_test), len(data.y_test))
+
+    def _repeats(self) -> None:
+        dgp = self._builder.build(0, {})
+        first = [np.array(part) for part in dgp.sample(1)]
+        _require(
+            _are_equal(first, dgp.sample(1)) and _are_equal(first, self._draw(1)[:4]),
+            "sample(1) gave different data on a second call. Make all randomness come from seed",
+        )
+
+    def _varies(self) -> None:
+        trainings = {self._draw(seed).X_train.tobytes() for seed in range(3)}
+        _require(len(trainings) == 3, "two seeds gave the same X_train. Use the seed in sample")
+
+
+class _AlgorithmChecks:
+    def __init__(self, recipe: Recipe) -> None:
+        self._builder = Builder(recipe)
+        self._dgp = GaussianDGP(n_train_samples=300, n_features=3, prevalence=0.2)
+        self._supplies = {"true_posterior": self._dgp.true_posterior}
+
+    def all(self) -> list[Check]:
+        advice = "Take random_state in the constructor, and draw from default_rng(random_state)"
+        return [
+            ("has the members of an algorithm", self._members),
+            ("shapes, labels and posteriors", self._outputs),
+            ("the same seed gives the same result", self._repeats),
+            (
+                "no global random state",
+                partial(_no_global_randomness, self._builder.recipe, self._outputs, advice),
+            ),
+            ("leaves its input unchanged", self._keeps_input),
+        ]
+
+    def _members(self) -> None:
+        name_of(admit_algorithm(self._builder, self._supplies))
+
+    def _outputs(self, split: Any = None) -> list[Any]:
+        X_train, X_test, y_train, y_test = split or self._dgp.sample(0)
+        model = self._builder.build(0, self._supplies)
+        model.fit(X_train, y_train)
+        results: list[Any] = [outputs.checked_labels(model.predict(X_test), y_test)[0]]
+        if hasattr(model, "predict_proba"):
+            results.append(outputs.positive_column(outputs.posteriors_from(model, X_test)))
+        return results
+
+    def _repeats(self) -> None:
+        _require(
+            _are_equal(self._outputs(), self._outputs()),
+            "two fits on the same data differ. Take random_state in the constructor, and use it",
+        )
+
+    def _keeps_input(self) -> None:
+        split = self._dgp.sample(0)
+        self._outputs(split)
+        _require(_are_equal(split, self._dgp.sample(0)), "it changed X or y in place. Copy first")

@@ -1,0 +1,59 @@
+"""Sending a plan to another process with the user's code inside it, and running it there."""
+
+import pickle
+import sys
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+import cloudpickle
+
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.execution.block import Block, run_block
+from simulation_infrastructure.execution.plan import Plan
+from simulation_infrastructure.execution.plugins import is_user_module
+from simulation_infrastructure.execution.threads import OneBlasThread
+
+_CAP = OneBlasThread()
+
+
+class Packer:
+    def __init__(self) -> None:
+        self._packed: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
+        registered = cloudpickle.list_registry_pickle_by_value()
+        self._user_modules = [
+            module
+            for name, module in list(sys.modules.items())
+            if module is not None and is_user_module(module)
+            if module.__name__ == name and name not in registered
+        ]
+
+    def pack(self, plan: Plan) -> bytes:
+        if plan not in self._packed:
+            for module in self._user_modules:
+                cloudpickle.register_pickle_by_value(module)
+            try:
+                self._packed[plan] = cloudpickle.dumps(plan)
+            except Exception as error:
+                raise InputError(
+                    f"scenario {plan.name!r} cannot be sent to another process: {error}. "
+                    "Create that object inside fit or sample, or use the threads executor."
+                ) from error
+            finally:
+                for module in self._user_modules:
+                    cloudpickle.unregister_pickle_by_value(module)
+        return self._packed[plan]
+
+
+@lru_cache(maxsize=4)
+def _unpack(packed: bytes) -> Plan:
+    try:
+        plan: Plan = pickle.loads(packed)
+    except ImportError as error:
+        raise InputError(f"a worker lacks a library: {error}. Install it there.") from None
+    return plan
+
+
+def run_packed(packed: bytes, replicates: range, seconds: float) -> Block:
+    plan = _unpack(packed)
+    _CAP.apply()
+    return run_block(plan, replicates, seconds)

@@ -1,0 +1,1 @@
+"""Stored runs: a folder with a JSON manifest and Parquet rows."""

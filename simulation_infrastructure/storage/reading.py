@@ -1,0 +1,88 @@
+"""Reading a stored run. Nothing is imported, unpickled or written, so a stranger's is safe."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, chosen_by_name
+from simulation_infrastructure.execution.ledger import STRAY_RANDOMNESS
+from simulation_infrastructure.metrics.catalog import COUNTS, Metric, resolve_metrics
+from simulation_infrastructure.records import Rows, StudyRecord, column_names
+from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock, decode
+from simulation_infrastructure.storage.manifest import (
+    MANIFEST,
+    Manifest,
+    as_record,
+    read_manifest,
+    stored_metrics,
+)
+
+ROWS = "rows"
+
+
+def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
+    manifest = read_manifest(folder, warn) if folder.is_dir() else None
+    if manifest is None:
+        fault = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
+        raise InputError(f"{folder} {fault}, so is no stored run. Make one with --out.")
+    return manifest
+
+
+def stored_blocks(
+    folder: Path, manifest: Manifest, on_damage: Callable[[Path], None]
+) -> Iterator[StoredBlock]:
+    names = column_names(stored_metrics(manifest))
+    for path in sorted((folder / ROWS).glob("[!.]*.parquet")):
+        try:
+            stored = decode(path, names)
+        except DamagedError:
+            on_damage(path)
+            continue
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}.") from error
+        if stored.run_id != manifest["run_id"]:
+            raise InputError(
+                f"{path} belongs to another run. Move it out: results are never mixed."
+            )
+        yield stored
+
+
+def _chosen_metrics(manifest: Manifest, wanted: Any) -> tuple[Metric, ...]:
+    stored = stored_metrics(manifest)
+    metrics = resolve_metrics(wanted, stored)
+    for metric in metrics:
+        if metric.needs != COUNTS and metric not in stored:
+            raise InputError(
+                f"the run did not measure {metric.name}, and it cannot be derived from the counts. "
+                "Run the study with that metric into another folder."
+            )
+    return metrics
+
+
+def load_record(
+    folder: Path, warn: Callable[[str], None], metrics: Any = None, scenarios: Any = None
+) -> StudyRecord:
+    manifest = require_manifest(folder, warn)
+    record = as_record(manifest)
+    if metrics is not None:
+        record.metrics = _chosen_metrics(manifest, metrics)
+    record.scenarios = chosen_by_name("scenario", record.scenarios, scenarios)
+    by_name = {scenario.name: scenario for scenario in record.scenarios}
+    parts = defaultdict(list)
+
+    def skip(path: Path) -> None:
+        warn(f"{path} is damaged and was left out. Running the study again recomputes its rows.")
+
+    for _, name, block in stored_blocks(folder, manifest, skip):
+        if scenario := by_name.get(name):
+            scenario.sample = scenario.sample or block.sample
+            if block.used_global_random and STRAY_RANDOMNESS not in scenario.notes:
+                scenario.notes.append(STRAY_RANDOMNESS)
+            for algorithm, rows in block.rows.items():
+                parts[name, algorithm].append(rows)
+    names = column_names(stored_metrics(manifest))
+    for scenario in record.scenarios:
+        for entry in scenario.algorithms:
+            entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)
+    return record

@@ -1,0 +1,157 @@
+"""Hashes of users' code, which change when its behaviour can and not for comments or neighbours."""
+
+import ast
+import hashlib
+import inspect
+import linecache
+import sys
+from collections.abc import Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+from simulation_infrastructure.execution.plugins import is_user_module
+from simulation_infrastructure.execution.recipes import PLAIN
+
+_DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def is_user_code(named: Any) -> bool:
+    is_code = isinstance(named, type) or inspect.isfunction(inspect.unwrap(named))
+    return is_code and is_user_module(sys.modules.get(named.__module__))
+
+
+def source_hash(named: Any) -> str:
+    """Of a class or function, and of all the user's code that it refers to."""
+    return hashlib.sha256("\n".join(_texts(named, set())).encode()).hexdigest()
+
+
+def _texts(named: Any, seen: set[int]) -> Iterator[str]:
+    if id(named) in seen:
+        return
+    seen.add(id(named))
+    if isinstance(named, ModuleType):
+        if is_user_module(named):
+            yield from _reachable(named, _statements(named), seen)
+    elif callable(named) and is_user_code(named):
+        module = sys.modules.get(named.__module__)
+        definition = _find(_statements(module), named.__qualname__)
+        if module is None or definition is None:
+            yield from _compiled(named, seen)
+        else:
+            yield from _reachable(module, [definition], seen)
+        for function in _functions(named):
+            yield from _values(inspect.getclosurevars(function).nonlocals, seen)
+        for parent in getattr(named, "__bases__", ()):
+            yield from _texts(parent, seen)
+
+
+def _statements(module: ModuleType | None) -> list[ast.stmt]:
+    """The module's source, as it was loaded where that is known, without its docstrings."""
+    source = getattr(module, "__source__", None)
+    if source is None:
+        linecache.checkcache(file := getattr(module, "__file__", None) or "")
+        source = "".join(linecache.getlines(file))
+    try:
+        tree = ast.parse(source)
+    except SyntaxError:
+        return []
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Module, *_DEFINITIONS)) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return tree.body
+
+
+def _find(body: list[ast.stmt], qualified_name: str) -> ast.stmt | None:
+    found = None
+    for part in qualified_name.replace(".<locals>", "").split("."):
+        matches = [node for node in body if isinstance(node, _DEFINITIONS) and node.name == part]
+        if not matches:
+            return None
+        found = matches[-1]
+        body = found.body
+    return found
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+
+
+def _root(node: ast.AST) -> str | None:
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def _changed_by(statement: ast.AST) -> Iterator[str | None]:
+    """The module's names that a statement binds, assigns into or calls a method of."""
+    if isinstance(statement, _DEFINITIONS):
+        yield statement.name
+    elif isinstance(getattr(statement, "ctx", None), ast.Store) and _root(statement):
+        yield _root(statement)
+    elif isinstance(statement, ast.Expr):
+        if isinstance(call := statement.value, ast.Call) and isinstance(call.func, ast.Attribute):
+            yield _root(call.func)
+    elif not (isinstance(statement, ast.If) and "__name__" in _names_in(statement.test)):
+        for child in ast.iter_child_nodes(statement):
+            yield from _changed_by(child)
+
+
+def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Iterator[str]:
+    changes = [(statement, set(_changed_by(statement))) for statement in _statements(module)]
+    names: set[str] = set()
+    reached = start
+    while new := set().union(*map(_names_in, reached)) - names:
+        names |= new
+        imported = {name for name in names if inspect.ismodule(vars(module).get(name))}
+        reached = start + [node for node, changed in changes if changed & (names - imported)]
+    yield from map(ast.unparse, reached)
+    defined = set().union(*(changed for _, changed in changes))
+    for name in sorted(names & vars(module).keys()):
+        value = vars(module)[name]
+        if inspect.ismodule(value):
+            yield from (
+                _texts(value, seen) if is_user_module(value) else [f"{name}={value.__name__}"]
+            )
+        elif name not in defined and not name.startswith("__"):
+            yield from _values({name: value}, seen)
+
+
+def _values(by_name: Any, seen: set[int]) -> Iterator[str]:
+    """What imported or enclosed names stand for."""
+    for name, value in sorted(by_name.items()):
+        if type(value) in PLAIN or _is_literal(value):
+            yield f"{name}={value!r}"
+        elif callable(value):
+            yield f"{name}={getattr(value, '__qualname__', type(value).__qualname__)}"
+            yield from _texts(value, seen)
+
+
+def _is_literal(value: Any) -> bool:
+    return type(value) is tuple and all(type(item) in PLAIN for item in value)
+
+
+def _functions(named: Any) -> Iterator[Any]:
+    for member in vars(named).values() if isinstance(named, type) else [named]:
+        function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+        if inspect.isfunction(function) and function.__module__ == named.__module__:
+            yield inspect.unwrap(function)
+
+
+def _compiled(named: Any, seen: set[int]) -> Iterator[str]:
+    """Where there is no source file, as in a notebook."""
+    if isinstance(named, type):
+        yield from _values({k: v for k, v in vars(named).items() if k[:2] != "__"}, seen)
+    for function in _functions(named):
+        yield from _code(function.__code__)
+        defaults = dict(enumerate(function.__defaults__ or ())), function.__kwdefaults__ or {}
+        for values in (*defaults, inspect.getclosurevars(function).globals):
+            yield from _values(values, seen)
+
+
+def _code(code: CodeType) -> Iterator[str]:
+    yield f"{code.co_code.hex()} {code.co_names}"
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _code(constant)
+        else:
+            yield repr(sorted(constant, key=repr) if isinstance(constant, frozenset) else constant)
