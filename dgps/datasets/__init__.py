@@ -1,0 +1,1 @@
+"""Real datasets: reading them, and cross-validating on them."""

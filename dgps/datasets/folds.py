@@ -1,0 +1,41 @@
+"""Stratified cross-validation, in the place of a DGP."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dgps.datasets.dataset import Dataset
+from dgps.datasets.encoding import encode_fold
+from simulation_infrastructure.errors import check_integer
+
+
+@dataclass(eq=False)
+class CrossValidation:
+    """A replicate is one pass over scikit-learn's StratifiedKFold, shuffled by its seed."""
+
+    dataset: Dataset
+    folds: int = 10
+
+    def __post_init__(self) -> None:
+        check_integer("folds", self.folds, 2, len(self.dataset.y))
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def n_train_samples(self) -> int:
+        return len(self.dataset.y) * (self.folds - 1) // self.folds
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        prevalence = float(self.dataset.y.mean())
+        return 1 - prevalence, prevalence
+
+    def _folds(self, seed: int) -> Iterator[tuple[Any, ...]]:
+        from sklearn.model_selection import StratifiedKFold
+
+        y = self.dataset.y
+        for train, test in StratifiedKFold(self.folds, shuffle=True, random_state=seed).split(y, y):
+            X_train, X_test, groups = encode_fold(self.dataset, train, test)
+            yield X_train, X_test, y[train], y[test], {"category_columns": groups}
