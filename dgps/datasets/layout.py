@@ -1,0 +1,117 @@
+"""Finding the table in a grid of cells: its title, header, empty rows and total."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dgps.datasets.cells import is_missing
+from dgps.datasets.numerals import is_number
+from dgps.datasets.table import Cells, Column, Table, counted, folded, shown
+from simulation_infrastructure.errors import InputError
+
+MAX_TITLE_ROWS = 30
+TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> Table:
+    """`grid` holds the columns, and `skipped` counts the title rows already left off."""
+    grid = [pc.utf8_trim_whitespace(cells) for cells in grid]
+    filled = sum(pc.not_equal(cells, "").to_numpy(zero_copy_only=False) * 1 for cells in grid)
+    if not np.any(filled):
+        raise InputError("it is empty.")
+    if not np.all(filled):
+        grid = [cells.filter(filled > 0) for cells in grid]
+    titles = _count_titles(grid)
+    grid = [cells[titles:] for cells in grid]
+    if header is None:
+        header = _has_header(grid)
+    columns = [
+        Column(number, cells[0].as_py() if header else "", cells[int(header) :])
+        for number, cells in enumerate(grid, 1)
+    ]
+    table = Table(columns, ["a header" if header else "no header"])
+    if skipped + titles:
+        table.parsed.append(f"{counted(skipped + titles, 'title row')} skipped")
+    _drop_total(table)
+    return table
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def _count_titles(grid: list[Cells]) -> int:
+    """Leading rows that start with a word and are nearly empty, as a spreadsheet pads them."""
+    top = zip(*(cells[:MAX_TITLE_ROWS].to_pylist() for cells in grid), strict=True)
+    rows = [[cell for cell in row if cell] for row in top]
+    width = max(map(len, rows))
+    for i, row in enumerate(rows):
+        if len(row) == width or len(row) > max(2, width / 2) or not is_word(row[0]):
+            break
+        # A header with an unnamed column, above data.
+        if len(row) == width - 1 and not all(map(is_word, rows[min(i + 1, len(rows) - 1)])):
+            break
+    # Above a row of data, only lone cells are surely not data themselves.
+    if all(map(is_word, rows[i])) and _new_words([cells[i:] for cells in grid]):
+        return i
+    return next((j for j in range(i) if len(rows[j]) > 1), i)
+
+
+def _new_words(grid: list[Cells]) -> bool:
+    return not all(_recurs(cells) for cells in grid if cells[0].as_py())
+
+
+def _recurs(cells: Cells) -> bool:
+    return bool(pc.index(pc.utf8_lower(cells[1:]), pc.utf8_lower(cells[0])).as_py() >= 0)
+
+
+def _has_header(grid: list[Cells]) -> bool:
+    """Each column says whether its first cell is like those below it."""
+    first = [cells[0].as_py() for cells in grid]
+    words_on_numbers = new = recurring = 0
+    numbers = []
+    for cell, cells in zip(first, grid, strict=True):
+        below = [text for text in cells[1:101].to_pylist() if not is_missing(text)]
+        if is_missing(cell) or not below:
+            continue
+        numeric = sum(map(is_number, below)) > len(below) / 2
+        if numeric and is_number(cell):
+            numbers.append(cell)
+        elif numeric and not _recurs(cells):
+            words_on_numbers += 1
+        elif _recurs(cells):
+            recurring += 1
+        elif len(set(below)) <= len(below) / 2:
+            new += 1
+    unlike = words_on_numbers + new
+    if not recurring and _counts_up(numbers) and (unlike or len(numbers) > 2):
+        return True
+    if not unlike:
+        return not numbers and not recurring
+    if not numbers and (words_on_numbers or unlike > recurring):
+        return True
+    if not recurring and words_on_numbers > len(numbers):
+        return True
+    if recurring and len(numbers) + recurring > unlike:
+        return False
+    raise InputError(
+        f"its first row, {shown(', '.join(first))}, may be column names or data. "
+        "Give --header or --no-header."
+    )
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    """As the names that pandas gives unnamed columns do."""
+    return len(cells) > 1 and all(cell == str(i) for i, cell in enumerate(cells))
+
+
+def _drop_total(table: Table) -> None:
+    filled = (c.cells for c in table.columns if len(c.cells) and c.cells[-1].as_py())
+    cells = next(filled, None)
+    if cells is None or folded(last := cells[-1].as_py()).rstrip(":") not in TOTALS:
+        return
+    if pc.index(cells, last).as_py() == len(cells) - 1:
+        table.warnings.append(f"Left out the last row, {shown(last)}: it looks like a total.")
+        for column in table.columns:
+            column.cells = column.cells[:-1]

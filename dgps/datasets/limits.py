@@ -1,0 +1,37 @@
+"""How large a dataset may be."""
+
+from simulation_infrastructure.errors import InputError
+
+MAX_BYTES = 1_000_000_000
+MAX_COLUMNS = 50_000
+MAX_CELLS = 200_000_000
+MAX_CATEGORIES = 2_000
+MAX_CLASSES = 200
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}. Use a sample of its rows."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} rows by {columns:,} columns is past the limit of {MAX_CELLS:,} cells. "
+            "Use a sample of its rows."
+        )
+
+
+def check_encoded(rows: int, widths: list[tuple[int, str]]) -> None:
+    """`widths` holds each feature's columns after one-hot encoding, and its name."""
+    cells = rows * sum(width for width, _ in widths)
+    if cells > MAX_CELLS:
+        width, name = max(widths)
+        raise InputError(
+            f"one-hot encoding gives {cells:,} cells, and the limit is {MAX_CELLS:,}. The most "
+            f"categories, {width:,}, are in {name}. Leave it out with --drop, or use fewer rows."
+        )

@@ -1,0 +1,75 @@
+"""What every format is read into: columns of text, not yet interpreted."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from simulation_infrastructure.errors import InputError, unknown
+
+Cells: TypeAlias = Any
+"""An Arrow array of strings, trimmed and with no nulls."""
+
+
+@dataclass(eq=False)
+class Column:
+    number: int
+    name: str
+    cells: Cells
+    is_category: bool = False
+    """The file or the user says so."""
+    decimal: str | None = None
+
+    def __str__(self) -> str:
+        return f"column {shown(self.name)}" if self.name else f"column {self.number}"
+
+
+@dataclass
+class Table:
+    columns: list[Column]
+    parsed: list[str] = field(default_factory=list)
+    """Phrases that say how it was read."""
+    warnings: list[str] = field(default_factory=list)
+    target: Column | None = None
+    """The one that the file declares."""
+    delimiter: str | None = None
+
+    def find(self, wanted: object, option: str) -> Column:
+        """By name, however it is spelt, or else by number."""
+        text = str(wanted).strip()
+        for spelling in (str, folded, _words):
+            name = spelling(text)
+            found = [column for column in self.columns if name and spelling(column.name) == name]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                numbers = ", ".join(str(column.number) for column in found)
+                raise InputError(
+                    f"columns {numbers} are all named {text!r}. Give {option} the number of one."
+                )
+        by_number = {str(column.number): column for column in self.columns}
+        if text in by_number:
+            return by_number[text]
+        names = [column.name for column in self.columns if column.name]
+        problem = unknown("column", wanted, names) if names else f"no column is {text!r}."
+        raise InputError(
+            f"{problem} {option} takes a name in the header, or a number from 1 to "
+            f"{len(self.columns)}."
+        )
+
+
+def folded(text: str) -> str:
+    """The same for every letter case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\s_-]", "", folded(text))

@@ -1,0 +1,100 @@
+"""Sources whose cells have types: data frames, Parquet and Excel workbooks."""
+
+import io
+import warnings
+import zipfile
+from itertools import zip_longest
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dgps.datasets import limits
+from dgps.datasets.layout import find_table
+from dgps.datasets.table import Column, Table, folded
+from simulation_infrastructure.errors import InputError, require_extra, unknown
+
+
+def read_frame(frame: pd.DataFrame) -> Table:
+    limits.check_shape(*frame.shape)
+    columns = []
+    for number, (name, series) in enumerate(frame.items(), 1):
+        if series.dtype.kind == "m":
+            series = series.dt.total_seconds()
+        # Arrow writes the shortest text that gives the same float back, so nothing is lost.
+        try:
+            cells = pa.table({"cells": series})["cells"].cast(pa.string()).combine_chunks()
+        except (pa.ArrowException, OverflowError, TypeError):
+            texts = map(str, series.astype(object))
+            cells = pa.array(list(texts), pa.string(), mask=series.isna().to_numpy())
+        is_category = isinstance(series.dtype, pd.CategoricalDtype)
+        decimal = "." if series.dtype.kind in "iuf" else None
+        cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+        columns.append(Column(number, str(name).strip(), cells, is_category, decimal))
+    return Table(columns, ["a data frame"])
+
+
+def read_parquet(raw: bytes) -> Table:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(raw))
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas()
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"it is a damaged Parquet file ({error}). Save it again.") from error
+    return Table(read_frame(frame).columns, ["Parquet"])
+
+
+def read_workbook(raw: bytes, sheet: object, header: bool | None) -> Table:
+    try:
+        # openpyxl warns of styles and extensions, which do not touch the values.
+        with warnings.catch_warnings(action="ignore"):
+            sheets = _sheets(raw, sheet)
+    except InputError:
+        raise
+    except Exception as error:  # A damaged workbook raises whatever its XML or zip parser does.
+        raise InputError(
+            f"it is a zip file, but not a readable xlsx workbook ({error}). Unpack it, or save "
+            "it as xlsx or CSV."
+        ) from error
+    title = max(sheets, key=lambda title: len(sheets[title]), default="")
+    if not sheets.get(title):
+        raise InputError("it is empty.")
+    values = list(zip_longest(*sheets[title]))
+    grid = [pa.array(["" if v is None else str(v) for v in cells], pa.string()) for cells in values]
+    table = find_table(grid, header)
+    for column, cells in zip(table.columns, values, strict=True):
+        if any(isinstance(value, float) for value in cells):
+            column.decimal = "."
+    table.parsed.insert(0, f"sheet {title!r}")
+    if sum(map(bool, sheets.values())) > 1:
+        table.warnings.append(f"Read the longest sheet, {title!r}. --sheet chooses another.")
+    return table
+
+
+def _sheets(raw: bytes, wanted: object) -> dict[str, list[Any]]:
+    """The rows that are not empty, of the wanted sheet or of each visible one."""
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        limits.check_bytes(sum(member.file_size for member in archive.infolist()))
+        archive.getinfo("[Content_Types].xml")
+    openpyxl = require_extra("openpyxl", "excel")
+    sheets = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True).worksheets
+    if wanted is None:
+        return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    by_key = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+    by_key |= {folded(sheet.title): sheet for sheet in sheets}
+    if (sheet := by_key.get(folded(str(wanted)))) is None:
+        raise unknown("--sheet", wanted, [sheet.title for sheet in sheets])
+    return {sheet.title: _rows(sheet)}
+
+
+def _rows(sheet: Any) -> list[Any]:
+    # Some programs store a wrong size for the sheet.
+    sheet.reset_dimensions()
+    rows, width = [], 0
+    for row in sheet.iter_rows(values_only=True):
+        if row.count(None) < len(row):
+            rows.append(row)
+            limits.check_shape(len(rows), width := max(width, len(row)))
+    return rows
