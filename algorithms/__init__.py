@@ -1,10 +1,15 @@
 """Learners and corrections for class imbalance. None needs an argument."""
 
+from typing import TYPE_CHECKING, Any
+
 from algorithms.logistic import LR
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, Resampled, Resampling
 from algorithms.training import ClassWeights
 from simulation_infrastructure.protocols import mark_built_in
+
+if TYPE_CHECKING:
+    from algorithms.estimator import RebalancedClassifier
 
 __all__ = [
     "LR",
@@ -15,6 +20,7 @@ __all__ = [
     "TIR",
     "ClassWeights",
     "Rebalance",
+    "RebalancedClassifier",
     "Resampled",
     "Resampling",
     "TPlugIn",
@@ -22,3 +28,12 @@ __all__ = [
 
 mark_built_in(LR, SMOTE, ClassWeights, RUS, ROS, Resampling, Resampled)
 mark_built_in(TIR, TPlugIn, RMT, Rebalance)
+
+
+def __getattr__(name: str) -> Any:
+    """Importing scikit-learn takes longer than a small study, so it waits until it is needed."""
+    if name != "RebalancedClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from algorithms.estimator import RebalancedClassifier
+
+    return RebalancedClassifier

@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from algorithms.correction import Correction
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
 from algorithms.logistic import LR
@@ -61,7 +62,7 @@ class _Rule(PosteriorCorrection):
             self.strength_ = float(self.strength)
             return
         posteriors = self._softened(self._tuning_posteriors(X, y))
-        if self.cv is None and type(self.base) is not LR and np.all(posteriors.argmax(axis=1) == y):
+        if self.cv is None and _may_memorise(self.base) and np.all(posteriors.argmax(axis=1) == y):
             warnings.warn(
                 "the base fits its training rows perfectly, which leaves nothing to tune on; "
                 "cv=5 would tune out of fold",
@@ -87,6 +88,13 @@ class _Rule(PosteriorCorrection):
 
     @abstractmethod
     def _strengths(self) -> Strengths: ...
+
+
+def _may_memorise(learner: object) -> bool:
+    """LR fits perfectly only where the classes really are separable."""
+    while isinstance(learner, Correction):
+        learner = learner.base
+    return type(learner) is not LR
 
 
 def soften_as_published(posteriors: Floats) -> Floats:

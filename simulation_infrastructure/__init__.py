@@ -6,12 +6,23 @@ from typing import TYPE_CHECKING, Any
 from simulation_infrastructure.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from simulation_infrastructure.api import Interrupted, grid, load, run
+    from simulation_infrastructure.api import Interrupted, compare, grid, load, run
     from simulation_infrastructure.errors import InputError
     from simulation_infrastructure.metrics import gm, iloss, imb
     from simulation_infrastructure.results import Results
 
-__all__ = ["InputError", "Interrupted", "Results", "gm", "grid", "iloss", "imb", "load", "run"]
+__all__ = [
+    "InputError",
+    "Interrupted",
+    "Results",
+    "compare",
+    "gm",
+    "grid",
+    "iloss",
+    "imb",
+    "load",
+    "run",
+]
 
 _HOMES = {
     "InputError": "errors",

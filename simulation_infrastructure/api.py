@@ -39,6 +39,7 @@ def run(
     metrics: Any = None,
     scenarios: Any = None,
     engine: str | None = None,
+    data: str | Path | None = None,
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
@@ -50,9 +51,41 @@ def run(
     DGPs and `algorithms` are classes, instances or grids: one, a list, or a dict by name.
     The other arguments are those of the command line.
     """
+    venue = Venue(workers, executor, scheduler, out, Progress() if quiet else ProgressBar())
+    if isinstance(study, (str, os.PathLike)):
+        name = study if isinstance(study, str) else Path(study)
+        study = find_study(name, data, scenarios, venue.progress)
     chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-    progress = Progress() if quiet else ProgressBar()
-    return _finish(chosen, Venue(workers, executor, scheduler, out, progress))
+    return _finish(chosen, venue)
+
+
+def compare(
+    data: Any,
+    algorithms: Any = None,
+    *,
+    folds: int = 10,
+    replicates: int | None = None,
+    seed: int | None = None,
+    metrics: Any = None,
+    engine: str | None = None,
+    workers: int | None = None,
+    executor: str = "auto",
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> Results:
+    """Cross-validate on files or data frames: one, a list, or a dict by name.
+
+    `reading` takes `target`, `positive` and the command line's other options for reading a file.
+    """
+    from simulation_infrastructure.studies.real_data import comparison_study
+
+    venue = Venue(workers, executor, scheduler, out, Progress() if quiet else ProgressBar())
+    items = data if isinstance(data, (list, tuple)) else [data]
+    sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]
+    study = comparison_study(sources, _algorithms(algorithms), folds, reading, venue.progress)
+    return _finish(study.adjusted(replicates, seed, metrics, engine), venue)
 
 
 def load(folder: str | Path, *, metrics: Any = None, scenarios: Any = None) -> Results:
@@ -69,11 +102,15 @@ def _finish(study: Study, venue: Venue) -> Results:
     return results
 
 
+def _algorithms(given: Any) -> list[Variant]:
+    return list(_variants(DEFAULT_ALGORITHMS if given is None else given))
+
+
 def _as_study(source: Any, algorithms: Any) -> Study:
-    chosen = list(_variants(DEFAULT_ALGORITHMS if algorithms is None else algorithms))
+    chosen = _algorithms(algorithms)
     items = source if isinstance(source, (list, tuple)) else [source]
-    if isinstance(source, (str, os.PathLike)):
-        study = find_study(source if isinstance(source, str) else Path(source))
+    if isinstance(source, Study):
+        study = source
     elif any(isinstance(item, SimulationScenario) for item in items):
         study = Study("study", items)
     else:
@@ -81,7 +118,7 @@ def _as_study(source: Any, algorithms: Any) -> Study:
     if algorithms is None:
         return study
     swapped = [replace(s, algorithms=chosen, algorithm_kwargs_list=None) for s in study.scenarios]
-    return replace(study, scenarios=swapped)
+    return replace(study, scenarios=swapped, published="")
 
 
 def _variants(source: Any) -> Iterator[Variant]:

@@ -22,11 +22,12 @@ class Dataset:
     """Lines that tell the user how the file was read."""
     warnings: tuple[str, ...] = ()
     reader: str | None = None
-    """`module:function`, which reads it again when called with `arguments`: plain values or lists."""
+    """`module:function`, which reads it again from `arguments`: plain values or lists."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {len(self.y):,} rows, {len(self.is_category):,} features>"
+        size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
+        return f"<{self.name}: {'; '.join(self.understood) or size}>"
 
     def __deepcopy__(self, _: object) -> Self:
         """Nothing changes it, and every replicate would copy it."""

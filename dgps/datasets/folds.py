@@ -7,6 +7,7 @@ from typing import Any
 from dgps.datasets.dataset import Dataset
 from dgps.datasets.encoding import encode_fold
 from simulation_infrastructure.errors import check_integer
+from simulation_infrastructure.protocols import mark_built_in
 
 
 @dataclass(eq=False)
@@ -39,3 +40,6 @@ class CrossValidation:
         for train, test in StratifiedKFold(self.folds, shuffle=True, random_state=seed).split(y, y):
             X_train, X_test, groups = encode_fold(self.dataset, train, test)
             yield X_train, X_test, y[train], y[test], {"category_columns": groups}
+
+
+mark_built_in(CrossValidation)

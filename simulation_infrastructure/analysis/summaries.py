@@ -60,3 +60,10 @@ def summarise(scenario: ScenarioRecord, algorithm: AlgorithmRecord, metric: Metr
     is_available = scenario.offers(algorithm, metric)
     undefined = len(values) - len(defined) - len(algorithm.rows.errors) if is_available else 0
     return Summary(mean, median, len(defined), undefined, is_available)
+
+
+def as_loss(values: Floats, metric: Metric) -> Floats:
+    """Turned so that lower is better."""
+    if isinstance(metric.better, float):
+        return np.abs(values - metric.better)
+    return -values if metric.better == "higher" else values

@@ -28,7 +28,9 @@ _OPTIONS = {
     "study": _option(
         "a TOML file, or a built-in study (see list)", "STUDY", nargs="?", default="default"
     ),
-    "--replicates": _option("datasets a scenario", "N", type=_whole(1)),
+    "--replicates": _option(
+        "datasets for each scenario, or repeats of a cross-validation", "N", type=_whole(1)
+    ),
     "--seed": _option("the study's seed", "S", type=_whole(0)),
     "--scenario": _option("only this scenario; repeatable", "NAME", action="append"),
     "--metrics": _option("names (see list), or file.py:function", "A,B"),
@@ -44,6 +46,23 @@ _OPTIONS = {
     "--save": _option("write its dataset here", "FILE.npz"),
     "plug_in": _option("a DGP or an algorithm", "FILE.py:CLASS"),
     "--params": _option("its arguments, as in a study file", "'A = 1, B = 2'", default=""),
+    "--data": _option("the paper's datasets, instead of downloading them", "DIR"),
+    "files": _option("CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx", "FILE", nargs="+"),
+    "--study": _option("take the algorithms, metrics and seed from this study file", "FILE"),
+    "--folds": _option("default: 10", "K", type=_whole(2), default=10),
+    "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
+    "--positive": _option("the class of interest; default: the smallest", "LABEL"),
+    "--delimiter": _option("between fields; default: detected", "CHARACTER"),
+    "--decimal": _option("the decimal mark; default: detected", "CHARACTER"),
+    "--header": _option("whether a row names the columns", action=argparse.BooleanOptionalAction),
+    "--encoding": _option("of the text; default: detected", "NAME"),
+    "--sheet": _option("of a workbook", "NAME"),
+    "--missing": _option("one more marker of a missing value; repeatable", "TEXT", action="append"),
+    "--categorical": _option("read it as categories; repeatable", "COLUMN", action="append"),
+    "--drop": _option("leave it out; repeatable", "COLUMN", action="append"),
+    "--keep": _option(
+        "keep it though it looks like an identifier; repeatable", "COLUMN", action="append"
+    ),
     "--format": _option(
         "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
     ),
@@ -54,6 +73,10 @@ _COMPUTING = (
     *("--replicates", "--seed", "--scenario", "--metrics", "--engine"),
     *("--workers", "--executor", "--scheduler", "--out"),
 )
+READING = (
+    *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
+    *("--sheet", "--missing", "--categorical", "--drop", "--keep"),
+)
 _SHOWING = ("--format", "--quiet")
 
 
@@ -63,7 +86,13 @@ class _Command(NamedTuple):
 
 
 _COMMANDS = {
-    "run": _Command("run a study (the default command)", ("study", *_COMPUTING, *_SHOWING)),
+    "run": _Command(
+        "run a study (the default command)", ("study", "--data", *_COMPUTING, *_SHOWING)
+    ),
+    "compare": _Command(
+        "cross-validate the algorithms on your own data",
+        ("files", *READING, "--folds", "--study", *_COMPUTING, *_SHOWING),
+    ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",
         ("folder", "--scenario", "--metrics", *_SHOWING),

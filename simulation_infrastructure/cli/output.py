@@ -27,13 +27,13 @@ class _Quiet(Progress):
         warn(message)
 
 
-class _Bar(ProgressBar):
+class Talkative(ProgressBar):
     def warn(self, message: str) -> None:
         self.inform(f"warning: {message}")
 
 
 def progress_for(arguments: Namespace) -> Progress:
-    return _Quiet() if arguments.quiet else _Bar()
+    return _Quiet() if arguments.quiet else Talkative()
 
 
 @contextmanager

@@ -14,7 +14,9 @@ from simulation_infrastructure.study import Study
 
 def execute(arguments: Namespace) -> int:
     with plug_ins_print_to_stderr():
-        study = find_study(arguments.study)
+        study = find_study(
+            arguments.study, arguments.data, arguments.scenario, progress_for(arguments)
+        )
     return run_and_show(study, arguments)
 
 

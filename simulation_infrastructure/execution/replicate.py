@@ -39,6 +39,7 @@ class Replicator:
     ) -> None:
         self._plan, self._log, self._on_error = plan, warning_log, on_error
         self._steps = plan.steps()
+        self._maker = "the folds" if plan.source.folds else "the DGP"
         self._bases = {step.base for step in self._steps}
         self._measured = [metric for metric in plan.metrics if metric.needs != COUNTS]
         self._wants_posteriors = any(metric.needs_posteriors for metric in self._measured)
@@ -80,7 +81,7 @@ class Replicator:
                     given = data.supplies["true_posterior"](data.X_test.copy())
                     truth = checked_truth(given, len(data.y_test))
                 if self._log:
-                    shared_warnings += tuple(f"the DGP: {text}" for text in drain(self._log))
+                    shared_warnings += tuple(f"{self._maker}: {text}" for text in drain(self._log))
                 if replicate == 0 and not folds and not self._plan.source.folds:
                     self.sample = _sample_of(data)
                 folds.append(self._fit_all(data, fit_key(self._plan.seed, replicate, len(folds))))
@@ -90,7 +91,9 @@ class Replicator:
         except (Exception, SystemExit) as error:
             drain(self._log)
             nothing = (math.nan,) * len(DATASET_COLUMNS) + self._no_scores
-            return [(nothing, f"the DGP: {self._cause(None, error)}", ())] * len(self._plan.entries)
+            return [(nothing, f"{self._maker}: {self._cause(None, error)}", ())] * len(
+                self._plan.entries
+            )
 
         if len(folds) == 1:
             y, outcomes, test_positives = data.y_test, folds[0], data.test_positives

@@ -4,11 +4,13 @@ import csv
 import io
 import json
 import math
+from dataclasses import asdict
 from typing import Any
 
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.records import StudyRecord, factor_columns
 from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.rank_tables import rank_groups
 
 
 def long_table(record: StudyRecord) -> list[dict[str, Any]]:
@@ -71,6 +73,11 @@ def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
         "engine": record.engine,
         "partial": record.is_partial,
         "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
+        "ranks": [
+            {"group": group.title, "metric": metric, "rejects": ranking.rejects, **asdict(ranking)}
+            for group in rank_groups(record)
+            for metric, ranking in group.by_metric.items()
+        ],
         "notes": {s.name: scenario_notes(s, record.metrics) for s in record.scenarios},
     }
     return json.dumps(content, indent=2, allow_nan=False) + "\n"

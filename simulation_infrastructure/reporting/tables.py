@@ -15,11 +15,17 @@ from simulation_infrastructure.reporting.document import (
     with_error,
 )
 from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.paper import paper_sections
+from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
 
 
 def study_sections(record: StudyRecord) -> list[Section]:
     started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
-    sections = [_scenario_section(scenario, record.metrics) for scenario in started]
+    if record.published == "paper":
+        sections = paper_sections(record)
+    else:
+        sections = [_scenario_section(scenario, record.metrics) for scenario in started]
+    sections += map(rank_section, rank_groups(record))
     if record.is_partial:
         done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
         asked = sum(scenario.requested for scenario in record.scenarios)
@@ -51,6 +57,12 @@ def _lead(scenario: ScenarioRecord) -> str:
     counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
     size = (f"{counts[0]:,} to " if len(counts) > 1 else "") + counted(counts[-1], "replicate")
     lead = f"Mean (Monte Carlo standard error) of {size}."
+    if scenario.folds:
+        repeats = f", averaged over {size.replace('replicate', 'repeat')}" * (counts[-1] > 1)
+        lead = (
+            f"Pooled predictions of stratified {scenario.folds}-fold cross-validation{repeats}. "
+            "Folds are not independent, so there is no standard error."
+        )
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     drawn = ~np.isnan(columns["n_training"])
     if not drawn.any():

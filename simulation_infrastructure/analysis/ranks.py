@@ -1,0 +1,81 @@
+"""Algorithms over several datasets, after Demšar (2006): ranks, Friedman's test and Nemenyi's."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from simulation_infrastructure.analysis.summaries import as_loss, summarise
+from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.records import ScenarioRecord
+
+FRIEDMAN_LEVEL, NEMENYI_LEVEL = 0.05, 0.10
+
+
+@dataclass(frozen=True)
+class Ranking:
+    average_ranks: dict[str, float]
+    """1 is best."""
+    datasets: int
+    p_value: float
+    critical_difference: float
+
+    @property
+    def rejects(self) -> bool:
+        return self.p_value < FRIEDMAN_LEVEL
+
+    def differing_pairs(self) -> list[tuple[str, str]]:
+        """The better and the worse. There are none unless Friedman's test rejects."""
+        ranks = self.average_ranks
+        return [
+            (better, worse)
+            for better, worse in combinations(sorted(ranks, key=ranks.__getitem__), 2)
+            if self.rejects and ranks[worse] - ranks[better] >= self.critical_difference
+        ]
+
+
+def rank(names: Sequence[str], losses: Floats) -> Ranking:
+    """`losses` has a row for each dataset and a column for each name. Ties share their ranks."""
+    from scipy import stats
+
+    datasets, count = losses.shape
+    # Rounded, so that equal values reached by different arithmetic still tie.
+    centred = stats.rankdata(losses.round(12), axis=1) - (count + 1) / 2
+    # Dividing by the observed spread of the ranks is the correction for ties.
+    spread = np.square(centred).sum()
+    statistic = (count - 1) * np.square(centred.sum(axis=0)).sum() / spread if spread else 0.0
+    quantile = stats.studentized_range.ppf(1 - NEMENYI_LEVEL, count, np.inf) / math.sqrt(2)
+    return Ranking(
+        dict(zip(names, (centred.mean(axis=0) + (count + 1) / 2).tolist(), strict=True)),
+        datasets,
+        float(stats.chi2.sf(statistic, count - 1)),
+        float(quantile * math.sqrt(count * (count + 1) / (6 * datasets))),
+    )
+
+
+def values_by_dataset(
+    scenarios: Sequence[ScenarioRecord], names: Sequence[str], metric: Metric
+) -> Floats:
+    """A row for each scenario and a column for each algorithm, NaN where there is no value."""
+    means = [{a.name: summarise(s, a, metric).mean.value for a in s.algorithms} for s in scenarios]
+    return np.array([[row.get(name, math.nan) for name in names] for row in means])
+
+
+def rank_by(
+    scenarios: Sequence[ScenarioRecord], names: Sequence[str], metric: Metric
+) -> Ranking | None:
+    """Among the algorithms that have the metric, on the datasets where they all do."""
+    if metric.better is None:
+        return None
+    values = values_by_dataset(scenarios, names, metric)
+    has_any = ~np.isnan(values).all(axis=0)
+    values = values[:, has_any]
+    values = values[~np.isnan(values).any(axis=1)]
+    if min(values.shape) < 2:
+        return None
+    return rank(
+        [n for n, kept in zip(names, has_any, strict=True) if kept], as_loss(values, metric)
+    )
