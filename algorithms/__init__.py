@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from algorithms.logistic import LR
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, Resampled, Resampling
+from algorithms.thresholds import Bayes, Threshold
 from algorithms.training import ClassWeights
 from simulation_infrastructure.protocols import mark_built_in
 
@@ -18,16 +19,18 @@ __all__ = [
     "RUS",
     "SMOTE",
     "TIR",
+    "Bayes",
     "ClassWeights",
     "Rebalance",
     "RebalancedClassifier",
     "Resampled",
     "Resampling",
     "TPlugIn",
+    "Threshold",
 ]
 
 mark_built_in(LR, SMOTE, ClassWeights, RUS, ROS, Resampling, Resampled)
-mark_built_in(TIR, TPlugIn, RMT, Rebalance)
+mark_built_in(TIR, TPlugIn, RMT, Rebalance, Threshold, Bayes)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """The correlation matrix that the known-truth DGPs share."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from simulation_infrastructure.arrays import Floats
@@ -15,9 +17,10 @@ def check_correlation(n_features: int, correlation: float, n_correlated: int | N
     check_number("correlation", correlation, -1 / max(block - 1, 1), 1, "()")
 
 
-def correlation_matrix(n_features: int, correlation: float, n_correlated: int | None) -> Floats:
-    """A unit diagonal, and `correlation` among the first `n_correlated` features (None: all)."""
+@lru_cache(maxsize=16)
+def cholesky_factor(n_features: int, correlation: float, n_correlated: int | None) -> Floats:
+    """Of a unit diagonal with `correlation` among the first `n_correlated` features (None: all)."""
     matrix = np.zeros((n_features, n_features))
     matrix[:n_correlated, :n_correlated] = correlation
     np.fill_diagonal(matrix, 1)
-    return matrix
+    return np.asarray(np.linalg.cholesky(matrix))

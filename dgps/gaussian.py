@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
-from dgps.correlation import check_correlation, correlation_matrix
+from dgps.correlation import check_correlation, cholesky_factor
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics.compiling import exact_kernel
@@ -59,13 +58,15 @@ class GaussianDGP:
         y = (random.random(train + self.n_test_samples) < self.prevalence).astype(np.int64)
         X = random.standard_normal((len(y), self.n_features))
         if self.correlation:
-            X = X @ _cholesky(self.n_features, self.correlation, self.n_correlated).T
+            X = X @ cholesky_factor(self.n_features, self.correlation, self.n_correlated).T
         _move_positives(X, y, math.sqrt(self.variance_ratio), self.shift)
         return X[:train], X[train:], y[:train], y[train:]
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row."""
-        whiten = np.linalg.inv(_cholesky(self.n_features, self.correlation, self.n_correlated)).T
+        whiten = np.linalg.inv(
+            cholesky_factor(self.n_features, self.correlation, self.n_correlated)
+        ).T
         from_negative = np.square(X @ whiten).sum(axis=1)
         from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio
         log_odds = (
@@ -74,11 +75,6 @@ class GaussianDGP:
             + (from_negative - from_positive) / 2
         )
         return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
-
-
-@lru_cache(maxsize=16)
-def _cholesky(n_features: int, correlation: float, n_correlated: int | None) -> Floats:
-    return np.asarray(np.linalg.cholesky(correlation_matrix(n_features, correlation, n_correlated)))
 
 
 @exact_kernel

@@ -40,6 +40,10 @@ def run(
     scenarios: Any = None,
     engine: str | None = None,
     data: str | Path | None = None,
+    baseline: str | None = None,
+    statistic: str | None = None,
+    until: Mapping[str, float] | None = None,
+    min_replicates: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
@@ -56,6 +60,7 @@ def run(
         name = study if isinstance(study, str) else Path(study)
         study = find_study(name, data, scenarios, venue.progress)
     chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
+    chosen = chosen.viewed(baseline, None, statistic).until(until, min_replicates, replicates)
     return _finish(chosen, venue)
 
 

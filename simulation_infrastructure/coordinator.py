@@ -63,29 +63,32 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
             )
             plans = store.widen(plans)
         ledgers = {
-            plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations))
+            plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations), study.precision)
             for plan, scenario in zip(plans, study.scenarios, strict=True)
         }
         record = StudyRecord(
             study.name, study.aim, plans[0].seed, study.engine, study.metrics, [], venue.command
         )
-        record.published = study.published
+        record.published, record.view = study.published, study.view
         if store:
             record.versions = versions()
             record.scenarios = [ledger.record() for ledger in ledgers.values()]
             store.resume(record, ledgers)
-        _compute(ledgers, store, venue, study.engine)
+        _compute(ledgers, store, venue, study)
         record = replace(record, scenarios=[ledger.record() for ledger in ledgers.values()])
         if store:
             store.finish(record)
+    for ledger in ledgers.values():
+        for alert in ledger.alerts():
+            venue.progress.warn(f"scenario {ledger.plan.name!r}: {alert}")
     return record
 
 
 def _compute(
-    ledgers: Mapping[str, Ledger], store: "Store | None", venue: Venue, engine: str
+    ledgers: Mapping[str, Ledger], store: "Store | None", venue: Venue, study: Study
 ) -> None:
     progress = venue.progress
-    jobs = [job for ledger in ledgers.values() for job in ledger.missing()]
+    jobs = [job for ledger in ledgers.values() for job in ledger.next_jobs()]
     if not jobs:
         progress.inform(f"all of this is already stored in {venue.out}")
         return
@@ -93,9 +96,9 @@ def _compute(
     def on_block(plan: Plan, block: Block) -> list[Job]:
         if store:
             store.add(plan.name, block)
-        ledgers[plan.name].add(block)
-        progress.advance(len(block.replicates), 0)
-        return []
+        more = ledgers[plan.name].finish(block)
+        progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
+        return more
 
     workers = venue.workers or usable_cores()
     announce = partial(progress.inform, "compiling kernels; later runs reuse them")
@@ -108,7 +111,7 @@ def _compute(
     ):
         progress.start(
             sum(len(job.replicates) for job in jobs),
-            f"{executor.description}, {engine} engine, GIL {'off' if is_gil_off() else 'on'} "
+            f"{executor.description}, {study.engine} engine, GIL {'off' if is_gil_off() else 'on'} "
             f"(Python {platform.python_version()})",
         )
         Scheduler(jobs, executor, on_block).run()

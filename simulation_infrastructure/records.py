@@ -1,6 +1,6 @@
 """What a run leaves behind: plain data, from which every table and figure is made."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -112,6 +112,16 @@ class ScenarioRecord:
         return self.knows_truth or metric.needs != TRUTH
 
 
+@dataclass(frozen=True)
+class View:
+    """How results are read. None of this changes a row."""
+
+    statistic: str = "mean"
+    baseline: str | None = None
+    margins: Mapping[str, float] = field(default_factory=dict)
+    """By metric, where the user has set one."""
+
+
 @dataclass
 class StudyRecord:
     name: str
@@ -124,6 +134,7 @@ class StudyRecord:
     versions: dict[str, str] = field(default_factory=dict)
     published: str = ""
     """The built-in study whose published figures these results can be held against."""
+    view: View = field(default_factory=View)
 
     @property
     def is_partial(self) -> bool:

@@ -1,7 +1,8 @@
 """What a run returns in Python."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from simulation_infrastructure.analysis.views import viewed
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting import exports, markup
 from simulation_infrastructure.reporting.tables import study_sections
@@ -20,6 +21,15 @@ class Results:
     def partial(self) -> bool:
         """Whether some of the replicates asked for are missing."""
         return self._record.is_partial
+
+    def view(
+        self, *, baseline: str | None = None, margin: Any = None, statistic: str | None = None
+    ) -> "Results":
+        """The same rows with paired verdicts against `baseline`, or read by their "median".
+
+        `margin` is the difference that counts as equivalent: a number, or a dict by metric.
+        """
+        return Results(viewed(self._record, baseline, margin, statistic))
 
     def summary(self) -> "pd.DataFrame":
         """A row for each scenario, algorithm and metric: the columns of the CSV."""

@@ -70,8 +70,6 @@ def run_into(
 def _warn_of_failures(record: StudyRecord) -> None:
     """A data frame has no notes under it, and a mean would skip the failures in silence."""
     for scenario in record.scenarios:
-        for note in scenario.notes:
-            warnings.warn(f"scenario {scenario.name!r}: {note}", stacklevel=4)
         for algorithm in scenario.algorithms:
             if errors := algorithm.rows.errors:
                 warnings.warn(

@@ -1,21 +1,27 @@
 """A study: everything that decides the numbers, and nothing about where they are computed."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from simulation_infrastructure.analysis.precision import DEFAULT_CAP, DEFAULT_MINIMUM, Precision
+from simulation_infrastructure.analysis.views import changed_view, check_baseline
 from simulation_infrastructure.errors import (
     InputError,
     check_choice,
     check_integer,
+    check_number,
     chosen_by_name,
     located,
 )
 from simulation_infrastructure.execution.plan import Entry, Plan
+from simulation_infrastructure.execution.seeds import MOST_REPLICATES
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
 from simulation_infrastructure.protocols import ENGINES
+from simulation_infrastructure.records import View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
 
 
@@ -28,6 +34,8 @@ class Study:
     engine: str = "compiled"
     aim: str = ""
     published: str = ""
+    view: View = field(default_factory=View)
+    precision: Precision | None = None
     origin: str = ""
     """The study file, for error messages."""
 
@@ -51,6 +59,31 @@ class Study:
             engine=engine or self.engine,
         )
 
+    def viewed(self, baseline: str | None, margin: Any, statistic: str | None) -> "Study":
+        return replace(
+            self, view=changed_view(self.view, self.metrics, baseline, margin, statistic)
+        )
+
+    def until(self, targets: Any, minimum: int | None, cap: int | None) -> "Study":
+        """Run each scenario until the MCSEs meet `targets`, a dict by metric, if there are any."""
+        if targets is None:
+            if minimum is not None:
+                raise InputError("a minimum number of replicates needs a target. Add until.")
+            return self
+        if not isinstance(targets, Mapping) or not targets:
+            raise InputError(f"until must be like {{'gm': 0.002}}, got {targets!r}.")
+        wanted = resolve_metrics(list(targets), self.metrics)
+        for name, target in targets.items():
+            check_number(f"the target MCSE of {name}", target, 0, math.inf, "()")
+        cap = DEFAULT_CAP if cap is None else cap
+        check_integer("the number of replicates", cap, 1, MOST_REPLICATES)
+        minimum = min(DEFAULT_MINIMUM, cap) if minimum is None else minimum
+        check_integer("the minimum number of replicates", minimum, 1, cap)
+        pairs = tuple(zip(wanted, map(float, targets.values()), strict=True))
+        metrics = self.metrics + tuple(metric for metric in wanted if metric not in self.metrics)
+        precision = Precision(pairs, self.view.statistic, cap)
+        return replace(self.adjusted(minimum), metrics=metrics, precision=precision)
+
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
@@ -72,5 +105,10 @@ class Study:
                 raise InputError(
                     f"duplicate scenario name: {count} are called {name!r}. Give each its own."
                 )
+        check_baseline(self.view, (entry.name for plan in plans for entry in plan.entries))
+        if self.precision and any(plan.source.folds for plan in plans):
+            raise InputError(
+                "cross-validation has no MCSE to run until. Set the replicates instead."
+            )
         seed = None if self.seed is None else int(self.seed)
         return [replace(p, metrics=self.metrics, seed=seed, engine=self.engine) for p in plans]

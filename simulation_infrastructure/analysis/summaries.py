@@ -27,6 +27,9 @@ class Summary:
     undefined: int
     is_available: bool
 
+    def estimate(self, statistic: str) -> Estimate:
+        return self.median if statistic == "median" else self.mean
+
 
 def mean_of(values: Floats) -> Estimate:
     count = len(values)

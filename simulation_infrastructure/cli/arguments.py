@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -18,6 +19,15 @@ def _whole(minimum: int) -> Any:
         return int(text)
 
     return convert
+
+
+def _assignments(text: str) -> list[tuple[str, float]]:
+    """From gm=0.002,cost(fn=5)=0.01. A bare number has an empty name."""
+    pairs = [part.rpartition("=") for part in re.split(r",(?![^()]*\))", text)]
+    try:
+        return [(name.strip(), float(value)) for name, _, value in pairs]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
 
 
 def _option(help: str, metavar: str | None = None, **settings: Any) -> dict[str, Any]:
@@ -63,6 +73,21 @@ _OPTIONS = {
     "--keep": _option(
         "keep it though it looks like an identifier; repeatable", "COLUMN", action="append"
     ),
+    "--until": _option(
+        "add replicates until every MCSE meets this; --replicates is then the cap",
+        "METRIC=MCSE",
+        type=_assignments,
+        action="extend",
+    ),
+    "--min-replicates": _option("with --until; default: 100", "N", type=_whole(1)),
+    "--baseline": _option("give paired verdicts against this algorithm", "NAME"),
+    "--margin": _option(
+        "differences this small count as equivalent",
+        "[METRIC=]SIZE",
+        type=_assignments,
+        action="extend",
+    ),
+    "--statistic": _option("what the tables show", choices=("mean", "median")),
     "--format": _option(
         "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
     ),
@@ -77,7 +102,7 @@ READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
     *("--sheet", "--missing", "--categorical", "--drop", "--keep"),
 )
-_SHOWING = ("--format", "--quiet")
+_SHOWING = ("--baseline", "--margin", "--statistic", "--format", "--quiet")
 
 
 class _Command(NamedTuple):
@@ -87,7 +112,8 @@ class _Command(NamedTuple):
 
 _COMMANDS = {
     "run": _Command(
-        "run a study (the default command)", ("study", "--data", *_COMPUTING, *_SHOWING)
+        "run a study (the default command)",
+        ("study", "--data", *_COMPUTING, "--until", "--min-replicates", *_SHOWING),
     ),
     "compare": _Command(
         "cross-validate the algorithms on your own data",
@@ -163,7 +189,7 @@ def parse(given: list[str]) -> argparse.Namespace:
             parser.error(f"{unknown('command', name, _COMMANDS)} To run a study: imbsim run {name}")
         parser = _Parser(f"imbsim {name}", description=_COMMANDS[name].summary, allow_abbrev=False)
         _add_options(parser, _COMMANDS[name].options)
-        parser.set_defaults(command=name)
+        parser.set_defaults(command=name, until=None, min_replicates=None)
     arguments, extra = parser.parse_known_intermixed_args(given)
     if extra:
         near = difflib.get_close_matches(extra[0].partition("=")[0], _COMMANDS[name].options, n=1)

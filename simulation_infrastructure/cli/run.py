@@ -4,8 +4,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from simulation_infrastructure.cli import INTERRUPTED
-from simulation_infrastructure.cli.output import plug_ins_print_to_stderr, progress_for, show, tell
+from simulation_infrastructure.cli.output import (
+    plug_ins_print_to_stderr,
+    progress_for,
+    show,
+    tell,
+    view_choices,
+)
 from simulation_infrastructure.coordinator import Venue, run_study
+from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import split_list
 from simulation_infrastructure.studies.files import load_metrics
 from simulation_infrastructure.studies.lookup import find_study
@@ -28,6 +35,11 @@ def run_and_show(study: Study, arguments: Namespace) -> int:
         study = study.adjusted(
             arguments.replicates, arguments.seed, metrics, arguments.engine, arguments.scenario
         )
+        study = study.viewed(*view_choices(arguments, study.metrics))
+        targets = arguments.until and dict(arguments.until)
+        if targets and "" in targets:
+            raise InputError("--until needs a metric, as in --until gm=0.002.")
+        study = study.until(targets, arguments.min_replicates, arguments.replicates)
         venue = Venue(
             arguments.workers,
             arguments.executor,

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from simulation_infrastructure.analysis.precision import Precision
 from simulation_infrastructure.execution.block import Block
 from simulation_infrastructure.execution.plan import Entry, Plan
 from simulation_infrastructure.execution.scheduling import Job
@@ -12,8 +13,12 @@ from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRec
 
 
 class Ledger:
-    def __init__(self, plan: Plan, factors: Mapping[str, object], requested: int) -> None:
+    def __init__(
+        self, plan: Plan, factors: Mapping[str, object], requested: int, precision: Precision | None
+    ) -> None:
         self.plan, self.factors, self.requested = plan, factors, requested
+        self._precision, self._outstanding = precision, 0
+        self._good_news: list[str] = []
         self.sample: list[list[float]] = []
         self.notes: list[str] = []
         self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.entries}
@@ -24,6 +29,29 @@ class Ledger:
         self.sample = self.sample or block.sample
         if block.used_global_random and STRAY_RANDOMNESS not in self.notes:
             self.notes.append(STRAY_RANDOMNESS)
+
+    def next_jobs(self) -> list[Job]:
+        """What is missing, once the request has grown as far as the rows at hand call for."""
+        while not (jobs := self._missing()) and self._precision is not None:
+            record = self.record()
+            if (size := self._precision.next_size(record)) is not None:
+                self.requested = size
+            else:
+                notes = self.notes if self._precision.is_missed(record) else self._good_news
+                notes.append(self._precision.note(record))
+                self._precision = None
+        self._outstanding = sum(len(job.replicates) for job in jobs)
+        return jobs
+
+    def finish(self, block: Block) -> list[Job]:
+        """Add a block of the latest jobs, and return any that follow from it."""
+        self.add(block)
+        self._outstanding -= len(block.replicates)
+        return self.next_jobs() if self._precision and not self._outstanding else []
+
+    def alerts(self) -> list[str]:
+        """The notes that are worth a warning too."""
+        return self.notes + self._size_notes()
 
     def started(self) -> list[str]:
         """The algorithms that have any rows."""
@@ -37,7 +65,7 @@ class Ledger:
             parts[:] = [Rows.merge(parts, column_names(self.plan.metrics))]
         return parts[0].first(self.requested)
 
-    def missing(self) -> list[Job]:
+    def _missing(self) -> list[Job]:
         """Stretches of replicates, each for just the algorithms that lack it."""
         have = {name: self.rows(name).replicates for name in self._parts}
         edges = {0, self.requested}
@@ -62,7 +90,7 @@ class Ledger:
             source.folds,
             self.requested,
             [self._algorithm_record(entry) for entry in self.plan.entries],
-            self.notes + self._size_notes(),
+            self._good_news + self.alerts(),
             self.sample,
         )
 

@@ -33,6 +33,13 @@ class Metric:
         return self.name.partition("(")[0]
 
     @property
+    def margin(self) -> float:
+        """A difference too small to matter, by default. 0 where the metric's scale is not known."""
+        if self.family not in BUILT_IN or self.family == "fit_seconds":
+            return 0.0
+        return _MARGINS.get(self.family, 0.01)
+
+    @property
     def needs_posteriors(self) -> bool:
         return self.needs in (POSTERIORS, TRUTH)
 
@@ -63,6 +70,12 @@ BUILT_IN = {
         Metric("proba_error", TRUTH, "lower", "root mean squared gap to the true posterior"),
         Metric("fit_seconds", FIT, "lower", "time to fit, base included"),
     )
+}
+
+# Metrics that are averaged over all rows are small where the minority is rare.
+_MARGINS = {
+    **dict.fromkeys(("accuracy", "cost", "brier", "log_loss", "net_benefit", "proba_error"), 0.001),
+    **dict.fromkeys(("calibration_intercept", "calibration_slope"), 0.05),
 }
 
 # Columns of the stored rows and of the data frames, which a user's metric cannot take.

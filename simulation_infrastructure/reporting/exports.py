@@ -7,16 +7,20 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.records import StudyRecord, factor_columns
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.rank_tables import rank_groups
+
+_PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")
 
 
 def long_table(record: StudyRecord) -> list[dict[str, Any]]:
     """A line for each scenario, algorithm and metric."""
     lines = []
     for scenario in record.scenarios:
+        paired = {(d.algorithm, d.metric.name): d for d in differences(record, scenario)}
         for algorithm in scenario.algorithms:
             for metric in record.metrics:
                 summary = summarise(scenario, algorithm, metric)
@@ -34,8 +38,16 @@ def long_table(record: StudyRecord) -> list[dict[str, Any]]:
                     "warned": len(algorithm.rows.warnings),
                     "partial": len(algorithm.rows) < scenario.requested,
                 }
+                if record.view.baseline is not None:
+                    line["baseline"] = record.view.baseline
+                    line |= _paired_columns(paired.get((algorithm.name, metric.name)))
                 lines.append(line | factor_columns(scenario, algorithm, line))
     return lines
+
+
+def _paired_columns(d: Difference | None) -> dict[str, Any]:
+    values = d and (*d.estimate, d.low, d.high, d.n, d.margin, d.verdict)
+    return dict(zip(_PAIRED_COLUMNS, values or [None] * len(_PAIRED_COLUMNS), strict=True))
 
 
 def _or_none(value: Any) -> Any:
@@ -71,6 +83,7 @@ def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
         "study": record.name,
         "seed": record.seed,
         "engine": record.engine,
+        "statistic": record.view.statistic,
         "partial": record.is_partial,
         "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
         "ranks": [

@@ -1,9 +1,7 @@
 """The rebalancing paper's two tables, and how close they come to the published ones."""
 
-import csv
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,15 +10,11 @@ from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
 from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.published import published_rows
 from simulation_infrastructure.reporting.rank_tables import PAPER_GROUPS
 
 _COLUMNS = {"Table 4": ("LR", *PAPER_GROUPS["Table 4"]), "Table 5": PAPER_GROUPS["Table 5"]}
 _TOLERANCES = {"Table 4": 0.03, "Table 5": 0.05}
-
-
-def published_rows(name: str) -> list[dict[str, str]]:
-    with (Path(__file__).with_name("published") / f"{name}.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def paper_sections(record: StudyRecord) -> list[Section]:

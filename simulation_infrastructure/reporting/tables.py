@@ -7,6 +7,7 @@ import numpy as np
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.carriero import carriero_sections
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
@@ -17,14 +18,20 @@ from simulation_infrastructure.reporting.document import (
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.paper import paper_sections
 from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
+from simulation_infrastructure.reporting.verdicts import verdict_sections
 
 
 def study_sections(record: StudyRecord) -> list[Section]:
     started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
     if record.published == "paper":
         sections = paper_sections(record)
+        sections += [section for s in started for section in verdict_sections(record, s)]
     else:
-        sections = [_scenario_section(scenario, record.metrics) for scenario in started]
+        sections = [
+            section for scenario in started for section in scenario_sections(record, scenario)
+        ]
+    if record.published == "carriero":
+        sections += carriero_sections(record)
     sections += map(rank_section, rank_groups(record))
     if record.is_partial:
         done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
@@ -36,29 +43,38 @@ def study_sections(record: StudyRecord) -> list[Section]:
     return sections
 
 
-def _scenario_section(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Section:
-    columns = [_column(scenario, metric) for metric in metrics]
+def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
+    own = _scenario_section(scenario, record.metrics, record.view.statistic)
+    return [own, *verdict_sections(record, scenario)]
+
+
+def _scenario_section(
+    scenario: ScenarioRecord, metrics: Sequence[Metric], statistic: str
+) -> Section:
+    columns = [_column(scenario, metric, statistic) for metric in metrics]
     rows = [[a.name, *cells] for a, *cells in zip(scenario.algorithms, *columns, strict=True)]
     return Section(
         scenario.name + " (partial)" * (scenario.finished < scenario.requested),
-        _lead(scenario),
+        _lead(scenario, statistic),
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),
     )
 
 
-def _column(scenario: ScenarioRecord, metric: Metric) -> list[str]:
+def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
     summaries = [summarise(scenario, algorithm, metric) for algorithm in scenario.algorithms]
-    decimals = decimals_for(summary.mean.mcse for summary in summaries)
-    return [with_error(*s.mean, decimals) if s.is_available else "n/a" for s in summaries]
+    decimals = decimals_for(summary.estimate(statistic).mcse for summary in summaries)
+    return [
+        with_error(*s.estimate(statistic), decimals) if s.is_available else "n/a" for s in summaries
+    ]
 
 
-def _lead(scenario: ScenarioRecord) -> str:
+def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
     size = (f"{counts[0]:,} to " if len(counts) > 1 else "") + counted(counts[-1], "replicate")
-    lead = f"Mean (Monte Carlo standard error) of {size}."
+    lead = f"{statistic.capitalize()} (Monte Carlo standard error) of {size}."
     if scenario.folds:
-        repeats = f", averaged over {size.replace('replicate', 'repeat')}" * (counts[-1] > 1)
+        repeats = f", {statistic} of {size.replace('replicate', 'repeat')}" * (counts[-1] > 1)
         lead = (
             f"Pooled predictions of stratified {scenario.folds}-fold cross-validation{repeats}. "
             "Folds are not independent, so there is no standard error."

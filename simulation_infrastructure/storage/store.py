@@ -92,7 +92,7 @@ class Store:
             for _, scenario, block in stored_blocks(self._folder, stored, self._set_aside):
                 if scenario in ledgers:
                     ledgers[scenario].add(block)
-            if any(ledger.missing() for ledger in ledgers.values()):
+            if any(ledger.next_jobs() for ledger in ledgers.values()):
                 self._refuse(
                     check_versions(stored["versions"], record.versions, ledgers, self._warn)
                 )

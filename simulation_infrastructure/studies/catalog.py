@@ -10,6 +10,7 @@ from simulation_infrastructure.execution.plugins import load_object
 
 DGPS: dict[str, type] = {
     "gaussian": dgps.GaussianDGP,
+    "logistic": dgps.LogisticDGP,
     "make_classification": dgps.SKImbalancedTwoClassesDGP,
 }
 
@@ -19,6 +20,7 @@ ALGORITHMS: dict[str, type] = {
         *(algorithms.LR, algorithms.SMOTE, algorithms.ClassWeights),
         *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
         *(algorithms.RUS, algorithms.ROS, algorithms.Resampling),
+        *(algorithms.Threshold, algorithms.Bayes),
     )
 }
 

@@ -1,5 +1,6 @@
 """Finding a study by its name or its file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ BUILT_IN = {
     "lecture": "LR, SMOTE and ClassWeights as in Morozov's lecture",
     "paper": "eight schemes on 23 real datasets, as Krasanakis et al. describe them",
     "paper-published": "the same, as their code ran them for the published tables",
+    "carriero": "what resampling does to calibration, in Carriero et al.'s 18 scenarios",
 }
 
 
@@ -29,7 +31,8 @@ def find_study(name: str | Path, data: str | Path | None, only: Any, progress: P
         aim = "Compare corrections for class imbalance as the minority class gets rarer."
         return Study("default", scenarios.scenarios, aim=aim)
     if name in BUILT_IN:
-        return StudyFile(Path(__file__).with_name("built_in") / f"{name}.toml").study()
+        study = StudyFile(Path(__file__).with_name("built_in") / f"{name}.toml").study()
+        return replace(study, published="carriero" if name == "carriero" else "", origin="")
     path = Path(name).expanduser()
     if path.is_dir():
         raise InputError(f"{name} is a folder, not a study file. For a stored run, use report.")

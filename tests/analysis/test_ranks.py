@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from simulation_infrastructure.analysis.ranks import rank
-from simulation_infrastructure.reporting.paper import published_rows
+from simulation_infrastructure.reporting.published import published_rows
 from simulation_infrastructure.reporting.rank_tables import PAPER_GROUPS
 
 # The average ranks that Krasanakis et al.'s printed tables give, and whether Friedman rejects.

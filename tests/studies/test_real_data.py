@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from algorithms import LR, SMOTE
 from simulation_infrastructure import InputError, compare, load, run
-from simulation_infrastructure.reporting.paper import published_rows
+from simulation_infrastructure.reporting.published import published_rows
 
 PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "paper"
 needs_paper_data = pytest.mark.skipif(not PAPER_DATA.is_dir(), reason="no copy of the paper's data")

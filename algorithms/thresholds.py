@@ -1,0 +1,93 @@
+"""The two yardsticks: a moved threshold, which every correction has to beat, and the truth."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
+
+import numpy as np
+
+from algorithms.inputs import require_two_classes
+from algorithms.posteriors import PosteriorCorrection
+from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.errors import InputError, check_choice, check_number
+
+
+def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
+    if isinstance(cut, str):
+        check_choice("cut", cut, words)
+    else:
+        check_number("cut", cut, 0, 1)
+
+
+@dataclass(eq=False)
+class Threshold(PosteriorCorrection):
+    """The base's posteriors unchanged, with class 1 predicted above a cut.
+
+    `cut` is "prevalence" (of the training set), a number, or "tuned" for gm - imb / 2.
+    """
+
+    _: KW_ONLY
+    cut: float | str = "prevalence"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_cut(self.cut, ("prevalence", "tuned"))
+
+    def predict(self, X: Floats) -> Ints:
+        return (self._posteriors(X)[:, 1] > self.cut_).astype(np.int64)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return self._posteriors(X)
+
+    def _settle(self, X: Floats, y: Ints) -> None:
+        require_two_classes("Threshold", self._counts)
+        if self.cut == "tuned":
+            self.cut_ = _best_cut(self._tuning_posteriors(X, y)[:, 1], y)
+        else:
+            self.cut_ = self._counts[1] / len(y) if self.cut == "prevalence" else float(self.cut)
+
+
+def _best_cut(p: Floats, y: Ints) -> float:
+    """Of the cuts between neighbouring posteriors. On a tie, the nearest to one half."""
+    distinct = np.unique(p)
+    cuts = np.append((distinct[:-1] + distinct[1:]) / 2, 0.5)
+    specificity, missed = (
+        np.searchsorted(np.sort(p[y == label]), cuts, "right") / np.count_nonzero(y == label)
+        for label in (0, 1)
+    )
+    scores = np.sqrt(specificity * (1 - missed)) - np.abs(specificity - (1 - missed)) / 2
+    tied = cuts[scores == scores.max()]
+    return float(tied[np.abs(tied - 0.5).argmin()])
+
+
+@dataclass(eq=False)
+class Bayes:
+    """The DGP's true posterior, with class 1 predicted above `cut`: the best possible.
+
+    A cut of one half is best for accuracy, and "prevalence" for the mean of the two recalls.
+    """
+
+    cut: float | str = 0.5
+    _: KW_ONLY
+    true_posterior: Callable[[Floats], Floats] | None = None
+
+    name = "Bayes"
+
+    def __post_init__(self) -> None:
+        _check_cut(self.cut, ("prevalence",))
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        self.cut_ = float(np.mean(y) if self.cut == "prevalence" else self.cut)
+        return self
+
+    def predict(self, X: Floats) -> Ints:
+        return (self.predict_proba(X)[:, 1] > self.cut_).astype(np.int64)
+
+    def predict_proba(self, X: Floats) -> Floats:
+        if self.true_posterior is None:
+            raise InputError("Bayes needs true_posterior. A study passes it the DGP's.")
+        p = np.asarray(self.true_posterior(X.copy()), dtype=np.float64)
+        return np.column_stack([1 - p, p])
+
+    def uncorrected(self) -> Self:
+        return self

@@ -1,0 +1,93 @@
+"""A logistic model on Gaussian features, specified by AUC and prevalence."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from dgps.correlation import check_correlation, cholesky_factor
+from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.protocols import Split
+
+# The standardised score's values, to integrate over. Fine enough for the steepest slope allowed.
+_SCORES = np.linspace(-9, 9, 9001)
+
+
+@dataclass(eq=False)
+class LogisticDGP:
+    """X is N(0, S), and logit P(y = 1) is intercept + slope * the sum of the features.
+
+    The intercept and slope are solved to give `prevalence` and `auc`. S is as in GaussianDGP.
+    """
+
+    n_train_samples: int = 600
+    n_test_samples: int = 200
+    n_features: int = 2
+    prevalence: float = 0.1
+    auc: float = 0.85
+    correlation: float = 0.0
+    n_correlated: int | None = None
+
+    name = "logistic"
+
+    def __post_init__(self) -> None:
+        check_integer("n_train_samples", self.n_train_samples, 2)
+        check_integer("n_test_samples", self.n_test_samples, 1)
+        check_number("prevalence", self.prevalence, 1e-6, 1 - 1e-6)
+        check_number("auc", self.auc, 0.5, 0.999)
+        check_correlation(self.n_features, self.correlation, self.n_correlated)
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        return 1 - self.prevalence, self.prevalence
+
+    @property
+    def intercept(self) -> float:
+        return _solve(self.prevalence, self.auc)[0]
+
+    @property
+    def slope(self) -> float:
+        """The coefficient of every feature."""
+        block = self.n_features if self.n_correlated is None else self.n_correlated
+        variance_of_sum = self.n_features + block * (block - 1) * self.correlation
+        return _solve(self.prevalence, self.auc)[1] / math.sqrt(variance_of_sum)
+
+    def sample(self, seed: int) -> Split:
+        random = np.random.Generator(np.random.PCG64(seed))
+        train = self.n_train_samples
+        X = random.standard_normal((train + self.n_test_samples, self.n_features))
+        if self.correlation:
+            X = X @ cholesky_factor(self.n_features, self.correlation, self.n_correlated).T
+        y = (random.random(len(X)) < self.true_posterior(X)).astype(np.int64)
+        return X[:train], X[train:], y[:train], y[train:]
+
+    def true_posterior(self, X: Floats) -> Floats:
+        """P(y = 1 given x) for each row."""
+        return np.asarray(np.exp(-np.logaddexp(0, -self.intercept - self.slope * X.sum(axis=1))))
+
+
+@cache
+def _solve(prevalence: float, auc: float) -> tuple[float, float]:
+    """The intercept, and the slope on a standard normal score."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    mass = np.exp(-np.square(_SCORES) / 2)
+    mass /= mass.sum()
+
+    def intercept_for(slope: float) -> float:
+        reach = 9 * slope + 20
+        return float(
+            brentq(lambda a: mass @ expit(a + slope * _SCORES) - prevalence, -reach, reach)
+        )
+
+    def excess_auc(slope: float) -> float:
+        positives = mass * expit(intercept_for(slope) + slope * _SCORES)
+        negatives = mass - positives
+        below = negatives.cumsum() - negatives / 2
+        return float(positives @ below / (positives.sum() * negatives.sum())) - auc
+
+    slope = float(brentq(excess_auc, 0, 200, xtol=1e-9)) if auc > 0.5 + 1e-9 else 0.0
+    return intercept_for(slope), slope

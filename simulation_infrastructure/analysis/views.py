@@ -1,0 +1,49 @@
+"""Checking the choices of how results are read: the baseline, the margins and the statistic."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from simulation_infrastructure.errors import InputError, check_choice, check_number, unknown
+from simulation_infrastructure.metrics.catalog import Metric, resolve_metrics
+from simulation_infrastructure.records import StudyRecord, View
+
+STATISTICS = ("mean", "median")
+
+
+def changed_view(
+    view: View, metrics: Sequence[Metric], baseline: str | None, margin: Any, statistic: str | None
+) -> View:
+    """With the choices that are not None. `margin` is one number, or a dict by metric."""
+    margins = dict(view.margins)
+    if margin is not None:
+        by_name = margin if isinstance(margin, Mapping) else {m.name: margin for m in metrics}
+        for name, value in by_name.items():
+            (metric,) = resolve_metrics([name], metrics)
+            if metric not in metrics:
+                raise InputError(f"there is a margin for {name}, which is not among the metrics.")
+            check_number(f"the margin of {name}", value, 0, math.inf, "[)")
+            margins[metric.name] = float(value)
+    if statistic is not None:
+        check_choice("statistic", statistic, STATISTICS)
+    return replace(
+        view,
+        baseline=view.baseline if baseline is None else baseline,
+        margins=margins,
+        statistic=statistic or view.statistic,
+    )
+
+
+def check_baseline(view: View, algorithms: Iterable[str]) -> None:
+    names = dict.fromkeys(algorithms)
+    if view.baseline is not None and view.baseline not in names:
+        raise unknown("baseline", view.baseline, names)
+
+
+def viewed(
+    record: StudyRecord, baseline: str | None, margin: Any, statistic: str | None
+) -> StudyRecord:
+    view = changed_view(record.view, record.metrics, baseline, margin, statistic)
+    check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))
+    return replace(record, view=view)
