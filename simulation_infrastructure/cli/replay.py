@@ -5,6 +5,7 @@ import traceback
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -60,13 +61,13 @@ def _save_dataset(plan: Plan, number: int, path: Path) -> None:
     except Exception as error:
         warn(f"there is no dataset to save, as the DGP raised {error!r}")
         return
-    arrays = {
+    arrays: dict[str, Any] = {
         name + f"_{fold}" * (len(datasets) > 1): array
         for fold, data in enumerate(datasets)
         for name, array in zip(data._fields[:4], data[:4], strict=True)
     }
     try:
-        np.savez(path, allow_pickle=False, **arrays)
+        np.savez(path, **arrays)
     except OSError as error:
         raise InputError(f"could not write {path}: {error.strerror}.") from error
     tell(f"saved the dataset as {path}")

@@ -30,7 +30,7 @@ def check_versions(
     """Where versions differ, recompute some stored replicates. Return the clashes."""
     changed = ", ".join(
         f"{name} {stored.get(name)} to {current.get(name)}"
-        for name in stored.keys() & current.keys()
+        for name in sorted(stored.keys() & current.keys())
         if stored[name] != current[name]
     )
     if not changed:

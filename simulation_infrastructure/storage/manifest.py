@@ -19,6 +19,12 @@ from simulation_infrastructure.storage.locations import Locator
 
 FORMAT, FORMAT_VERSION = "imbsim", 1
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
+_BOOKKEEPING: dict[str, type[Any]] = {
+    "run_id": str,
+    "factor_columns": dict,
+    "sources": dict,
+    "earlier_versions": list,
+}
 
 Manifest = dict[str, Any]
 Value = TypeVar("Value")
@@ -132,7 +138,12 @@ def _check_format(path: Path, manifest: Any) -> None:
         )
     try:
         as_record(manifest)
-        _typed(manifest["run_id"], str), _typed(manifest["factor_columns"], dict)
+        for key, kind in _BOOKKEEPING.items():
+            _typed(manifest[key], kind)
+        for scenario in manifest["scenarios"]:
+            _typed(scenario["spec"], dict)
+            for algorithm in scenario["algorithms"]:
+                _typed(algorithm["spec"], dict), _typed(algorithm["reference_spec"], dict)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path} is damaged ({type(error).__name__}: {error}). If it was edited, "

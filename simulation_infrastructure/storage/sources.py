@@ -2,10 +2,13 @@
 
 import ast
 import hashlib
+import importlib.util
 import inspect
 import linecache
+import symtable
 import sys
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -76,6 +79,24 @@ def _names_in(node: ast.AST) -> set[str]:
     return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
 
 
+def _module_names_in(statement: ast.stmt) -> set[str]:
+    """Without functions' own variables, which may share a name with something in the module."""
+    names = _names_in(statement)
+    if not isinstance(statement, _DEFINITIONS):
+        return names
+    try:
+        scopes = [symtable.symtable(ast.unparse(statement), "", "exec")]
+    except SyntaxError:  # A nonlocal, apart from the function that binds it.
+        return names
+    outer: set[str] = set()
+    while scopes:
+        scope = scopes.pop()
+        scopes += scope.get_children()
+        is_function = isinstance(scope, symtable.Function)
+        outer.update(s.get_name() for s in scope.get_symbols() if s.is_global() or not is_function)
+    return names & outer
+
+
 def _root(node: ast.AST) -> str | None:
     while isinstance(node, (ast.Attribute, ast.Subscript)):
         node = node.value
@@ -100,7 +121,7 @@ def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Ite
     changes = [(statement, set(_changed_by(statement))) for statement in _statements(module)]
     names: set[str] = set()
     reached = start
-    while new := set().union(*map(_names_in, reached)) - names:
+    while new := set().union(*map(_module_names_in, reached)) - names:
         names |= new
         imported = {name for name in names if inspect.ismodule(vars(module).get(name))}
         reached = start + [node for node, changed in changes if changed & (names - imported)]
@@ -114,6 +135,44 @@ def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Ite
             )
         elif name not in defined and not name.startswith("__"):
             yield from _values({name: value}, seen)
+            if not (type(value) in PLAIN or isinstance(value, type) or inspect.isroutine(value)):
+                yield from _imported_data(module, name, seen)
+    yield from _late_imports(reached, seen)
+
+
+def _imported_data(module: ModuleType, name: str, seen: set[int]) -> Iterator[str]:
+    """The statements that made a dict or an object in another module. Its value may be a cache."""
+    if (key := hash((module, name))) in seen:
+        return
+    seen.add(key)
+    for node in ast.walk(ast.Module(_statements(module), [])):
+        if isinstance(node, ast.ImportFrom):
+            target = "." * node.level + (node.module or "")
+            for alias in node.names:
+                if (alias.asname or alias.name) not in (name, "*"):
+                    continue
+                home = sys.modules.get(importlib.util.resolve_name(target, module.__package__))
+                if home is not None and is_user_module(home):
+                    use = ast.parse(alias.name if alias.asname else name).body
+                    yield from _reachable(home, use, seen)
+
+
+def _late_imports(statements: list[ast.stmt], seen: set[int]) -> Iterator[str]:
+    """The user's modules that are imported inside a function, read without running them."""
+    for node in ast.walk(ast.Module(statements, [])):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names = [node.module]
+        for name in names:
+            spec = PathFinder.find_spec(name.partition(".")[0])
+            if spec is None or hash(spec.origin) in seen:
+                continue
+            seen.add(hash(spec.origin))
+            unloaded = ModuleType(spec.name)
+            unloaded.__file__ = spec.origin
+            if is_user_module(unloaded):
+                yield from map(ast.unparse, body := _statements(unloaded))
+                yield from _late_imports(body, seen)
 
 
 def _values(by_name: Any, seen: set[int]) -> Iterator[str]:
