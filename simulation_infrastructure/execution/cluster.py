@@ -2,6 +2,8 @@
 
 import logging
 import math
+import os
+import signal
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -20,6 +22,8 @@ from simulation_infrastructure.execution.versions import versions
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2
 _LOOPBACK = "127.0.0.1"
+# A plug-in's prints stay out of the results, and Ctrl-C is for the coordinator to handle.
+_PREPARE_WORKER = "import os, signal; os.dup2(2, 1); signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def _run_checked(
@@ -41,8 +45,11 @@ class Cluster:
         self._packer = Packer()
         self._counted_at, self._threads = -math.inf, 0
         self._pending: set[Any] = set()
+        self._is_busy = False
         with ExitStack() as resources:
             target = address or resources.enter_context(_local_cluster(distributed, workers))
+            if not address:
+                resources.callback(self._end_busy_workers, target)
             try:
                 client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
             except (OSError, ValueError) as error:
@@ -77,7 +84,20 @@ class Cluster:
         return local
 
     def close(self) -> None:
+        self._is_busy = bool(self._pending)
         self._resources.close()
+
+    def _end_busy_workers(self, cluster: Any) -> None:
+        """Dask would wait seconds for their blocks, and then log its own tracebacks."""
+        nannies = list(cluster.workers.values()) if self._is_busy else []
+        for nanny in nannies:
+            nanny.close_gracefully()  # Or it would start another worker.
+            if nanny.pid:
+                with suppress(OSError):
+                    os.kill(nanny.pid, signal.SIGTERM)
+        for nanny in nannies:
+            with suppress(TimeoutError):
+                cluster.sync(nanny.finished, callback_timeout=_CONNECT_SECONDS)
 
     def _relay(self, local: Future[Block], remote: Any) -> None:
         try:
@@ -107,5 +127,5 @@ def _local_cluster(distributed: Any, workers: int) -> Any:
         silence_logs=logging.ERROR,
         memory_limit=0,
         env=WORKER_ENVIRONMENT,
-        preload=["import os; os.dup2(2, 1)"],
+        preload=[_PREPARE_WORKER],
     )

@@ -4,7 +4,7 @@ import inspect
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ is_dask_worker = threading.Event()
 
 _LOCK = threading.RLock()
 _SIGNS = re.compile(r"liblinear|(Linear|Nu)?SV[CR]|manual_seed")
+# These fit an SVM unless this argument gives them another model.
+_SVM_BY_DEFAULT = {"CalibratedClassifierCV": "estimator", "SVMSMOTE": "svm_estimator"}
 
 
 class Guard:
@@ -68,6 +70,8 @@ def _is_known_to_use_one(recipe: Recipe) -> bool:
     """liblinear's and libsvm's generators are in C, where watching cannot see them."""
     if any(isinstance(value, str) and value == "liblinear" for value in leaves(recipe.params)):
         return True
+    if (argument := _SVM_BY_DEFAULT.get(recipe.kind.__name__)) and argument not in recipe.params:
+        return True
     return any(map(_shows_signs, recipe.kind.__mro__[:-1]))
 
 
@@ -75,13 +79,31 @@ def _is_known_to_use_one(recipe: Recipe) -> bool:
 def _shows_signs(kind: type) -> bool:
     if _is_library(kind):
         return kind.__module__.startswith("sklearn.svm")
-    names = (
-        text
-        for member in vars(kind).values()
-        if inspect.isfunction(member)
-        for text in (*member.__code__.co_names, *member.__code__.co_consts)
-    )
-    return any(isinstance(text, str) and _SIGNS.fullmatch(text) for text in names)
+    return any(_SIGNS.fullmatch(word) for word in _words(kind, kind.__module__, set()))
+
+
+def _words(value: Any, module: str, seen: set[int]) -> Iterator[str]:
+    """The names and texts in a class, and in the helpers and constants of its module it uses."""
+    if isinstance(value, str):
+        yield value
+        return
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    parts: list[Any] = []
+    if isinstance(value, (tuple, list, dict)):
+        parts += value.values() if isinstance(value, dict) else value
+    elif isinstance(value, (staticmethod, classmethod)):
+        parts = [value.__func__]
+    elif inspect.iscode(value):
+        parts = [value.co_names, value.co_consts]
+    elif isinstance(value, type):
+        parts = [value.__name__, *(vars(value).values() if value.__module__ == module else ())]
+    elif inspect.isfunction(value) and value.__module__ == module:
+        parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
+        parts += map(value.__globals__.get, value.__code__.co_names)
+    for part in parts:
+        yield from _words(part, module, seen)
 
 
 def _is_known_to_use_none(recipe: Recipe) -> bool:
