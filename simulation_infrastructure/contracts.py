@@ -1,5 +1,6 @@
 """The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
 
+import inspect
 import random
 import warnings
 from collections.abc import Callable, Iterator
@@ -70,6 +71,12 @@ def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: st
     )
 
 
+def _sample(dgp: Any, seed: int) -> Any:
+    """Called as the runner calls it."""
+    by_name = "seed" in inspect.signature(dgp.sample).parameters
+    return dgp.sample(seed=seed) if by_name else dgp.sample(seed)
+
+
 class _DGPChecks:
     def __init__(self, recipe: Recipe) -> None:
         self._builder = Builder(recipe)
@@ -89,7 +96,7 @@ class _DGPChecks:
         ]
 
     def _draw(self, seed: int) -> outputs.Dataset:
-        return outputs.checked_dataset(self._builder.build(0, {}).sample(seed), {})
+        return outputs.checked_dataset(_sample(self._builder.build(0, {}), seed), {})
 
     def _shapes(self) -> None:
         dgp, data = self._builder.build(0, {}), self._draw(0)
@@ -102,9 +109,9 @@ class _DGPChecks:
 
     def _repeats(self) -> None:
         dgp = self._builder.build(0, {})
-        first = [np.array(part) for part in dgp.sample(1)]
+        first = [np.array(part) for part in _sample(dgp, 1)]
         _require(
-            _are_equal(first, dgp.sample(1)) and _are_equal(first, self._draw(1)[:4]),
+            _are_equal(first, _sample(dgp, 1)) and _are_equal(first, self._draw(1)[:4]),
             "sample(1) gave different data on a second call. Make all randomness come from seed",
         )
 

@@ -10,6 +10,7 @@ from simulation_infrastructure.contracts import check_contract
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.execution.recipes import make_recipe
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
+from simulation_infrastructure.studies.entries import Entries
 
 
 def execute(arguments: Namespace) -> int:
@@ -20,6 +21,7 @@ def execute(arguments: Namespace) -> int:
             f"--params must be like 'a = 1, b = \"text\"', got {arguments.params!r}."
         ) from None
     with plug_ins_print_to_stderr():
+        params = Entries(Path(), {}).arguments(params)
         recipe = make_recipe(find(arguments.plug_in, DGPS | ALGORITHMS, Path()), params)
         findings = list(check_contract(recipe))
     for check, fault in findings:

@@ -70,7 +70,7 @@ class Entries:
         return find(table["type"], built_in, self._folder)
 
     def _variants(self, table: Toml, kind: Any) -> list[Variant]:
-        params, grid = (self._arguments(table.get(key, {})) for key in ("params", "grid"))
+        params, grid = (self.arguments(table.get(key, {})) for key in ("params", "grid"))
         for key in params.keys() & grid.keys():
             raise InputError(f"{key} is in both params and grid. Keep one.")
         with located("params"):
@@ -123,7 +123,7 @@ class Entries:
         others = [name for name in names if name != _name_in_file(wrapper)]
         raise unknown("algorithm", base, [*others, *ALGORITHMS])
 
-    def _arguments(self, table: Mapping[str, Any]) -> dict[str, Any]:
+    def arguments(self, table: Mapping[str, Any]) -> dict[str, Any]:
         return {key: self._value(value) for key, value in table.items()}
 
     def _value(self, value: Any) -> Any:
