@@ -19,7 +19,7 @@ FEWEST_PAIRS = 10
 
 @dataclass(frozen=True)
 class Difference:
-    """The algorithm minus the baseline. For a metric with an ideal value, of the distances to it."""
+    """The algorithm minus the baseline. For a metric with an ideal value: in distance to it."""
 
     algorithm: str
     metric: Metric

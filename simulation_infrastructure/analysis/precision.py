@@ -27,7 +27,7 @@ class Precision:
     cap: int
 
     def next_size(self, scenario: ScenarioRecord) -> int | None:
-        """None to stop. It is asked only when all requested rows are in, so workers play no part."""
+        """None to stop. Asked only once all requested rows are in, so workers play no part."""
         size, laggard = scenario.requested, self._laggard(scenario)
         if laggard.excess <= 1 or size >= self.cap:
             return None
@@ -37,7 +37,7 @@ class Precision:
     def note(self, scenario: ScenarioRecord) -> str:
         laggard = self._laggard(scenario)
         if not laggard.description:
-            return f"Stopped at {scenario.requested:,} replicates: no algorithm gave a value to refine."
+            return f"Stopped at {scenario.requested:,} replicates: no algorithm gave a value."
         if laggard.excess <= 1:
             wanted = ", ".join(f"{target:g} for {metric.name}" for metric, target in self.targets)
             return f"Stopped at {scenario.requested:,} replicates, with each MCSE at most {wanted}."

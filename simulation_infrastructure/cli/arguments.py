@@ -88,6 +88,9 @@ _OPTIONS = {
         action="extend",
     ),
     "--statistic": _option("what the tables show", choices=("mean", "median")),
+    "--figures": _option(
+        "their file format; default: svg", choices=("svg", "pdf", "png"), default="svg"
+    ),
     "--format": _option(
         "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
     ),
@@ -121,7 +124,7 @@ _COMMANDS = {
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",
-        ("folder", "--scenario", "--metrics", *_SHOWING),
+        ("folder", "--scenario", "--metrics", "--figures", *_SHOWING),
     ),
     "replay": _Command(
         "rerun one stored replicate, with tracebacks",
