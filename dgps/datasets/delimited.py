@@ -104,8 +104,13 @@ def _guess_delimiter(text: str) -> str:
         usual = [cells for _, cells in rows if len(cells) == width]
         sample = [cell.strip() for cells in usual for cell in cells[:50]]
         numeric = sum(bool(NUMBER.match(cell)) for cell in sample) / len(sample)
+        fit = len(usual) / len(rows) + numeric / 2
+        with_comma = [cell for cell in sample if "," in cell]
+        if with_comma and all(map(NUMBER.match, with_comma)):
+            # The commas are inside numbers, so they separate nothing.
+            return fit + 0.3
         # Spaces are common inside cells, so they must win clearly.
-        return len(usual) / len(rows) + numeric / 2 - (0.2 if mark == " " else 0)
+        return fit - 0.2 if mark == " " else fit
 
     return max(NAMES, key=score)
 

@@ -78,7 +78,7 @@ def _has_header(grid: list[Cells]) -> bool:
         numeric = sum(map(is_number, below)) > len(below) / 2
         if numeric and is_number(cell):
             numbers.append(cell)
-        elif numeric and not _recurs(cells):
+        elif numeric and below.count(cell) <= len(below) / 20:
             words_on_numbers += 1
         elif _recurs(cells):
             recurring += 1

@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -26,14 +27,16 @@ def read_frame(frame: pd.DataFrame) -> Table:
         # Arrow writes the shortest text that gives the same float back, so nothing is lost.
         try:
             cells = pa.table({"cells": series})["cells"].cast(pa.string()).combine_chunks()
-        except (pa.ArrowException, OverflowError, TypeError):
-            texts = map(str, series.astype(object))
-            cells = pa.array(list(texts), pa.string(), mask=series.isna().to_numpy())
+        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            texts = [str(cell).encode(errors="backslashreplace") for cell in series.astype(object)]
+            cells = pa.array(texts, pa.string(), mask=series.isna().to_numpy())
         is_category = isinstance(series.dtype, pd.CategoricalDtype)
         decimal = "." if series.dtype.kind in "iuf" else None
         cells = pc.utf8_trim_whitespace(cells.fill_null(""))
         columns.append(Column(number, str(name).strip(), cells, is_category, decimal))
-    return Table(columns, ["a data frame"])
+    named = [name for name in frame.index.names if name is not None]
+    left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
+    return Table(columns, ["a data frame"], left_out)
 
 
 def read_parquet(raw: bytes) -> Table:
@@ -43,7 +46,7 @@ def read_parquet(raw: bytes) -> Table:
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"it is a damaged Parquet file ({error}). Save it again.") from error
-    return Table(read_frame(frame).columns, ["Parquet"])
+    return replace(read_frame(frame), parsed=["Parquet"])
 
 
 def read_workbook(raw: bytes, sheet: object, header: bool | None) -> Table:

@@ -57,6 +57,22 @@ def test_rows_with_no_label_are_left_out():
     assert "1 row with no label" in data.warnings[0]
 
 
+def test_a_named_index_is_left_out_with_a_warning():
+    data = read_dataset(frame(a=X).set_index("a"))
+    assert data.features.shape == (N, 1)
+    assert "index 'a'" in data.warnings[0]
+
+
+def test_text_that_is_not_unicode_is_still_a_category():
+    data = read_dataset(frame(a=pd.Series(["\udcff", "a"] * 30, dtype=object)))
+    assert data.features[:2, 0].tolist() == [0, 1]
+
+
+def test_a_decimal_comma_is_not_taken_for_the_separator(tmp_path):
+    (tmp_path / "a.data").write_text("0,5 a 0\n1,5 b 1\n2,5 a 0\n" * 5)
+    assert read_dataset(tmp_path / "a.data").features[:2].tolist() == [[0.5, 0], [1.5, 1]]
+
+
 def test_a_mixed_column_is_categories_with_a_warning():
     data = read_dataset(frame(doors=["2", "10", "4", "5more"] * 15))
     assert data.features[:4, 0].tolist() == [0, 2, 1, 3]
@@ -96,6 +112,7 @@ REFUSALS = [
     (saved(a=one_cell("1O", 0)), {}, "data row 1 has '1O'"),
     (saved(a=one_cell("1O", 0))[6:], {}, "--no-header"),
     (saved(a=["1 kg", "2 lb", *range(N - 2)]), {}, "'1 kg'"),
+    (saved() + saved(), {}, "column 'x' holds numbers, but data row 61 has 'x'"),
     (b"a;y\n1,234;0\n2,345;1\n", {}, "'2,345'.*--decimal"),
     (saved(a=["01/02/2024", "03/04/2024"] * 30), {}, "day or the month"),
     (saved(a=["2024-01-02"] * 59 + ["soon"]), {}, "holds dates, but 'soon'"),
