@@ -47,6 +47,9 @@ class Cluster:
         self._pending: set[Any] = set()
         self._is_busy = False
         with ExitStack() as resources:
+            log = logging.getLogger("distributed.client")
+            log.addFilter(_is_not_a_traceback)
+            resources.callback(log.removeFilter, _is_not_a_traceback)
             target = address or resources.enter_context(_local_cluster(distributed, workers))
             if not address:
                 resources.callback(self._end_busy_workers, target)
@@ -105,6 +108,11 @@ class Cluster:
         except BaseException as error:
             local.set_exception(error if isinstance(error, InputError) else _failure(error))
         self._pending.discard(remote)
+
+
+def _is_not_a_traceback(record: logging.LogRecord) -> bool:
+    """A lost scheduler is reported in a sentence, which the client's tracebacks would bury."""
+    return not record.exc_info
 
 
 def _failure(error: BaseException) -> InputError:
