@@ -1,14 +1,18 @@
 """What a run returns in Python."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simulation_infrastructure.analysis.views import viewed
+from simulation_infrastructure.errors import require_extra
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting import exports, markup
+from simulation_infrastructure.reporting.html.writing import write_report
 from simulation_infrastructure.reporting.tables import study_sections
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class Results:
@@ -42,6 +46,20 @@ class Results:
         from simulation_infrastructure.frames import scenario_frame, stack
 
         return stack(scenario_frame(s, self._record.metrics) for s in self._record.scenarios)
+
+    def figure(self, kind: str, **options: Any) -> "Figure":
+        """Draw "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets".
+
+        The options are `scenarios`, and `metric` and `factor` where they apply.
+        """
+        require_extra("matplotlib", "report")
+        from simulation_infrastructure.reporting.figures.drawing import draw
+
+        return draw(self._record, kind, **options)
+
+    def report(self, folder: str | Path, figures: str = "svg") -> Path:
+        """Write report.html and return its path. figures/ gets "svg", "pdf" or "png" files."""
+        return write_report(self._record, Path(folder).expanduser(), figures)
 
     def to_markdown(self) -> str:
         return markup.to_markdown(study_sections(self._record))

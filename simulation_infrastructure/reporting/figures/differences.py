@@ -1,0 +1,83 @@
+"""Paired differences from the baseline, as a forest plot."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.reporting.figures.baseline import with_baseline
+from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, Sheet, title_width
+from simulation_infrastructure.reporting.figures.style import GREY, PALE, plain
+from simulation_infrastructure.reporting.verdicts import compared_quantity
+
+_MOST_ROWS = 80
+
+
+def draw(sheet: Sheet, metric: Metric | None = None) -> None:
+    record = with_baseline(sheet.record)
+    baseline = record.view.baseline
+    simulated = [scenario for scenario in sheet.scenarios if not scenario.folds]
+    if not simulated:
+        raise InputError("cross-validation gives no paired intervals. Draw 'ranks' instead.")
+    paired = [
+        s for s in simulated if len(s.algorithms) > 1 and baseline in (a.name for a in s.algorithms)
+    ]
+    if not paired:
+        raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
+    sheet.note(
+        f"{record.view.statistic.capitalize()} difference from {baseline} on the same datasets, "
+        f"with {LEVEL:.0%} intervals adjusted within each scenario. The grey band is the margin. "
+        "A hollow marker is equivalent or undecided."
+    )
+    names = [name for name in sheet.algorithms(paired) if name != baseline]
+    metrics = [metric] if metric else sheet.capped(record.metrics, MOST_METRICS, "metrics")
+    columns = len(metrics) if len(metrics) <= 4 else 3
+    most = _MOST_ROWS // math.ceil(len(metrics) / columns) // (len(names) + 1)
+
+    labels: list[str] = []
+    headings = []
+    placed: list[tuple[int, Difference]] = []
+    for scenario in sheet.capped(paired, max(most, 1), "scenarios"):
+        headings.append(len(labels))
+        labels.append(scenario.name)
+        present = [a.name for a in scenario.algorithms if a.name in names]
+        rows = {name: len(labels) + i for i, name in enumerate(present)}
+        labels += present
+        placed += [
+            (rows[d.algorithm], d) for d in differences(record, scenario) if d.algorithm in rows
+        ]
+
+    panels = sheet.panels(len(metrics), columns, 1 + 0.16 * len(labels))
+    width = title_width(columns) * (90 - min(max(map(len, labels)), 40)) // 90
+    for i, (axes, each) in enumerate(zip(panels, metrics, strict=True)):
+        axes.set_title(plain(compared_quantity(each), width, 4))
+        better = "lower" if isinstance(each.better, float) else each.better
+        axes.set_xlabel(f"{better} is better" if better else "")
+        axes.set_ylim(len(labels) - 0.4, -0.6)
+        axes.set_yticks([])
+        axes.locator_params(axis="x", nbins=3)
+        for row in headings[1:]:
+            axes.axhline(row - 0.4, color=PALE, linewidth=0.8)
+        if i % columns == 0:
+            axes.set_yticks(range(len(labels)), [plain(text, 40) for text in labels])
+            axes.tick_params(axis="y", length=0, grid_alpha=0)
+            texts = axes.get_yticklabels()
+            for row in headings:
+                texts[row].set_fontweight("bold")
+        _draw_panel(sheet, axes, [(row, d) for row, d in placed if d.metric.name == each.name])
+
+
+def _draw_panel(sheet: Sheet, axes: Axes, placed: Sequence[tuple[int, Difference]]) -> None:
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    if placed:
+        margin = placed[0][1].margin
+        axes.use_sticky_edges = False
+        axes.axvspan(-margin, margin, color=PALE, zorder=0)
+    for row, d in placed:
+        look = sheet.looks[d.algorithm]
+        axes.plot([d.low, d.high], [row, row], color=look["color"], linewidth=1.4)
+        fill = "white" if d.verdict in ("equivalent", "undecided") else look["color"]
+        axes.plot(d.estimate.value, row, markersize=5, mfc=fill, label=d.algorithm, **look)

@@ -1,0 +1,134 @@
+"""What a study found, in sentences computed from its verdicts or its ranks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
+from simulation_infrastructure.analysis.summaries import as_loss, summarise
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.document import (
+    Section,
+    counted,
+    decimals_for,
+    listed,
+    number,
+)
+from simulation_infrastructure.reporting.rank_tables import rank_finding, rank_groups
+from simulation_infrastructure.reporting.verdicts import compared_quantity
+
+_MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
+
+_PHRASES = {
+    "better": "better than",
+    "worse": "worse than",
+    "higher": "higher than",
+    "lower": "lower than",
+    "equivalent": "equivalent to",
+    "undecided": "undecided against",
+}
+
+
+def findings(record: StudyRecord) -> list[Section]:
+    sections = _from_verdicts(record) + [
+        Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
+        for group in rank_groups(record)
+    ]
+    if len(record.scenarios) == 1 and record.scenarios[0].folds:
+        sections += _from_one_dataset(record, record.scenarios[0])
+    return sections or [Section("", "No two algorithms have results that can be compared.")]
+
+
+def _from_verdicts(record: StudyRecord) -> list[Section]:
+    by_metric = defaultdict(list)
+    for scenario in record.scenarios:
+        for d in [] if scenario.folds else differences(record, scenario):
+            if d.n:
+                by_metric[d.metric.name].append((scenario.name, d))
+    if not by_metric:
+        return []
+    baseline = str(record.view.baseline)
+    lead = (
+        f"Each algorithm is compared with {baseline} on the same datasets, by the "
+        f"{record.view.statistic} difference and its {LEVEL:.0%} interval, adjusted for all the "
+        "comparisons in a scenario. Equivalent means that the whole interval is within the "
+        "margin. Undecided means that these replicates cannot tell."
+    )
+    return [Section("", lead)] + [
+        Section(
+            f"{compared_quantity(metric)} (margin {found[0][1].margin:g})",
+            notes=[*_sentences(found, baseline, len(record.scenarios)), *_extremes(found)],
+        )
+        for metric in record.metrics
+        if (found := by_metric[metric.name])
+    ]
+
+
+def _sentences(found: Sequence[tuple[str, Difference]], baseline: str, total: int) -> list[str]:
+    """One for all the algorithms of which the same can be said."""
+    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for scenario, d in found:
+        places[d.algorithm][d.verdict].append(scenario)
+    alike = defaultdict(list)
+    for algorithm, by_verdict in places.items():
+        first, *others = (verdict for verdict in _PHRASES if verdict in by_verdict)
+        clauses = [f"{_PHRASES[first]} {baseline} in {_where(by_verdict[first], total)}"]
+        clauses += [f"{verdict} in {_where(by_verdict[verdict], total)}" for verdict in others]
+        alike["; ".join(clauses)].append(algorithm)
+    sentences = [
+        f"{_some(names)} {'is' if len(names) == 1 else 'are'} {said}."
+        for said, names in alike.items()
+    ]
+    if rest := sum(map(len, list(alike.values())[_MOST_SENTENCES:])):
+        return [*sentences[:_MOST_SENTENCES], f"See the tables for {counted(rest, 'other')}."]
+    return sentences
+
+
+def _where(scenarios: Sequence[str], total: int) -> str:
+    if len(scenarios) == total > 1:
+        return "both scenarios" if total == 2 else f"all {total:,} scenarios"
+    if total == 1 or (total <= 6 and len(listed(scenarios)) <= _MOST_CHARACTERS):
+        return listed(scenarios)
+    return f"{len(scenarios):,} of {total:,} scenarios"
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return listed([*names[:_MOST_NAMES], counted(rest, "other")] if rest > 0 else names)
+
+
+def _extremes(found: Sequence[tuple[str, Difference]]) -> list[str]:
+    """A verdict alone does not say whether a difference is large."""
+    sentences = []
+    for verdict, word in (("better", "gain"), ("worse", "loss")):
+        if decided := [pair for pair in found if pair[1].verdict == verdict]:
+            scenario, d = max(decided, key=lambda pair: abs(pair[1].estimate.value))
+            decimals = decimals_for([d.estimate.mcse])
+            value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
+            sentences.append(
+                f"The largest {word} is {value} ({low} to {high}), by {d.algorithm} in {scenario}."
+            )
+    return sentences
+
+
+def _from_one_dataset(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
+    statistic = record.view.statistic
+    notes = [note for metric in record.metrics for note in _leaders(scenario, metric, statistic)]
+    lead = "One dataset gives no standard error and no ranks, so a small lead may be chance."
+    return [Section("", lead, notes=notes)] if notes else []
+
+
+def _leaders(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
+    values = {
+        a.name: value
+        for a in scenario.algorithms
+        if not math.isnan(value := summarise(scenario, a, metric).estimate(statistic).value)
+    }
+    if metric.better is None or len(values) < 2:
+        return []
+    losses = as_loss(np.array(list(values.values())), metric).round(12)
+    best = [name for name, loss in zip(values, losses, strict=True) if loss == losses.min()]
+    return [f"The best {metric.name} is {number(values[best[0]])}, from {_some(best)}."]

@@ -1,0 +1,70 @@
+"""Filling the template."""
+
+import base64
+from collections.abc import Sequence
+from importlib import resources
+
+from jinja2 import Environment, StrictUndefined
+
+from simulation_infrastructure.execution.versions import versions
+from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.reporting.document import Section, counted
+from simulation_infrastructure.reporting.figures.baseline import with_baseline
+from simulation_infrastructure.reporting.figures.sheet import spread
+from simulation_infrastructure.reporting.html.design import design
+from simulation_infrastructure.reporting.html.findings import findings
+from simulation_infrastructure.reporting.html.gallery import Exhibit
+from simulation_infrastructure.reporting.markup import printable
+from simulation_infrastructure.reporting.notes import failure_notes
+from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
+from simulation_infrastructure.reporting.tables import scenario_sections, study_sections
+
+_MOST_SCENARIOS, _MOST_FAILURES = 40, 40
+
+
+def page(record: StudyRecord, exhibits: Sequence[Exhibit]) -> str:
+    record = with_baseline(record)
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
+    algorithms = {a.name for scenario in record.scenarios for a in scenario.algorithms}
+    text = environment.from_string(template).render(
+        record=record,
+        size=f"{counted(len(record.scenarios), 'scenario')}, "
+        f"{counted(len(algorithms), 'algorithm')}",
+        design=design(record),
+        findings=findings(record),
+        exhibits=exhibits,
+        tables=_tables(record),
+        failures=_failures(record),
+        versions=record.versions or versions(),
+    )
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _tables(record: StudyRecord) -> list[Section]:
+    if len(record.scenarios) <= _MOST_SCENARIOS:
+        return study_sections(record)
+    started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
+    shown = spread(started, _MOST_SCENARIOS)
+    lead = (
+        f"Showing {len(shown)} of {len(record.scenarios):,} scenarios. "
+        "The printed tables and the CSV have them all."
+    )
+    return [
+        Section("", lead),
+        *(section for scenario in shown for section in scenario_sections(record, scenario)),
+        *map(rank_section, rank_groups(record)),
+    ]
+
+
+def _failures(record: StudyRecord) -> Section:
+    notes = [note for scenario in record.scenarios for note in failure_notes(scenario)]
+    if not notes:
+        return Section("", "No algorithm failed on any replicate.")
+    lead = "A failed replicate is left out for that algorithm, and its data is never redrawn."
+    if len(notes) > _MOST_FAILURES:
+        lead += f" These are the first {_MOST_FAILURES} of {len(notes):,} notes."
+    return Section("", lead, notes=notes[:_MOST_FAILURES])
