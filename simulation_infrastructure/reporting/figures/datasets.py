@@ -4,12 +4,12 @@ import numpy as np
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.reporting.figures.sheet import Sheet, columns_for, title_width
-from simulation_infrastructure.reporting.figures.style import plain
+from simulation_infrastructure.reporting.figures.style import Look, plain
 
 _MOST_SCENARIOS = 24
 
 # Colours that no algorithm has.
-_CLASSES = {
+_CLASSES: dict[str, Look] = {
     "class 0": {"color": "#aaaaaa", "marker": "."},
     "class 1": {"color": "#882255", "marker": "+"},
 }
@@ -18,8 +18,8 @@ _CLASSES = {
 def draw(sheet: Sheet) -> None:
     sampled = [s for s in sheet.scenarios if {len(row) for row in s.sample} in ({2}, {3})]
     if not sampled:
-        raise InputError("there is no dataset to draw: none was kept from replicate 0.")
-    sheet.note("Some training rows of replicate 0. Other features may separate the classes better.")
+        raise InputError("there is no dataset to draw: only a simulation's replicate 0 keeps one.")
+    sheet.note("Some training rows of replicate 0, in the first two features at most.")
     scenarios = sheet.capped(sampled, _MOST_SCENARIOS, "scenarios")
     columns = min(columns_for(len(scenarios)), len(scenarios))
     panels = sheet.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))

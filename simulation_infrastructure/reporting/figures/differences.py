@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 from matplotlib.axes import Axes
 
@@ -13,7 +14,7 @@ from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, Shee
 from simulation_infrastructure.reporting.figures.style import GREY, PALE, plain
 from simulation_infrastructure.reporting.verdicts import compared_quantity
 
-_MOST_ROWS = 80
+_MOST_ROWS, _LABEL_WIDTH = 80, 40
 
 
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
@@ -23,7 +24,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     if not simulated:
         raise InputError("cross-validation gives no paired intervals. Draw 'ranks' instead.")
     paired = [
-        s for s in simulated if len(s.algorithms) > 1 and baseline in (a.name for a in s.algorithms)
+        s for s in simulated if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
     ]
     if not paired:
         raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
@@ -34,40 +35,47 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     )
     names = [name for name in sheet.algorithms(paired) if name != baseline]
     metrics = [metric] if metric else sheet.capped(record.metrics, MOST_METRICS, "metrics")
-    columns = len(metrics) if len(metrics) <= 4 else 3
-    most = _MOST_ROWS // math.ceil(len(metrics) / columns) // (len(names) + 1)
+    longest = min(max(map(len, [*names, *(s.name for s in paired)])), _LABEL_WIDTH)
+    columns = len(metrics) if len(metrics) <= (4 if longest <= 16 else 3) else 3
+    heading_rows = len(_heading(max((s.name for s in paired), key=len)))
+    most = _MOST_ROWS // math.ceil(len(metrics) / columns) // (len(names) + heading_rows)
 
     labels: list[str] = []
     headings = []
     placed: list[tuple[int, Difference]] = []
     for scenario in sheet.capped(paired, max(most, 1), "scenarios"):
-        headings.append(len(labels))
-        labels.append(scenario.name)
+        heading = _heading(scenario.name)
+        headings.append(range(len(labels), len(labels) + len(heading)))
+        labels += heading
         present = [a.name for a in scenario.algorithms if a.name in names]
         rows = {name: len(labels) + i for i, name in enumerate(present)}
-        labels += present
+        labels += [plain(name, _LABEL_WIDTH) for name in present]
         placed += [
             (rows[d.algorithm], d) for d in differences(record, scenario) if d.algorithm in rows
         ]
 
-    panels = sheet.panels(len(metrics), columns, 1 + 0.16 * len(labels))
-    width = title_width(columns) * (90 - min(max(map(len, labels)), 40)) // 90
+    panels = sheet.panels(len(metrics), columns, 1.1 + 0.16 * len(labels))
+    width = title_width(columns) * (110 - longest) // 110
     for i, (axes, each) in enumerate(zip(panels, metrics, strict=True)):
         axes.set_title(plain(compared_quantity(each), width, 4))
         better = "lower" if isinstance(each.better, float) else each.better
         axes.set_xlabel(f"{better} is better" if better else "")
         axes.set_ylim(len(labels) - 0.4, -0.6)
         axes.set_yticks([])
-        axes.locator_params(axis="x", nbins=3)
-        for row in headings[1:]:
-            axes.axhline(row - 0.4, color=PALE, linewidth=0.8)
+        axes.locator_params(axis="x", nbins=4)
+        for lines in headings[1:]:
+            axes.axhline(lines.start - 0.5, color=PALE, linewidth=0.8)
         if i % columns == 0:
-            axes.set_yticks(range(len(labels)), [plain(text, 40) for text in labels])
+            axes.set_yticks(range(len(labels)), labels)
             axes.tick_params(axis="y", length=0, grid_alpha=0)
             texts = axes.get_yticklabels()
-            for row in headings:
+            for row in chain(*headings):
                 texts[row].set_fontweight("bold")
         _draw_panel(sheet, axes, [(row, d) for row, d in placed if d.metric.name == each.name])
+
+
+def _heading(name: str) -> list[str]:
+    return plain(name, _LABEL_WIDTH, 3).split("\n")
 
 
 def _draw_panel(sheet: Sheet, axes: Axes, placed: Sequence[tuple[int, Difference]]) -> None:

@@ -87,8 +87,9 @@ def _draw_panel(
             families.setdefault((stem(algorithm), rest), []).append((places[level], value))
     for family in families.values():
         axes.plot(*zip(*sorted(family), strict=True), color=GREY, linewidth=0.8)
-    # Side by side, since corrections often agree and would hide each other.
-    step = 0 if layout.of_algorithms else min(0.6 / len(names), 0.06 if layout.factor else 0.1)
+    # Side by side, since corrections often agree and would hide each other. Only slightly
+    # where lines join them, since a shifted slope looks like a difference.
+    step = 0 if layout.of_algorithms else min(0.75 / len(names), 0.02 if layout.factor else 0.1)
     for i, name in enumerate(names):
         if points[name]:
             x, y, reaches = zip(*sorted(points[name]), strict=True)
@@ -102,6 +103,10 @@ def _draw_panel(
                 label=name,
                 **sheet.looks[name],
             )
+    if not layout.factor:
+        axes.grid(False, axis="x")
+        for place in range(1, len(places), 2):
+            axes.axvspan(place - 0.5, place + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
     if isinstance(metric.better, float):
         axes.axhline(metric.better, color=GREY, linewidth=0.8, linestyle=":")
     if is_empty:

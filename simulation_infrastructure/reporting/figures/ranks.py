@@ -43,7 +43,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     ]
     longest = max(len(name) for order in orders for name in order)
     columns = 2 if longest <= 20 and len(rankings) > 1 else 1
-    panels = sheet.panels(len(rankings), columns, 1.1 + 0.24 * max(map(len, orders)))
+    panels = sheet.panels(len(rankings), columns, 1.2 + 0.24 * max(map(len, orders)))
     for axes, (title, ranking), order in zip(panels, rankings, orders, strict=True):
         axes.set_title(plain(title, title_width(columns) - 10, 2))
         _draw_diagram(sheet, axes, ranking, order)
@@ -54,7 +54,7 @@ def _draw_diagram(sheet: Sheet, axes: Axes, ranking: Ranking, order: list[str]) 
     right = max(count, 1 + ranking.critical_difference)
     axes.set(xlim=(1 - 0.03 * right, 1.03 * right), ylim=(len(order) - 0.4, -1.9))
     axes.set_xticks(range(1, count + 1, math.ceil(count / 12)))
-    axes.set_yticks(range(len(order)), [f"{plain(n, 50)}  {ranks[n]:.2f}" for n in order])
+    axes.set_yticks(range(len(order)), [f"{plain(n, 50)} ({ranks[n]:.2f})" for n in order])
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.plot([1, 1 + ranking.critical_difference], [-0.8] * 2, "|-", color=GREY, label="CD")

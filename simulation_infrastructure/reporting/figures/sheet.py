@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from simulation_infrastructure.analysis.summaries import Z_95, summarise
@@ -19,7 +20,7 @@ T = TypeVar("T")
 WIDTH = 10.0
 MOST_ALGORITHMS, MOST_METRICS, MOST_PANELS = 20, 12, 24
 
-_LEGEND_CHARACTERS, _FOOTNOTE_CHARACTERS = 130, 150
+_LEGEND_CHARACTERS, _FOOTNOTE_CHARACTERS = 130, 160
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
@@ -49,7 +50,7 @@ class Sheet:
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
         self.looks = looks(record)
-        self.figure = Figure(layout="constrained")
+        self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
         self._notes: list[str] = []
         if any(scenario.finished < scenario.requested for scenario in scenarios):
             self.note("Partial results.")
@@ -101,7 +102,7 @@ class Sheet:
         return panels
 
     def legend(self, entries: dict[str, Look]) -> None:
-        width = min(max(map(len, entries)), 55)
+        width = min(max(1, *map(len, entries)), 110)
         rows = math.ceil(len(entries) / (_LEGEND_CHARACTERS // (width + 8)))
         legend = self.figure.legend(
             [Line2D([], [], linestyle="", **look) for look in entries.values()],
@@ -114,8 +115,8 @@ class Sheet:
             columnspacing=1.2,
         )
         for text, name in zip(legend.get_texts(), entries, strict=True):
-            text.set_text(plain(name, 55))
-        self._grow(0.15 + 0.2 * rows)
+            text.set_text(plain(name, width))
+        self._grow(0.25 + 0.2 * rows)
 
     def algorithm_legend(self, names: Sequence[str]) -> None:
         self.legend({name: self.looks[name] for name in names})
@@ -123,7 +124,7 @@ class Sheet:
     def finished(self) -> Figure:
         footnote = plain(" ".join(self._notes), _FOOTNOTE_CHARACTERS, 8)
         self.figure.supxlabel(footnote, x=0.01, ha="left", fontsize=8, color=GREY)
-        self._grow(0.25 + 0.14 * footnote.count("\n"))
+        self._grow(0.3 + 0.14 * footnote.count("\n"))
         return self.figure
 
     def _grow(self, inches: float) -> None:

@@ -7,9 +7,12 @@ from typing import Any
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.markup import printable
 
-# Okabe and Ito's, without the yellow, which is lost on white.
-_COLOURS = ("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7")
-# Ten against seven colours, so that 70 algorithms pass before a pair repeats.
+# Okabe and Ito's, without the yellow, which is lost on white, and then two of Tol's.
+_COLOURS = (
+    *("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"),
+    *("#332288", "#999933"),
+)
+# Ten against nine colours, so that 90 algorithms pass before a pair repeats.
 _MARKERS = "os^Dv<>PXp"
 
 GREY, PALE = "#666666", "#e6e6e6"

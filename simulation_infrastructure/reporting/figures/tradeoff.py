@@ -30,7 +30,6 @@ def draw(sheet: Sheet) -> None:
     panels = sheet.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
     for axes, scenario in zip(panels, scenarios, strict=True):
         axes.set(title=plain(scenario.name, title_width(columns), 3), xlabel="iloss", ylabel="gm")
-        axes.locator_params(axis="x", nbins=4)
         axes.margins(0.1)
         for algorithm in (a for a in scenario.algorithms if a.name in names):
             (x, across), (y, up) = (sheet.estimate(scenario, algorithm, m) for m in (iloss, gm))
