@@ -62,6 +62,7 @@ def test_each_setting_of_the_other_factors_has_its_own_panel(made_up):
     figure = Results(record).figure("metrics", metric="auc", factor="shape")
     assert [axes.get_title().split("\n")[1] for axes in figure.axes] == ["n=1", "n=2", "n=3"]
     assert ticks(figure.axes[0].xaxis) == ["round", "flat"]
+    assert len({axes.get_ylim() for axes in figure.axes}) == 1
 
 
 def test_two_dgps_on_one_grid_are_kept_apart(made_up):

@@ -71,8 +71,7 @@ def test_findings_follow_the_verdicts(made_up):
         "A is better than LR in both scenarios.",
         "B is better than LR in big; worse in small.",
     ]
-    assert said[3].startswith("The largest loss is -0.")
-    assert said[3].endswith("by B in small.")
+    assert said[3].startswith("The largest loss is that of B in small: a difference of -0.")
     assert "A is equivalent to LR in both scenarios." in said
 
 

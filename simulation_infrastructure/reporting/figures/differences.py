@@ -36,7 +36,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     names = [name for name in sheet.algorithms(paired) if name != baseline]
     metrics = [metric] if metric else sheet.capped(record.metrics, MOST_METRICS, "metrics")
     longest = min(max(map(len, [*names, *(s.name for s in paired)])), _LABEL_WIDTH)
-    columns = len(metrics) if len(metrics) <= (4 if longest <= 16 else 3) else 3
+    columns = 2 if len(metrics) == 4 and longest > 16 else 3 if len(metrics) > 4 else len(metrics)
     heading_rows = len(_heading(max((s.name for s in paired), key=len)))
     most = _MOST_ROWS // math.ceil(len(metrics) / columns) // (len(names) + heading_rows)
 

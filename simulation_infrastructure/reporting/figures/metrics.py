@@ -46,8 +46,10 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
     is_slanted = (longest + 1) * len(labels) > 105 // columns
     panels = iter(sheet.panels(count, columns, 2.6 + 0.045 * longest * is_slanted))
     for each in metrics:
-        for facet in facets:
-            axes = next(panels)
+        own = [next(panels) for _ in facets]
+        for axes in own[1:]:
+            axes.sharey(own[0])
+        for axes, facet in zip(own, facets, strict=True):
             cells = [cell for cell in layout.facets[facet] if cell.algorithm.name in names]
             titles = (plain(text, title_width(columns), 2) for text in (metric_title(each), facet))
             axes.set_title("\n".join(filter(None, titles)))

@@ -137,7 +137,7 @@ def columns_for(count: int) -> int:
 
 def title_width(columns: int) -> int:
     """The characters that fit above a panel."""
-    return 100 // columns
+    return 120 // columns - 5
 
 
 def mark_empty(axes: Axes) -> None:

@@ -77,10 +77,11 @@ def _sentences(found: Sequence[tuple[str, Difference]], baseline: str, total: in
         first, *others = (verdict for verdict in _PHRASES if verdict in by_verdict)
         clauses = [f"{_PHRASES[first]} {baseline} in {_where(by_verdict[first], total)}"]
         clauses += [f"{verdict} in {_where(by_verdict[verdict], total)}" for verdict in others]
-        alike["; ".join(clauses)].append(algorithm)
+        # Equal counts are not enough: a shared sentence implies the same scenarios.
+        alike["; ".join(clauses), str(by_verdict)].append(algorithm)
     sentences = [
         f"{_some(names)} {'is' if len(names) == 1 else 'are'} {said}."
-        for said, names in alike.items()
+        for (said, _), names in alike.items()
     ]
     if rest := sum(map(len, list(alike.values())[_MOST_SENTENCES:])):
         return [*sentences[:_MOST_SENTENCES], f"See the tables for {counted(rest, 'other')}."]
@@ -109,7 +110,8 @@ def _extremes(found: Sequence[tuple[str, Difference]]) -> list[str]:
             decimals = decimals_for([d.estimate.mcse])
             value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
             sentences.append(
-                f"The largest {word} is {value} ({low} to {high}), by {d.algorithm} in {scenario}."
+                f"The largest {word} is that of {d.algorithm} in {scenario}: "
+                f"a difference of {value} ({low} to {high})."
             )
     return sentences
 
