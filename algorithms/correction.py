@@ -41,7 +41,11 @@ class Correction:
 
     def _fresh_base(self) -> Any:
         """A copy to fit, so that one base object can serve several corrections."""
-        return copy.copy(self.base) if type(self.base) is LR else copy.deepcopy(self.base)
+        if type(self.base) is not LR:
+            return copy.deepcopy(self.base)
+        fresh = object.__new__(LR)
+        vars(fresh).update(vars(self.base))
+        return fresh
 
     def _use_libraries(self) -> None:
         self._on_libraries = True
@@ -50,10 +54,13 @@ class Correction:
 
 def check_seed(random_state: int | None) -> None:
     if random_state is not None:
-        check_integer("random_state", random_state, 0)
+        check_integer("random_state", random_state, 0, 2**32 - 1)
+
+
+def seed_from(random_state: int | None) -> int:
+    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
+    return int(np.random.randint(2**31) if random_state is None else random_state)
 
 
 def generator(random_state: int | None) -> np.random.Generator:
-    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
-    seed = np.random.randint(2**31) if random_state is None else random_state
-    return np.random.Generator(np.random.PCG64(seed))
+    return np.random.Generator(np.random.PCG64(seed_from(random_state)))

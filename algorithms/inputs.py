@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from algorithms.kernels.scans import count_ones
 from simulation_infrastructure.arrays import Floats, Ints
 
 
@@ -22,11 +23,14 @@ def as_labels(y: Any, n_rows: int) -> tuple[Ints, list[int]]:
     given = np.asarray(y)
     if given.shape != (n_rows,):
         raise ValueError(f"y must have a label for each of {n_rows} rows, got shape {given.shape}.")
-    # Read as unsigned, a negative label is huge, so one pass checks both ends.
-    if given.dtype != np.int64 or given.view(np.uint64).max(initial=0) > n_rows:
+    if given.dtype != np.int64:
         _require_class_numbers(given)
     labels = np.ascontiguousarray(given, dtype=np.int64)
-    counts: list[int] = np.bincount(labels, minlength=2).tolist()
+    ones = count_ones(labels)
+    counts = [n_rows - ones, ones]
+    if ones < 0:
+        _require_class_numbers(labels)
+        counts = np.bincount(labels).tolist()
     if 0 in counts:
         raise ValueError(f"the training set has no rows of class {counts.index(0)}")
     return labels, counts

@@ -9,8 +9,12 @@ import numpy as np
 
 from algorithms.inputs import as_features, as_labels
 from algorithms.kernels import logistic as kernels
+from algorithms.kernels.scans import weighs_both_classes
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_number
+
+# From this many features, and rows times features squared, quasi-Newton steps are cheaper.
+_WIDE_FEATURES, _WIDE_WORK = 16, 3_000_000
 
 _NOT_FINITE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
 _WARNINGS = {
@@ -51,7 +55,13 @@ class LR:
             return self
         self._library_model = None
         self._coefficients = np.empty(X.shape[1] + 1)
-        status = kernels.fit_logistic(X, y, weight, 1 / float(self.C), self._coefficients)
+        arguments = X, y, weight, 1 / float(self.C), self._coefficients
+        if X.shape[1] >= _WIDE_FEATURES and X.size * X.shape[1] >= _WIDE_WORK:
+            from algorithms.quasi_newton import fit_large
+
+            if fit_large(*arguments):
+                return self
+        status = kernels.fit_logistic(*arguments)
         if status == kernels.NOT_FINITE:
             raise ValueError(_NOT_FINITE)
         if status != kernels.CONVERGED:
@@ -101,8 +111,7 @@ class LR:
 
 def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
     weight = np.ascontiguousarray(sample_weight, dtype=np.float64)
-    is_valid = weight.shape == y.shape and weight.min() >= 0
-    if not (is_valid and all(0 < total < math.inf for total in np.bincount(y, weight).tolist())):
+    if weight.shape != y.shape or not weighs_both_classes(weight, y):
         raise ValueError(
             "sample_weight must be a finite number, 0 or more, for each row, "
             "with some weight on each class."

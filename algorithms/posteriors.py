@@ -9,7 +9,7 @@ import numpy as np
 
 from algorithms.correction import Correction, check_seed, generator
 from algorithms.inputs import as_features, as_labels
-from algorithms.logistic import LR
+from algorithms.kernels.scans import is_finite
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.protocols import GivesPosteriors
@@ -55,8 +55,8 @@ class PosteriorCorrection(Correction, ABC):
                 f"the base's predict_proba returned shape {posteriors.shape}, "
                 f"not {(len(X), len(self._counts))}"
             )
-        # A rule would turn NaN into a confident class 0. LR has checked its own.
-        if type(source) is not LR and not np.isfinite(posteriors).all():
+        # A rule would turn NaN into a confident class 0.
+        if not is_finite(posteriors):
             raise ValueError("the base's predict_proba returned NaN or infinite values")
         return posteriors
 

@@ -9,15 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from algorithms.correction import check_seed, generator
+from algorithms.correction import check_seed, generator, seed_from
 from algorithms.inputs import as_features, as_labels, require_two_classes
-from algorithms.kernels.smote import interpolate, nearest_neighbours
+from algorithms.kernels.smote import interpolate, uniforms
+from algorithms.neighbours import find_neighbours
 from algorithms.training import TrainingCorrection
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_flag, check_integer
-
-# Past this many minority rows, scikit-learn's trees and BLAS beat a plain scan.
-_MOST_ROWS_TO_SCAN = 2000
 
 
 @dataclass(eq=False)
@@ -80,8 +78,8 @@ class SMOTE(_RandomSampler):
             y_all = np.empty(len(X_all), np.int64)
             X_all[: len(X)], y_all[: len(X)], y_all[len(X) :] = X, y, minority
             points = X.compress(y == minority, axis=0)
-            draws = generator(self.random_state).random((3, wanted))
-            interpolate(points, _neighbours(points, k, draws), draws, X_all[len(X) :])
+            draws = uniforms(seed_from(self.random_state), wanted)
+            interpolate(points, find_neighbours(points, k, draws), draws, X_all[len(X) :])
         _snap_categories(X_all, self.category_columns)
         return X_all, y_all
 
@@ -94,18 +92,6 @@ class SMOTE(_RandomSampler):
                 stacklevel=4,
             )
         return min(self.k_neighbors, minority_rows - 1)
-
-
-def _neighbours(points: Floats, k: int, draws: Floats) -> Ints:
-    if len(points) > _MOST_ROWS_TO_SCAN:
-        from sklearn.neighbors import NearestNeighbors
-
-        found = NearestNeighbors(n_neighbors=k).fit(points).kneighbors(return_distance=False)
-        return np.ascontiguousarray(found, dtype=np.int64)
-    neighbours = np.zeros((len(points), max(k, 1)), np.int64)
-    if k:
-        nearest_neighbours(points, draws, neighbours)
-    return neighbours
 
 
 def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> None:

@@ -3,10 +3,19 @@
 import platform
 import sys
 
+import fits
+import scale
 import studies
 from tabulate import tabulate
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (studies.gaussian, studies.lecture)}
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(studies.gaussian, studies.lecture, studies.carriero, fits.one_fit),
+        *(scale.two_threads, studies.library_models, scale.serial_share),
+        *(scale.many_replicates, scale.many_scenarios, fits.large_smote),
+    )
+}
 
 
 def main(names: list[str]) -> None:

@@ -42,3 +42,21 @@ def lecture() -> Iterator[Line]:
     ours()
     times = in_turns(ours, lambda: process("benchmarks/peer.py"))
     yield against_peer("`run lecture`, whole process", *times, 5)
+
+
+def carriero() -> Iterator[Line]:
+    def ours(count: int) -> Results:
+        return run("carriero", scenarios="sc6", replicates=count, workers=peer.WORKERS, quiet=True)
+
+    times = _replicate_times(ours, peer.carriero_sc6, 80, 8)
+    yield against_peer("Carriero's `sc6` with its four metrics, a replicate", *times, 5)
+
+
+def library_models() -> Iterator[Line]:
+    def ours(count: int) -> Results:
+        metrics = ["precision", "recall", "f1", "gm", "imb"]
+        options = {"replicates": count, "workers": peer.WORKERS, "quiet": True}
+        return run(GaussianDGP, peer.library_models(), metrics=metrics, **options)
+
+    times = _replicate_times(ours, peer.library_models_only, 250, 1)
+    yield against_peer("scikit-learn models only, a replicate", *times, 0.91)

@@ -1,7 +1,6 @@
 """The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
 
 import inspect
-import random
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,7 +12,7 @@ from dgps import GaussianDGP
 from simulation_infrastructure.execution import outputs
 from simulation_infrastructure.execution.admission import admit_algorithm, admit_dgp, name_of
 from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.global_random import Guard, global_state
+from simulation_infrastructure.execution.global_random import Guard, Watch, global_state_kept
 from simulation_infrastructure.execution.outputs import ContractError
 from simulation_infrastructure.execution.recipes import Recipe
 from simulation_infrastructure.scenarios import as_algorithm
@@ -38,16 +37,12 @@ def check_contract(recipe: Recipe) -> Iterator[Finding]:
 
 
 def _fault_of(check: Callable[[], object]) -> str | None:
-    numpy_state, python_state = np.random.get_state(), random.getstate()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), global_state_kept():
             check()
     except (Exception, SystemExit) as error:
         is_ours = type(error).__module__.startswith("simulation_infrastructure")
         return str(error) if is_ours else f"{type(error).__name__}: {error}"
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
     return None
 
 
@@ -61,9 +56,9 @@ def _are_equal(first: Any, second: Any) -> bool:
 
 
 def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: str) -> None:
-    before = global_state()
+    watch = Watch()
     work()
-    _require(global_state() == before, f"it uses np.random's or random's global state. {advice}")
+    _require(not watch.saw_a_draw(), f"it uses np.random's or random's global state. {advice}")
     _require(
         not Guard(recipe).is_needed,
         "it uses a library with one generator for the whole process, such as liblinear. "

@@ -12,6 +12,7 @@ from simulation_infrastructure.errors import InputError, check_choice, check_int
 from simulation_infrastructure.execution.block import Block
 from simulation_infrastructure.execution.executors import EXECUTORS, start_executor
 from simulation_infrastructure.execution.ledger import Ledger
+from simulation_infrastructure.execution.memory import affordable_workers
 from simulation_infrastructure.execution.plan import Plan
 from simulation_infrastructure.execution.scheduling import Job, Scheduler
 from simulation_infrastructure.execution.threads import Threads, is_gil_off, usable_cores
@@ -53,6 +54,10 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
     """After Ctrl-C, the record is partial."""
     plans = study.plans()
     _warn_of_majority(plans, venue.progress)
+    workers = venue.workers or usable_cores()
+    if venue.scheduler is None:
+        needs = [(plan.source.working_bytes, plan.name) for plan in plans]
+        workers = affordable_workers(needs, workers, venue.progress.warn)
     with ExitStack() as stack:
         store = None
         if venue.out is not None:
@@ -74,7 +79,7 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
             record.versions = versions()
             record.scenarios = [ledger.record() for ledger in ledgers.values()]
             store.resume(record, ledgers)
-        _compute(ledgers, store, venue, study)
+        _compute(ledgers, store, venue, workers, study.engine)
         record = replace(record, scenarios=[ledger.record() for ledger in ledgers.values()])
         if store:
             store.finish(record)
@@ -85,7 +90,7 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
 
 
 def _compute(
-    ledgers: Mapping[str, Ledger], store: "Store | None", venue: Venue, study: Study
+    ledgers: Mapping[str, Ledger], store: "Store | None", venue: Venue, workers: int, engine: str
 ) -> None:
     progress = venue.progress
     jobs = [job for ledger in ledgers.values() for job in ledger.next_jobs()]
@@ -100,7 +105,6 @@ def _compute(
         progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
         return more
 
-    workers = venue.workers or usable_cores()
     announce = partial(progress.inform, "compiling kernels; later runs reuse them")
     with (
         closing(
@@ -111,7 +115,7 @@ def _compute(
     ):
         progress.start(
             sum(len(job.replicates) for job in jobs),
-            f"{executor.description}, {study.engine} engine, GIL {'off' if is_gil_off() else 'on'} "
+            f"{executor.description}, {engine} engine, GIL {'off' if is_gil_off() else 'on'} "
             f"(Python {platform.python_version()})",
         )
         Scheduler(jobs, executor, on_block).run()

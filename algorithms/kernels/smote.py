@@ -9,6 +9,47 @@ from simulation_infrastructure.numerics.compiling import kernel
 
 
 @kernel
+def uniforms(seed: int, count: int) -> Floats:
+    """Three rows from SplitMix64. Seeding a NumPy generator costs as much as a small SMOTE."""
+    draws = np.empty((3, count))
+    state = np.uint64(seed)
+    for row in range(3):
+        for i in range(count):
+            state += np.uint64(0x9E3779B97F4A7C15)
+            bits = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            draws[row, i] = np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) * 2.0**-53
+    return draws
+
+
+@kernel
+def keep_nearest(
+    distances: Floats, first: int, own: int, nearest: Floats, neighbours: Ints
+) -> None:
+    """Merge the distances to points `first` and on into one point's sorted list of neighbours."""
+    last = len(nearest) - 1
+    for i in range(len(distances)):
+        if distances[i] < nearest[last] and first + i != own:
+            place = last
+            while place > 0 and distances[i] < nearest[place - 1]:
+                nearest[place], neighbours[place] = nearest[place - 1], neighbours[place - 1]
+                place -= 1
+            nearest[place], neighbours[place] = distances[i], first + i
+
+
+@kernel
+def merge_tile(tile: Floats, top: int, left: int, nearest: Floats, neighbours: Ints) -> None:
+    """`keep_nearest` for each row of a tile of the distance matrix that holds anything nearer."""
+    for row in range(len(tile)):
+        point = top + row
+        bound, nearer = nearest[point, -1], 0
+        for i in range(tile.shape[1]):
+            nearer += tile[row, i] < bound
+        if nearer:
+            keep_nearest(tile[row], left, point, nearest[point], neighbours[point])
+
+
+@kernel
 def nearest_neighbours(points: Floats, draws: Floats, neighbours: Ints) -> None:
     """Fill the row of `neighbours`, nearest first, of each point that `draws` starts from.
 
@@ -32,19 +73,10 @@ def nearest_neighbours(points: Floats, draws: Floats, neighbours: Ints) -> None:
             coordinate = points[point, j]
             for i in range(count):
                 distances[i] += (columns[j, i] - coordinate) ** 2
-        distances[point] = math.inf
         for place in range(k):
             nearest[place] = math.inf
             neighbours[point, place] = point
-        for i in range(count):
-            if distances[i] < nearest[k - 1]:
-                place = k - 1
-                while place > 0 and distances[i] < nearest[place - 1]:
-                    nearest[place] = nearest[place - 1]
-                    neighbours[point, place] = neighbours[point, place - 1]
-                    place -= 1
-                nearest[place] = distances[i]
-                neighbours[point, place] = i
+        keep_nearest(distances, 0, point, nearest, neighbours[point])
 
 
 @kernel

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from dgps.datasets.dataset import Dataset
 from dgps.datasets.encoding import encode_fold
 from simulation_infrastructure.errors import check_integer
@@ -27,6 +29,12 @@ class CrossValidation:
     @property
     def n_train_samples(self) -> int:
         return len(self.dataset.y) * (self.folds - 1) // self.folds
+
+    @property
+    def n_features(self) -> int:
+        """After one-hot encoding, near enough."""
+        codes = self.dataset.features[:, list(self.dataset.is_category)]
+        return len(self.dataset.is_category) + int(np.fmax.reduce(codes, initial=0).sum())
 
     @property
     def weights(self) -> tuple[float, float]:

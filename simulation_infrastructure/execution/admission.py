@@ -7,7 +7,7 @@ from typing import Any
 from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
 from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.recipes import Recipe
+from simulation_infrastructure.execution.recipes import Recipe, parameters_of
 
 
 def admit_dgp(builder: Builder) -> Any:
@@ -27,6 +27,12 @@ def admit_dgp(builder: Builder) -> Any:
 def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
     """A trial instance."""
     with located(builder.recipe.kind.__name__):
+        is_given = "true_posterior" in (*supplies, *builder.recipe.params)
+        if "true_posterior" in parameters_of(builder.recipe.kind)[0] and not is_given:
+            raise InputError(
+                "this needs the true posterior, and the DGP has no method true_posterior(X). "
+                "Add one, or leave this algorithm out."
+            )
         algorithm = _trial(builder, supplies)
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
         _require_method(algorithm, "an algorithm", "predict", "X")

@@ -6,7 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
-from simulation_infrastructure.execution.global_random import global_state
+from simulation_infrastructure.execution.global_random import Watch
 from simulation_infrastructure.execution.plan import Plan
 from simulation_infrastructure.execution.replicate import OnError, Replicator, Row
 from simulation_infrastructure.execution.warning_log import recording_warnings
@@ -35,8 +35,7 @@ def run_block(
     """Run replicates in order until `seconds` have passed: at least one, and perhaps not all."""
     started = perf_counter()
     guards = [plan.source.guard, *(step.guard for step in plan.steps())]
-    is_watched = any(guard.is_watched for guard in guards)
-    state = global_state() if is_watched else None
+    watch = Watch() if any(guard.is_watched for guard in guards) else None
     results = []
     with recording_warnings() as log:
         replicator = Replicator(plan, log, on_error)
@@ -55,7 +54,7 @@ def run_block(
         {entry.name: _as_columns(done, rows, names) for entry, rows in by_entry},
         perf_counter() - started,
         replicator.sample,
-        is_watched and global_state() != state,
+        watch is not None and watch.saw_a_draw(),
     )
 
 

@@ -3,8 +3,10 @@
 import inspect
 import random
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -40,26 +42,54 @@ class Guard:
 
     def call(self, seed: int, work: Callable[[], Result]) -> Result:
         with _LOCK:
-            if self.is_needed is not False:
-                numpy_state, python_state = np.random.get_state(), random.getstate()
-                np.random.seed(seed)
-                random.seed(seed)
-                seeded = None if self.is_needed else global_state()
-                try:
-                    return work()
-                finally:
-                    self.is_needed = self.is_needed or global_state() != seeded
-                    np.random.set_state(numpy_state)
-                    random.setstate(python_state)
+            while self.is_needed is not False:
+                with global_state_kept():
+                    np.random.seed(seed)
+                    random.seed(seed)
+                    watch = Watch()
+                    result = work()
+                    # An import drew numbers that later calls will not, so this one is repeated.
+                    if not watch.saw_an_import_draw():
+                        self.is_needed = self.is_needed or watch.saw_a_draw()
+                        return result
         return work()
 
 
-def global_state() -> tuple[Any, ...]:
+@contextmanager
+def global_state_kept() -> Iterator[None]:
+    numpy_state, python_state = np.random.get_state(), random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
+
+
+class Watch:
+    """Notices draws from the global generators, from the moment it is made."""
+
+    def __init__(self) -> None:
+        self._modules = len(sys.modules)
+        self._numpy, self._python = _states()
+
+    def saw_a_draw(self) -> bool:
+        numpy, python = _states()
+        return numpy != self._numpy or (python != self._python and not self._saw_imports())
+
+    def saw_an_import_draw(self) -> bool:
+        """Importing some libraries, scikit-learn among them, draws from Python's generator."""
+        return self._saw_imports() and _states()[1] != self._python
+
+    def _saw_imports(self) -> bool:
+        return len(sys.modules) != self._modules
+
+
+def _states() -> tuple[Any, Any]:
     with _LOCK:
         _, keys, *position = np.random.get_state()
         # Dask's own threads draw from Python's generator, which would be a false alarm.
         python = None if is_dask_worker.is_set() else random.getstate()
-        return np.asarray(keys).tobytes(), position, python
+        return (np.asarray(keys).tobytes(), position), python
 
 
 def _is_library(kind: type) -> bool:

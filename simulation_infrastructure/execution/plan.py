@@ -10,6 +10,7 @@ from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.execution.admission import admit_algorithm, admit_dgp, name_of
 from simulation_infrastructure.execution.building import Builder
 from simulation_infrastructure.execution.global_random import Guard
+from simulation_infrastructure.execution.memory import working_bytes
 from simulation_infrastructure.execution.recipes import Recipe, Variant
 from simulation_infrastructure.execution.references import reference_of
 from simulation_infrastructure.execution.specification import identity
@@ -50,6 +51,7 @@ class Source:
     knows_truth: bool
     folds: int
     names_its_seed: bool
+    working_bytes: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,7 @@ def plan_source(recipe: Recipe) -> Source:
         hasattr(dgp, "true_posterior"),
         dgp.folds if hasattr(dgp, "_folds") else 0,
         hasattr(dgp, "sample") and "seed" in inspect.signature(dgp.sample).parameters,
+        working_bytes(dgp),
     )
 
 

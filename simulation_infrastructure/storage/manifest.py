@@ -3,17 +3,25 @@
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.analysis.views import STATISTICS
+from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.execution.plan import Plan
 from simulation_infrastructure.execution.recipes import PLAIN
 from simulation_infrastructure.execution.seeds import dataset_seed
 from simulation_infrastructure.execution.specification import specify
 from simulation_infrastructure.metrics.catalog import FIT, POSTERIORS, Metric, resolve_metrics
-from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records import (
+    AlgorithmRecord,
+    Rows,
+    ScenarioRecord,
+    StudyRecord,
+    View,
+)
 from simulation_infrastructure.storage.atomic import write_atomically
 from simulation_infrastructure.storage.locations import Locator
 
@@ -91,6 +99,7 @@ def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manife
         "metrics": metrics,
         "shown_metrics": [metric.name for metric in record.metrics],
         "published": record.published,
+        "view": asdict(record.view),
         "scenarios": scenarios,
     }
 
@@ -186,7 +195,14 @@ def as_record(manifest: Manifest) -> StudyRecord:
         _typed(manifest["command"], str),
         {name: str(version) for name, version in manifest["versions"].items()},
         _typed(manifest["published"], str),
+        _view(manifest["view"]),
     )
+
+
+def _view(entry: dict[str, Any]) -> View:
+    check_choice("statistic", entry["statistic"], STATISTICS)
+    baseline = None if entry["baseline"] is None else _typed(entry["baseline"], str)
+    return View(entry["statistic"], baseline, {k: float(v) for k, v in entry["margins"].items()})
 
 
 def _scenario(entry: dict[str, Any]) -> ScenarioRecord:

@@ -3,7 +3,7 @@
 import codecs
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from simulation_infrastructure.execution.plugins import load_object
 from simulation_infrastructure.execution.recipes import Variant, make_recipe
 from simulation_infrastructure.execution.seeds import MOST_REPLICATES
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS
+from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
 from simulation_infrastructure.studies.entries import Entries, check_keys, tables_of, text_of
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
 from simulation_infrastructure.study import Study
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
+_VIEW_KEYS = ("baseline", "margin", "statistic")
 _MOST_BYTES = 10_000_000
 
 
@@ -27,7 +28,7 @@ class StudyFile:
         self._path = path
         with located(str(path)):
             self._content = _parse(path)
-            check_keys(self._content, _KEYS)
+            check_keys(self._content, _KEYS + _VIEW_KEYS)
         self._entries = Entries(path.parent, self._content)
 
     def study(self) -> Study:
@@ -49,12 +50,22 @@ class StudyFile:
             scenarios = cross(dgps, self._algorithms(), replicates)
             for scenario, extra in zip(scenarios, columns, strict=True):
                 scenario.factors = {**extra, **scenario.factors}
-            return self._settings(scenarios)
+        return self.settings(scenarios)
+
+    def algorithms(self) -> list[Variant]:
+        with located(str(self._path)):
+            return self._algorithms()
+
+    def settings(self, scenarios: Sequence[SimulationScenario]) -> Study:
+        """The file's seed, metrics and other settings, on these scenarios."""
+        with located(str(self._path)):
+            baseline, statistic = (text_of(self._content, key) for key in ("baseline", "statistic"))
+            return self._study(scenarios).viewed(baseline, self._content.get("margin"), statistic)
 
     def _algorithms(self) -> list[Variant]:
         return self._entries.algorithms() or [Variant(make_recipe(a)) for a in DEFAULT_ALGORITHMS]
 
-    def _settings(self, scenarios: Any) -> Study:
+    def _study(self, scenarios: Sequence[SimulationScenario]) -> Study:
         return Study(
             text_of(self._content, "name") or self._path.stem,
             scenarios,

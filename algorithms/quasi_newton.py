@@ -1,0 +1,152 @@
+"""The logistic fit for large data, where a Hessian costs as much as many gradients.
+
+A rough fit to some of the rows gives a start and, from BLAS, a Hessian. That preconditions L-BFGS
+on all rows, and bounds the error that is left. What cannot be certified so is left to Newton's
+method, which can say what went wrong.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from algorithms.kernels.passes import fill_design, loss_and_gradient
+from simulation_infrastructure.arrays import Floats, Ints
+
+Solve = Callable[[Floats], Floats]
+
+# In standardised coefficients. The last step is taken too, which leaves a fraction of it as error.
+_ROUGH_STEP, _LAST_STEP, _ERROR_BOUND = 8e-3, 1e-7, 1e-6
+_ROUGH_STEPS, _STEPS, _ROUNDS, _HALVINGS = 10, 16, 8, 20
+_SAMPLE_ROWS_PER_FEATURE, _LONGEST_STRIDE = 75, 9
+# A Hessian from further away than this says little about the curvature here.
+_FARTHEST_HESSIAN = 0.5
+_ROWS_AT_A_TIME = 1024
+
+
+class _Search:
+    """In standardised coordinates, with the intercept last."""
+
+    def __init__(
+        self,
+        data: tuple[Floats, Ints, Floats],
+        centres: Floats,
+        scales: Floats,
+        ridge: float,
+        start: Floats,
+    ) -> None:
+        self._data, self._centres, self._scales = data, centres, scales
+        self._penalty = ridge * np.append(np.square(scales[:-1]), 0.0)
+        self._curvature = np.empty(len(data[0]))
+        self.point = start
+        self._objective, self.gradient = self._evaluate(start)
+
+    def _evaluate(self, point: Floats) -> tuple[float, Floats]:
+        gradient, shrinkage = np.empty(len(point)), self._penalty * point
+        coefficients = point * self._scales
+        loss = loss_and_gradient(
+            *self._data, self._centres, coefficients, gradient, self._curvature
+        )
+        return loss + float(shrinkage @ point) / 2, gradient * self._scales + shrinkage
+
+    def travel(self, solve: Solve, steps: int, enough: float) -> Floats | None:
+        """L-BFGS. Returns the step not yet taken, once that is under `enough`."""
+        history: list[tuple[Floats, Floats, float]] = []
+        for _ in range(steps):
+            step = -_two_loops(self.gradient, history, solve)
+            if np.abs(step).max() < enough:
+                return step
+            for _ in range(_HALVINGS):
+                objective, gradient = self._evaluate(self.point + step)
+                if objective <= self._objective * (1 + 1e-11):
+                    break
+                step /= 2
+            else:
+                raise FloatingPointError
+            change = gradient - self.gradient
+            if (bend := float(step @ change)) > 0:
+                history.append((step, change, bend))
+            self.point, self._objective, self.gradient = self.point + step, objective, gradient
+        return None
+
+    def newton(self, factor: int) -> Solve | None:
+        """Divides by `factor` times the Hessian. None where that is singular, or nearly."""
+        X, roots, size = self._data[0], np.sqrt(self._curvature), len(self.point)
+        hessian, buffer = np.zeros((size, size)), np.empty((min(len(X), _ROWS_AT_A_TIME), size))
+        for first in range(0, len(X), _ROWS_AT_A_TIME):
+            rows = slice(first, first + _ROWS_AT_A_TIME)
+            design = buffer[: len(roots[rows])]
+            fill_design(X[rows], self._centres, self._scales, roots[rows], design)
+            hessian += design.T @ design
+        hessian.flat[:: size + 1] += self._penalty
+        lower, failed = lapack.dpotrf(hessian.T, lower=True, clean=False)
+        if failed or not np.all(np.square(lower.diagonal()) > 1e-10 * hessian.diagonal()):
+            return None
+        return lambda vector: lapack.dpotrs(lower, vector / factor, lower=True)[0]
+
+
+def _two_loops(
+    gradient: Floats, history: list[tuple[Floats, Floats, float]], solve: Solve
+) -> Floats:
+    direction, shares = gradient.copy(), []
+    for step, change, bend in reversed(history):
+        shares.append(step @ direction / bend)
+        direction -= shares[-1] * change
+    direction = solve(direction)
+    if history:
+        _, change, bend = history[-1]
+        direction *= bend / (change @ solve(change))
+    for (step, change, bend), share in zip(history, reversed(shares), strict=True):
+        direction += (share - change @ direction / bend) * step
+    return direction
+
+
+def fit_large(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Floats) -> bool:
+    """Fill `coefficients` with the slopes and then the intercept, if the optimum is certain."""
+    with np.errstate(all="ignore"):
+        share = float(weight @ y / weight.sum())
+        curvature = float(weight.sum()) * share * (1 - share)
+        sample = X[:: len(X) // 256 + 1]
+        centres, spreads = sample.mean(axis=0), np.sqrt(sample.var(axis=0) + ridge / curvature)
+        scales = np.append(1 / np.where(np.ptp(sample, axis=0) > 0, spreads, 1.0), 1.0)
+        start = np.append(np.zeros(X.shape[1]), np.log(share) - np.log1p(-share))
+        stride = min(max(len(X) // (_SAMPLE_ROWS_PER_FEATURE * X.shape[1]), 1), _LONGEST_STRIDE)
+        some = (
+            (X[::stride].copy(), y[::stride].copy(), weight[::stride].copy())
+            if stride > 1
+            else (X, y, weight)
+        )
+        try:
+            rough = _Search(some, centres, scales, ridge / stride, start)
+            rough.travel(partial(np.multiply, stride / curvature), _ROUGH_STEPS, _ROUGH_STEP)
+            whole = (
+                _Search((X, y, weight), centres, scales, ridge, rough.point)
+                if stride > 1
+                else rough
+            )
+            optimum = _refine(whole, rough.newton(stride), stride)
+        except FloatingPointError:
+            return False
+    if optimum is None:
+        return False
+    coefficients[:] = optimum * scales
+    coefficients[-1] -= coefficients[:-1] @ centres
+    return True
+
+
+def _refine(search: _Search, solve: Solve | None, stride: int) -> Floats | None:
+    for _ in range(_ROUNDS):
+        if solve is None:
+            solve, stride = search.newton(1), 1
+        if solve is None:
+            return None
+        origin = search.point
+        step = search.travel(solve, _STEPS, _LAST_STEP)
+        # The Hessian of some rows is never above that of all, so its Newton step errs long.
+        bound = stride * np.abs(solve(search.gradient)).max()
+        is_near = np.abs(search.point - origin).max() < _FARTHEST_HESSIAN
+        if step is not None and bound < _ERROR_BOUND and is_near:
+            return search.point + step
+        solve = None
+    return None

@@ -1,0 +1,99 @@
+"""More threads, more replicates and more scenarios."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from measuring import Line, duration, in_turns, process
+
+from dgps import GaussianDGP
+from simulation_infrastructure import grid, run
+
+# In a process of its own, so that the peak is this study's. Linux's VmHWM is not inherited.
+_WHOLE_STUDY = """
+import json, re, sys, time
+from dgps import GaussianDGP
+from simulation_infrastructure import run
+run(GaussianDGP, replicates=10, quiet=True)
+started = time.perf_counter()
+out = sys.argv[2] if sys.argv[2:] else None
+run(GaussianDGP, replicates=int(sys.argv[1]), workers=2, out=out, quiet=True).to_markdown()
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(json.dumps([time.perf_counter() - started, int(peak) * 1024]))
+"""
+
+
+def _gaussian(replicates: int, workers: int, **options) -> None:
+    run(GaussianDGP, replicates=replicates, workers=workers, quiet=True, **options).to_markdown()
+
+
+def two_threads() -> Iterator[Line]:
+    _gaussian(100, 2)
+    one, two = in_turns(partial(_gaussian, 6000, 1), partial(_gaussian, 6000, 2), rounds=5)
+    measured = f"{duration(two)} against {duration(one)}"
+    yield Line("Two threads against one", measured, f"{one / two:.2f}x", "1.8x", one / two >= 1.8)
+
+
+def serial_share() -> Iterator[Line]:
+    """The coordinator's share of the CPU time, and what two threads cost each other."""
+    for is_stored in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            _gaussian(10, 2, out=f"{folder}/warm" if is_stored else None)
+            own, whole = time.thread_time(), time.process_time()
+            _gaussian(30_000, 2, out=f"{folder}/run" if is_stored else None)
+            own, whole = time.thread_time() - own, time.process_time() - whole
+        work = "Serial share: the coordinator" + ", stored" * is_stored
+        measured = f"{duration(own)} of {duration(whole)} of CPU time"
+        yield Line(work, measured, f"{own / whole:.2%}", "under 2%", own / whole < 0.02)
+
+    def pace(executor: str) -> float:
+        """Of a long run less a short one, which takes out the cost of starting."""
+        short, long = (partial(_gaussian, n, 2, executor=executor) for n in (2000, 14_000))
+        times = in_turns(short, long, rounds=1)
+        return (times[1] - times[0]) / 12_000
+
+    # Processes share the hardware as threads do, but no locks or objects.
+    threads, processes = np.median([[pace("threads"), pace("processes")] for _ in range(5)], axis=0)
+    share = threads / processes - 1
+    measured = f"{duration(threads)} on threads, {duration(processes)} on processes"
+    yield Line(
+        "Serial share: locks and shared objects", measured, f"{share:.1%}", "under 2%", share < 0.02
+    )
+
+
+def many_replicates() -> Iterator[Line]:
+    for is_stored in (False, True):
+        with tempfile.TemporaryDirectory() as folder:
+            (small, _), (large, peak) = (
+                json.loads(process("-c", _WHOLE_STUDY, str(n), *[f"{folder}/{n}"] * is_stored))
+                for n in (10_000, 100_000)
+            )
+        stored = ", stored" * is_stored
+        measured, growth = f"{duration(large)} against {duration(small)}", large / small
+        yield Line(
+            f"100,000 replicates against 10,000{stored}",
+            measured,
+            f"{growth:.1f}x",
+            "at most 11x",
+            growth <= 11,
+        )
+        yield Line(
+            f"Peak memory of 100,000{stored}",
+            "",
+            f"{peak / 1e6:.0f} MB",
+            "under 700 MB",
+            peak < 7e8,
+        )
+
+
+def many_scenarios() -> Iterator[Line]:
+    dgps = grid(GaussianDGP, prevalence=np.linspace(0.1, 0.49, 40), auc=np.linspace(0.7, 0.94, 25))
+    _gaussian(100, 2)
+    wall, cpu = time.perf_counter(), time.process_time()
+    run(dgps, replicates=20, workers=2, quiet=True).to_markdown()
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    work = "1,000 scenarios of 20 replicates, with tables"
+    yield Line(work, duration(wall), f"{cpu / wall:.2f} cores busy", "1.8 cores", cpu / wall >= 1.8)
