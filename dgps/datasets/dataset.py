@@ -27,7 +27,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
-        return f"<{self.name}: {'; '.join(self.understood) or size}>"
+        return f"{self.name} ({'; '.join(self.understood) or size})"
 
     def __deepcopy__(self, _: object) -> Self:
         """Nothing changes it, and every replicate would copy it."""

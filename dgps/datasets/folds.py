@@ -22,6 +22,9 @@ class CrossValidation:
     def __post_init__(self) -> None:
         check_integer("folds", self.folds, 2, len(self.dataset.y))
 
+    def __repr__(self) -> str:
+        return f"Stratified {self.folds}-fold cross-validation on {self.dataset!r}"
+
     @property
     def name(self) -> str:
         return self.dataset.name

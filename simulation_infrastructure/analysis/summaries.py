@@ -20,15 +20,27 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Summary:
-    mean: Estimate
-    median: Estimate
-    n: int
-    """The replicates on which the metric is defined."""
+    defined: Floats
     undefined: int
     is_available: bool
+    has_mcse: bool
+    """False under cross-validation: repeats reuse the same rows, so their spread is no MCSE."""
+
+    @property
+    def n(self) -> int:
+        return len(self.defined)
+
+    @property
+    def mean(self) -> Estimate:
+        return self.estimate("mean")
+
+    @property
+    def median(self) -> Estimate:
+        return self.estimate("median")
 
     def estimate(self, statistic: str) -> Estimate:
-        return self.median if statistic == "median" else self.mean
+        estimate = (median_of if statistic == "median" else mean_of)(self.defined)
+        return estimate if self.has_mcse else Estimate(estimate.value, math.nan)
 
 
 def mean_of(values: Floats) -> Estimate:
@@ -56,13 +68,9 @@ def median_of(values: Floats) -> Estimate:
 def summarise(scenario: ScenarioRecord, algorithm: AlgorithmRecord, metric: Metric) -> Summary:
     values = algorithm.rows.values(metric)
     defined = values[~np.isnan(values)]
-    mean, median = mean_of(defined), median_of(defined)
-    if scenario.folds:
-        # Repeats reuse the same rows, so their spread says nothing of the sampling error.
-        mean, median = Estimate(mean.value, math.nan), Estimate(median.value, math.nan)
     is_available = scenario.offers(algorithm, metric)
     undefined = len(values) - len(defined) - len(algorithm.rows.errors) if is_available else 0
-    return Summary(mean, median, len(defined), undefined, is_available)
+    return Summary(defined, undefined, is_available, not scenario.folds)
 
 
 def as_loss(values: Floats, metric: Metric) -> Floats:

@@ -67,6 +67,8 @@ class Ledger:
 
     def _missing(self) -> list[Job]:
         """Stretches of replicates, each for just the algorithms that lack it."""
+        if not any(self._parts.values()):
+            return [Job(self.plan, range(self.requested))]
         have = {name: self.rows(name).replicates for name in self._parts}
         edges = {0, self.requested}
         for numbers in filter(len, have.values()):
@@ -83,7 +85,7 @@ class Ledger:
         source = self.plan.source
         return ScenarioRecord(
             self.plan.name,
-            repr(source.builder.recipe),
+            source.description,
             dict(self.factors),
             source.first_class_weight,
             source.knows_truth,

@@ -46,6 +46,7 @@ class Source:
 
     builder: Builder
     guard: Guard
+    description: str
     n_train_samples: int
     first_class_weight: float
     knows_truth: bool
@@ -92,6 +93,7 @@ def plan_source(recipe: Recipe) -> Source:
     return Source(
         builder,
         Guard(recipe),
+        repr(dgp if is_built_in(recipe.kind) else recipe),
         int(dgp.n_train_samples),
         float(next(iter(dgp.weights))),
         hasattr(dgp, "true_posterior"),

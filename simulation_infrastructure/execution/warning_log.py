@@ -12,9 +12,9 @@ _IGNORED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, Resour
 
 
 def _report_all() -> None:
+    """With a single filter, since scikit-learn reinstalls every filter for each tree it grows."""
+    warnings.resetwarnings()
     warnings.simplefilter("always")
-    for category in _IGNORED:
-        warnings.simplefilter("ignore", category)
 
 
 class _SharedHook:
@@ -66,7 +66,8 @@ def recording_warnings() -> Iterator[list[Any]]:
 
 def drain(log: list[Any]) -> tuple[str, ...]:
     """The distinct messages since the last call, each cut to one line."""
-    texts = (one_line(str(entry.message).strip().partition("\n")[0]) for entry in log)
+    heard = (entry.message for entry in log if not issubclass(entry.category, _IGNORED))
+    texts = (one_line(str(message).strip().partition("\n")[0]) for message in heard)
     distinct = tuple(dict.fromkeys(map(sys.intern, texts)))
     log.clear()
     return distinct

@@ -25,8 +25,9 @@ CountFormula = Callable[[Counts], Floats]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
-    """NaN where the bottom is 0: an undefined value is not a zero."""
-    return np.asarray(np.divide(top, bottom, out=np.full(len(top), np.nan), where=bottom != 0))
+    """NaN for 0 / 0: an undefined value is not a zero."""
+    with np.errstate(invalid="ignore"):
+        return top / bottom
 
 
 def precision(c: Counts) -> Floats:

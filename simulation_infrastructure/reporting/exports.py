@@ -24,15 +24,16 @@ def long_table(record: StudyRecord) -> list[dict[str, Any]]:
         for algorithm in scenario.algorithms:
             for metric in record.metrics:
                 summary = summarise(scenario, algorithm, metric)
+                mean, median = summary.mean, summary.median
                 line = {
                     "scenario": scenario.name,
                     "algorithm": algorithm.name,
                     "metric": metric.name,
-                    "mean": summary.mean.value,
-                    "mcse": summary.mean.mcse,
-                    "median": summary.median.value,
+                    "mean": mean.value,
+                    "mcse": mean.mcse,
+                    "median": median.value,
                     "n": summary.n,
-                    "median_mcse": summary.median.mcse,
+                    "median_mcse": median.mcse,
                     "undefined": summary.undefined,
                     "failed": len(algorithm.rows.errors),
                     "warned": len(algorithm.rows.warnings),

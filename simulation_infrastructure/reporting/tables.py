@@ -63,10 +63,9 @@ def _scenario_section(
 
 def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
     summaries = [summarise(scenario, algorithm, metric) for algorithm in scenario.algorithms]
-    decimals = decimals_for(summary.estimate(statistic).mcse for summary in summaries)
-    return [
-        with_error(*s.estimate(statistic), decimals) if s.is_available else "n/a" for s in summaries
-    ]
+    estimates = [s.estimate(statistic) if s.is_available else None for s in summaries]
+    decimals = decimals_for(estimate.mcse for estimate in estimates if estimate)
+    return [with_error(*estimate, decimals) if estimate else "n/a" for estimate in estimates]
 
 
 def _lead(scenario: ScenarioRecord, statistic: str) -> str:

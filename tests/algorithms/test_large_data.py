@@ -12,6 +12,8 @@ from algorithms.neighbours import find_neighbours
 from algorithms.quasi_newton import fit_large
 from dgps import GaussianDGP
 
+pytestmark = pytest.mark.filterwarnings("error")
+
 
 def tight_fit(X, y, C, weight=None):
     model = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-13, max_iter=200)

@@ -14,7 +14,7 @@ from algorithms.rules import soften_as_published
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:the base fits its training rows perfectly")
 repeatable = settings(max_examples=50, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32 - 1)
 two_sizes = st.tuples(st.integers(1, 150), st.integers(1, 150))
@@ -244,7 +244,8 @@ def test_out_of_fold_tuning_corrects_a_base_that_memorises(draw):
     out_of_fold = TIR(Memoriser(), cv=5, random_state=0).fit(X, y)
     assert seen == [30] + [24] * 5
     assert out_of_fold.strength_ == TIR().fit(X, y).strength_ > 0
-    assert TIR(Memoriser()).fit(X, y).strength_ == 0
+    with pytest.warns(UserWarning, match="cv=5"):
+        assert TIR(Memoriser()).fit(X, y).strength_ == 0
 
 
 def test_out_of_fold_tuning_is_seeded(draw):

@@ -3,7 +3,10 @@ from simulation_infrastructure.reporting.published import published_rows
 
 
 def test_medians_are_within_a_quarter_of_the_published_interquartile_range():
-    results = run("carriero", scenarios=[f"sc{n}" for n in range(1, 10)], quiet=True)
+    """With 600 of the 2,000 replicates, for time. Fewer make this harder to pass."""
+    results = run(
+        "carriero", scenarios=[f"sc{n}" for n in range(1, 10)], replicates=600, quiet=True
+    )
     medians = results.summary().set_index(["scenario", "algorithm", "metric"])["median"]
     held = [
         r for r in published_rows("carriero") if r["algorithm"] == "LR" or r["prevalence"] != "0.5"
