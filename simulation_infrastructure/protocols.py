@@ -4,7 +4,7 @@ These are structural types: a plain class with the members fits, with no base cl
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from simulation_infrastructure.arrays import Floats, Ints
 
@@ -55,15 +55,6 @@ class GivesPosteriors(Protocol):
 
     def predict_proba(self, X: Floats) -> Floats:
         """A row for each row of X and a column for each class. Rows sum to 1."""
-
-
-class BuildsOnBase(Protocol):
-    """Optional: a method that only edits the posteriors of `base`, and so can share its fit."""
-
-    base: Any
-
-    def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object:
-        """As `fit`, given `base` already fitted on these rows."""
 
 
 def use_libraries(instance: object) -> None:

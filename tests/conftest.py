@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,16 @@ def plain_dgp():
             return X[:20], X[20:], y[:20], y[20:]
 
     return Marked
+
+
+@pytest.fixture(scope="session")
+def paper_data():
+    """The folder of the paper's datasets, which are not part of the repository."""
+    beside = Path(__file__).parents[2] / "shared" / "data" / "paper"
+    folder = Path(os.environ.get("IMBSIM_PAPER_DATA", beside))
+    if not folder.is_dir():
+        pytest.skip("set IMBSIM_PAPER_DATA to a folder with the paper's datasets")
+    return folder
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import argparse
 import difflib
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 from simulation_infrastructure.errors import unknown
@@ -165,22 +166,13 @@ def _overview() -> argparse.ArgumentParser:
 
 def _command_position(given: list[str]) -> int | None:
     """The first word that is neither an option nor an option's value."""
-    for position, word in enumerate(given):
-        before = _OPTIONS.get(given[position - 1]) if position else None
-        is_value = (
-            before is not None
-            and given[position - 1][0] == "-"
-            and before.get("action") != "store_true"
-        )
-        if not word.startswith("-") and not is_value:
-            follows_unknown = (
-                position
-                and before is None
-                and given[position - 1].startswith("-")
-                and "=" not in given[position - 1]
-            )
-            if word in _COMMANDS or not follows_unknown:
-                return position
+    for position, (before, word) in enumerate(pairwise(["", *given])):
+        if before in _OPTIONS and before.startswith("-"):
+            is_value = "metavar" in _OPTIONS[before] or "choices" in _OPTIONS[before]
+        else:
+            is_value = before.startswith("-") and "=" not in before and word not in _COMMANDS
+        if not (is_value or word.startswith("-")):
+            return position
     return None
 
 

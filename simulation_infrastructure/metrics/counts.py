@@ -1,6 +1,5 @@
 """Metrics of the confusion counts. Rows keep only the counts, and these are derived on demand."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,6 @@ class Counts(NamedTuple):
     def mirrored(self) -> "Counts":
         """With class 0 as the positive one."""
         return Counts(self.tn, self.fn, self.fp, self.tp)
-
-
-CountFormula = Callable[[Counts], Floats]
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

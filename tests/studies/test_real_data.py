@@ -1,5 +1,4 @@
 import io
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,6 @@ from sklearn.preprocessing import StandardScaler
 from algorithms import LR, SMOTE
 from simulation_infrastructure import InputError, compare, load, run
 from simulation_infrastructure.reporting.published import published_rows
-
-PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "paper"
-needs_paper_data = pytest.mark.skipif(not PAPER_DATA.is_dir(), reason="no copy of the paper's data")
 
 # Column means of gm, imb, auc and iloss from an independent implementation, with other folds.
 AS_DESCRIBED = {
@@ -110,9 +106,8 @@ def test_fewer_minority_rows_than_folds():
         compare(frame, quiet=True)
 
 
-@needs_paper_data
-def test_the_published_tables_are_reproduced():
-    ours = run("paper-published", data=PAPER_DATA, quiet=True).summary()
+def test_the_published_tables_are_reproduced(paper_data):
+    ours = run("paper-published", data=paper_data, quiet=True).summary()
     ours = ours.set_index(["scenario", "algorithm", "metric"])["mean"]
     gaps = {}
     for number in (4, 5):
@@ -126,9 +121,8 @@ def test_the_published_tables_are_reproduced():
     assert (gaps[5] <= 0.05).mean() >= 0.80
 
 
-@needs_paper_data
-def test_the_method_as_described_matches_an_independent_implementation():
-    results = run("paper", data=PAPER_DATA, quiet=True)
+def test_the_method_as_described_matches_an_independent_implementation(paper_data):
+    results = run("paper", data=paper_data, quiet=True)
     means = results.summary().groupby(["algorithm", "metric"])["mean"].mean()
     for algorithm, expected in AS_DESCRIBED.items():
         for metric, value in zip(["gm", "imb", "auc", "iloss"], expected, strict=True):

@@ -1,23 +1,41 @@
-import csv
-from pathlib import Path
-
-import pytest
-
+from dgps.datasets.paper import paper_files
 from dgps.datasets.reading import read_dataset
 
-FOLDER = Path(__file__).parents[4] / "shared" / "data" / "paper"
+# Each file's rows, and those of its smallest class.
+COUNTS = {
+    "Boundary": (3505, 123),
+    "Breast-Y": (286, 85),
+    "CovType": (38500, 2747),
+    "Credit-G": (1000, 300),
+    "Estate": (5322, 636),
+    "Heart-V": (200, 51),
+    "Hypo": (3163, 151),
+    "ISM": (11180, 260),
+    "Letter": (20000, 789),
+    "Oil": (937, 41),
+    "Page": (5473, 560),
+    "PenDigits": (10992, 1142),
+    "Phoneme": (5404, 1586),
+    "SatImage": (6430, 625),
+    "Segment": (2310, 330),
+    "Sick": (3772, 231),
+    "Adult": (32561, 7841),
+    "Car": (1728, 65),
+    "Contraception": (1473, 333),
+    "Glass": (214, 9),
+    "Page Blocks": (5473, 28),
+    "Sick Euthyroid": (3163, 293),
+    "Yeast": (1484, 5),
+}
 
 
-@pytest.mark.skipif(not FOLDER.is_dir(), reason="the paper's datasets are not here")
-def test_every_file_has_the_manifests_counts():
-    entries = list(csv.DictReader((FOLDER / "manifest.csv").read_text().splitlines()))
-    assert len(entries) == 23
-    with_identifier = set()
-    for entry in entries:
-        target = 1 if entry["label_column"] == "first" else None
-        data = read_dataset(FOLDER / entry["file"], target=target)
-        expected = int(entry["rows"]), int(entry["minority_rows"])
-        assert (len(data.y), data.y.sum()) == expected, entry["file"]
-        if any("identifier" in warning for warning in data.warnings):
-            with_identifier.add(data.name)
-    assert with_identifier == {"glass", "yeast"}
+def test_every_file_is_read_given_at_most_its_target(paper_data):
+    datasets = {
+        entry.name: read_dataset(
+            paper_data / entry.file, target=1 if entry.label_column == "first" else None
+        )
+        for entry in paper_files()
+    }
+    assert {name: (len(data.y), data.y.sum()) for name, data in datasets.items()} == COUNTS
+    with_identifier = {n for n, data in datasets.items() if "identifier" in str(data.warnings)}
+    assert with_identifier == {"Glass", "Yeast"}
