@@ -1,7 +1,7 @@
 """How kernels are compiled: on first use, without the GIL, cached on disk."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,13 +10,29 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _survive_failed_saves(dispatcher: Any) -> None:
+    """numba lets a full disk or quota escape from the call, though the kernel is ready to run."""
+    cache = getattr(dispatcher, "_cache", None)
+    if cache is None:  # As under NUMBA_DISABLE_JIT.
+        return
+    save = cache.save_overload
+
+    def save_if_possible(*arguments: Any) -> None:
+        with suppress(OSError):
+            save(*arguments)
+
+    cache.save_overload = save_if_possible
+
+
 def _compiler(fastmath: set[str] | bool) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
         try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
+            dispatcher = numba.njit(cache=True, **options)(function)
         except RuntimeError:  # Nowhere to write the cache, so compile in every process.
             return cast(Function, numba.njit(**options)(function))
+        _survive_failed_saves(dispatcher)
+        return cast(Function, dispatcher)
 
     return compile_lazily
 
