@@ -26,7 +26,12 @@ class Correction:
     @property
     def name(self) -> str:
         base = self._base_name
-        return self._own_name if base == "LR" else f"{base}+{self._own_name}"
+        usual = self._own_name if base == "LR" else f"{base}+{self._own_name}"
+        return str(vars(self).get("name", usual))
+
+    @name.setter
+    def name(self, name: str) -> None:
+        vars(self)["name"] = name
 
     def uncorrected(self) -> Any:
         return self.base

@@ -43,6 +43,10 @@ class LR:
     _on_libraries = False
     _library_model = None  # type: Any
 
+    def __init_subclass__(cls) -> None:
+        if cls.name == "LR" and "name" not in vars(cls):
+            cls.name = cls.__name__
+
     def __post_init__(self) -> None:
         check_number("C", self.C, 0, math.inf, "(]")
 

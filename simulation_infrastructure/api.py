@@ -8,10 +8,11 @@ from typing import Any
 
 from simulation_infrastructure.coordinator import Venue, run_study
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.recipes import Variant, make_recipe
+from simulation_infrastructure.execution.recipes import Variant, as_variant, make_recipe
 from simulation_infrastructure.progress import Progress, ProgressBar
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
+from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import cross, vary
 from simulation_infrastructure.studies.lookup import find_study
 from simulation_infrastructure.study import Study
@@ -27,7 +28,7 @@ class Interrupted(KeyboardInterrupt):
 
 def grid(source: Any, /, **values: Any) -> list[Any]:
     """A DGP or an algorithm, as a class or an instance, at every combination of the values."""
-    return vary(Variant(make_recipe(source)), values)
+    return vary(as_variant(source), values)
 
 
 def run(
@@ -41,6 +42,7 @@ def run(
     engine: str | None = None,
     data: str | Path | None = None,
     baseline: str | None = None,
+    margin: Any = None,
     statistic: str | None = None,
     until: Mapping[str, float] | None = None,
     min_replicates: int | None = None,
@@ -60,7 +62,7 @@ def run(
         name = study if isinstance(study, str) else Path(study)
         study = find_study(name, data, scenarios, venue.progress)
     chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-    chosen = chosen.viewed(baseline, None, statistic).until(until, min_replicates, replicates)
+    chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
     return _finish(chosen, venue)
 
 
@@ -135,5 +137,7 @@ def _variants(source: Any) -> Iterator[Variant]:
     elif isinstance(source, (list, tuple)):
         for item in source:
             yield from _variants(item)
+    elif isinstance(source, str):
+        yield Variant(make_recipe(find(source, DGPS | ALGORITHMS, Path())))
     else:
-        yield source if isinstance(source, Variant) else Variant(make_recipe(source))
+        yield source if isinstance(source, Variant) else as_variant(source)

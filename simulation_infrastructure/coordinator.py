@@ -105,7 +105,9 @@ def _compute(
         progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
         return more
 
-    announce = partial(progress.inform, "compiling kernels; later runs reuse them")
+    announce = partial(
+        progress.inform, "compiling kernels, which takes a few seconds the first time"
+    )
     with (
         closing(
             start_executor(venue.executor, workers, venue.scheduler, progress.warn)

@@ -87,7 +87,9 @@ class Study:
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
-            return self._plans()
+            plans = self._plans()
+        check_baseline(self.view, (entry.name for plan in plans for entry in plan.entries))
+        return plans
 
     def _plans(self) -> list[Plan]:
         if self.seed is not None:
@@ -105,7 +107,6 @@ class Study:
                 raise InputError(
                     f"duplicate scenario name: {count} are called {name!r}. Give each its own."
                 )
-        check_baseline(self.view, (entry.name for plan in plans for entry in plan.entries))
         if self.precision and any(plan.source.folds for plan in plans):
             raise InputError(
                 "cross-validation has no MCSE to run until. Set the replicates instead."

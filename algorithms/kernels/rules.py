@@ -85,9 +85,7 @@ def search_two_classes(
     start: Floats, target: Floats, y: Ints, centre: float, limit: float, neutral: float
 ) -> float:
     """Algorithm 1. Vectorised counting of a few dozen candidates is cheaper than one sort."""
-    n_positive = 0
-    for i in range(len(y)):
-        n_positive += y[i]
+    n_positive = y.sum()
     n_negative = len(y) - n_positive
     negatives = _columns_of_class(start, target, y, np.int64(0), n_negative)  # type: ignore[arg-type]
     positives = _columns_of_class(start, target, y, np.int64(1), n_positive)  # type: ignore[arg-type]

@@ -107,10 +107,13 @@ def _is_numeric_identifier(column: Column, numbers: Floats, n_rows: int) -> bool
     distinct = np.unique(known)
     if IDENTIFIER_NAME.search(column.name):
         return len(distinct) > 0.9 * len(known)
-    # Being unique or sorted is not enough: it must count the rows. A short run that starts
-    # elsewhere may be ages or years.
-    counts_rows = len(distinct) == len(numbers) and distinct[-1] < distinct[0] + n_rows
-    return bool(counts_rows and n_rows >= (10 if distinct[0] in (0, 1) else 200))
+    if len(distinct) < len(numbers):
+        return False
+    # Being unique or sorted is not enough. It counts the rows, if perhaps with some filtered out,
+    # or is so dense that measurements would have repeated ten times. A short run may be ages.
+    span = distinct[-1] - distinct[0] + 1
+    counts_rows = 0 <= distinct[0] <= 5 and n_rows >= 10 and span <= 3 * n_rows
+    return bool(counts_rows or (n_rows >= 200 and n_rows**2 / (2 * span) > 10))
 
 
 def _is_text_identifier(column: Column, values: Values) -> bool:

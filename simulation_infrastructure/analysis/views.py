@@ -37,7 +37,7 @@ def changed_view(
 
 def check_baseline(view: View, algorithms: Iterable[str]) -> None:
     names = dict.fromkeys(algorithms)
-    if view.baseline is not None and view.baseline not in names:
+    if view.baseline is not None and view.baseline not in list(names):
         raise unknown("baseline", view.baseline, names)
 
 

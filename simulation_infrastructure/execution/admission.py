@@ -7,7 +7,8 @@ from typing import Any
 from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
 from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.recipes import Recipe, parameters_of
+from simulation_infrastructure.execution.recipes import Recipe, is_library, parameters_of
+from simulation_infrastructure.protocols import is_built_in
 
 
 def admit_dgp(builder: Builder) -> Any:
@@ -37,6 +38,8 @@ def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
         _require_method(algorithm, "an algorithm", "predict", "X")
         for recipe in builder.recipe.walk():
+            if is_library(recipe.kind):
+                _refuse_ours_inside(recipe)
             if hasattr(recipe.kind, "_parameter_constraints"):
                 _check_library_arguments(recipe)
         if getattr(algorithm, "_estimator_type", None) == "regressor" or any(
@@ -98,6 +101,15 @@ def _require_method(instance: Any, role: str, name: str, *arguments: str) -> Non
         signature.bind(seed=0) if by_name else signature.bind(*arguments)
     except TypeError:
         raise InputError(f"{wanted}, but it takes {signature}.") from None
+
+
+def _refuse_ours_inside(container: Recipe) -> None:
+    for part in container.walk():
+        if is_built_in(part.kind):
+            raise InputError(
+                f"imbsim's {part.kind.__name__} cannot go inside a {container.kind.__name__}. Use "
+                "the library's own classes there, and put a correction around it: TIR(model)."
+            )
 
 
 def _check_library_arguments(recipe: Recipe) -> None:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from simulation_infrastructure.execution.recipes import PLAIN, Recipe, leaves
+from simulation_infrastructure.execution.recipes import PLAIN, Recipe, is_library, leaves
 from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
@@ -92,10 +92,6 @@ def _states() -> tuple[Any, Any]:
         return (np.asarray(keys).tobytes(), position), python
 
 
-def _is_library(kind: type) -> bool:
-    return kind.__module__.startswith(("sklearn.", "imblearn."))
-
-
 def _is_known_to_use_one(recipe: Recipe) -> bool:
     """liblinear's and libsvm's generators are in C, where watching cannot see them."""
     if any(isinstance(value, str) and value == "liblinear" for value in leaves(recipe.params)):
@@ -107,7 +103,7 @@ def _is_known_to_use_one(recipe: Recipe) -> bool:
 
 @cache
 def _shows_signs(kind: type) -> bool:
-    if _is_library(kind):
+    if is_library(kind):
         return kind.__module__.startswith("sklearn.svm")
     return any(_SIGNS.fullmatch(word) for word in _words(kind, kind.__module__, set()))
 
@@ -141,4 +137,4 @@ def _is_known_to_use_none(recipe: Recipe) -> bool:
         type(leaf) not in PLAIN and not isinstance(leaf, Recipe) and callable(leaf)
         for leaf in leaves(recipe.params)
     )
-    return (is_built_in(recipe.kind) or _is_library(recipe.kind)) and not has_foreign_code
+    return (is_built_in(recipe.kind) or is_library(recipe.kind)) and not has_foreign_code

@@ -9,7 +9,13 @@ from simulation_infrastructure.analysis.precision import Precision
 from simulation_infrastructure.execution.block import Block
 from simulation_infrastructure.execution.plan import Entry, Plan
 from simulation_infrastructure.execution.scheduling import Job
-from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRecord, column_names
+from simulation_infrastructure.records import (
+    COUNT_COLUMNS,
+    AlgorithmRecord,
+    Rows,
+    ScenarioRecord,
+    column_names,
+)
 
 
 class Ledger:
@@ -51,7 +57,7 @@ class Ledger:
 
     def alerts(self) -> list[str]:
         """The notes that are worth a warning too."""
-        return self.notes + self._size_notes()
+        return self.notes + self._size_notes() + self._sameness_notes()
 
     def started(self) -> list[str]:
         """The algorithms that have any rows."""
@@ -92,7 +98,7 @@ class Ledger:
             source.folds,
             self.requested,
             [self._algorithm_record(entry) for entry in self.plan.entries],
-            self._good_news + self.alerts(),
+            self._good_news + self._reference_notes() + self.alerts(),
             self.sample,
         )
 
@@ -107,6 +113,30 @@ class Ledger:
             next(listed, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
             self.rows(entry.name),
         )
+
+    def _reference_notes(self) -> list[str]:
+        first = self.plan.entries[0]
+        if first.declares_reference or not (
+            self.plan.measures_iloss and first.step.gives_posteriors
+        ):
+            return []
+        return [
+            f"The iloss of {first.name} is 0 only because it is listed first and has no "
+            "uncorrected() method, which makes it its own reference."
+        ]
+
+    def _sameness_notes(self) -> list[str]:
+        """Chance does not give the same hits and misses ten times over."""
+        columns = self.rows(self.plan.entries[0].name).columns
+        counts = np.array([columns[name] for name in COUNT_COLUMNS])
+        if (
+            self.plan.source.folds
+            or counts.shape[1] < 10
+            or not counts[:, 0].all()
+            or np.any(counts != counts[:, :1])
+        ):
+            return []
+        return ["Every replicate gave the same result. Does the DGP draw its data from the seed?"]
 
     def _size_notes(self) -> list[str]:
         source = self.plan.source

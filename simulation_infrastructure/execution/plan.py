@@ -38,6 +38,7 @@ class Entry:
     factors: Mapping[str, Any]
     step: Step
     reference: Step
+    declares_reference: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,13 @@ def plan_entries(algorithms: Sequence[Variant], source: Source) -> tuple[Entry, 
     ):
         reference = reference_of(variant.recipe, steps.trials[step])
         entries.append(
-            Entry(name, variant.factors, step, steps.of(reference) if reference else own[0])
+            Entry(
+                name,
+                variant.factors,
+                step,
+                steps.of(reference) if reference else own[0],
+                bool(reference),
+            )
         )
     return tuple(entries)
 

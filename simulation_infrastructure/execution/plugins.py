@@ -23,6 +23,11 @@ def load_object(reference: str, folder: Path) -> Any:
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name:
         raise InputError(f"{reference!r} must be 'file.py:Name' or 'module:Name'.")
+    as_file = source.replace(".", "/") + ".py"
+    if source.partition(".")[0] in _PACKAGES and (folder / as_file).is_file():
+        # The user's own folder has the name of one of our packages, which would win an import.
+        is_ours = (folder / as_file).resolve() == Path(__file__).resolve().parents[2] / as_file
+        source = source if is_ours else as_file
     try:
         if source.endswith(".py"):
             found: Any = _load_file(folder / Path(source.replace("\\", "/")).expanduser())

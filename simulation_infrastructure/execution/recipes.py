@@ -1,16 +1,20 @@
 """A class and its arguments: enough to make a fresh DGP or algorithm for every replicate."""
 
-import dataclasses
 import inspect
+import random
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.protocols import is_built_in
 
 PLAIN = (str, int, float, bool, type(None))
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +140,12 @@ def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
     return Recipe(source, kept)
 
 
+def as_variant(source: Any) -> Variant:
+    """A name set on one of our instances is no argument, so the recipe alone would lose it."""
+    name = vars(source).get("name") if is_built_in(type(source)) else None
+    return Variant(make_recipe(source), name)
+
+
 def _default_base(kind: type) -> dict[str, Any]:
     """Spelt out, so that TIR() and TIR(LR()) are one recipe and share a fit with LR."""
     base = getattr(kind, "__dataclass_fields__", {}).get("base")
@@ -155,7 +165,7 @@ def _is_default(value: Any, default: Any) -> bool:
 def _nested(value: Any) -> Any:
     if isinstance(value, (type, Recipe)):
         return value
-    if type(value).__module__ == "numpy" and getattr(value, "shape", None) == ():
+    if isinstance(value, np.generic):
         return value.item()
     is_model = any(hasattr(value, name) for name in ("fit", "fit_resample", "get_params"))
     return _from_instance(value) if is_model else value
@@ -165,13 +175,54 @@ def _from_instance(instance: Any) -> Recipe:
     kind: type = type(instance)
     if isinstance(instance, (*PLAIN, list, tuple, dict)) or inspect.isroutine(instance):
         raise InputError(f"expected a class or an instance of one, got {instance!r}.")
-    if hasattr(instance, "get_params") and not _keeps_its_fit(instance):
-        return make_recipe(kind, instance.get_params(deep=False))
-    if is_built_in(kind) and dataclasses.is_dataclass(instance):
-        names = parameters_of(kind)[0]
-        return make_recipe(kind, {name: getattr(instance, name) for name in names})
-    return Recipe(kind, map_leaves(_nested, dict(getattr(instance, "__dict__", {}))), instance)
+    arguments = _arguments_of(instance)
+    is_frozen = kind.__name__ == "FrozenEstimator"
+    if is_built_in(kind) or (is_library(kind) and not is_frozen):
+        return make_recipe(kind, arguments)
+    state = dict(getattr(instance, "__dict__", {}))
+    generators = [name for name, value in state.items() if isinstance(value, _GENERATORS)]
+    is_seedable = not generators or (
+        "random_state" in arguments and "random_state" not in generators
+    )
+    if is_seedable and not is_frozen and _is_remade_by(arguments, instance):
+        return make_recipe(kind, arguments)
+    if generators:
+        raise InputError(
+            f"this {kind.__name__} holds a random generator, {generators[0]}, so every replicate "
+            "would get the same random numbers. Give the class instead of an instance."
+        )
+    return Recipe(kind, map_leaves(_nested, state), instance)
 
 
-def _keeps_its_fit(instance: Any) -> bool:
-    return type(instance).__name__ == "FrozenEstimator"
+def is_library(kind: type) -> bool:
+    return kind.__module__.startswith(("sklearn.", "imblearn."))
+
+
+def _arguments_of(instance: Any) -> dict[str, Any]:
+    """As far as the instance keeps them."""
+    names = parameters_of(instance.__class__)[0]
+    kept = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
+    with suppress(AttributeError):
+        kept |= instance.get_params(deep=False)
+    return kept
+
+
+def _is_remade_by(arguments: Mapping[str, Any], instance: Any) -> bool:
+    try:
+        return _are_alike(vars(type(instance)(**arguments)), vars(instance))
+    except Exception:  # The constructor wants other arguments than those that it keeps.
+        return False
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    if first is second or type(first) is not type(second):
+        return first is second
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(
+            _are_alike(v, second[k]) for k, v in first.items()
+        )
+    if isinstance(first, (list, tuple)):
+        return len(first) == len(second) and all(map(_are_alike, first, second))
+    if hasattr(first, "fit"):
+        return _are_alike(vars(first), vars(second))
+    return isinstance(first, _GENERATORS) or bool(np.array_equal(first, second))

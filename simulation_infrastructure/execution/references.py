@@ -1,20 +1,36 @@
 """Finding ILoss's reference: the same learner with no correction at all."""
 
+import sys
+from importlib import import_module
 from typing import Any
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.recipes import Recipe, make_recipe
+from simulation_infrastructure.execution.plugins import is_user_module
+from simulation_infrastructure.execution.recipes import (
+    Recipe,
+    make_recipe,
+    map_leaves,
+    parameters_of,
+)
 
 _MOST_LAYERS = 50
+_WEIGHTS = {"class_weight", "scale_pos_weight"}
+_PLAIN_ENSEMBLES = {
+    "BalancedRandomForestClassifier": "RandomForestClassifier",
+    "BalancedBaggingClassifier": "BaggingClassifier",
+    "RUSBoostClassifier": "AdaBoostClassifier",
+}
 
 
 def reference_of(recipe: Recipe, instance: Any) -> Recipe | None:
     """None for a plug-in that declares no such learner."""
-    if not (hasattr(instance, "uncorrected") or hasattr(instance, "get_params")):
+    is_own = is_user_module(sys.modules.get(recipe.kind.__module__))
+    is_known = hasattr(instance, "get_params") and not is_own
+    if not hasattr(instance, "uncorrected") and (not is_known or _resamples_unseen(recipe)):
         return None
     for _ in range(_MOST_LAYERS):
         if not hasattr(instance, "uncorrected"):
-            return _without_library_corrections(recipe)
+            return _plain(recipe)
         try:
             inner = instance.uncorrected()
         except Exception as error:
@@ -42,25 +58,54 @@ def _recipe_of_part(recipe: Recipe, instance: Any, part: Any) -> Recipe:
     return make_recipe(part)
 
 
-def _without_library_corrections(recipe: Recipe) -> Recipe:
-    """Drop class weights and a pipeline's samplers, at any depth."""
-    if recipe.prototype is not None or not hasattr(recipe.kind, "get_params"):
+def _resamples_unseen(recipe: Recipe) -> bool:
+    kind = recipe.kind
+    return kind.__module__.startswith("imblearn.ensemble") and kind.__name__ not in _PLAIN_ENSEMBLES
+
+
+def _plain(recipe: Recipe) -> Recipe:
+    """A pipeline left with one step is that step, so that it shares the plain model's fit."""
+    stripped: Recipe = _stripped(recipe)
+    steps = stripped.params.get("steps", ())
+    return steps[0][1] if len(steps) == 1 and isinstance(steps[0][1], Recipe) else stripped
+
+
+def _is_sampler(value: Any) -> bool:
+    return (
+        isinstance(value, Recipe)
+        and hasattr(value.kind, "fit_resample")
+        and not hasattr(value.kind, "predict")
+    )
+
+
+def _stripped(recipe: Any) -> Any:
+    """Without class weights and samplers, at any depth."""
+    if (
+        not isinstance(recipe, Recipe)
+        or recipe.prototype is not None
+        or not hasattr(recipe.kind, "get_params")
+    ):
         return recipe
-    params = {
-        name: _stripped(value)
-        for name, value in recipe.params.items()
-        if name not in ("class_weight", "scale_pos_weight")
-    }
+    kind, params = recipe.kind, {k: v for k, v in recipe.params.items() if k not in _WEIGHTS}
     if "steps" in params:
-        params["steps"] = [
-            (name, _stripped(step))
-            for name, step in params["steps"]
-            if not (isinstance(step, Recipe) and hasattr(step.kind, "fit_resample"))
+        params["steps"] = [step for step in params["steps"] if not _is_sampler(step[1])]
+    samplers = {
+        name
+        for part in recipe.walk()
+        for name, step in part.params.get("steps", ())
+        if _is_sampler(step)
+    }
+    for name in params.keys() & {"param_grid", "param_distributions"}:
+        grids = params[name] if isinstance(params[name], list) else [params[name]]
+        params[name] = [
+            {
+                key: values
+                for key, values in grid.items()
+                if not {*key.split("__")} & (samplers | _WEIGHTS)
+            }
+            for grid in grids
         ]
-        if len(params["steps"]) == 1 and isinstance(params["steps"][0][1], Recipe):
-            return params["steps"][0][1]
-    return Recipe(recipe.kind, params)
-
-
-def _stripped(value: Any) -> Any:
-    return _without_library_corrections(value) if isinstance(value, Recipe) else value
+    if kind.__name__ in _PLAIN_ENSEMBLES:
+        kind = getattr(import_module("sklearn.ensemble"), _PLAIN_ENSEMBLES[kind.__name__])
+        params = {key: value for key, value in params.items() if key in parameters_of(kind)[0]}
+    return Recipe(kind, map_leaves(_stripped, params))

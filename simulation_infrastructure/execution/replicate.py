@@ -39,6 +39,7 @@ class Replicator:
     ) -> None:
         self._plan, self._log, self._on_error = plan, warning_log, on_error
         self._steps = plan.steps()
+        self._measures_iloss = plan.measures_iloss
         self._maker = "the folds" if plan.source.folds else "the DGP"
         self._bases = {step.base for step in self._steps}
         self._measured = [metric for metric in plan.metrics if metric.needs != COUNTS]
@@ -152,7 +153,10 @@ class Replicator:
         predictions = self._predictions(y, outcome.labels, outcome.p, outcome.seconds)
         predictions.truth = truth
         reference = outcomes.get(entry.reference)
-        if reference is not None and reference.error is None and len(reference.p):
+        if reference is not None and reference.error is not None:
+            if self._measures_iloss and entry.step.gives_posteriors:
+                warnings.warn(f"the iloss reference failed: {reference.error}", stacklevel=1)
+        elif reference is not None and len(reference.p):
             predictions.reference = reference.labels, reference.p
         scores: list[float] = [*outcome.counts]
         for metric in self._measured:

@@ -156,7 +156,7 @@ def _with_arguments(metric: Metric, text: str) -> Metric:
 def wants_posteriors(function: Callable[..., Any]) -> bool:
     """A function is given posteriors, not labels, where its second parameter's name says so."""
     second = list(inspect.signature(function).parameters)[1]
-    return second == "p" or "prob" in second or "score" in second
+    return bool(re.search("^p$|^p_|^phat|prob|score|risk|posterior", second, re.IGNORECASE))
 
 
 def _from_function(function: Callable[..., float]) -> Metric:
@@ -164,7 +164,10 @@ def _from_function(function: Callable[..., float]) -> Metric:
     if name == "<lambda>":
         raise InputError(f"the metric {function!r} has no name. Define it with def.")
     if name in BUILT_IN or name in RESERVED:
-        raise InputError(f"the name {name!r} is taken by a built-in column. Rename your function.")
+        raise InputError(
+            f"the name {name!r} is taken. For the built-in metric, give the name as text; "
+            "for another, rename the function."
+        )
     try:
         inspect.signature(function).bind(None, None)
         needs = POSTERIORS if wants_posteriors(function) else FIT

@@ -85,4 +85,9 @@ def load_record(
     for scenario in record.scenarios:
         for entry in scenario.algorithms:
             entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)
+        if scenario.finished > scenario.requested:
+            # A note on where the latest command stopped would not describe these rows.
+            asked = f"{scenario.requested:,} replicates"
+            scenario.notes = [note for note in scenario.notes if asked not in note]
+            scenario.notes.append(f"All stored rows are shown. The latest run used {asked}.")
     return record

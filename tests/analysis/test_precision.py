@@ -22,6 +22,7 @@ def test_stored_rows_do_not_move_the_stop(simulate, tmp_path, stored):
     resumed = simulate([LR, SMOTE], out=tmp_path, **TARGET)
     pd.testing.assert_frame_equal(resumed.rows(), simulate([LR, SMOTE], **TARGET).rows())
     assert not load(tmp_path).partial
+    assert ("Stopped at" in str(load(tmp_path))) == (stored == 35)
 
 
 def test_the_minimum_holds_and_the_cap_is_reported(simulate):

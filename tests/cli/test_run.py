@@ -116,7 +116,7 @@ def test_ctrl_c_during_a_long_fit_of_ten_million_prints_a_partial_table(launch, 
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=60)
     assert process.returncode == 130
-    assert re.search("interrupted after [1-4] of 10,000,000 replicates", out)
+    assert re.search("Only [1-4] of 10,000,000 replicates", out)
     assert "(partial)" in out
     assert re.search(r"\| LR +\| +\d", out)
     assert "Traceback" not in err

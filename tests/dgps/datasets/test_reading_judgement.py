@@ -192,3 +192,12 @@ def test_any_input_gives_a_dataset_or_an_input_error(tmp_path_factory, source, h
     assert data.features.shape == (len(data.y), len(data.is_category))
     assert set(data.y) == {0, 1}
     assert not np.isinf(data.features).any()
+
+
+@pytest.mark.parametrize(("rows", "share"), [(40, 0.9), (300, 0.99), (3000, 0.2)])
+def test_a_row_number_is_left_out_after_filtering(tmp_path, rows, share):
+    table = pd.DataFrame({"x": np.sin(np.arange(rows)), "y": np.arange(rows) > 0.8 * rows})
+    table.sample(frac=share, random_state=0).to_csv(tmp_path / "filtered.csv")
+    data = read_dataset(tmp_path / "filtered.csv")
+    assert data.features.shape[1] == 1
+    assert "identifier" in data.warnings[0]
