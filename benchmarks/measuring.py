@@ -45,4 +45,4 @@ def duration(value: float) -> str:
 
 def against_peer(work: str, ours: float, theirs: float, target: float) -> Line:
     measured = f"{duration(ours)} against {duration(theirs)}"
-    return Line(work, measured, f"{theirs / ours:.2f}x", f"{target:g}x", theirs / ours >= target)
+    return Line(work, measured, f"{theirs / ours:.2f}x", f"{target:.3g}x", theirs / ours >= target)

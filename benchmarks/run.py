@@ -12,7 +12,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(studies.gaussian, studies.lecture, studies.carriero, fits.one_fit),
-        *(scale.two_threads, studies.library_models, scale.serial_share),
+        *(scale.two_threads, studies.library_models, scale.serial_share, scale.contention),
         *(scale.many_replicates, scale.many_scenarios, fits.large_smote),
     )
 }

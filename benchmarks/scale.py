@@ -1,9 +1,11 @@
 """More threads, more replicates and more scenarios."""
 
 import json
+import math
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -11,6 +13,11 @@ from measuring import Line, duration, in_turns, process
 
 from dgps import GaussianDGP
 from simulation_infrastructure import grid, run
+from simulation_infrastructure.analysis.summaries import median_of
+from simulation_infrastructure.execution.processes import Processes
+from simulation_infrastructure.execution.threads import Executor, Threads
+from simulation_infrastructure.scenarios import SimulationScenario
+from simulation_infrastructure.study import Study
 
 # In a process of its own, so that the peak is this study's. Linux's VmHWM is not inherited.
 _WHOLE_STUDY = """
@@ -38,7 +45,7 @@ def two_threads() -> Iterator[Line]:
 
 
 def serial_share() -> Iterator[Line]:
-    """The coordinator's share of the CPU time, and what two threads cost each other."""
+    """The coordinator's share of the CPU time."""
     for is_stored in (False, True):
         with tempfile.TemporaryDirectory() as folder:
             _gaussian(10, 2, out=f"{folder}/warm" if is_stored else None)
@@ -49,16 +56,27 @@ def serial_share() -> Iterator[Line]:
         measured = f"{duration(own)} of {duration(whole)} of CPU time"
         yield Line(work, measured, f"{own / whole:.2%}", "under 2%", own / whole < 0.02)
 
-    def pace(executor: str) -> float:
-        """Of a long run less a short one, which takes out the cost of starting."""
-        short, long = (partial(_gaussian, n, 2, executor=executor) for n in (2000, 14_000))
-        times = in_turns(short, long, rounds=1)
-        return (times[1] - times[0]) / 12_000
 
-    # Processes share the hardware as threads do, but no locks or objects.
-    threads, processes = np.median([[pace("threads"), pace("processes")] for _ in range(5)], axis=0)
-    share = threads / processes - 1
-    measured = f"{duration(threads)} on threads, {duration(processes)} on processes"
+def contention() -> Iterator[Line]:
+    """What a second thread costs the first, beyond what a second process would.
+
+    Processes share the hardware as threads do, but no locks or objects. Short blocks in turn keep
+    the machine's drift out of the ratio.
+    """
+    (plan,) = Study("", [SimulationScenario("gaussian", GaussianDGP)]).plans()
+
+    def block_seconds(executor: Executor, at_once: int) -> float:
+        blocks = [executor.submit(plan, range(100), math.inf) for _ in range(at_once)]
+        return np.mean([block.result().seconds for block in blocks])
+
+    with closing(Threads(2)) as threads, closing(Processes(2)) as processes:
+        turns = [
+            [block_seconds(e, n) for e in (threads, processes) for n in (1, 2)] for _ in range(130)
+        ]
+    one_thread, two_threads, one_process, two_processes = np.log(turns[10:]).T
+    excess = (two_threads - one_thread) - (two_processes - one_process)
+    share, error = median_of(excess)
+    measured = f"standard error {error:.1%}"
     yield Line(
         "Serial share: locks and shared objects", measured, f"{share:.1%}", "under 2%", share < 0.02
     )

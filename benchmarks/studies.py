@@ -14,7 +14,7 @@ def _replicate_times(ours, replicate, count: int, factor: int) -> tuple[float, f
     """With warm workers on both sides. We run `factor` times as many, to take about as long."""
     _require_agreement(ours(count), peer.means(replicate, count))
     our_time, their_time = in_turns(
-        lambda: ours(count * factor).to_markdown(), lambda: peer.means(replicate, count)
+        lambda: ours(count * factor).to_markdown(), lambda: peer.means(replicate, count), rounds=7
     )
     return our_time / count / factor, their_time / count
 
@@ -59,4 +59,4 @@ def library_models() -> Iterator[Line]:
         return run(GaussianDGP, peer.library_models(), metrics=metrics, **options)
 
     times = _replicate_times(ours, peer.library_models_only, 250, 1)
-    yield against_peer("scikit-learn models only, a replicate", *times, 0.91)
+    yield against_peer("scikit-learn models only, a replicate", *times, 1 / 1.1)

@@ -81,16 +81,14 @@ def _margins(design: Floats, beta: Floats) -> Floats:
 @kernel
 def _expand(
     design: Floats, weights: Floats, margins: Floats, beta: Floats, penalty: Floats
-) -> tuple[float, Floats, Floats]:
-    """The objective, minus its gradient, and the lower triangle of its Hessian."""
+) -> tuple[Floats, Floats]:
+    """Minus the objective's gradient, and the lower triangle of its Hessian."""
     chunks, columns, length = design.shape
     descent, hessian = np.zeros(columns), np.zeros((columns, columns))
     pull, curvature, curved = np.empty(length), np.empty(length), np.empty(length)
-    objective = 0.0
     for chunk in range(chunks):
         for i in range(length):
-            loss, miss, bend = logistic_terms(margins[chunk, i])
-            objective += weights[chunk, i] * loss
+            _, miss, bend = logistic_terms(margins[chunk, i])
             pull[i] = weights[chunk, i] * miss
             curvature[i] = weights[chunk, i] * bend
         for j in range(columns):
@@ -105,10 +103,35 @@ def _expand(
                     total += curved[i] * design[chunk, k, i]
                 hessian[j, k] += total
     for j in range(columns):
-        objective += 0.5 * penalty[j] * beta[j] * beta[j]
         descent[j] -= penalty[j] * beta[j]
         hessian[j, j] += penalty[j]
-    return objective, descent, hessian
+    return descent, hessian
+
+
+@kernel
+def _objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -> float:
+    total = 0.0
+    for chunk in range(margins.shape[0]):
+        for i in range(margins.shape[1]):
+            total += weights[chunk, i] * logistic_terms(margins[chunk, i])[0]
+    for j in range(len(beta)):
+        total += 0.5 * penalty[j] * beta[j] * beta[j]
+    return total
+
+
+@kernel
+def _is_surely_lower(step: Floats, descent: Floats, change: Floats) -> bool:
+    """Whether a Newton step lowered the objective, judged without the cost of its logarithms.
+
+    It did if the objective still falls at its end, or if no row's curvature can have doubled.
+    """
+    slope, far = 0.0, 0
+    for j in range(len(step)):
+        slope += step[j] * descent[j]
+    for chunk in range(change.shape[0]):
+        for i in range(change.shape[1]):
+            far += not abs(change[chunk, i]) < 0.5
+    return slope > 0 or far == 0
 
 
 @kernel
@@ -155,8 +178,9 @@ def _minimise(
 ) -> int:
     """Move `beta` to the minimum and return the status."""
     margins = _margins(design, beta)
-    objective, descent, hessian = _expand(design, weights, margins, beta, penalty)
+    descent, hessian = _expand(design, weights, margins, beta, penalty)
     for _ in range(_MAX_STEPS):
+        old_beta, old_margins = beta.copy(), margins
         step, forgone = _solve(hessian, descent)
         change = _margins(design, step)
         gain = 0.0
@@ -169,11 +193,13 @@ def _minimise(
         if ridge == 0 and gain < 1e-8 * mean_weight and _rows_moved(margins, change, 1e-3):
             return SEPARATED
 
-        before = objective
         for _ in range(_MAX_HALVINGS):
             margins = _margins(design, beta)
-            objective, descent, hessian = _expand(design, weights, margins, beta, penalty)
-            if objective <= before * (1 + 1e-11):
+            descent, hessian = _expand(design, weights, margins, beta, penalty)
+            if _is_surely_lower(step, descent, change):
+                break
+            before = _objective(weights, old_margins, old_beta, penalty)
+            if _objective(weights, margins, beta, penalty) <= before * (1 + 1e-11):
                 break
             for j in range(len(beta)):
                 step[j] *= 0.5
