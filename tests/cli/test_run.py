@@ -50,7 +50,8 @@ def test_no_command_prints_the_default_study(cli):
     assert re.findall("^## (.*)", out, re.M) == ["50-50", "90-10", "95-5", "99-1"]
     names = re.findall(r"^\| (\w+)", out, re.M)
     assert names == ["algorithm", "LR", "SMOTE", "ClassWeights", "TIR", "TPlugIn", "RMT"] * 4
-    assert len(re.findall("2 threads, compiled engine, GIL (on|off)", err)) == 1
+    free, with_gil = "2 threads, compiled engine, GIL off", "2 processes.*compiled engine, GIL on"
+    assert len(re.findall(f"{free}|{with_gil}", err)) == 1
     assert "12/12" in err
 
 
