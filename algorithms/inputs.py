@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from algorithms.kernels.scans import count_ones
 from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics.scans import count_ones
 
 
 def as_features(X: Any, n_features: int | None = None) -> Floats:

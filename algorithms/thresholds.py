@@ -8,6 +8,7 @@ import numpy as np
 
 from algorithms.inputs import require_two_classes
 from algorithms.posteriors import PosteriorCorrection
+from algorithms.tuning import best_candidate, objective_of
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_choice, check_number
 
@@ -55,9 +56,7 @@ def _best_cut(p: Floats, y: Ints) -> float:
         np.searchsorted(np.sort(p[y == label]), cuts, "right") / np.count_nonzero(y == label)
         for label in (0, 1)
     )
-    scores = np.sqrt(specificity * (1 - missed)) - np.abs(specificity - (1 - missed)) / 2
-    tied = cuts[scores == scores.max()]
-    return float(tied[np.abs(tied - 0.5).argmin()])
+    return best_candidate(cuts, objective_of(np.column_stack([specificity, 1 - missed])), 0.5)
 
 
 @dataclass(eq=False)

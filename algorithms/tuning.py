@@ -27,14 +27,14 @@ class Strengths(NamedTuple):
 
 def objective(blend: Blend, y: Ints, strength: float) -> float:
     labels = ((1 - strength) * blend.start + strength * blend.target).argmax(axis=1)
-    return float(_objective_of(np.bincount(y, weights=labels == y) / np.bincount(y)))
+    return float(objective_of(np.bincount(y, weights=labels == y) / np.bincount(y)))
 
 
-def _objective_of(recalls: Floats) -> Floats:
+def objective_of(recalls: Floats) -> Floats:
     return geometric_mean(recalls) - mean_gap(recalls) / 2
 
 
-def _best(candidates: Floats, scores: Floats, neutral: float) -> float:
+def best_candidate(candidates: Floats, scores: Floats, neutral: float) -> float:
     tied = candidates[scores == scores.max()]
     return float(tied[np.abs(tied - neutral).argmin()])
 
@@ -47,7 +47,7 @@ def algorithm_1(blend: Blend, y: Ints, strengths: Strengths, compiled: bool = Tr
     for _ in range(MAX_PASSES):
         candidates = np.clip(centre + reach * (np.arange(-10, 11) / 10), 0, strengths.limit)
         scores = np.array([objective(blend, y, candidate) for candidate in candidates])
-        centre, reach = _best(candidates, scores, strengths.neutral), reach / 10
+        centre, reach = best_candidate(candidates, scores, strengths.neutral), reach / 10
         if abs(scores.max() - previous) <= 0.001 * abs(previous):
             break
         previous = scores.max()
@@ -69,13 +69,13 @@ def exact(blend: Blend, y: Ints, strengths: Strengths, compiled: bool = True) ->
     # Scoring the finalists as a prediction would settles exact ties and rounding.
     finalists = np.array(
         [
-            _best(candidates, _objective_of(recalls), strengths.neutral),
+            best_candidate(candidates, objective_of(recalls), strengths.neutral),
             algorithm_1(blend, y, strengths, compiled),
             min(strengths.neutral, strengths.limit),
         ]
     )
     scores = np.array([objective(blend, y, finalist) for finalist in finalists])
-    return _best(finalists, scores, strengths.neutral)
+    return best_candidate(finalists, scores, strengths.neutral)
 
 
 def _strengths_where_right(blend: Blend, y: Ints) -> tuple[Floats, Floats]:

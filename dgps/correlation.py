@@ -8,18 +8,36 @@ from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import check_integer, check_number
 
 
-def check_correlation(n_features: int, correlation: float, n_correlated: int | None) -> None:
-    check_integer("n_features", n_features, 1, 10_000)
-    if n_correlated is not None:
-        check_integer("n_correlated", n_correlated, 0, n_features)
-    block = n_features if n_correlated is None else n_correlated
-    # Below this bound the matrix is not positive definite.
-    check_number("correlation", correlation, -1 / max(block - 1, 1), 1, "()")
+class CorrelatedFeatures:
+    """What a DGP with these three arguments derives from them."""
+
+    n_features: int
+    correlation: float
+    n_correlated: int | None
+
+    @property
+    def _block(self) -> int:
+        return self.n_features if self.n_correlated is None else self.n_correlated
+
+    @property
+    def _cholesky(self) -> Floats:
+        return _cholesky_factor(self.n_features, self.correlation, self._block)
+
+    def _check_correlation(self) -> None:
+        check_integer("n_features", self.n_features, 1, 10_000)
+        if self.n_correlated is not None:
+            check_integer("n_correlated", self.n_correlated, 0, self.n_features)
+        # Below this bound the matrix is not positive definite.
+        check_number("correlation", self.correlation, -1 / max(self._block - 1, 1), 1, "()")
+
+    def _features(self, random: np.random.Generator, rows: int) -> Floats:
+        X = random.standard_normal((rows, self.n_features))
+        return X @ self._cholesky.T if self.correlation else X
 
 
 @lru_cache(maxsize=16)
-def cholesky_factor(n_features: int, correlation: float, n_correlated: int | None) -> Floats:
-    """Of a unit diagonal with `correlation` among the first `n_correlated` features (None: all)."""
+def _cholesky_factor(n_features: int, correlation: float, n_correlated: int) -> Floats:
+    """Of a unit diagonal with `correlation` among the first `n_correlated` features."""
     matrix = np.zeros((n_features, n_features))
     matrix[:n_correlated, :n_correlated] = correlation
     np.fill_diagonal(matrix, 1)

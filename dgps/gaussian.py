@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from dgps.correlation import check_correlation, cholesky_factor
+from dgps.correlation import CorrelatedFeatures
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics.compiling import exact_kernel
@@ -14,7 +14,7 @@ from simulation_infrastructure.protocols import Split
 
 
 @dataclass(eq=False)
-class GaussianDGP:
+class GaussianDGP(CorrelatedFeatures):
     """Class 0 is N(0, S) and class 1 is N(shift, variance_ratio * S).
 
     The shift gives the best linear score exactly `auc`. S has a unit diagonal, and `correlation`
@@ -38,7 +38,7 @@ class GaussianDGP:
         check_number("prevalence", self.prevalence, 0, 1, "()")
         check_number("auc", self.auc, 0.5, 1, "[)")
         check_number("variance_ratio", self.variance_ratio, 0, math.inf, "()")
-        check_correlation(self.n_features, self.correlation, self.n_correlated)
+        self._check_correlation()
 
     @property
     def weights(self) -> tuple[float, float]:
@@ -47,7 +47,7 @@ class GaussianDGP:
     @property
     def shift(self) -> float:
         """The mean of every feature in class 1."""
-        block = self.n_features if self.n_correlated is None else self.n_correlated
+        block = self._block
         # The closed form of 1' inverse(S) 1.
         precision = self.n_features - block + block / (1 + (block - 1) * self.correlation)
         return NormalDist().inv_cdf(self.auc) / math.sqrt(precision / (1 + self.variance_ratio))
@@ -56,17 +56,13 @@ class GaussianDGP:
         random = np.random.Generator(np.random.PCG64(seed))
         train = self.n_train_samples
         y = (random.random(train + self.n_test_samples) < self.prevalence).astype(np.int64)
-        X = random.standard_normal((len(y), self.n_features))
-        if self.correlation:
-            X = X @ cholesky_factor(self.n_features, self.correlation, self.n_correlated).T
+        X = self._features(random, len(y))
         _move_positives(X, y, math.sqrt(self.variance_ratio), self.shift)
         return X[:train], X[train:], y[:train], y[train:]
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row."""
-        whiten = np.linalg.inv(
-            cholesky_factor(self.n_features, self.correlation, self.n_correlated)
-        ).T
+        whiten = np.linalg.inv(self._cholesky).T
         from_negative = np.square(X @ whiten).sum(axis=1)
         from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio
         log_odds = (

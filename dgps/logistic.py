@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from dgps.correlation import check_correlation, cholesky_factor
+from dgps.correlation import CorrelatedFeatures
 from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.protocols import Split
@@ -16,7 +16,7 @@ _SCORES = np.linspace(-9, 9, 9001)
 
 
 @dataclass(eq=False)
-class LogisticDGP:
+class LogisticDGP(CorrelatedFeatures):
     """X is N(0, S), and logit P(y = 1) is intercept + slope * the sum of the features.
 
     The intercept and slope are solved to give `prevalence` and `auc`. S is as in GaussianDGP.
@@ -37,7 +37,7 @@ class LogisticDGP:
         check_integer("n_test_samples", self.n_test_samples, 1)
         check_number("prevalence", self.prevalence, 1e-6, 1 - 1e-6)
         check_number("auc", self.auc, 0.5, 0.999)
-        check_correlation(self.n_features, self.correlation, self.n_correlated)
+        self._check_correlation()
 
     @property
     def weights(self) -> tuple[float, float]:
@@ -50,16 +50,14 @@ class LogisticDGP:
     @property
     def slope(self) -> float:
         """The coefficient of every feature."""
-        block = self.n_features if self.n_correlated is None else self.n_correlated
+        block = self._block
         variance_of_sum = self.n_features + block * (block - 1) * self.correlation
         return _solve(self.prevalence, self.auc)[1] / math.sqrt(variance_of_sum)
 
     def sample(self, seed: int) -> Split:
         random = np.random.Generator(np.random.PCG64(seed))
         train = self.n_train_samples
-        X = random.standard_normal((train + self.n_test_samples, self.n_features))
-        if self.correlation:
-            X = X @ cholesky_factor(self.n_features, self.correlation, self.n_correlated).T
+        X = self._features(random, train + self.n_test_samples)
         y = (random.random(len(X)) < self.true_posterior(X)).astype(np.int64)
         return X[:train], X[train:], y[:train], y[train:]
 

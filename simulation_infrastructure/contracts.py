@@ -1,6 +1,5 @@
 """The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
 
-import inspect
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +9,12 @@ import numpy as np
 
 from dgps import GaussianDGP
 from simulation_infrastructure.execution import outputs
-from simulation_infrastructure.execution.admission import admit_algorithm, admit_dgp, name_of
+from simulation_infrastructure.execution.admission import (
+    admit_algorithm,
+    admit_dgp,
+    name_of,
+    names_its_seed,
+)
 from simulation_infrastructure.execution.building import Builder
 from simulation_infrastructure.execution.global_random import Guard, Watch, global_state_kept
 from simulation_infrastructure.execution.outputs import ContractError
@@ -68,8 +72,7 @@ def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: st
 
 def _sample(dgp: Any, seed: int) -> Any:
     """Called as the runner calls it."""
-    by_name = "seed" in inspect.signature(dgp.sample).parameters
-    return dgp.sample(seed=seed) if by_name else dgp.sample(seed)
+    return dgp.sample(seed=seed) if names_its_seed(dgp.sample) else dgp.sample(seed)
 
 
 class _DGPChecks:

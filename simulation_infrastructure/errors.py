@@ -22,6 +22,10 @@ def located(where: str) -> Iterator[None]:
         raise InputError(f"{where}: {error}") from error
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """An error for a name that does not exist, with the nearest one that does."""
     by_folded = {option.casefold(): option for option in valid}

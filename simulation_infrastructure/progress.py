@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Progress:
-    """Silent but for warnings. The command line's subclass has a bar."""
+    """Silent but for warnings. ProgressBar shows the rest."""
 
     def start(self, total: int, description: str) -> None:
         """`total` replicates are about to be computed."""

@@ -103,6 +103,14 @@ class ScenarioRecord:
     def finished(self) -> int:
         return min(len(algorithm.rows) for algorithm in self.algorithms)
 
+    @property
+    def has_started(self) -> bool:
+        return any(len(algorithm.rows) for algorithm in self.algorithms)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.finished < self.requested
+
     def offers(self, algorithm: AlgorithmRecord, metric: Metric) -> bool:
         """Whether the metric is available at all, as opposed to undefined on some replicates."""
         if metric.needs_posteriors and not algorithm.gives_posteriors:
@@ -138,7 +146,7 @@ class StudyRecord:
 
     @property
     def is_partial(self) -> bool:
-        return any(scenario.finished < scenario.requested for scenario in self.scenarios)
+        return any(scenario.is_partial for scenario in self.scenarios)
 
     def total_failures(self) -> list[tuple[ScenarioRecord, AlgorithmRecord]]:
         """The algorithms that failed on every replicate of a scenario."""

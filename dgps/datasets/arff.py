@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from dgps.datasets import limits
 from dgps.datasets.delimited import to_grid
-from dgps.datasets.table import Column, Table, counted, shown
-from simulation_infrastructure.errors import InputError
+from dgps.datasets.table import Column, Table, shown
+from simulation_infrastructure.errors import InputError, counted
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

@@ -12,8 +12,8 @@ import pyarrow.csv
 from dgps.datasets import limits
 from dgps.datasets.layout import find_table, is_word
 from dgps.datasets.numerals import NUMBER, is_number
-from dgps.datasets.table import Cells, Table, counted, shown
-from simulation_infrastructure.errors import InputError
+from dgps.datasets.table import Cells, Table, shown
+from simulation_infrastructure.errors import InputError, counted
 
 NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 SPELLINGS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "whitespace": " "}

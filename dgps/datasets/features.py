@@ -16,9 +16,9 @@ from dgps.datasets.cells import (
     read_values,
 )
 from dgps.datasets.dates import read_dates
-from dgps.datasets.table import Column, counted, shown
+from dgps.datasets.table import Column, shown
 from simulation_infrastructure.arrays import Floats, Ints
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, counted
 
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|idx|row[\W_]?(id|names?|no|number)?|no\.?|#"

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from dgps.datasets.cells import is_missing
 from dgps.datasets.numerals import is_number
-from dgps.datasets.table import Cells, Column, Table, counted, folded, shown
-from simulation_infrastructure.errors import InputError
+from dgps.datasets.table import Cells, Column, Table, folded, shown
+from simulation_infrastructure.errors import InputError, counted
 
 MAX_TITLE_ROWS = 30
 TOTALS = ("total", "totals", "grand total", "sum")

@@ -19,9 +19,9 @@ from dgps.datasets.delimited import read_delimited
 from dgps.datasets.features import Feature, read_feature
 from dgps.datasets.labels import read_labels
 from dgps.datasets.numerals import settle_decimals
-from dgps.datasets.table import Table, counted
+from dgps.datasets.table import Table
 from dgps.datasets.typed import read_frame, read_parquet, read_workbook
-from simulation_infrastructure.errors import InputError, check_flag, located
+from simulation_infrastructure.errors import InputError, check_flag, counted, located
 
 Several = Iterable[str | int] | str | int
 

@@ -67,9 +67,5 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _words(text: str) -> str:
     return re.sub(r"[\s_-]", "", folded(text))

@@ -25,6 +25,11 @@ def admit_dgp(builder: Builder) -> Any:
     return dgp
 
 
+def names_its_seed(sample: Any) -> bool:
+    """Whether to call it as sample(seed=...), which a keyword-only parameter needs."""
+    return "seed" in inspect.signature(sample).parameters
+
+
 def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
     """A trial instance."""
     with located(builder.recipe.kind.__name__):
@@ -96,7 +101,7 @@ def _require_method(instance: Any, role: str, name: str, *arguments: str) -> Non
         signature = inspect.signature(method)
     except ValueError:  # Compiled methods may not say what they take.
         return
-    by_name = name == "sample" and "seed" in signature.parameters
+    by_name = name == "sample" and names_its_seed(method)
     try:
         signature.bind(seed=0) if by_name else signature.bind(*arguments)
     except TypeError:

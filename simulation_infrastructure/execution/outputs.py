@@ -7,6 +7,7 @@ import numpy as np
 
 from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.metrics import kernels
+from simulation_infrastructure.numerics.scans import count_ones, is_finite
 
 
 class ContractError(ValueError):
@@ -45,10 +46,10 @@ def _checked_part(part: str, X: Any, y: Any) -> tuple[Floats, Ints, int]:
             "The order is X_train, X_test, y_train, y_test"
         )
     labels = _as_labels(f"y_{part}", y, len(X))
-    positives = kernels.count_positives(X, labels)
-    if positives == -1:
+    positives = count_ones(labels)
+    if positives < 0:
         raise _stray_labels(f"y_{part}", labels)
-    if positives == -2:
+    if not is_finite(X):
         raise ContractError(f"X_{part} holds NaN or infinite values")
     return X, labels, positives
 

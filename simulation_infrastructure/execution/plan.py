@@ -1,13 +1,17 @@
 """A scenario made ready to run: validated, named, and reduced to its distinct fits."""
 
-import inspect
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.admission import admit_algorithm, admit_dgp, name_of
+from simulation_infrastructure.execution.admission import (
+    admit_algorithm,
+    admit_dgp,
+    name_of,
+    names_its_seed,
+)
 from simulation_infrastructure.execution.building import Builder
 from simulation_infrastructure.execution.global_random import Guard
 from simulation_infrastructure.execution.memory import working_bytes
@@ -99,7 +103,7 @@ def plan_source(recipe: Recipe) -> Source:
         float(next(iter(dgp.weights))),
         hasattr(dgp, "true_posterior"),
         dgp.folds if hasattr(dgp, "_folds") else 0,
-        hasattr(dgp, "sample") and "seed" in inspect.signature(dgp.sample).parameters,
+        hasattr(dgp, "sample") and names_its_seed(dgp.sample),
         working_bytes(dgp),
     )
 

@@ -13,19 +13,6 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 
 @kernel
-def count_positives(X: Floats, y: Ints) -> int:
-    """The rows of class 1; or -1 for a label other than 0 and 1, or -2 for a non-finite feature."""
-    positives, strays, broken = 0, 0, 0
-    for i in range(len(y)):
-        positives += y[i]
-        strays |= y[i] & ~1
-    values = X.ravel()
-    for i in range(len(values)):
-        broken += not abs(values[i]) < math.inf
-    return -1 if strays else -2 if broken else positives
-
-
-@kernel
 def confusion(y: Ints, labels: Ints) -> tuple[int, int, int, int]:
     """TP, FP, FN and TN. TP is -1 where a label is neither 0 nor 1."""
     hits, called, positives, strays = 0, 0, 0, 0

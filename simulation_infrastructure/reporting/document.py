@@ -35,13 +35,9 @@ def number(value: float, decimals: int = 3, sign: str = "") -> str:
     return f"{value:{sign}.2e}" if abs(value) >= 1e5 else f"{value:{sign}z.{decimals}f}"
 
 
-def with_error(value: float, error: float, decimals: int, sign: str = "") -> str:
-    shown = number(value, decimals, sign)
+def with_error(value: float, error: float, decimals: int) -> str:
+    shown = number(value, decimals)
     return shown if math.isnan(error) else f"{shown} ({number(error, decimals)})"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Iterable[str]) -> str:

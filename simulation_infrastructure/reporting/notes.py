@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord
-from simulation_infrastructure.reporting.document import counted, listed
+from simulation_infrastructure.reporting.document import listed
 
 _MOST_CAUSES = 3
 

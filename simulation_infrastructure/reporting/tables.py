@@ -5,16 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.carriero import carriero_sections
-from simulation_infrastructure.reporting.document import (
-    Section,
-    Table,
-    counted,
-    decimals_for,
-    with_error,
-)
+from simulation_infrastructure.reporting.document import Section, Table, decimals_for, with_error
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.paper import paper_sections
 from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
@@ -22,7 +17,7 @@ from simulation_infrastructure.reporting.verdicts import verdict_sections
 
 
 def study_sections(record: StudyRecord) -> list[Section]:
-    started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
+    started = [s for s in record.scenarios if s.has_started]
     if record.published == "paper":
         sections = paper_sections(record)
         sections += [section for s in started for section in verdict_sections(record, s)]
@@ -54,7 +49,7 @@ def _scenario_section(
     columns = [_column(scenario, metric, statistic) for metric in metrics]
     rows = [[a.name, *cells] for a, *cells in zip(scenario.algorithms, *columns, strict=True)]
     return Section(
-        scenario.name + " (partial)" * (scenario.finished < scenario.requested),
+        scenario.name + " (partial)" * scenario.is_partial,
         _lead(scenario, statistic),
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),

@@ -4,15 +4,10 @@ import math
 from collections.abc import Sequence
 
 from simulation_infrastructure.analysis.paired import FEWEST_PAIRS, LEVEL, Difference, differences
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.document import (
-    Section,
-    Table,
-    counted,
-    decimals_for,
-    number,
-)
+from simulation_infrastructure.reporting.document import Section, Table, decimals_for, number
 
 
 def compared_quantity(metric: Metric) -> str:

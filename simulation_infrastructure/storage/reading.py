@@ -29,11 +29,15 @@ def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
     return manifest
 
 
+def block_files(folder: Path) -> Iterator[Path]:
+    return (folder / ROWS).glob("[!.]*.parquet")
+
+
 def stored_blocks(
     folder: Path, manifest: Manifest, on_damage: Callable[[Path], None]
 ) -> Iterator[StoredBlock]:
     names = column_names(stored_metrics(manifest))
-    for path in sorted((folder / ROWS).glob("[!.]*.parquet")):
+    for path in sorted(block_files(folder)):
         try:
             stored = decode(path, names)
         except DamagedError:

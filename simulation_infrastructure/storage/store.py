@@ -26,7 +26,7 @@ from simulation_infrastructure.storage.manifest import (
     stored_metrics,
     write_manifest,
 )
-from simulation_infrastructure.storage.reading import ROWS, stored_blocks
+from simulation_infrastructure.storage.reading import ROWS, block_files, stored_blocks
 
 _LOCK, _DAMAGED = ".lock", "damaged"
 _HARMLESS = (_LOCK, ".DS_Store", ".gitkeep", ".gitignore")
@@ -68,7 +68,7 @@ class Store:
         self._folder, self._warn = folder, warn
         stored = read_manifest(folder, warn)
         # With no rows there is nothing to protect, so a corrected study may start afresh.
-        self._stored = stored if any((folder / ROWS).glob("[!.]*.parquet")) else None
+        self._stored = stored if any(block_files(folder)) else None
 
     def widen(self, plans: Sequence[Plan]) -> list[Plan]:
         """New rows measure all that the stored ones did, shown or not."""

@@ -46,13 +46,13 @@ class Sheet:
 
     def __init__(self, record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> None:
         self.record = record
-        self.scenarios = [s for s in scenarios if any(len(a.rows) for a in s.algorithms)]
+        self.scenarios = [s for s in scenarios if s.has_started]
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
         self.looks = looks(record)
         self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
         self._notes: list[str] = []
-        if any(scenario.finished < scenario.requested for scenario in scenarios):
+        if any(scenario.is_partial for scenario in scenarios):
             self.note("Partial results.")
 
     def note(self, sentence: str) -> None:
@@ -99,6 +99,14 @@ class Sheet:
             axes.grid(color=PALE, linewidth=0.6)
             axes.locator_params(nbins=5)
             axes.ticklabel_format(useOffset=False)
+        return panels
+
+    def scenario_panels(self, scenarios: Sequence[ScenarioRecord]) -> list[Axes]:
+        """One for each, under its name."""
+        columns = min(columns_for(len(scenarios)), len(scenarios))
+        panels = self.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
+        for axes, scenario in zip(panels, scenarios, strict=True):
+            axes.set_title(plain(scenario.name, title_width(columns), 3))
         return panels
 
     def legend(self, entries: dict[str, Look]) -> None:

@@ -7,11 +7,8 @@ from simulation_infrastructure.metrics.catalog import BUILT_IN
 from simulation_infrastructure.reporting.figures.sheet import (
     MOST_PANELS,
     Sheet,
-    columns_for,
     mark_empty,
-    title_width,
 )
-from simulation_infrastructure.reporting.figures.style import plain
 
 
 def draw(sheet: Sheet) -> None:
@@ -26,10 +23,8 @@ def draw(sheet: Sheet) -> None:
     sheet.note_estimates()
     scenarios = sheet.capped(offering, MOST_PANELS, "scenarios")
     names = sheet.algorithms(scenarios)
-    columns = min(columns_for(len(scenarios)), len(scenarios))
-    panels = sheet.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
-    for axes, scenario in zip(panels, scenarios, strict=True):
-        axes.set(title=plain(scenario.name, title_width(columns), 3), xlabel="iloss", ylabel="gm")
+    for axes, scenario in zip(sheet.scenario_panels(scenarios), scenarios, strict=True):
+        axes.set(xlabel="iloss", ylabel="gm")
         axes.margins(0.1)
         for algorithm in (a for a in scenario.algorithms if a.name in names):
             (x, across), (y, up) = (sheet.estimate(scenario, algorithm, m) for m in (iloss, gm))

@@ -1,7 +1,8 @@
 """What was studied, and how."""
 
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.document import Section, Table, counted
+from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.figures.factors import varying
 from simulation_infrastructure.reporting.figures.sheet import direction
 

@@ -8,15 +8,10 @@ import numpy as np
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.document import (
-    Section,
-    counted,
-    decimals_for,
-    listed,
-    number,
-)
+from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
 from simulation_infrastructure.reporting.rank_tables import rank_finding, rank_groups
 from simulation_infrastructure.reporting.verdicts import compared_quantity
 

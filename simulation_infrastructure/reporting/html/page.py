@@ -6,9 +6,10 @@ from importlib import resources
 
 from jinja2 import Environment, StrictUndefined
 
+from simulation_infrastructure.errors import counted
 from simulation_infrastructure.execution.versions import versions
 from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.reporting.document import Section, counted
+from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.baseline import with_baseline
 from simulation_infrastructure.reporting.figures.sheet import spread
 from simulation_infrastructure.reporting.html.design import design
@@ -47,7 +48,7 @@ def page(record: StudyRecord, exhibits: Sequence[Exhibit]) -> str:
 def _tables(record: StudyRecord) -> list[Section]:
     if len(record.scenarios) <= _MOST_SCENARIOS:
         return study_sections(record)
-    started = [s for s in record.scenarios if any(len(a.rows) for a in s.algorithms)]
+    started = [s for s in record.scenarios if s.has_started]
     shown = spread(started, _MOST_SCENARIOS)
     lead = (
         f"Showing {len(shown)} of {len(record.scenarios):,} scenarios. "

@@ -1,4 +1,4 @@
-"""Checks that every fit makes. On small arrays, NumPy's reductions cost more than the scan."""
+"""Checks on every dataset and fit. On small arrays, NumPy's reductions cost more than the scan."""
 
 import math
 
