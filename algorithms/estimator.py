@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, TPlugIn
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import InputError, check_choice
+from simulation_infrastructure.numerics import Floats
 
 _RULES = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
 
 

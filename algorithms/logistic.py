@@ -9,8 +9,8 @@ import numpy as np
 
 from algorithms.inputs import as_features, as_labels
 from algorithms.kernels import logistic as kernels
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_number
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
 
 # From this many features, and rows times features squared, quasi-Newton steps are cheaper.

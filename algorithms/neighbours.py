@@ -3,7 +3,7 @@
 import numpy as np
 
 from algorithms.kernels.smote import merge_tile, nearest_neighbours
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 _MOST_ROWS_TO_SCAN = 2000
 _MOST_FEATURES_FOR_A_TREE = 7

@@ -9,8 +9,8 @@ import numpy as np
 
 from algorithms.correction import Correction, check_seed, generator
 from algorithms.inputs import as_features, as_labels
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_integer
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
 from simulation_infrastructure.protocols import GivesPosteriors
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from algorithms.kernels.passes import fill_design, loss_and_gradient
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 Solve = Callable[[Floats], Floats]
 

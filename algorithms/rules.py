@@ -14,9 +14,9 @@ from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_cla
 from algorithms.logistic import LR
 from algorithms.posteriors import PosteriorCorrection
 from algorithms.tuning import TUNERS, Blend, Strengths
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.recalls import entropy
+from simulation_infrastructure.numerics import Floats, Ints
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]
 

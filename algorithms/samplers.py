@@ -14,8 +14,8 @@ from algorithms.inputs import as_features, as_labels, require_two_classes
 from algorithms.kernels.smote import interpolate, uniforms
 from algorithms.neighbours import find_neighbours
 from algorithms.training import TrainingCorrection
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_flag, check_integer
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 @dataclass(eq=False)

@@ -9,8 +9,8 @@ import numpy as np
 from algorithms.inputs import require_two_classes
 from algorithms.posteriors import PosteriorCorrection
 from algorithms.tuning import best_candidate, objective_of
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, check_choice, check_number
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from algorithms.correction import Correction
 from algorithms.inputs import as_labels
 from algorithms.logistic import LR
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 class TrainingCorrection(Correction):

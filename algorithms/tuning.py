@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.kernels.rules import MAX_PASSES, search_two_classes
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.metrics.recalls import geometric_mean, mean_gap
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 class Blend(NamedTuple):

@@ -14,10 +14,10 @@ from measuring import Line, duration, in_turns, process
 from dgps import GaussianDGP
 from simulation_infrastructure import grid, run
 from simulation_infrastructure.analysis.summaries import median_of
-from simulation_infrastructure.execution.processes import Processes
-from simulation_infrastructure.execution.threads import Executor, Threads
+from simulation_infrastructure.executors.processes import Processes
+from simulation_infrastructure.executors.threads import Executor, Threads
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 # In a process of its own, so that the peak is this study's. Linux's VmHWM is not inherited.
 _WHOLE_STUDY = """

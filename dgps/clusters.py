@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 # With more, scikit-learn picks the hypercube's corners by another method.
 MOST_INFORMATIVE_FEATURES = 7

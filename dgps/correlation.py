@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.numerics import Floats
 
 
 class CorrelatedFeatures:

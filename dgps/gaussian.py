@@ -7,8 +7,8 @@ from statistics import NormalDist
 import numpy as np
 
 from dgps.correlation import CorrelatedFeatures
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel
 from simulation_infrastructure.protocols import Split
 

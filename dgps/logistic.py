@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from dgps.correlation import CorrelatedFeatures
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Split
 
 # The standardised score's values, to integrate over. Fine enough for the steepest slope allowed.

@@ -7,7 +7,6 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from dgps.clusters import MOST_INFORMATIVE_FEATURES, draw_clusters, split_by_class
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import (
     InputError,
     check_flag,
@@ -15,6 +14,7 @@ from simulation_infrastructure.errors import (
     check_number,
     check_weights,
 )
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split
 
 

@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulation_infrastructure.errors import InputError, check_choice, check_integer
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.executors import EXECUTORS, start_executor
-from simulation_infrastructure.execution.ledger import Ledger
-from simulation_infrastructure.execution.memory import affordable_workers
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.scheduling import Job, Scheduler
-from simulation_infrastructure.execution.threads import Threads, is_gil_off, usable_cores
-from simulation_infrastructure.execution.versions import versions
+from simulation_infrastructure.executors import EXECUTORS, start_executor
+from simulation_infrastructure.executors.capacity import affordable_workers
+from simulation_infrastructure.executors.threads import Threads, is_gil_off, usable_cores
+from simulation_infrastructure.ledger import Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
+from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.progress import Progress
-from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.records import Block, StudyRecord
+from simulation_infrastructure.scheduling import Job, Scheduler
+from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.version import versions
 
 if TYPE_CHECKING:
     from simulation_infrastructure.storage.store import Store
@@ -126,7 +125,9 @@ def _compute(
 
 
 def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
-    names = {entry.name for plan in plans for entry in plan.entries if entry.step.guard.is_needed}
+    names = {
+        entry.name for plan in plans for entry in plan.algorithms if entry.step.guard.is_needed
+    }
     names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.is_needed}
     if names:
         progress.inform(

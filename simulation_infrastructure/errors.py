@@ -4,13 +4,28 @@ import difflib
 import importlib
 import math
 import numbers
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
+
+command_line: ContextVar[str] = ContextVar("command_line", default="")
+"""The command that is being served. Empty where the caller is Python."""
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the value, cause and fix."""
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the caller would type it: `--drop id` or `drop='id'`."""
+    if not command_line.get():
+        return f"{name}={'' if value is None else repr(value)}"
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}" if value is None else f"--{flag} {shlex.quote(str(value))}"
 
 
 @contextmanager

@@ -1,23 +1,35 @@
-"""What a DGP and an algorithm must have, and what they may have.
+"""What a DGP and an algorithm must have, and each ability that they may have.
 
 These are structural types: a plain class with the members fits, with no base class.
 """
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from inspect import isfunction
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeGuard, TypeVar, cast
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 __all__ = ["AlgorithmProtocol", "DGPProtocol"]
 
 Split = tuple[Floats, Floats, Ints, Ints]
 """X_train, X_test, y_train, y_test."""
 
-ENGINES = ("compiled", "sklearn")
+Params = Mapping[str, Any]
+"""A constructor's arguments, which may be anything."""
+
+Ability = TypeVar("Ability")
+Class = TypeVar("Class", bound=type)
 
 
 class DGPProtocol(Protocol):
-    """A data-generating process with labels 0 and 1, where class 1 is the class of interest."""
+    """A data-generating process with labels 0 and 1, where class 1 is the class of interest.
+
+    Attributes:
+        name: Its scenarios' default name.
+        n_train_samples: The rows of each training set.
+        weights: The expected shares of class 0 and class 1.
+    """
 
     # Real properties would stop a class that inherits from this from assigning the attributes.
     if TYPE_CHECKING:
@@ -29,47 +41,131 @@ class DGPProtocol(Protocol):
         def n_train_samples(self) -> int: ...
 
         @property
-        def weights(self) -> Sequence[float]:
-            """The expected shares of class 0 and class 1."""
+        def weights(self) -> Sequence[float]: ...
 
     def sample(self, seed: int) -> Split:
-        """Draw one dataset. The same seed must give the same data."""
+        """Draw X_train, X_test, y_train and y_test. The same `seed` must give the same data."""
 
 
 class AlgorithmProtocol(Protocol):
-    """A classifier. One whose constructor takes `random_state` is given a seed."""
+    """A classifier. One whose constructor takes `random_state` is given a seed.
+
+    Attributes:
+        name: Its row in the tables.
+    """
 
     if TYPE_CHECKING:
 
         @property
         def name(self) -> str: ...
 
-    def fit(self, X: Floats, y: Ints) -> object: ...
+    def fit(self, X: Floats, y: Ints) -> object:
+        """Learn from the rows of `X` and their labels `y`."""
 
     def predict(self, X: Floats) -> Ints:
-        """A label, 0 or 1, for each row."""
+        """A label, 0 or 1, for each row of `X`."""
+
+
+class Supplies(TypedDict, total=False):
+    """What a dataset passes to an algorithm whose constructor has a parameter of that name."""
+
+    true_posterior: Callable[[Floats], Floats]
+    category_columns: Sequence[tuple[int, int]]
+
+
+class KnowsTruth(Protocol):
+    """A DGP on which `Bayes` and `proba_error` are available."""
+
+    def true_posterior(self, X: Floats) -> Floats:
+        """P(y = 1 given x) for each row."""
 
 
 class GivesPosteriors(Protocol):
-    """Optional: without it, the metrics that need posteriors are not available."""
+    """An algorithm for which the metrics of posteriors are available."""
 
     def predict_proba(self, X: Floats) -> Floats:
         """A row for each row of X and a column for each class. Rows sum to 1."""
 
 
-def use_libraries(instance: object) -> None:
-    """Switch one of our classes from its own kernels to scikit-learn and imbalanced-learn."""
-    if hasattr(instance, "_use_libraries"):
-        instance._use_libraries()
+class DeclaresReference(Protocol):
+    """An algorithm that says what its ILoss is measured against."""
+
+    def uncorrected(self) -> object:
+        """The learner under the correction: an instance, a class, or a class and its arguments."""
+
+
+class SharesBaseFit(Protocol):
+    """A correction of its `base` argument's posteriors, so one fit of that base serves many."""
+
+    def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object: ...
+
+
+class Sampler(Protocol):
+    """imbalanced-learn's kind. On its own, it stands in front of LR."""
+
+    def fit_resample(self, X: Floats, y: Ints) -> tuple[Floats, Ints]: ...
+
+
+class HasParams(Protocol):
+    """scikit-learn's kind, which gives its arguments back."""
+
+    def get_params(self, deep: bool = True) -> Params: ...
+
+
+class DataSource(Protocol):
+    """Where a replicate's datasets come from: one draw of a DGP, or each fold of a table."""
+
+    @property
+    def folds(self) -> int:
+        """0 for a simulation."""
+
+    def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]: ...
+
+
+class HasLibraryTwin(Protocol):
+    """One of our classes that can run on scikit-learn and imbalanced-learn, not our kernels."""
+
+    def _use_libraries(self) -> None: ...
+
+
+class Specified(Protocol):
+    """An argument, such as a user's table, that says what a stored run keeps of it."""
+
+    def _specification(self) -> dict[str, object]: ...
+
+
+def offers(candidate: object, ability: type[Ability]) -> TypeGuard[Ability]:
+    """Unlike isinstance, this sees scikit-learn's methods that come and go with the arguments."""
+    return all(hasattr(candidate, member) for member in _members(cast(type, ability)))
+
+
+@cache
+def _members(ability: type) -> list[str]:
+    declared = (n for n, v in vars(ability).items() if isfunction(v) or isinstance(v, property))
+    return [name for name in declared if not name.startswith("__")]
+
+
+def is_bare_sampler(kind: type) -> bool:
+    return offers(kind, Sampler) and not hasattr(kind, "predict")
 
 
 _BUILT_IN: set[type] = set()
 
 
-def mark_built_in(*classes: type) -> None:
-    """Vouch that these leave their input and all global state alone, so need no guarding."""
-    _BUILT_IN.update(classes)
+def built_in(kind: Class) -> Class:
+    """Vouch that this class, though no subclass, leaves its input and all global state alone."""
+    _BUILT_IN.add(kind)
+    return kind
 
 
 def is_built_in(kind: type) -> bool:
     return kind in _BUILT_IN
+
+
+def use_libraries(instance: object) -> None:
+    if offers(instance, HasLibraryTwin):
+        instance._use_libraries()
+
+
+def mark_built_in(*classes: type) -> None:
+    _BUILT_IN.update(classes)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Bools, Floats, Ints
 from simulation_infrastructure.metrics.catalog import (
     BUILT_IN,
     COUNTS,
@@ -16,6 +15,7 @@ from simulation_infrastructure.metrics.catalog import (
     count_formula,
 )
 from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
 COUNT_COLUMNS = Counts._fields
@@ -74,6 +74,24 @@ class Rows:
 
 
 @dataclass
+class Block:
+    """The rows of consecutive replicates of one scenario, by algorithm."""
+
+    replicates: range
+    rows: dict[str, Rows]
+    seconds: float
+    sample: list[list[float]]
+    used_global_random: bool
+    """Something drew from a global generator outside the guard."""
+
+
+STRAY_RANDOMNESS = (
+    "Something drew from a global random generator (np.random or random) in only some replicates, "
+    "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
+)
+
+
+@dataclass
 class AlgorithmRecord:
     name: str
     description: str
@@ -98,6 +116,8 @@ class ScenarioRecord:
     notes: list[str] = field(default_factory=list)
     sample: list[list[float]] = field(default_factory=list)
     """Some training rows of replicate 0 to draw: at most two features, and then the label."""
+    stopping_note: str = ""
+    """Why a run to a target precision stopped at `requested`."""
 
     @property
     def finished(self) -> int:

@@ -43,7 +43,7 @@ class Results:
 
     def rows(self) -> "pd.DataFrame":
         """A row for each scenario, replicate and algorithm."""
-        from simulation_infrastructure.frames import scenario_frame, stack
+        from simulation_infrastructure.reporting.frames import scenario_frame, stack
 
         return stack(scenario_frame(s, self._record.metrics) for s in self._record.scenarios)
 

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from simulation_infrastructure.coordinator import Venue, run_study
-from simulation_infrastructure.frames import scenario_frame
 from simulation_infrastructure.progress import ProgressBar
 from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.reporting.frames import scenario_frame
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 __all__ = ["SimulationRunner"]
 

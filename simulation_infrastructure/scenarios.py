@@ -7,9 +7,14 @@ from typing import Any
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn
 from dgps import SKImbalancedTwoClassesDGP
 from simulation_infrastructure.errors import InputError, check_integer, located
-from simulation_infrastructure.execution.plan import Entry, Plan, plan_entries, plan_source
-from simulation_infrastructure.execution.recipes import Recipe, Variant, make_recipe
-from simulation_infrastructure.execution.seeds import MOST_REPLICATES
+from simulation_infrastructure.planning.plan import (
+    Plan,
+    PlannedAlgorithm,
+    plan_algorithms,
+    plan_source,
+)
+from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
+from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -30,7 +35,9 @@ class SimulationScenario:
     factors: Mapping[str, Any] = field(default_factory=dict)
 
 
-def plan_scenario(scenario: SimulationScenario, known: dict[Any, tuple[Entry, ...]]) -> Plan:
+def plan_scenario(
+    scenario: SimulationScenario, known: dict[Any, tuple[PlannedAlgorithm, ...]]
+) -> Plan:
     """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
     if not isinstance(scenario.name, str) or not scenario.name.strip():
         raise InputError(f"a scenario's name must be some text, got {scenario.name!r}.")
@@ -39,7 +46,7 @@ def plan_scenario(scenario: SimulationScenario, known: dict[Any, tuple[Entry, ..
         source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), source.knows_truth
         if key not in known:
-            known[key] = plan_entries(_variants(scenario), source)
+            known[key] = plan_algorithms(_variants(scenario), source)
         return Plan(scenario.name, source, known[key])
 
 

@@ -1,1 +1,27 @@
+"""imbsim's version, and the others that the numbers depend on."""
+
+import hashlib
+import platform
+from functools import cache
+from pathlib import Path
+
 __version__ = "0.1.0"
+
+PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
+_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """imbsim's own comes with a hash of its code, since users add to a checkout and edit it."""
+    from importlib import metadata
+
+    digest = hashlib.sha256()
+    for package in PACKAGES:
+        for path in sorted((Path(__file__).parents[1] / package).rglob("*.py")):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return {
+        "imbsim": f"{__version__}+{digest.hexdigest()[:8]}",
+        "python": platform.python_version(),
+        **{name: metadata.version(name) for name in _LIBRARIES},
+    }

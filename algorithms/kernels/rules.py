@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel
 
 MAX_PASSES = 16

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dgps.datasets.numerals import parse_numbers
 from dgps.datasets.table import Cells, Column, folded
-from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.numerics import Floats
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!")
 MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "<null>", "#n/a")

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)

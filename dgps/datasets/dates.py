@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from dgps.datasets.table import Cells, Column, shown
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.numerics import Floats
 
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"

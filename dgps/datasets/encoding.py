@@ -3,7 +3,7 @@
 import numpy as np
 
 from dgps.datasets.dataset import Dataset
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 def encode_fold(

@@ -17,8 +17,8 @@ from dgps.datasets.cells import (
 )
 from dgps.datasets.dates import read_dates
 from dgps.datasets.table import Column, shown
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.errors import InputError, counted
+from simulation_infrastructure.numerics import Floats, Ints
 
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|idx|row[\W_]?(id|names?|no|number)?|no\.?|#"

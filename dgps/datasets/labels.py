@@ -10,8 +10,8 @@ from dgps.datasets import limits
 from dgps.datasets.cells import Categories, Values, category_key, read_categories, read_values
 from dgps.datasets.numerals import parse_numbers
 from dgps.datasets.table import Column, shown
-from simulation_infrastructure.arrays import Ints
 from simulation_infrastructure.errors import InputError, counted, unknown
+from simulation_infrastructure.numerics import Ints
 
 
 class Labels(NamedTuple):

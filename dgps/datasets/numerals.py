@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgps.datasets.table import Cells, Column, Table, folded, shown
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.numerics import Floats
 
 
 def _pattern(decimal: str, thousands: str) -> str:

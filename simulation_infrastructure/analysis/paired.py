@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records import Rows, ScenarioRecord, StudyRecord
 
 LEVEL = 0.95

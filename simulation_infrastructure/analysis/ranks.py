@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records import ScenarioRecord
 
 FRIEDMAN_LEVEL, NEMENYI_LEVEL = 0.05, 0.10

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats
 from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord
 
 Z_95 = 1.959963984540054

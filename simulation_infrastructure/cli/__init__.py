@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from simulation_infrastructure.cli.arguments import parse
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, command_line
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The workers are the parallelism. Set before the libraries load, this also starts them faster.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    serving = command_line.set(arguments.command_line)
     try:
         command = import_module(f"{__name__}.{_MODULES.get(arguments.command, arguments.command)}")
         status: int = command.execute(arguments)
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as head, has all it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return DONE
+    finally:
+        command_line.reset(serving)
     if status == INTERRUPTED:
         # A thread in the middle of a long fit cannot be stopped, and Python would wait for it.
         sys.stderr.flush()

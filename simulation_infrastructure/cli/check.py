@@ -4,11 +4,11 @@ import tomllib
 from argparse import Namespace
 from pathlib import Path
 
+from simulation_infrastructure.checking import check_contract
 from simulation_infrastructure.cli import DONE, FAILED
 from simulation_infrastructure.cli.output import plug_ins_print_to_stderr
-from simulation_infrastructure.contracts import check_contract
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.recipes import make_recipe
+from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.entries import Entries
 

@@ -4,9 +4,9 @@ import inspect
 from argparse import Namespace
 
 from simulation_infrastructure.cli import DONE
-from simulation_infrastructure.execution.building import SUPPLIED
-from simulation_infrastructure.execution.recipes import parameters_of
 from simulation_infrastructure.metrics.catalog import BUILT_IN as METRICS
+from simulation_infrastructure.planning.building import SUPPLIED
+from simulation_infrastructure.planning.recipes import parameters_of
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS
 from simulation_infrastructure.studies.lookup import BUILT_IN as STUDIES
 

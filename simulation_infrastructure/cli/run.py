@@ -16,7 +16,7 @@ from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import split_list
 from simulation_infrastructure.studies.files import load_metrics
 from simulation_infrastructure.studies.lookup import find_study
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 
 def execute(arguments: Namespace) -> int:

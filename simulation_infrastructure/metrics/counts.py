@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.numerics import Floats
 
 
 class Counts(NamedTuple):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import log, logistic_terms
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.metrics import kernels
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 class Predictions:

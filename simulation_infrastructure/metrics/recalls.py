@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.numerics import Floats
 
 
 def gm(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:

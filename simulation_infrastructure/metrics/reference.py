@@ -7,10 +7,10 @@ from scipy import optimize, special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.metrics.kernels import CALIBRATION_CLIP
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.metrics.recalls import entropy
+from simulation_infrastructure.numerics import Floats, Ints
 
 
 class LibraryPredictions(Predictions):

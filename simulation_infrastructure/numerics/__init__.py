@@ -1,1 +1,8 @@
-"""What every numba kernel shares."""
+"""The array types that the packages pass around, and what every numba kernel shares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]

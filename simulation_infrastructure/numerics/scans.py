@@ -2,7 +2,7 @@
 
 import math
 
-from simulation_infrastructure.arrays import Floats, Ints
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from simulation_infrastructure.analysis.ranks import values_by_dataset
-from simulation_infrastructure.arrays import Floats
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
 from simulation_infrastructure.reporting.notes import scenario_notes

@@ -10,9 +10,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from simulation_infrastructure.execution.block import Block
 from simulation_infrastructure.metrics.catalog import BUILT_IN, COUNTS, Metric
-from simulation_infrastructure.records import Rows, ScenarioRecord, column_names, factor_columns
+from simulation_infrastructure.records import (
+    Block,
+    Rows,
+    ScenarioRecord,
+    column_names,
+    factor_columns,
+)
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
 _DERIVED = [m for m in BUILT_IN.values() if m.needs == COUNTS and not m.arguments]

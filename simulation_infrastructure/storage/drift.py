@@ -5,8 +5,8 @@ from contextlib import closing
 
 import numpy as np
 
-from simulation_infrastructure.execution.ledger import Ledger
-from simulation_infrastructure.execution.threads import Threads
+from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.ledger import Ledger
 from simulation_infrastructure.records import Rows
 
 _MOST_SCENARIOS = 20

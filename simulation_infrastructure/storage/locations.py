@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.plugins import load_object
-from simulation_infrastructure.execution.recipes import Recipe
-from simulation_infrastructure.execution.specification import short_name
+from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.planning.specification import short_name
 from simulation_infrastructure.storage.sources import is_user_code, source_hash
 
 HASH_MARK = "#"

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from simulation_infrastructure.analysis.views import STATISTICS
 from simulation_infrastructure.errors import InputError, check_choice
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.recipes import PLAIN
-from simulation_infrastructure.execution.seeds import dataset_seed
-from simulation_infrastructure.execution.specification import specify
 from simulation_infrastructure.metrics.catalog import FIT, POSTERIORS, Metric, resolve_metrics
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.recipes import PLAIN
+from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.records import (
     AlgorithmRecord,
     Rows,
@@ -54,7 +54,7 @@ def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manife
                 "spec": spec(entry.step.builder.recipe),
                 "reference_spec": spec(entry.reference.builder.recipe),
             }
-            for algorithm, entry in zip(scenario.algorithms, plan.entries, strict=True)
+            for algorithm, entry in zip(scenario.algorithms, plan.algorithms, strict=True)
         ]
         scenarios.append(
             {

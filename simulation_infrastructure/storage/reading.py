@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
-from simulation_infrastructure.execution.ledger import STRAY_RANDOMNESS
 from simulation_infrastructure.metrics.catalog import COUNTS, Metric, resolve_metrics
-from simulation_infrastructure.records import Rows, StudyRecord, column_names
+from simulation_infrastructure.records import STRAY_RANDOMNESS, Rows, StudyRecord, column_names
 from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock, decode
 from simulation_infrastructure.storage.manifest import (
     MANIFEST,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulation_infrastructure.errors import unknown
-from simulation_infrastructure.execution.plan import Plan, plan_entries, plan_source
-from simulation_infrastructure.execution.recipes import Variant
+from simulation_infrastructure.planning.plan import Plan, plan_algorithms, plan_source
+from simulation_infrastructure.planning.recipes import Variant
 from simulation_infrastructure.storage.locations import Rebuilder
 from simulation_infrastructure.storage.manifest import stored_metrics
 from simulation_infrastructure.storage.reading import require_manifest
@@ -23,7 +23,7 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
     stored = scenarios[scenario]["algorithms"]
     # The references are planned as entries too, so that each is the one that was stored.
     recipes = [rebuild(entry[key]) for key in ("spec", "reference_spec") for entry in stored]
-    planned = plan_entries([Variant(recipe, str(i)) for i, recipe in enumerate(recipes)], source)
+    planned = plan_algorithms([Variant(recipe, str(i)) for i, recipe in enumerate(recipes)], source)
     entries = [
         replace(own, name=entry["name"], factors=entry["factors"], reference=reference.step)
         for entry, own, reference in zip(stored, planned, planned[len(stored) :], strict=False)

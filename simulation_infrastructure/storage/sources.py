@@ -12,8 +12,8 @@ from importlib.machinery import PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
-from simulation_infrastructure.execution.plugins import is_user_module
-from simulation_infrastructure.execution.recipes import PLAIN
+from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.planning.recipes import PLAIN
 
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 

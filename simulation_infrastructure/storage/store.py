@@ -9,11 +9,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.ledger import Ledger
-from simulation_infrastructure.execution.plan import Plan
+from simulation_infrastructure.ledger import Ledger
 from simulation_infrastructure.metrics.catalog import COUNTS, Metric
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block, StudyRecord
 from simulation_infrastructure.storage import blocks, changes
 from simulation_infrastructure.storage.atomic import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.storage.drift import check_versions

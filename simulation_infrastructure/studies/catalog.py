@@ -6,7 +6,7 @@ from typing import Any
 import algorithms
 import dgps
 from simulation_infrastructure.errors import InputError, unknown
-from simulation_infrastructure.execution.plugins import load_object
+from simulation_infrastructure.planning.plugins import load_object
 
 DGPS: dict[str, type] = {
     "gaussian": dgps.GaussianDGP,

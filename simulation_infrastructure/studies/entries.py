@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, located, unknown
-from simulation_infrastructure.execution.plugins import load_object
-from simulation_infrastructure.execution.recipes import Recipe, Variant, make_recipe, parameters_of
+from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.scenarios import as_algorithm, is_bare_sampler
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size, vary

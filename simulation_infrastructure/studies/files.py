@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, check_integer, located
-from simulation_infrastructure.execution.plan import plan_source
-from simulation_infrastructure.execution.plugins import load_object
-from simulation_infrastructure.execution.recipes import Variant, make_recipe
-from simulation_infrastructure.execution.seeds import MOST_REPLICATES
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
+from simulation_infrastructure.planning.plan import plan_source
+from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.recipes import Variant, make_recipe
+from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
 from simulation_infrastructure.studies.entries import Entries, check_keys, tables_of, text_of
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
 _VIEW_KEYS = ("baseline", "margin", "statistic")

@@ -8,7 +8,7 @@ from simulation_infrastructure import scenarios
 from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.studies.files import StudyFile
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 BUILT_IN = {
     "default": "six algorithms on make_classification at 50/50, 90/10, 95/5 and 99/1",

@@ -12,7 +12,7 @@ from simulation_infrastructure.errors import InputError, check_integer, chosen_b
 from simulation_infrastructure.metrics.catalog import resolve_metrics
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.study import Study
+from simulation_infrastructure.studies.study import Study
 
 # A ridge of 1e-8: in effect no penalty, yet a separable dataset has an optimum.
 _PAPER_C = 1e8

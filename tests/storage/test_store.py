@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load, run
-from simulation_infrastructure.execution import replicate
+from simulation_infrastructure.replicates import replicate
 from simulation_infrastructure.storage.store import open_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

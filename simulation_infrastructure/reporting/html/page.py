@@ -7,7 +7,6 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined
 
 from simulation_infrastructure.errors import counted
-from simulation_infrastructure.execution.versions import versions
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.baseline import with_baseline
@@ -19,6 +18,7 @@ from simulation_infrastructure.reporting.markup import printable
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
 from simulation_infrastructure.reporting.tables import scenario_sections, study_sections
+from simulation_infrastructure.version import versions
 
 _MOST_SCENARIOS, _MOST_FAILURES = 40, 40
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
 from simulation_infrastructure.metrics import kernels
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
 
 

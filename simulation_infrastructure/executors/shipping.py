@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.block import Block, run_block
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.plugins import is_user_module
-from simulation_infrastructure.execution.threads import OneBlasThread
+from simulation_infrastructure.executors.threads import OneBlasThread
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.block import run_block
 
 _CAP = OneBlasThread()
 

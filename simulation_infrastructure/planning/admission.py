@@ -6,8 +6,8 @@ from typing import Any
 
 from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
-from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.recipes import Recipe, is_library, parameters_of
+from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.recipes import Recipe, is_library, parameters_of
 from simulation_infrastructure.protocols import is_built_in
 
 

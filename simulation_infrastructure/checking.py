@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dgps import GaussianDGP
-from simulation_infrastructure.execution import outputs
-from simulation_infrastructure.execution.admission import (
+from simulation_infrastructure.planning.admission import (
     admit_algorithm,
     admit_dgp,
     name_of,
     names_its_seed,
 )
-from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.global_random import Guard, Watch, global_state_kept
-from simulation_infrastructure.execution.outputs import ContractError
-from simulation_infrastructure.execution.recipes import Recipe
+from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.global_random import Guard, Watch, global_state_kept
+from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.replicates import outputs
+from simulation_infrastructure.replicates.outputs import ContractError
 from simulation_infrastructure.scenarios import as_algorithm
 
 Check = tuple[str, Callable[[], object]]

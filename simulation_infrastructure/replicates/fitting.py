@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
-from simulation_infrastructure.execution.outputs import (
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.planning.plan import Step
+from simulation_infrastructure.protocols import use_libraries
+from simulation_infrastructure.replicates.outputs import (
     Dataset,
     checked_labels,
     positive_column,
     posteriors_from,
 )
-from simulation_infrastructure.execution.plan import Step
-from simulation_infrastructure.protocols import use_libraries
 
 
 class Outcome:

@@ -1,28 +1,17 @@
 """The one function that threads, processes and Dask all run: replicate numbers in, rows out."""
 
 import threading
-from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
 
-from simulation_infrastructure.execution.global_random import Watch
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.replicate import OnError, Replicator, Row
-from simulation_infrastructure.execution.warning_log import recording_warnings
-from simulation_infrastructure.records import Rows, column_names
+from simulation_infrastructure.planning.global_random import Watch
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block, Rows, column_names
+from simulation_infrastructure.replicates.replicate import OnError, Replicator, Row
+from simulation_infrastructure.replicates.warning_log import recording_warnings
 
 _warmed_up: set[int] = set()
-
-
-@dataclass
-class Block:
-    replicates: range
-    rows: dict[str, Rows]
-    seconds: float
-    sample: list[list[float]]
-    used_global_random: bool
-    """Something drew from a global generator outside the guard."""
 
 
 def run_block(
@@ -48,7 +37,7 @@ def run_block(
                 break
     done = replicates[: len(results)]
     names = column_names(plan.metrics)
-    by_entry = zip(plan.entries, zip(*results, strict=True), strict=True)
+    by_entry = zip(plan.algorithms, zip(*results, strict=True), strict=True)
     return Block(
         done,
         {entry.name: _as_columns(done, rows, names) for entry, rows in by_entry},

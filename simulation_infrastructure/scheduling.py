@@ -12,9 +12,9 @@ from time import perf_counter
 from typing import NamedTuple
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.threads import Executor
+from simulation_infrastructure.executors.threads import Executor
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
 
 # A block takes 1% of the time so far, within these bounds: little to lose, yet few files to store.
 _SHORTEST_BLOCK, _LONGEST_BLOCK = 0.25, 30.0

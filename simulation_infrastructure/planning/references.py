@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import Any
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.plugins import is_user_module
-from simulation_infrastructure.execution.recipes import (
+from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.planning.recipes import (
     Recipe,
     make_recipe,
     map_leaves,

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from simulation_infrastructure.execution.recipes import PLAIN, Recipe, is_library, leaves
+from simulation_infrastructure.planning.recipes import PLAIN, Recipe, is_library, leaves
 from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from simulation_infrastructure.arrays import Floats, Ints
-from simulation_infrastructure.execution.fitting import Outcome, fit_step
-from simulation_infrastructure.execution.outputs import Dataset, checked_dataset, checked_truth
-from simulation_infrastructure.execution.plan import Entry, Plan, Step
-from simulation_infrastructure.execution.seeds import algorithm_seed, dataset_seed, fit_key
-from simulation_infrastructure.execution.warning_log import drain, one_line
 from simulation_infrastructure.metrics.catalog import COUNTS, TRUTH, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
+from simulation_infrastructure.planning.seeds import algorithm_seed, dataset_seed, fit_key
 from simulation_infrastructure.protocols import use_libraries
 from simulation_infrastructure.records import COUNT_COLUMNS, DATASET_COLUMNS
+from simulation_infrastructure.replicates.fitting import Outcome, fit_step
+from simulation_infrastructure.replicates.outputs import Dataset, checked_dataset, checked_truth
+from simulation_infrastructure.replicates.warning_log import drain, one_line
 
 Row = tuple[tuple[float, ...], str | None, tuple[str, ...]]
 """An entry's numbers, its error and its warnings."""
@@ -93,7 +93,7 @@ class Replicator:
             drain(self._log)
             nothing = (math.nan,) * len(DATASET_COLUMNS) + self._no_scores
             return [(nothing, f"{self._maker}: {self._cause(None, error)}", ())] * len(
-                self._plan.entries
+                self._plan.algorithms
             )
 
         if len(folds) == 1:
@@ -104,7 +104,7 @@ class Replicator:
             test_positives = int(y.sum())
         facts = (trained / len(folds), positives / trained, test_positives / len(y))
         rows = []
-        for entry in self._plan.entries:
+        for entry in self._plan.algorithms:
             outcome = outcomes[entry.step]
             has_failed = outcome.error is not None
             scores = self._no_scores if has_failed else self._score(entry, outcomes, y, truth)
@@ -147,7 +147,7 @@ class Replicator:
         return outcomes
 
     def _score(
-        self, entry: Entry, outcomes: dict[Step, Outcome], y: Ints, truth: Floats | None
+        self, entry: PlannedAlgorithm, outcomes: dict[Step, Outcome], y: Ints, truth: Floats | None
     ) -> tuple[float, ...]:
         outcome = outcomes[entry.step]
         predictions = self._predictions(y, outcome.labels, outcome.p, outcome.seconds)

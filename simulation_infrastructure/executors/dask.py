@@ -12,12 +12,12 @@ from functools import partial
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, require_extra
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.global_random import is_dask_worker
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.processes import WORKER_ENVIRONMENT
-from simulation_infrastructure.execution.shipping import Packer, run_packed
-from simulation_infrastructure.execution.versions import versions
+from simulation_infrastructure.executors.processes import WORKER_ENVIRONMENT
+from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.planning.global_random import is_dask_worker
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
+from simulation_infrastructure.version import versions
 
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from simulation_infrastructure.analysis.precision import DEFAULT_CAP, DEFAULT_MINIMUM, Precision
+from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
 from simulation_infrastructure.analysis.views import changed_view, check_baseline
 from simulation_infrastructure.errors import (
     InputError,
@@ -17,12 +17,13 @@ from simulation_infrastructure.errors import (
     chosen_by_name,
     located,
 )
-from simulation_infrastructure.execution.plan import Entry, Plan
-from simulation_infrastructure.execution.seeds import MOST_REPLICATES
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
-from simulation_infrastructure.protocols import ENGINES
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.records import View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
+
+ENGINES = ("compiled", "sklearn")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Study:
     aim: str = ""
     published: str = ""
     view: View = field(default_factory=View)
-    precision: Precision | None = None
+    precision: StoppingRule | None = None
     origin: str = ""
     """The study file, for error messages."""
 
@@ -81,14 +82,14 @@ class Study:
         check_integer("the minimum number of replicates", minimum, 1, cap)
         pairs = tuple(zip(wanted, map(float, targets.values()), strict=True))
         metrics = self.metrics + tuple(metric for metric in wanted if metric not in self.metrics)
-        precision = Precision(pairs, self.view.statistic, cap)
+        precision = StoppingRule(pairs, self.view.statistic, cap)
         return replace(self.adjusted(minimum), metrics=metrics, precision=precision)
 
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
             plans = self._plans()
-        check_baseline(self.view, (entry.name for plan in plans for entry in plan.entries))
+        check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))
         return plans
 
     def _plans(self) -> list[Plan]:
@@ -100,7 +101,7 @@ class Study:
         for scenario in self.scenarios:
             if not isinstance(scenario, SimulationScenario):
                 raise InputError(f"expected a SimulationScenario, got {scenario!r}.")
-        known: dict[Any, tuple[Entry, ...]] = {}
+        known: dict[Any, tuple[PlannedAlgorithm, ...]] = {}
         plans = [plan_scenario(scenario, known) for scenario in self.scenarios]
         for name, count in Counter(plan.name for plan in plans).items():
             if count > 1:

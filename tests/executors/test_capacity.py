@@ -5,7 +5,7 @@ import pytest
 from algorithms import LR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, run
-from simulation_infrastructure.execution import memory
+from simulation_infrastructure.executors import capacity
 
 
 def test_a_dataset_too_large_for_memory_is_refused_before_it_is_drawn(simulate):
@@ -14,11 +14,11 @@ def test_a_dataset_too_large_for_memory_is_refused_before_it_is_drawn(simulate):
 
 
 def test_fewer_workers_run_where_not_all_fit(monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
+    monkeypatch.setattr(capacity, "available_bytes", lambda: 10**9)
     said = []
-    assert memory.affordable_workers([(10, "a"), (3 * 10**8, "b")], 8, said.append) == 3
+    assert capacity.affordable_workers([(10, "a"), (3 * 10**8, "b")], 8, said.append) == 3
     assert "'b'" in said[0]
-    assert memory.affordable_workers([(3 * 10**8, "b")], 2, said.append) == 2
+    assert capacity.affordable_workers([(3 * 10**8, "b")], 2, said.append) == 2
 
 
 @pytest.mark.parametrize("features", [2, 40])
@@ -29,4 +29,4 @@ def test_the_estimate_is_of_the_size_that_a_replicate_takes(features):
     run(dgp, replicates=1, workers=1, quiet=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak / 1.5 < memory.working_bytes(dgp) < 3 * peak
+    assert peak / 1.5 < capacity.working_bytes(dgp) < 3 * peak

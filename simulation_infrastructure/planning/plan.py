@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.admission import (
+from simulation_infrastructure.executors.capacity import working_bytes
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.planning.admission import (
     admit_algorithm,
     admit_dgp,
     name_of,
     names_its_seed,
 )
-from simulation_infrastructure.execution.building import Builder
-from simulation_infrastructure.execution.global_random import Guard
-from simulation_infrastructure.execution.memory import working_bytes
-from simulation_infrastructure.execution.recipes import Recipe, Variant
-from simulation_infrastructure.execution.references import reference_of
-from simulation_infrastructure.execution.specification import identity
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.recipes import Recipe, Variant
+from simulation_infrastructure.planning.references import reference_of
+from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.protocols import is_built_in
 
 
@@ -35,7 +35,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class PlannedAlgorithm:
     """One row of the table."""
 
     name: str
@@ -64,7 +64,7 @@ class Source:
 class Plan:
     name: str
     source: Source
-    entries: tuple[Entry, ...]
+    algorithms: tuple[PlannedAlgorithm, ...]
     metrics: tuple[Metric, ...] = ()
     seed: int | None = None
     engine: str = "compiled"
@@ -82,14 +82,14 @@ class Plan:
                 add(step.base)
             ordered[step] = None
 
-        for entry in self.entries:
+        for entry in self.algorithms:
             add(entry.step)
             if self.measures_iloss and entry.step.gives_posteriors:
                 add(entry.reference)
         return list(ordered)
 
     def only(self, names: Collection[str]) -> "Plan":
-        return replace(self, entries=tuple(e for e in self.entries if e.name in names))
+        return replace(self, algorithms=tuple(e for e in self.algorithms if e.name in names))
 
 
 def plan_source(recipe: Recipe) -> Source:
@@ -108,7 +108,7 @@ def plan_source(recipe: Recipe) -> Source:
     )
 
 
-def plan_entries(algorithms: Sequence[Variant], source: Source) -> tuple[Entry, ...]:
+def plan_algorithms(algorithms: Sequence[Variant], source: Source) -> tuple[PlannedAlgorithm, ...]:
     supplies = {}
     if source.knows_truth:
         supplies["true_posterior"] = source.builder.build(0, {}).true_posterior
@@ -124,7 +124,7 @@ def plan_entries(algorithms: Sequence[Variant], source: Source) -> tuple[Entry, 
     ):
         reference = reference_of(variant.recipe, steps.trials[step])
         entries.append(
-            Entry(
+            PlannedAlgorithm(
                 name,
                 variant.factors,
                 step,

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from dgps import GaussianDGP
-from simulation_infrastructure.execution.global_random import Guard
-from simulation_infrastructure.execution.recipes import make_recipe
+from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.recipes import make_recipe
 
 
 class Guessing:

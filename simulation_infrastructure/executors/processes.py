@@ -12,10 +12,10 @@ from typing import Any
 import loky
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.plan import Plan
-from simulation_infrastructure.execution.shipping import Packer, run_packed
-from simulation_infrastructure.execution.threads import Threads
+from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
 
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from simulation_infrastructure.execution.recipes import PLAIN, Recipe
+from simulation_infrastructure.planning.recipes import PLAIN, Recipe
 
 Locate = Callable[[Any], str]
 """Names a class or a function."""

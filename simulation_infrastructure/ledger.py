@@ -5,29 +5,34 @@ from itertools import pairwise
 
 import numpy as np
 
-from simulation_infrastructure.analysis.precision import Precision
-from simulation_infrastructure.execution.block import Block
-from simulation_infrastructure.execution.plan import Entry, Plan
-from simulation_infrastructure.execution.scheduling import Job
+from simulation_infrastructure.analysis.stopping import StoppingRule
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import (
     COUNT_COLUMNS,
+    STRAY_RANDOMNESS,
     AlgorithmRecord,
+    Block,
     Rows,
     ScenarioRecord,
     column_names,
 )
+from simulation_infrastructure.scheduling import Job
 
 
 class Ledger:
     def __init__(
-        self, plan: Plan, factors: Mapping[str, object], requested: int, precision: Precision | None
+        self,
+        plan: Plan,
+        factors: Mapping[str, object],
+        requested: int,
+        precision: StoppingRule | None,
     ) -> None:
         self.plan, self.factors, self.requested = plan, factors, requested
         self._precision, self._outstanding = precision, 0
         self._good_news: list[str] = []
         self.sample: list[list[float]] = []
         self.notes: list[str] = []
-        self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.entries}
+        self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.algorithms}
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
@@ -97,14 +102,14 @@ class Ledger:
             source.knows_truth,
             source.folds,
             self.requested,
-            [self._algorithm_record(entry) for entry in self.plan.entries],
+            [self._algorithm_record(entry) for entry in self.plan.algorithms],
             self._good_news + self._reference_notes() + self.alerts(),
             self.sample,
         )
 
-    def _algorithm_record(self, entry: Entry) -> AlgorithmRecord:
+    def _algorithm_record(self, entry: PlannedAlgorithm) -> AlgorithmRecord:
         reference = entry.reference
-        listed = (other.name for other in self.plan.entries if other.step is reference)
+        listed = (other.name for other in self.plan.algorithms if other.step is reference)
         return AlgorithmRecord(
             entry.name,
             repr(entry.step.builder.recipe),
@@ -115,7 +120,7 @@ class Ledger:
         )
 
     def _reference_notes(self) -> list[str]:
-        first = self.plan.entries[0]
+        first = self.plan.algorithms[0]
         if first.declares_reference or not (
             self.plan.measures_iloss and first.step.gives_posteriors
         ):
@@ -127,7 +132,7 @@ class Ledger:
 
     def _sameness_notes(self) -> list[str]:
         """Chance does not give the same hits and misses ten times over."""
-        columns = self.rows(self.plan.entries[0].name).columns
+        columns = self.rows(self.plan.algorithms[0].name).columns
         counts = np.array([columns[name] for name in COUNT_COLUMNS])
         if (
             self.plan.source.folds
@@ -140,7 +145,7 @@ class Ledger:
 
     def _size_notes(self) -> list[str]:
         source = self.plan.source
-        sizes = self.rows(self.plan.entries[0].name).columns["n_training"]
+        sizes = self.rows(self.plan.algorithms[0].name).columns["n_training"]
         other = sizes[(sizes != source.n_train_samples) & ~np.isnan(sizes)]
         if source.folds or not len(other):
             return []
@@ -148,9 +153,3 @@ class Ledger:
             f"The DGP's n_train_samples is {source.n_train_samples}, but {len(other)} of "
             f"{len(sizes)} replicates had another number of training rows, such as {other[0]:.0f}."
         ]
-
-
-STRAY_RANDOMNESS = (
-    "Something drew from a global random generator (np.random or random) in only some replicates, "
-    "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
-)

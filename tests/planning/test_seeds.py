@@ -3,7 +3,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from algorithms import LR, SMOTE
-from simulation_infrastructure.execution.seeds import dataset_seed
+from simulation_infrastructure.planning.seeds import dataset_seed
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
 
 

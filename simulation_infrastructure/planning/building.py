@@ -4,15 +4,15 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from simulation_infrastructure.execution.recipes import (
+from simulation_infrastructure.planning.recipes import (
     PLAIN,
     Recipe,
     leaves,
     map_leaves,
     parameters_of,
 )
-from simulation_infrastructure.execution.seeds import algorithm_seed, stream_of
-from simulation_infrastructure.execution.specification import seed_text
+from simulation_infrastructure.planning.seeds import algorithm_seed, stream_of
+from simulation_infrastructure.planning.specification import seed_text
 
 # Constructor parameters that the runner fills from the dataset at hand.
 SUPPLIED = ("true_posterior", "category_columns")

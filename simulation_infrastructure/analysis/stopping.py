@@ -21,7 +21,7 @@ class _Laggard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Precision:
+class StoppingRule:
     targets: tuple[tuple[Metric, float], ...]
     statistic: str
     cap: int

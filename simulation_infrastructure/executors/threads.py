@@ -8,8 +8,9 @@ from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
-from simulation_infrastructure.execution.block import Block, run_block
-from simulation_infrastructure.execution.plan import Plan
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.block import run_block
 
 
 class Executor(Protocol):

@@ -1,1 +1,0 @@
-"""How replicates are planned, seeded, computed and stored."""

@@ -1,0 +1,1 @@
+"""One block of replicates on a worker: draw, fit, score."""
