@@ -1,12 +1,14 @@
 """Running a study: plan it, hand out the missing blocks, and gather and store the rows."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from simulation_infrastructure.errors import InputError, check_choice, check_integer
 from simulation_infrastructure.executors import EXECUTORS, start_executor
@@ -16,7 +18,7 @@ from simulation_infrastructure.ledger import Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.progress import Progress
-from simulation_infrastructure.records import Block, StudyRecord
+from simulation_infrastructure.records import Block, Rows, StudyRecord
 from simulation_infrastructure.scheduling import Job, Scheduler
 from simulation_infrastructure.studies.study import Study
 from simulation_infrastructure.version import versions
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from simulation_infrastructure.storage.store import Store
 
 MOST_WORKERS = 1024
+_MOST_SCENARIOS = 20
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
         if store:
             record.versions = versions()
             record.scenarios = [ledger.record() for ledger in ledgers.values()]
-            store.resume(record, ledgers)
+            _resume(store, record, ledgers, venue.progress.warn)
         _compute(ledgers, store, venue, workers, study.engine)
         record = replace(record, scenarios=[ledger.record() for ledger in ledgers.values()])
         if store:
@@ -86,6 +89,59 @@ def run_study(study: Study, venue: Venue) -> StudyRecord:
         for alert in ledger.alerts():
             venue.progress.warn(f"scenario {ledger.plan.name!r}: {alert}")
     return record
+
+
+def _resume(
+    store: "Store", record: StudyRecord, ledgers: Mapping[str, Ledger], warn: Callable[[str], None]
+) -> None:
+    plans = [ledger.plan for ledger in ledgers.values()]
+    for scenario, block in store.blocks(record, plans):
+        if scenario in ledgers:
+            ledgers[scenario].add(block)
+    if any(ledger.next_jobs() for ledger in ledgers.values()):
+        store.refuse(check_versions(store.versions, record.versions, ledgers, warn))
+    else:
+        record.versions = store.versions
+    store.begin(record, plans)
+
+
+def same_numbers(first: Rows, second: Rows) -> bool:
+    """Up to rounding. Times are never the same."""
+    return all(
+        np.allclose(column, second.columns[name], rtol=1e-6, atol=1e-9, equal_nan=True)
+        for name, column in first.columns.items()
+        if name != "fit_seconds"
+    )
+
+
+def check_versions(
+    stored: Mapping[str, str],
+    current: Mapping[str, str],
+    ledgers: Mapping[str, Ledger],
+    warn: Callable[[str], None],
+) -> list[str]:
+    """Where versions differ, recompute some stored replicates. Return the clashes."""
+    changed = ", ".join(
+        f"{name} {stored.get(name)} to {current.get(name)}"
+        for name in sorted(stored.keys() & current.keys())
+        if stored[name] != current[name]
+    )
+    if not changed:
+        return []
+    started = [ledger for ledger in ledgers.values() if ledger.started()]
+    with closing(Threads(1)) as executor:
+        for ledger in started[:: len(started) // _MOST_SCENARIOS + 1]:
+            for name in ledger.started():
+                old = ledger.rows(name).take(np.array([0]))
+                number = int(old.replicates[0])
+                job = executor.submit(ledger.plan.only([name]), range(number, number + 1), 0)
+                if not same_numbers(old, job.result().rows[name]):
+                    return [
+                        f"the versions have changed ({changed}), and {name} now gives other "
+                        f"numbers on replicate {number} of {ledger.plan.name!r}"
+                    ]
+    warn(f"the versions have changed ({changed}), but the replicates recomputed as a check agree")
+    return []
 
 
 def _compute(

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from simulation_infrastructure.cli.output import plug_ins_print_to_stderr, show, tell, warn
+from simulation_infrastructure.coordinator import same_numbers
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.records import Rows, ScenarioRecord
 from simulation_infrastructure.replicates.block import run_block
 from simulation_infrastructure.replicates.replicate import Replicator
-from simulation_infrastructure.storage.drift import same_numbers
 from simulation_infrastructure.storage.reading import load_record
 from simulation_infrastructure.storage.replaying import stored_plan
 

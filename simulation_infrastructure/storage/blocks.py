@@ -4,13 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TypeGuard
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
 from simulation_infrastructure.metrics.catalog import BUILT_IN, COUNTS, Metric
+from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.records import (
     Block,
     Rows,
@@ -27,17 +28,11 @@ class DamagedError(Exception):
     """The file is not as it was written."""
 
 
-class StoredBlock(NamedTuple):
-    run_id: str
-    scenario: str
-    block: Block
-
-
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
@@ -95,20 +90,21 @@ def encode(
     return f"{stem}-{_digest(content)}.parquet", content
 
 
-def _levels(levels: list[dict[str, Any]], name: str, kind: str) -> Any:
+def _levels(levels: list[dict[str, object]], name: str, kind: str) -> pa.Array:
     values = [level.get(name) for level in levels]
     if kind == "string":
         return pa.array([None if value is None else str(value) for value in values], kind)
     return pa.array([float(value or 0) if _is_number(value) else None for value in values], kind)
 
 
-def _texts(parts: list[dict[int, str]], replicates: range) -> Any:
+def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
     if not any(parts):
         return pa.nulls(len(parts) * len(replicates), pa.string())
     return pa.array([part.get(i) for part in parts for i in replicates], pa.string())
 
 
-def decode(path: Path, names: Sequence[str]) -> StoredBlock:
+def decode(path: Path, names: Sequence[str]) -> tuple[str, str, Block]:
+    """The run's identifier, the scenario's name and the rows."""
     content = path.read_bytes()
     if not path.stem.endswith(_digest(content)):
         raise DamagedError
@@ -117,7 +113,7 @@ def decode(path: Path, names: Sequence[str]) -> StoredBlock:
         about = json.loads(file.schema_arrow.metadata[b"imbsim"])
         table = file.read(use_threads=False)
         if not set(names) <= set(table.column_names):
-            return StoredBlock("", "", Block(range(0), {}, 0, [], False))
+            return "", "", Block(range(0), {}, 0, [], False)
         owners = table["algorithm"].combine_chunks().dictionary_encode()
         replicates = table["replicate"].to_numpy().astype(np.int64)
         # Copied, so that the rest of the table can be freed.
@@ -134,12 +130,12 @@ def decode(path: Path, names: Sequence[str]) -> StoredBlock:
             )
         sample = [[float(value) for value in row] for row in about["sample"]]
         block = Block(range(0), rows, 0, sample, bool(about["used_global_random"]))
-        return StoredBlock(about["run_id"], table["scenario"][0].as_py(), block)
+        return about["run_id"], table["scenario"][0].as_py(), block
     except (pa.ArrowException, OSError, LookupError, TypeError, ValueError) as error:
         raise DamagedError from error
 
 
-def _sparse(column: Any, own: Any, replicates: Any) -> dict[int, str]:
+def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, str]:
     if column.null_count == len(column):
         return {}
     texts = zip(replicates[own].tolist(), column.take(own).to_pylist(), strict=True)

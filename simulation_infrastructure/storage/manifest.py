@@ -1,20 +1,16 @@
-"""manifest.json: writing a study down, and reading it back as plain records."""
+"""manifest.json: what it holds, and reading it back as plain records."""
 
 import json
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from simulation_infrastructure.analysis.views import STATISTICS
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.metrics.catalog import FIT, POSTERIORS, Metric, resolve_metrics
-from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.planning.recipes import PLAIN
-from simulation_infrastructure.planning.seeds import dataset_seed
-from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.records import (
     AlgorithmRecord,
     Rows,
@@ -22,210 +18,179 @@ from simulation_infrastructure.records import (
     StudyRecord,
     View,
 )
-from simulation_infrastructure.storage.atomic import write_atomically
-from simulation_infrastructure.storage.locations import Locator
 
 FORMAT, FORMAT_VERSION = "imbsim", 1
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
-_BOOKKEEPING: dict[str, type[Any]] = {
-    "run_id": str,
-    "factor_columns": dict,
-    "sources": dict,
-    "earlier_versions": list,
-}
+HASH_MARK = "#"
 
-Manifest = dict[str, Any]
-Value = TypeVar("Value")
+Spec = dict[str, object]
+"""A recipe or a function, as `specify` gives it."""
+Factors = dict[str, str | bool | int | float | None]
 
 
-def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manifest:
-    """`record` holds what is to be shown, and `plans` what is to be computed."""
-    locate = Locator(folder)
-    spec = cache(lambda recipe: specify(recipe, locate))
-    scenarios = []
-    for scenario, plan in zip(record.scenarios, plans, strict=True):
-        algorithms = [
-            {
-                "name": algorithm.name,
-                "description": algorithm.description,
-                "factors": _plain(algorithm.factors),
-                "gives_posteriors": algorithm.gives_posteriors,
-                "reference": algorithm.reference,
-                "spec": spec(entry.step.builder.recipe),
-                "reference_spec": spec(entry.reference.builder.recipe),
-            }
-            for algorithm, entry in zip(scenario.algorithms, plan.algorithms, strict=True)
-        ]
-        scenarios.append(
-            {
-                "name": scenario.name,
-                "description": scenario.description,
-                "factors": _plain(scenario.factors),
-                "first_class_weight": scenario.first_class_weight,
-                "knows_truth": scenario.knows_truth,
-                "folds": scenario.folds,
-                "requested": scenario.requested,
-                "notes": scenario.notes,
-                "spec": spec(plan.source.builder.recipe),
-                "algorithms": algorithms,
-            }
+class SourceEntry(Struct):
+    """A user's class or function. `file` is relative to the folder."""
+
+    sha256: str
+    file: str | None
+    module: str | None
+
+
+class MetricEntry(Struct):
+    """A built-in metric has only its name."""
+
+    name: str
+    needs: str | UnsetType = UNSET
+    better: str | float | UnsetType | None = UNSET
+    meaning: str | UnsetType = UNSET
+    spec: object = UNSET
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.spec is UNSET
+
+    def metric(self) -> Metric | str:
+        if self.is_built_in:
+            return self.name
+        needs = POSTERIORS if self.needs == POSTERIORS else FIT
+        better = None if self.better is UNSET else self.better
+        if isinstance(better, str):
+            check_choice("direction", better, ("higher", "lower"))
+        return Metric(self.name, needs, better, self.meaning or "")
+
+
+class ViewEntry(Struct):
+    statistic: str
+    baseline: str | None
+    margins: dict[str, float]
+
+    def __post_init__(self) -> None:
+        check_choice("statistic", self.statistic, STATISTICS)
+
+
+class AlgorithmEntry(Struct):
+    name: str
+    description: str
+    factors: Factors
+    gives_posteriors: bool
+    reference: str | None
+    spec: Spec
+    reference_spec: Spec
+
+    def record(self) -> AlgorithmRecord:
+        about = self.name, self.description, dict(self.factors)
+        return AlgorithmRecord(*about, self.gives_posteriors, self.reference, Rows.merge([], []))
+
+
+class ScenarioEntry(Struct):
+    name: str
+    description: str
+    factors: Factors
+    first_class_weight: float
+    knows_truth: bool
+    folds: int
+    requested: int
+    notes: list[str]
+    spec: Spec
+    algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
+    stopping_note: str = ""
+
+    def record(self) -> ScenarioRecord:
+        return ScenarioRecord(
+            self.name,
+            self.description,
+            dict(self.factors),
+            self.first_class_weight,
+            self.knows_truth,
+            self.folds,
+            self.requested,
+            [algorithm.record() for algorithm in self.algorithms],
+            list(self.notes),
+            stopping_note=self.stopping_note,
         )
-    metrics = [
-        {"name": m.name}
-        | (
-            {
-                "needs": m.needs,
-                "better": m.better,
-                "meaning": m.meaning,
-                "spec": specify(m.function, locate),
-            }
-            if m.function
-            else {}
+
+
+class Manifest(Struct):
+    """docs/stored-runs.md describes each key."""
+
+    study: str
+    aim: str
+    seed: int | None
+    first_dataset_seed: int
+    engine: str
+    command: str
+    versions: dict[str, str]
+    earlier_versions: list[dict[str, str]]
+    sources: dict[str, SourceEntry]
+    metrics: list[MetricEntry]
+    shown_metrics: list[str]
+    published: str
+    view: ViewEntry
+    scenarios: list[ScenarioEntry]
+    run_id: str
+    factor_columns: dict[str, str]
+
+    def measured(self) -> tuple[Metric, ...]:
+        """A user's metric comes without its function, which only replay loads."""
+        return resolve_metrics(entry.metric() for entry in self.metrics)
+
+    def record(self) -> StudyRecord:
+        """With no rows yet."""
+        return StudyRecord(
+            self.study,
+            self.aim,
+            self.seed,
+            self.engine,
+            resolve_metrics(self.shown_metrics, self.measured()),
+            [scenario.record() for scenario in self.scenarios],
+            self.command,
+            self.versions,
+            self.published,
+            View(self.view.statistic, self.view.baseline, self.view.margins),
         )
-        for m in plans[0].metrics
-    ]
-    return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "study": record.name,
-        "aim": record.aim,
-        "seed": record.seed,
-        "first_dataset_seed": dataset_seed(record.seed, 0),
-        "engine": record.engine,
-        "command": record.command,
-        "versions": record.versions,
-        "earlier_versions": [],
-        "sources": locate.sources,
-        "metrics": metrics,
-        "shown_metrics": [metric.name for metric in record.metrics],
-        "published": record.published,
-        "view": asdict(record.view),
-        "scenarios": scenarios,
-    }
+
+    def encode(self) -> bytes:
+        # By json, as msgspec refuses numpy's floats and file names that are not UTF-8.
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION} | _members(self)
+        return json.dumps(content, indent=1, allow_nan=False, default=_members).encode() + b"\n"
 
 
-def _plain(factors: Mapping[str, Any]) -> dict[str, Any]:
-    def plain(value: Any) -> Any:
-        is_infinite = isinstance(value, float) and not math.isfinite(value)
-        return value if type(value) in PLAIN and not is_infinite else str(value)
-
-    return {str(name): plain(value) for name, value in factors.items()}
-
-
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Twice, because rows without their manifest are of little use."""
-    content = json.dumps(manifest, indent=1, allow_nan=False).encode() + b"\n"
-    for name in (MANIFEST, SPARE):
-        write_atomically(folder / name, content)
+def _members(entry: Struct) -> dict[str, object]:
+    return {k: v for k, v in msgspec.structs.asdict(entry).items() if v is not UNSET}
 
 
 def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:
-    """None where the folder has none."""
+    """The folder's manifest or else its spare copy, and None where it has neither."""
     faults = []
     for path in filter(Path.exists, (folder / MANIFEST, folder / SPARE)):
         try:
-            manifest = json.loads(path.read_bytes())
+            content = json.loads(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             faults.append(f"{path} is damaged ({error})")
             continue
-        _check_format(path, manifest)
+        manifest = _convert(path, content)
         if faults:
             warn(f"{faults[0]}, so its copy was used")
-        return dict(manifest)
+        return manifest
     if faults:
         raise InputError(f"{faults[0]}. Restore it from a backup, or use another folder.")
     return None
 
 
-def _check_format(path: Path, manifest: Any) -> None:
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+def _convert(path: Path, content: object) -> Manifest:
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path} is not an imbsim manifest. Use another folder.")
-    if manifest.get("format_version") != FORMAT_VERSION:
+    if content.get("format_version") != FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {manifest.get('format_version')!r}, and this imbsim reads "
+            f"{path} has format version {content.get('format_version')!r}, and this imbsim reads "
             f"version {FORMAT_VERSION}. A newer format needs a newer imbsim: upgrade to open it."
         )
     try:
-        as_record(manifest)
-        for key, kind in _BOOKKEEPING.items():
-            _typed(manifest[key], kind)
-        for scenario in manifest["scenarios"]:
-            _typed(scenario["spec"], dict)
-            for algorithm in scenario["algorithms"]:
-                _typed(algorithm["spec"], dict), _typed(algorithm["reference_spec"], dict)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        manifest = msgspec.convert(content, Manifest)
+        resolve_metrics(manifest.shown_metrics, manifest.measured())
+    except (msgspec.ValidationError, InputError) as error:
         raise InputError(
-            f"{path} is damaged ({type(error).__name__}: {error}). If it was edited, "
+            f"{path} is damaged ({error}). If it was edited, "
             f"delete it: its copy, {SPARE}, then takes over."
         ) from error
-
-
-def _typed(value: Any, kind: type[Value]) -> Value:
-    if not isinstance(value, kind):
-        raise TypeError(f"expected {kind.__name__}, found {value!r}")
-    return value
-
-
-def stored_metrics(manifest: Manifest) -> tuple[Metric, ...]:
-    """A user's metric comes without its function, which only replay loads."""
-    return resolve_metrics(_metric(entry) for entry in manifest["metrics"])
-
-
-def _metric(entry: dict[str, Any]) -> Metric | str:
-    name = _typed(entry["name"], str)
-    if "spec" not in entry:
-        return name
-    better = (
-        entry["better"] if entry["better"] in (None, "higher", "lower") else float(entry["better"])
-    )
-    return Metric(
-        name, POSTERIORS if entry["needs"] == POSTERIORS else FIT, better, str(entry["meaning"])
-    )
-
-
-def as_record(manifest: Manifest) -> StudyRecord:
-    """With no rows yet."""
-    return StudyRecord(
-        _typed(manifest["study"], str),
-        _typed(manifest["aim"], str),
-        None if manifest["seed"] is None else _typed(manifest["seed"], int),
-        _typed(manifest["engine"], str),
-        resolve_metrics(manifest["shown_metrics"], stored_metrics(manifest)),
-        [_scenario(entry) for entry in manifest["scenarios"]],
-        _typed(manifest["command"], str),
-        {name: str(version) for name, version in manifest["versions"].items()},
-        _typed(manifest["published"], str),
-        _view(manifest["view"]),
-    )
-
-
-def _view(entry: dict[str, Any]) -> View:
-    check_choice("statistic", entry["statistic"], STATISTICS)
-    baseline = None if entry["baseline"] is None else _typed(entry["baseline"], str)
-    return View(entry["statistic"], baseline, {k: float(v) for k, v in entry["margins"].items()})
-
-
-def _scenario(entry: dict[str, Any]) -> ScenarioRecord:
-    if not entry["algorithms"]:
-        raise ValueError("a scenario has no algorithms")
-    return ScenarioRecord(
-        _typed(entry["name"], str),
-        _typed(entry["description"], str),
-        _plain(entry["factors"]),
-        float(entry["first_class_weight"]),
-        bool(entry["knows_truth"]),
-        _typed(entry["folds"], int),
-        _typed(entry["requested"], int),
-        [
-            AlgorithmRecord(
-                _typed(algorithm["name"], str),
-                _typed(algorithm["description"], str),
-                _plain(algorithm["factors"]),
-                bool(algorithm["gives_posteriors"]),
-                None if algorithm["reference"] is None else _typed(algorithm["reference"], str),
-                Rows.merge([], []),
-            )
-            for algorithm in entry["algorithms"]
-        ],
-        [str(note) for note in entry["notes"]],
-    )
+    return manifest

@@ -1,23 +1,24 @@
 """Reading a stored run. Nothing is imported, unpickled or written, so a stranger's is safe."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
 from simulation_infrastructure.metrics.catalog import COUNTS, Metric, resolve_metrics
-from simulation_infrastructure.records import STRAY_RANDOMNESS, Rows, StudyRecord, column_names
-from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock, decode
-from simulation_infrastructure.storage.manifest import (
-    MANIFEST,
-    Manifest,
-    as_record,
-    read_manifest,
-    stored_metrics,
+from simulation_infrastructure.records import (
+    STRAY_RANDOMNESS,
+    Block,
+    Rows,
+    StudyRecord,
+    column_names,
 )
+from simulation_infrastructure.storage.blocks import DamagedError, decode
+from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
 
 ROWS = "rows"
+
+_Metrics = str | Iterable[str | Metric | Callable[..., float]]
 
 
 def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
@@ -34,25 +35,26 @@ def block_files(folder: Path) -> Iterator[Path]:
 
 def stored_blocks(
     folder: Path, manifest: Manifest, on_damage: Callable[[Path], None]
-) -> Iterator[StoredBlock]:
-    names = column_names(stored_metrics(manifest))
+) -> Iterator[tuple[str, Block]]:
+    """Each block with its scenario's name."""
+    names = column_names(manifest.measured())
     for path in sorted(block_files(folder)):
         try:
-            stored = decode(path, names)
+            run_id, scenario, block = decode(path, names)
         except DamagedError:
             on_damage(path)
             continue
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}.") from error
-        if stored.run_id != manifest["run_id"]:
+        if run_id != manifest.run_id:
             raise InputError(
                 f"{path} belongs to another run. Move it out: results are never mixed."
             )
-        yield stored
+        yield scenario, block
 
 
-def _chosen_metrics(manifest: Manifest, wanted: Any) -> tuple[Metric, ...]:
-    stored = stored_metrics(manifest)
+def _chosen_metrics(manifest: Manifest, wanted: _Metrics) -> tuple[Metric, ...]:
+    stored = manifest.measured()
     metrics = resolve_metrics(wanted, stored)
     for metric in metrics:
         if metric.needs != COUNTS and metric not in stored:
@@ -64,10 +66,14 @@ def _chosen_metrics(manifest: Manifest, wanted: Any) -> tuple[Metric, ...]:
 
 
 def load_record(
-    folder: Path, warn: Callable[[str], None], metrics: Any = None, scenarios: Any = None
+    folder: Path,
+    warn: Callable[[str], None],
+    metrics: _Metrics | None = None,
+    scenarios: str | Iterable[str] | None = None,
 ) -> StudyRecord:
+    """The stored rows. By default all scenarios, with the metrics that the latest run showed."""
     manifest = require_manifest(folder, warn)
-    record = as_record(manifest)
+    record = manifest.record()
     if metrics is not None:
         record.metrics = _chosen_metrics(manifest, metrics)
     record.scenarios = chosen_by_name("scenario", record.scenarios, scenarios)
@@ -77,20 +83,21 @@ def load_record(
     def skip(path: Path) -> None:
         warn(f"{path} is damaged and was left out. Running the study again recomputes its rows.")
 
-    for _, name, block in stored_blocks(folder, manifest, skip):
+    for name, block in stored_blocks(folder, manifest, skip):
         if scenario := by_name.get(name):
             scenario.sample = scenario.sample or block.sample
             if block.used_global_random and STRAY_RANDOMNESS not in scenario.notes:
                 scenario.notes.append(STRAY_RANDOMNESS)
             for algorithm, rows in block.rows.items():
                 parts[name, algorithm].append(rows)
-    names = column_names(stored_metrics(manifest))
+    names = column_names(manifest.measured())
     for scenario in record.scenarios:
         for entry in scenario.algorithms:
             entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)
         if scenario.finished > scenario.requested:
             # A note on where the latest command stopped would not describe these rows.
-            asked = f"{scenario.requested:,} replicates"
-            scenario.notes = [note for note in scenario.notes if asked not in note]
-            scenario.notes.append(f"All stored rows are shown. The latest run used {asked}.")
+            scenario.stopping_note = ""
+            scenario.notes.append(
+                f"All stored rows are shown. The latest run used {scenario.requested:,} replicates."
+            )
     return record

@@ -3,37 +3,98 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from simulation_infrastructure.errors import unknown
+import numpy as np
+
+from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.planning.plan import Plan, plan_algorithms, plan_source
-from simulation_infrastructure.planning.recipes import Variant
-from simulation_infrastructure.storage.locations import Rebuilder
-from simulation_infrastructure.storage.manifest import stored_metrics
+from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.recipes import Recipe, Variant
+from simulation_infrastructure.storage.manifest import HASH_MARK, SourceEntry
 from simulation_infrastructure.storage.reading import require_manifest
+from simulation_infrastructure.storage.sources import source_hash
 
 
 def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Plan:
     """This imports the plug-ins that the manifest names."""
     manifest = require_manifest(folder, lambda _: None)
-    scenarios = {entry["name"]: entry for entry in manifest["scenarios"]}
+    scenarios = {entry.name: entry for entry in manifest.scenarios}
     if scenario not in scenarios:
         raise unknown("scenario", scenario, scenarios)
-    rebuild = Rebuilder(folder, manifest["sources"])
-    source = plan_source(rebuild(scenarios[scenario]["spec"]))
-    stored = scenarios[scenario]["algorithms"]
+    rebuild = _Rebuilder(folder, manifest.sources)
+    source = plan_source(rebuild(scenarios[scenario].spec))
+    stored = scenarios[scenario].algorithms
     # The references are planned as entries too, so that each is the one that was stored.
-    recipes = [rebuild(entry[key]) for key in ("spec", "reference_spec") for entry in stored]
-    planned = plan_algorithms([Variant(recipe, str(i)) for i, recipe in enumerate(recipes)], source)
-    entries = [
-        replace(own, name=entry["name"], factors=entry["factors"], reference=reference.step)
+    specs = [entry.spec for entry in stored] + [entry.reference_spec for entry in stored]
+    variants = [Variant(rebuild(spec), str(i)) for i, spec in enumerate(specs)]
+    planned = plan_algorithms(variants, source)
+    algorithms = tuple(
+        replace(own, name=entry.name, factors=entry.factors, reference=reference.step)
         for entry, own, reference in zip(stored, planned, planned[len(stored) :], strict=False)
-    ]
-    metrics = [
-        replace(metric, function=rebuild(entry["spec"])) if "spec" in entry else metric
-        for metric, entry in zip(stored_metrics(manifest), manifest["metrics"], strict=True)
-    ]
+    )
+    metrics = tuple(
+        metric if entry.is_built_in else replace(metric, function=rebuild(entry.spec))
+        for metric, entry in zip(manifest.measured(), manifest.metrics, strict=True)
+    )
     for title in rebuild.edited:
         warn(f"{title} has been edited since the run")
-    return Plan(
-        scenario, source, tuple(entries), tuple(metrics), manifest["seed"], manifest["engine"]
-    )
+    return Plan(scenario, source, algorithms, metrics, manifest.seed, manifest.engine)
+
+
+_MAKERS: dict[str, Callable[..., object]] = {"path": Path, "array": np.array}
+_MAKERS |= {kind.__name__: kind for kind in (float, tuple, dict, set)}
+
+
+class _Rebuilder:
+    """The inverse of `specify`."""
+
+    def __init__(self, folder: Path, sources: dict[str, SourceEntry]) -> None:
+        self._folder, self._sources = folder, sources
+        self.edited: list[str] = []
+
+    def __call__(self, spec: object) -> Any:
+        match spec:
+            case list():
+                return [self(item) for item in spec]
+            case {"class": str(location), "params": dict(params)}:
+                return Recipe(self._find(location), self._each(params))
+            case {"class": str(location), "state": dict(state)}:
+                kind, members = self._find(location), self._each(state)
+                prototype = object.__new__(kind)
+                vars(prototype).update(members)
+                return Recipe(kind, members, prototype)
+            case {"call": str(location), "arguments": dict(arguments)}:
+                return self._find(location)(**self._each(arguments))
+            case {"name": str(location)}:
+                return self._find(location)
+            case dict():
+                (tag, content), *_ = spec.items()
+                if tag in _MAKERS:
+                    return _MAKERS[tag](self(content))
+                raise InputError(
+                    f"the study holds a Python object ({content}) that a manifest cannot describe "
+                    "in full, so it cannot be replayed. Give such arguments as numbers, text or "
+                    "lists."
+                )
+        return spec
+
+    def _each(self, members: dict[str, object]) -> dict[str, object]:
+        return {name: self(value) for name, value in members.items()}
+
+    def _find(self, location: str) -> Any:
+        if location not in self._sources:
+            return load_object(location, Path())
+        source, title = self._sources[location], location.rpartition(HASH_MARK)[0]
+        name, file = title.rpartition(":")[2], self._folder / (source.file or "")
+        is_script = source.module == "__main__"
+        # Importing a script that has no guard would run its whole study again.
+        if "<" in name or (is_script and not (file.is_file() and b"__main__" in file.read_bytes())):
+            raise InputError(
+                f"{title} was defined in a notebook, a function or an unguarded script, so it "
+                "cannot be imported. Put it in a file of its own."
+            )
+        found = load_object(f"{file}:{name}", Path())
+        if source_hash(found) != source.sha256 and title not in self.edited:
+            self.edited.append(title)
+        return found

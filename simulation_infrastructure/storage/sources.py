@@ -7,28 +7,30 @@ import inspect
 import linecache
 import symtable
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from importlib.machinery import PathFinder
 from types import CodeType, ModuleType
-from typing import Any
 
 from simulation_infrastructure.planning.plugins import is_user_module
 from simulation_infrastructure.planning.recipes import PLAIN
 
+Named = Callable[..., object]
+"""A class or a function."""
+
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def is_user_code(named: Any) -> bool:
+def is_user_code(named: Named) -> bool:
     is_code = isinstance(named, type) or inspect.isfunction(inspect.unwrap(named))
     return is_code and is_user_module(sys.modules.get(named.__module__))
 
 
-def source_hash(named: Any) -> str:
+def source_hash(named: Named) -> str:
     """Of a class or function, and of all the user's code that it refers to."""
     return hashlib.sha256("\n".join(_texts(named, set())).encode()).hexdigest()
 
 
-def _texts(named: Any, seen: set[int]) -> Iterator[str]:
+def _texts(named: Named | ModuleType, seen: set[int]) -> Iterator[str]:
     if id(named) in seen:
         return
     seen.add(id(named))
@@ -175,7 +177,7 @@ def _late_imports(statements: list[ast.stmt], seen: set[int]) -> Iterator[str]:
                 yield from _late_imports(body, seen)
 
 
-def _values(by_name: Any, seen: set[int]) -> Iterator[str]:
+def _values(by_name: Mapping[str, object] | Mapping[int, object], seen: set[int]) -> Iterator[str]:
     """What imported or enclosed names stand for."""
     for name, value in sorted(by_name.items()):
         if type(value) in PLAIN or _is_literal(value):
@@ -185,18 +187,18 @@ def _values(by_name: Any, seen: set[int]) -> Iterator[str]:
             yield from _texts(value, seen)
 
 
-def _is_literal(value: Any) -> bool:
+def _is_literal(value: object) -> bool:
     return type(value) is tuple and all(type(item) in PLAIN for item in value)
 
 
-def _functions(named: Any) -> Iterator[Any]:
+def _functions(named: Named) -> Iterator[Named]:
     for member in vars(named).values() if isinstance(named, type) else [named]:
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
         if inspect.isfunction(function) and function.__module__ == named.__module__:
             yield inspect.unwrap(function)
 
 
-def _compiled(named: Any, seen: set[int]) -> Iterator[str]:
+def _compiled(named: Named, seen: set[int]) -> Iterator[str]:
     """Where there is no source file, as in a notebook."""
     if isinstance(named, type):
         yield from _values({k: v for k, v in vars(named).items() if k[:2] != "__"}, seen)

@@ -1,7 +1,7 @@
 """A folder that one run is adding to. Nothing in it is overwritten, or mixed with other results."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,22 +9,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.ledger import Ledger
-from simulation_infrastructure.metrics.catalog import COUNTS, Metric
+from simulation_infrastructure.files import UNFINISHED_PREFIX, write_atomically
+from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block, StudyRecord
-from simulation_infrastructure.storage import blocks, changes
-from simulation_infrastructure.storage.atomic import UNFINISHED_PREFIX, write_atomically
-from simulation_infrastructure.storage.drift import check_versions
-from simulation_infrastructure.storage.manifest import (
-    MANIFEST,
-    SPARE,
-    Manifest,
-    describe,
-    read_manifest,
-    stored_metrics,
-    write_manifest,
-)
+from simulation_infrastructure.storage import changes
+from simulation_infrastructure.storage.blocks import encode
+from simulation_infrastructure.storage.describing import describe
+from simulation_infrastructure.storage.manifest import MANIFEST, SPARE, Manifest, read_manifest
 from simulation_infrastructure.storage.reading import ROWS, block_files, stored_blocks
 
 _LOCK, _DAMAGED = ".lock", "damaged"
@@ -34,6 +26,7 @@ _MOST_CHANGES_SHOWN = 5
 
 @contextmanager
 def open_store(folder: Path, warn: Callable[[str], None]) -> Iterator["Store"]:
+    """Hold the folder's lock, making the folder if need be."""
     try:
         _refuse_other_content(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -63,63 +56,69 @@ def _refuse_other_content(folder: Path) -> None:
 
 
 class Store:
+    """A run calls `widen`, `blocks` and `begin`, then `add` for each new block, then `finish`.
+
+    Attributes:
+        versions: Those that the stored rows were computed with. Empty for a new folder.
+    """
+
     def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
         self._folder, self._warn = folder, warn
         stored = read_manifest(folder, warn)
         # With no rows there is nothing to protect, so a corrected study may start afresh.
         self._stored = stored if any(block_files(folder)) else None
+        self._wanted: Manifest | None = None
+        self.versions = self._stored.versions if self._stored else {}
 
     def widen(self, plans: Sequence[Plan]) -> list[Plan]:
         """New rows measure all that the stored ones did, shown or not."""
-        kept = stored_metrics(self._stored) if self._stored else ()
-        asked = {metric.name for metric in plans[0].metrics}
-        extra = tuple(m for m in kept if m.name not in asked and self._is_built_in(m))
+        if self._stored is None:
+            return list(plans)
+        built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
+        unasked = built_in - {metric.name for metric in plans[0].metrics}
+        extra = tuple(m for m in self._stored.measured() if m.name in unasked and m.needs != COUNTS)
         return [replace(plan, metrics=plan.metrics + extra) for plan in plans]
 
-    def _is_built_in(self, metric: Metric) -> bool:
-        assert self._stored is not None
-        return metric.needs != COUNTS and {"name": metric.name} in self._stored["metrics"]
+    def blocks(self, record: StudyRecord, plans: Sequence[Plan]) -> Iterator[tuple[str, Block]]:
+        """Refuse a clash, then give every stored block with its scenario's name.
 
-    def resume(self, record: StudyRecord, ledgers: Mapping[str, Ledger]) -> None:
-        """Refuse a clash, put the stored rows in the ledgers, and write the study down."""
-        plans = [ledger.plan for ledger in ledgers.values()]
-        wanted = describe(record, plans, self._folder)
-        types = blocks.factor_types(record.scenarios, plans[0].metrics)
-        self._manifest: Manifest = wanted | {"run_id": uuid.uuid4().hex, "factor_columns": types}
-        if (stored := self._stored) is not None:
-            self._refuse(list(dict.fromkeys(changes.clashes(stored, wanted))))
-            for _, scenario, block in stored_blocks(self._folder, stored, self._set_aside):
-                if scenario in ledgers:
-                    ledgers[scenario].add(block)
-            if any(ledger.next_jobs() for ledger in ledgers.values()):
-                self._refuse(
-                    check_versions(stored["versions"], record.versions, ledgers, self._warn)
-                )
-            else:
-                wanted["versions"] = record.versions = stored["versions"]
-            self._manifest = changes.merged(stored, wanted)
-            self._manifest["factor_columns"] = types | stored["factor_columns"]
+        Scenarios that the study has dropped are among them. Damaged blocks are set aside.
+        """
+        self._admit(record, plans)
+        if self._stored is None:
+            return iter(())
+        return stored_blocks(self._folder, self._stored, self._set_aside)
+
+    def begin(self, record: StudyRecord, plans: Sequence[Plan]) -> None:
+        """Write the study down with `record.versions`, merged with what is stored."""
+        wanted = self._admit(record, plans)
+        wanted.versions = record.versions
+        self._manifest = changes.merged(self._stored, wanted) if self._stored else wanted
         self._scenarios = {scenario.name: scenario for scenario in record.scenarios}
-        for unfinished in (self._folder / ROWS).glob(f"{UNFINISHED_PREFIX}*"):
-            unfinished.unlink()
-        write_manifest(self._folder, self._manifest)
+        for place in (self._folder, self._folder / ROWS):
+            for unfinished in place.glob(f"{UNFINISHED_PREFIX}*"):
+                unfinished.unlink()
+        self._write_manifest()
 
     def add(self, scenario: str, block: Block) -> None:
+        """Keep a finished block of the scenario with that name."""
         manifest = self._manifest
-        name, content = blocks.encode(
-            block, self._scenarios[scenario], manifest["run_id"], manifest["factor_columns"]
+        name, content = encode(
+            block, self._scenarios[scenario], manifest.run_id, manifest.factor_columns
         )
-        write_atomically(self._folder / ROWS / name, content)
+        _write(self._folder / ROWS / name, content)
 
     def finish(self, record: StudyRecord) -> None:
         """Keep what is known only at the end: the notes, and how many replicates were needed."""
         latest = {scenario.name: scenario for scenario in record.scenarios}
-        for entry in self._manifest["scenarios"]:
-            if scenario := latest.get(entry["name"]):
-                entry.update(requested=scenario.requested, notes=scenario.notes)
-        write_manifest(self._folder, self._manifest)
+        for entry in self._manifest.scenarios:
+            if scenario := latest.get(entry.name):
+                entry.requested, entry.notes = scenario.requested, scenario.notes
+                entry.stopping_note = scenario.stopping_note
+        self._write_manifest()
 
-    def _refuse(self, clashes: list[str]) -> None:
+    def refuse(self, clashes: list[str]) -> None:
+        """Raise an InputError that lists the clashes, if there are any."""
         if clashes:
             hidden = len(clashes) - _MOST_CHANGES_SHOWN
             shown = "; ".join(clashes[:_MOST_CHANGES_SHOWN]) + f"; and {hidden} more" * (hidden > 0)
@@ -127,6 +126,21 @@ class Store:
                 f"{self._folder} holds results that this study would change: {shown}. "
                 "Undo the change, give the changed part a new name, or use another folder."
             )
+
+    def _admit(self, record: StudyRecord, plans: Sequence[Plan]) -> Manifest:
+        """Described once, before any plug-in has run and changed its own state."""
+        if self._wanted is None:
+            wanted = describe(record, plans, self._folder)
+            if self._stored:
+                self.refuse(list(dict.fromkeys(changes.clashes(self._stored, wanted))))
+            self._wanted = wanted
+        return self._wanted
+
+    def _write_manifest(self) -> None:
+        """Twice, because rows without their manifest are of little use."""
+        content = self._manifest.encode()
+        for name in (MANIFEST, SPARE):
+            _write(self._folder / name, content)
 
     def _set_aside(self, path: Path) -> None:
         place = self._folder / _DAMAGED
@@ -138,3 +152,14 @@ class Store:
                 f"{path} is damaged, and cannot be moved: {error.strerror}."
             ) from error
         self._warn(f"{path} is damaged. It was moved to {place}, and its rows are recomputed.")
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(
+            f"could not write {path}: {error.strerror}. All that was stored before is safe. "
+            "Make room or fix the folder, and run the same command again to resume."
+        ) from error
