@@ -10,11 +10,11 @@ from simulation_infrastructure.coordinator import Venue, run_study
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.planning.recipes import Variant, as_variant, make_recipe
 from simulation_infrastructure.progress import Progress, ProgressBar
+from simulation_infrastructure.published import find_study
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import cross, vary
-from simulation_infrastructure.studies.lookup import find_study
 from simulation_infrastructure.studies.study import Study
 
 

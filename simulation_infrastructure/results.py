@@ -1,14 +1,15 @@
 """What a run returns in Python."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simulation_infrastructure.analysis.views import viewed
 from simulation_infrastructure.errors import require_extra
+from simulation_infrastructure.published import layout_of
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting import exports, markup
 from simulation_infrastructure.reporting.html.writing import write_report
-from simulation_infrastructure.reporting.tables import study_sections
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,10 +17,22 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """Prints as tables in a terminal or a notebook. `run`, `compare` and `load` make these."""
+    """Prints as tables in a terminal or a notebook. `run`, `compare` and `load` make these.
+
+    Args:
+        record: The study's rows, and how they are to be read.
+
+    Example:
+        >>> from simulation_infrastructure import run
+        >>> results = run("lecture", replicates=2, metrics="gm", workers=1, quiet=True)
+        >>> results.summary()["algorithm"].unique().tolist()
+        ['LR', 'SMOTE', 'ClassWeights']
+        >>> "verdict" in results.view(baseline="LR").summary()
+        True
+    """
 
     def __init__(self, record: StudyRecord) -> None:
-        self._record = record
+        self._record, self._layout = record, layout_of(record)
 
     @property
     def partial(self) -> bool:
@@ -27,11 +40,21 @@ class Results:
         return self._record.is_partial
 
     def view(
-        self, *, baseline: str | None = None, margin: Any = None, statistic: str | None = None
+        self,
+        *,
+        baseline: str | None = None,
+        margin: float | Mapping[str, float] | None = None,
+        statistic: str | None = None,
     ) -> "Results":
-        """The same rows with paired verdicts against `baseline`, or read by their "median".
+        """The same rows, read another way. A choice left at None stays as it is.
 
-        `margin` is the difference that counts as equivalent: a number, or a dict by metric.
+        Args:
+            baseline: The algorithm against which the others get paired verdicts.
+            margin: The difference that counts as equivalent: a number, or a dict by metric.
+            statistic: "mean" or "median".
+
+        Returns:
+            New results. These are unchanged.
         """
         return Results(viewed(self._record, baseline, margin, statistic))
 
@@ -43,34 +66,49 @@ class Results:
 
     def rows(self) -> "pd.DataFrame":
         """A row for each scenario, replicate and algorithm."""
-        from simulation_infrastructure.reporting.frames import scenario_frame, stack
+        from simulation_infrastructure.reporting.frames import study_frame
 
-        return stack(scenario_frame(s, self._record.metrics) for s in self._record.scenarios)
+        return study_frame(self._record)
 
-    def figure(self, kind: str, **options: Any) -> "Figure":
-        """Draw "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets".
+    def figure(self, kind: str, **options: str | Iterable[str] | None) -> "Figure":
+        """Draw a matplotlib figure. This needs the `report` extra.
 
-        The options are `scenarios`, and `metric` and `factor` where they apply.
+        Args:
+            kind: "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets".
+            **options: `scenarios` names those to draw. `metric` names the one to draw, except in
+                "tradeoff" and "datasets". `factor` is the grid factor along the axis of "metrics".
         """
         require_extra("matplotlib", "report")
         from simulation_infrastructure.reporting.figures.drawing import draw
 
-        return draw(self._record, kind, **options)
+        return draw(self._record, self._layout, kind, options)
 
     def report(self, folder: str | Path, figures: str = "svg") -> Path:
-        """Write report.html and return its path. figures/ gets "svg", "pdf" or "png" files."""
-        return write_report(self._record, Path(folder).expanduser(), figures)
+        """Write a self-contained page, and its figures as files. This needs the `report` extra.
+
+        Args:
+            folder: Where report.html and figures/ go. It is made if it is missing.
+            figures: The format of the files in figures/: "svg", "pdf" or "png".
+
+        Returns:
+            The path of report.html.
+        """
+        return write_report(self._record, self._layout, Path(folder).expanduser(), figures)
 
     def to_markdown(self) -> str:
-        return markup.to_markdown(study_sections(self._record))
+        """The tables and their notes, as they are printed."""
+        return markup.to_markdown(self._layout.sections(self._record))
 
     def to_latex(self) -> str:
-        return markup.to_latex(study_sections(self._record))
+        """The tables and their notes as LaTeX, for the booktabs package."""
+        return markup.to_latex(self._layout.sections(self._record))
 
     def to_csv(self) -> str:
-        return exports.to_csv(exports.long_table(self._record))
+        """The lines of `summary` as CSV, at full precision."""
+        return exports.to_csv(self._record)
 
     def to_json(self) -> str:
-        return exports.to_json(self._record, exports.long_table(self._record))
+        """The lines of `summary` as JSON, beside the study's settings, ranks and notes."""
+        return exports.to_json(self._record, self._layout)
 
     __repr__ = _repr_markdown_ = to_markdown

@@ -1,7 +1,7 @@
 """Each algorithm against a baseline, dataset by dataset, with a verdict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Difference:
         if self.metric.better is None:
             return "higher" if self.low > 0 else "lower"
         return "better" if (self.low > 0) == (self.metric.better == "higher") else "worse"
+
+
+def with_baseline(record: StudyRecord) -> StudyRecord:
+    """The first algorithm, unless one was chosen. Cross-validation has ranks, and needs none."""
+    simulated = next((scenario for scenario in record.scenarios if not scenario.folds), None)
+    if record.view.baseline is not None or simulated is None:
+        return record
+    return replace(record, view=replace(record.view, baseline=simulated.algorithms[0].name))
 
 
 def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Difference]:

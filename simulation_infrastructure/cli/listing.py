@@ -7,14 +7,14 @@ from simulation_infrastructure.cli import DONE
 from simulation_infrastructure.metrics.catalog import BUILT_IN as METRICS
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.recipes import parameters_of
+from simulation_infrastructure.published import STUDIES
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS
-from simulation_infrastructure.studies.lookup import BUILT_IN as STUDIES
 
 
 def execute(_: Namespace) -> int:
     print("Studies")
-    for name, summary in STUDIES.items():
-        print(f"  {name:17}{summary}")
+    for name, study in STUDIES.items():
+        print(f"  {name:17}{study.summary}")
     for title, kinds in (("DGPs", DGPS), ("Algorithms", ALGORITHMS)):
         print(f"\n{title}")
         for name, kind in kinds.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from simulation_infrastructure.analysis.views import viewed
 from simulation_infrastructure.cli.output import show, tell, view_choices, warn
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.reporting.html.writing import write_report
+from simulation_infrastructure.results import Results
 from simulation_infrastructure.storage.reading import load_record
 
 
@@ -18,7 +18,7 @@ def execute(arguments: Namespace) -> int:
     status = show(record, arguments)
     sys.stdout.flush()  # The tables need not wait for the figures.
     try:
-        report = write_report(record, folder, arguments.figures)
+        report = Results(record).report(folder, arguments.figures)
     except InputError as error:
         warn(f"the tables are printed, but report.html was not written: {error}")
     else:

@@ -14,8 +14,8 @@ from simulation_infrastructure.cli.output import (
 from simulation_infrastructure.coordinator import Venue, run_study
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import split_list
+from simulation_infrastructure.published import find_study
 from simulation_infrastructure.studies.files import load_metrics
-from simulation_infrastructure.studies.lookup import find_study
 from simulation_infrastructure.studies.study import Study
 
 

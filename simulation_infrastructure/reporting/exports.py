@@ -4,19 +4,19 @@ import csv
 import io
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.records import StudyRecord, factor_columns
 from simulation_infrastructure.reporting.notes import scenario_notes
-from simulation_infrastructure.reporting.rank_tables import rank_groups
+from simulation_infrastructure.reporting.tables import Layout
 
 _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")
 
 
-def long_table(record: StudyRecord) -> list[dict[str, Any]]:
+def long_table(record: StudyRecord) -> list[dict[str, object]]:
     """A line for each scenario, algorithm and metric."""
     lines = []
     for scenario in record.scenarios:
@@ -25,7 +25,7 @@ def long_table(record: StudyRecord) -> list[dict[str, Any]]:
             for metric in record.metrics:
                 summary = summarise(scenario, algorithm, metric)
                 mean, median = summary.mean, summary.median
-                line = {
+                line: dict[str, object] = {
                     "scenario": scenario.name,
                     "algorithm": algorithm.name,
                     "metric": metric.name,
@@ -46,19 +46,19 @@ def long_table(record: StudyRecord) -> list[dict[str, Any]]:
     return lines
 
 
-def _paired_columns(d: Difference | None) -> dict[str, Any]:
+def _paired_columns(d: Difference | None) -> dict[str, object]:
     values = d and (*d.estimate, d.low, d.high, d.n, d.margin, d.verdict)
     return dict(zip(_PAIRED_COLUMNS, values or [None] * len(_PAIRED_COLUMNS), strict=True))
 
 
-def _or_none(value: Any) -> Any:
+def _or_none(value: object) -> object:
     """NaN is missing. Infinity, which a grid value can be, becomes text: JSON has none."""
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value
 
 
-def _spreadsheet_safe(value: Any) -> Any:
+def _spreadsheet_safe(value: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     is_risky = isinstance(value, str) and (
         value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
@@ -66,20 +66,22 @@ def _spreadsheet_safe(value: Any) -> Any:
     return f"'{value}" if is_risky else _or_none(value)
 
 
-def to_csv(lines: list[dict[str, Any]]) -> str:
+def to_csv(record: StudyRecord) -> str:
+    lines = long_table(record)
     header = list(dict.fromkeys(key for line in lines for key in line))
     rows = (_csv_row([line.get(key) for key in header]) for line in lines)
     return _csv_row(header) + "".join(rows)
 
 
-def _csv_row(cells: list[Any]) -> str:
+def _csv_row(cells: Iterable[object]) -> str:
     """Written with CRLF: Python 3.11 quotes only the line breaks that are in the terminator."""
     text = io.StringIO()
     csv.writer(text).writerow(map(_spreadsheet_safe, cells))
     return text.getvalue().removesuffix("\r\n") + "\n"
 
 
-def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
+def to_json(record: StudyRecord, layout: Layout) -> str:
+    lines = long_table(record)
     content = {
         "study": record.name,
         "seed": record.seed,
@@ -89,7 +91,7 @@ def to_json(record: StudyRecord, lines: list[dict[str, Any]]) -> str:
         "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
         "ranks": [
             {"group": group.title, "metric": metric, "rejects": ranking.rejects, **asdict(ranking)}
-            for group in rank_groups(record)
+            for group in layout.rank_groups(record)
             for metric, ranking in group.by_metric.items()
         ],
         "notes": {s.name: scenario_notes(s, record.metrics) for s in record.scenarios},

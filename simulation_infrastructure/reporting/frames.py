@@ -1,7 +1,6 @@
 """Records as pandas data frames, a row for each replicate and algorithm."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from simulation_infrastructure.records import (
     DATASET_COLUMNS,
     AlgorithmRecord,
     ScenarioRecord,
+    StudyRecord,
     factor_columns,
 )
 
@@ -34,8 +34,9 @@ def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.Da
     return frame.sort_values("replicate", kind="stable", ignore_index=True)
 
 
-def stack(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(list(frames), ignore_index=True)
+def study_frame(record: StudyRecord) -> pd.DataFrame:
+    frames = [scenario_frame(scenario, record.metrics) for scenario in record.scenarios]
+    return pd.concat(frames, ignore_index=True)
 
 
 def _algorithm_frame(
@@ -44,7 +45,7 @@ def _algorithm_frame(
     rows = algorithm.rows
     numbers = rows.replicates.tolist()
     sizes = rows.columns["n_training"]
-    columns: dict[str, Any] = {
+    columns: dict[str, object] = {
         "scenario": scenario.name,
         "replicate": rows.replicates,
         "algorithm": algorithm.name,

@@ -14,6 +14,7 @@ _MOST_CAUSES = 3
 
 def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
     return [
+        *filter(None, [scenario.stopping_note]),
         *failure_notes(scenario),
         *_gap_notes(scenario, metrics),
         *_warning_notes(scenario),

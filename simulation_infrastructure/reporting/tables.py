@@ -1,59 +1,84 @@
-"""A study's record as sections: a table for each scenario."""
+"""A study's record as tables: of each scenario, of paired verdicts, and of ranks."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from simulation_infrastructure.analysis.paired import FEWEST_PAIRS, LEVEL, Difference, differences
+from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.carriero import carriero_sections
-from simulation_infrastructure.reporting.document import Section, Table, decimals_for, with_error
+from simulation_infrastructure.reporting.document import (
+    Section,
+    Table,
+    decimals_for,
+    listed,
+    number,
+    with_error,
+)
 from simulation_infrastructure.reporting.notes import scenario_notes
-from simulation_infrastructure.reporting.paper import paper_sections
-from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
-from simulation_infrastructure.reporting.verdicts import verdict_sections
 
 
-def study_sections(record: StudyRecord) -> list[Section]:
-    started = [s for s in record.scenarios if s.has_started]
-    if record.published == "paper":
-        sections = paper_sections(record)
-        sections += [section for s in started for section in verdict_sections(record, s)]
-    else:
-        sections = [
-            section for scenario in started for section in scenario_sections(record, scenario)
-        ]
-    if record.published == "carriero":
-        sections += carriero_sections(record)
-    sections += map(rank_section, rank_groups(record))
-    if record.is_partial:
-        done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
-        asked = sum(scenario.requested for scenario in record.scenarios)
-        lead = f"Only {done:,} of {counted(asked, 'replicate')} are finished."
-        if waiting := len(record.scenarios) - len(started):
-            lead += f" {counted(waiting, 'scenario')} did not start."
-        sections.insert(0, Section("Partial results", lead))
-    return sections
+class RankGroup(NamedTuple):
+    title: str
+    names: Sequence[str]
+    by_metric: dict[str, Ranking]
+
+
+class Layout:
+    """How a record is set out. A published study overrides `body` or `ranked_together`."""
+
+    def body(self, record: StudyRecord) -> list[Section]:
+        """The tables that come before the ranks."""
+        started = (scenario for scenario in record.scenarios if scenario.has_started)
+        return [section for scenario in started for section in scenario_sections(record, scenario)]
+
+    def ranked_together(self, record: StudyRecord) -> Mapping[str, Sequence[str]]:
+        """The algorithms that are ranked against each other, by the title of their table."""
+        names = dict.fromkeys(a.name for s in record.scenarios if s.folds for a in s.algorithms)
+        return {"Average ranks": tuple(names)}
+
+    def sections(self, record: StudyRecord) -> list[Section]:
+        """All that is printed."""
+        sections = [*self.body(record), *map(rank_section, self.rank_groups(record))]
+        return [_partial_section(record), *sections] if record.is_partial else sections
+
+    def rank_groups(self, record: StudyRecord) -> list[RankGroup]:
+        """Shared by tables, JSON and diagrams. None for a simulation, or for a single dataset."""
+        datasets = [scenario for scenario in record.scenarios if scenario.folds]
+        if len(datasets) < 2:
+            return []
+        groups = []
+        for title, names in self.ranked_together(record).items():
+            if found := {m.name: r for m in record.metrics if (r := rank_by(datasets, names, m))}:
+                groups.append(RankGroup(title, names, found))
+        return groups
+
+
+def _partial_section(record: StudyRecord) -> Section:
+    done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
+    asked = sum(scenario.requested for scenario in record.scenarios)
+    lead = f"Only {done:,} of {counted(asked, 'replicate')} are finished."
+    if waiting := sum(not scenario.has_started for scenario in record.scenarios):
+        lead += f" {counted(waiting, 'scenario')} did not start."
+    return Section("Partial results", lead)
 
 
 def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
-    own = _scenario_section(scenario, record.metrics, record.view.statistic)
-    return [own, *verdict_sections(record, scenario)]
-
-
-def _scenario_section(
-    scenario: ScenarioRecord, metrics: Sequence[Metric], statistic: str
-) -> Section:
+    metrics, statistic = record.metrics, record.view.statistic
     columns = [_column(scenario, metric, statistic) for metric in metrics]
     rows = [[a.name, *cells] for a, *cells in zip(scenario.algorithms, *columns, strict=True)]
-    return Section(
+    own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
         _lead(scenario, statistic),
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),
     )
+    return [own, *verdict_sections(record, scenario)]
 
 
 def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
@@ -65,10 +90,11 @@ def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[st
 
 def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
-    size = (f"{counts[0]:,} to " if len(counts) > 1 else "") + counted(counts[-1], "replicate")
+    most = counted(counts[-1], "repeat" if scenario.folds else "replicate")
+    size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
     lead = f"{statistic.capitalize()} (Monte Carlo standard error) of {size}."
     if scenario.folds:
-        repeats = f", {statistic} of {size.replace('replicate', 'repeat')}" * (counts[-1] > 1)
+        repeats = f", {statistic} of {size}" * (counts[-1] > 1)
         lead = (
             f"Pooled predictions of stratified {scenario.folds}-fold cross-validation{repeats}. "
             "Folds are not independent, so there is no standard error."
@@ -79,3 +105,84 @@ def _lead(scenario: ScenarioRecord, statistic: str) -> str:
         return lead
     rows, share = columns["n_training"][drawn].mean(), columns["train_prevalence"][drawn].mean()
     return f"{lead} Training sets have {rows:,.0f} rows, {share:.1%} of them in class 1."
+
+
+def compared_quantity(metric: Metric) -> str:
+    is_distance = isinstance(metric.better, float)
+    return f"distance of {metric.name} from {metric.better:g}" if is_distance else metric.name
+
+
+def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
+    """One, or none where the scenario has no baseline."""
+    found = differences(record, scenario)
+    if not found:
+        return []
+    title = f"{scenario.name}: against {record.view.baseline}"
+    if scenario.folds:
+        rows = [
+            [compared_quantity(d.metric), d.algorithm, number(d.estimate.value, sign="+")]
+            for d in found
+        ]
+        lead = "One dataset gives no standard error, so there are no verdicts."
+        return [Section(title, lead, Table(["metric", "algorithm", "difference"], rows, 2))]
+    lead = (
+        f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
+        f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
+    )
+    header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
+    return [Section(title, lead, Table(header, _verdict_rows(found), 3), _verdict_notes(found))]
+
+
+def _verdict_rows(found: Sequence[Difference]) -> list[list[str]]:
+    rows = []
+    for d in found:
+        decimals = max(4, decimals_for(o.estimate.mcse for o in found if o.metric is d.metric))
+        low, high = (number(end, decimals, "+") for end in (d.low, d.high))
+        rows.append(
+            [
+                *(compared_quantity(d.metric), d.algorithm, d.verdict),
+                *(number(d.estimate.value, decimals, "+"), number(d.estimate.mcse, decimals)),
+                *("-" if math.isnan(d.low) else f"{low} to {high}", f"{d.n:,}"),
+            ]
+        )
+    return rows
+
+
+def _verdict_notes(found: Sequence[Difference]) -> list[str]:
+    by_margin: dict[float, dict[str, None]] = {}
+    for d in found:
+        by_margin.setdefault(d.margin, {})[d.metric.name] = None
+    margins = "; ".join(f"{margin:g} for {', '.join(names)}" for margin, names in by_margin.items())
+    notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
+    if any(math.isnan(d.low) for d in found):
+        notes.append(f"An interval needs at least {FEWEST_PAIRS} pairs, and a median's a few more.")
+    return notes
+
+
+def rank_section(group: RankGroup) -> Section:
+    rankings = group.by_metric.values()
+    ranks = [{name: f"{rank:.2f}" for name, rank in r.average_ranks.items()} for r in rankings]
+    p_values = [f"{r.p_value:.3f}" if r.p_value >= 0.001 else "< 0.001" for r in rankings]
+    rows = [
+        *([name, *(column.get(name, "n/a") for column in ranks)] for name in group.names),
+        ["datasets", *(str(r.datasets) for r in rankings)],
+        ["Friedman's p", *p_values],
+        ["critical difference", *(f"{r.critical_difference:.2f}" for r in rankings)],
+    ]
+    return Section(
+        group.title,
+        f"1 is best. Where Friedman's test rejects at {FRIEDMAN_LEVEL:.2f}, ranks further apart "
+        f"than Nemenyi's critical difference (at {NEMENYI_LEVEL:.2f}) differ.",
+        Table(["algorithm", *group.by_metric], rows),
+        [rank_finding(metric, ranking) for metric, ranking in group.by_metric.items()],
+    )
+
+
+def rank_finding(metric: str, ranking: Ranking) -> str:
+    if not ranking.rejects:
+        return f"On {metric}, Friedman's test finds no difference."
+    beaten: dict[str, list[str]] = {}
+    for better, worse in ranking.differing_pairs():
+        beaten.setdefault(better, []).append(worse)
+    clauses = [f"{better} ranks above {listed(worse)}" for better, worse in beaten.items()]
+    return f"On {metric}, {'; '.join(clauses) or 'Friedman rejects, but no single pair differs'}."

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from simulation_infrastructure.analysis.ranks import rank
-from simulation_infrastructure.reporting.published import published_rows
-from simulation_infrastructure.reporting.rank_tables import PAPER_GROUPS
+from simulation_infrastructure.published.built_in import published_rows
+from simulation_infrastructure.published.paper import TABLES
 
 # The average ranks that Krasanakis et al.'s printed tables give, and whether Friedman rejects.
 EXPECTED = {
@@ -21,7 +21,7 @@ EXPECTED = {
 
 @pytest.mark.parametrize(("table", "metric"), EXPECTED)
 def test_the_published_tables_give_the_published_ranks(table, metric):
-    names, rows = PAPER_GROUPS[f"Table {table}"], published_rows(f"paper_table{table}")
+    names, rows = TABLES[table - 4].ranked, published_rows(f"paper_table{table}")
     values = np.array([[float(r[metric]) for r in rows if r["algorithm"] == n] for n in names]).T
     ranking = rank(names, -values if metric in ("gm", "auc") else values)
     ranks = [round(value, 2) for value in ranking.average_ranks.values()]

@@ -11,7 +11,7 @@ from simulation_infrastructure import InputError, Results
 from simulation_infrastructure.analysis.paired import differences
 from simulation_infrastructure.records import View
 from simulation_infrastructure.reporting.figures.drawing import render
-from simulation_infrastructure.reporting.rank_tables import rank_groups
+from simulation_infrastructure.reporting.tables import Layout
 
 
 def grid(**levels):
@@ -115,7 +115,7 @@ def test_nested_loop_sorts_the_scenarios_into_loops(made_up):
 
 def test_the_diagram_has_the_tables_ranks_and_joins_what_does_not_differ(made_up):
     record = made_up({f"set {i}": {} for i in range(5)}, folds=10, replicates=1)
-    ranking = rank_groups(record)[0].by_metric["auc"]
+    ranking = Layout().rank_groups(record)[0].by_metric["auc"]
     (axes,) = Results(record).figure("ranks", metric="auc").axes
     drawn = {name: lines(axes, name)[0].get_xdata()[0] for name in ("LR", "A", "B")}
     assert drawn == ranking.average_ranks == {"LR": 3, "A": 2, "B": 1}

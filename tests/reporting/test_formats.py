@@ -5,6 +5,7 @@ import json
 import pytest
 
 from algorithms import LR
+from simulation_infrastructure import Results
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,12 @@ def test_a_missing_number_is_empty_in_csv_and_null_in_json(simulate, plain_algor
     results = simulate(plain_algorithm, metrics="auc")
     assert next(csv.DictReader(io.StringIO(results.to_csv())))["mean"] == ""
     assert json.loads(results.to_json())["results"][0]["mean"] is None
+
+
+def test_the_stopping_note_comes_first_where_there_is_one(made_up):
+    record = made_up()
+    for scenario in record.scenarios:
+        scenario.notes = ["Another note."]
+    record.scenarios[0].stopping_note = "Stopped at 30."
+    notes = json.loads(Results(record).to_json())["notes"]
+    assert notes == {"big": ["Stopped at 30.", "Another note."], "small": ["Another note."]}

@@ -13,6 +13,7 @@ from simulation_infrastructure.metrics.catalog import POSTERIORS, Metric
 from simulation_infrastructure.records import View
 from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.html.page import page
+from simulation_infrastructure.reporting.tables import Layout
 
 
 class Parsed(HTMLParser):
@@ -30,7 +31,7 @@ class Parsed(HTMLParser):
 
 
 def sentences(record):
-    return [note for section in findings(record) for note in section.notes]
+    return [note for section in findings(record, Layout()) for note in section.notes]
 
 
 @pytest.fixture(scope="module")
@@ -83,15 +84,15 @@ def test_cross_validation_has_ranks_for_findings(made_up):
 
 
 def test_one_replicate_decides_nothing(made_up):
-    text = Parsed(page(made_up(replicates=1), [])).text
+    text = Parsed(page(made_up(replicates=1), Layout(), [])).text
     assert "A and B are undecided against LR in both scenarios." in text
 
 
 def test_a_run_from_python_says_whose_versions_are_shown(made_up):
     record = made_up()
-    assert "these are the ones that made this report" in page(record, [])
+    assert "these are the ones that made this report" in page(record, Layout(), [])
     record.command, record.versions = "imbsim run mine.toml", {"numpy": "0.0.7"}
-    html = page(record, [])
+    html = page(record, Layout(), [])
     assert "<pre>imbsim run mine.toml</pre>" in html
     assert "<td>numpy</td><td>0.0.7</td>" in html
 
@@ -110,7 +111,7 @@ def test_a_partial_run_in_which_all_failed_still_has_a_report(made_up, tmp_path)
 
 
 def test_a_large_grid_has_some_tables_and_findings_from_all(made_up):
-    text = Parsed(page(made_up({f"s{i}": {"n": i} for i in range(100)}), [])).text
+    text = Parsed(page(made_up({f"s{i}": {"n": i} for i in range(100)}), Layout(), [])).text
     assert "Showing 40 of 100 scenarios" in text
     assert "A and B are better than LR in all 100 scenarios." in text
 

@@ -1,1 +1,1 @@
-"""The figures, a module each. They import matplotlib, so are themselves imported on first use."""
+"""The figures. They import matplotlib, so are themselves imported on first use."""

@@ -6,13 +6,18 @@ from itertools import chain
 
 from matplotlib.axes import Axes
 
-from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
+from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.reporting.figures.baseline import with_baseline
-from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, Sheet, title_width
-from simulation_infrastructure.reporting.figures.style import GREY, PALE, plain
-from simulation_infrastructure.reporting.verdicts import compared_quantity
+from simulation_infrastructure.reporting.figures.sheet import (
+    GREY,
+    MOST_METRICS,
+    PALE,
+    Sheet,
+    plain,
+    title_width,
+)
+from simulation_infrastructure.reporting.tables import compared_quantity
 
 _MOST_ROWS, _LABEL_WIDTH = 80, 40
 

@@ -1,37 +1,36 @@
 """From a record and a kind to a figure, and from a figure to a file's bytes."""
 
-import inspect
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from simulation_infrastructure.errors import check_choice, chosen_by_name, located, unknown
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.errors import check_choice, chosen_by_name, located
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.figures import (
-    datasets,
     differences,
     metrics,
     nested_loop,
     ranks,
-    tradeoff,
+    scatter,
 )
 from simulation_infrastructure.reporting.figures.sheet import Sheet
+from simulation_infrastructure.reporting.tables import Layout
 
-_KINDS: dict[str, Callable[..., None]] = {
-    "metrics": metrics.draw,
-    "differences": differences.draw,
-    "tradeoff": tradeoff.draw,
-    "nested_loop": nested_loop.draw,
-    "ranks": ranks.draw,
-    "datasets": datasets.draw,
+# What draws each kind, and the options that it takes besides `scenarios`.
+_KINDS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
+    "metrics": (metrics.draw, ("metric", "factor")),
+    "differences": (differences.draw, ("metric",)),
+    "tradeoff": (scatter.draw_tradeoff, ()),
+    "nested_loop": (nested_loop.draw, ("metric",)),
+    "ranks": (ranks.draw, ("metric",)),
+    "datasets": (scatter.draw_datasets, ()),
 }
 
-_SETTINGS: dict[Any, Any] = {
+_SETTINGS: dict[Any, object] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "xtick.labelsize": 8.5,
@@ -44,28 +43,28 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 # Without a date, the same rows give the same bytes.
-_METADATA: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def draw(record: StudyRecord, kind: str, **options: Any) -> Figure:
+def draw(
+    record: StudyRecord,
+    layout: Layout,
+    kind: str,
+    options: Mapping[str, str | Iterable[str] | None],
+) -> Figure:
     check_choice("figure", kind, tuple(_KINDS))
-    valid = [*list(inspect.signature(_KINDS[kind]).parameters)[1:], "scenarios"]
+    draw_kind, own = _KINDS[kind]
     with located(f"figure {kind!r}"), rc_context(_SETTINGS):
         for name in options:
-            if name not in valid:
-                raise unknown("option", name, valid)
-        scenarios = chosen_by_name("scenario", record.scenarios, options.pop("scenarios", None))
-        if options.get("metric") is not None:
-            options["metric"] = _metric(record, options["metric"])
-        sheet = Sheet(record, scenarios)
-        _KINDS[kind](sheet, **options)
+            check_choice("option", name, (*own, "scenarios"))
+        scenarios = chosen_by_name("scenario", record.scenarios, options.get("scenarios"))
+        arguments: dict[str, object] = {name: options.get(name) for name in own}
+        if (metric := options.get("metric")) is not None:
+            check_choice("metric", metric, tuple(m.name for m in record.metrics))
+            arguments["metric"] = next(m for m in record.metrics if m.name == metric)
+        sheet = Sheet(record, layout, scenarios)
+        draw_kind(sheet, **arguments)
         return sheet.finished()
-
-
-def _metric(record: StudyRecord, name: str) -> Metric:
-    by_name = {metric.name: metric for metric in record.metrics}
-    check_choice("metric", name, tuple(by_name))
-    return by_name[name]
 
 
 def render(figure: Figure, extension: str) -> bytes:

@@ -1,8 +1,9 @@
-"""The grid behind a study's scenarios or algorithms."""
+"""The grid behind a study's scenarios or algorithms, and its results along one factor."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
+from simulation_infrastructure.errors import InputError, option, unknown
 from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord
 
 Member = ScenarioRecord | AlgorithmRecord
@@ -17,29 +18,94 @@ def stem(member: Member) -> str:
     return member.name[: min(found)].rstrip(" ,([") if found else ""
 
 
-def grid_values(member: Member) -> dict[str, Any]:
+def grid_values(member: Member) -> dict[str, object]:
     """Where several DGPs have a grid, which one it is counts as the outermost factor."""
     is_scenario = isinstance(member, ScenarioRecord)
     return {_DGP: stem(member), **member.factors} if is_scenario else member.factors
 
 
-def levels(values: Iterable[Any]) -> list[str]:
+def _levels(values: Iterable[object]) -> list[str]:
     """As labels: numbers in rising order, and anything else in the order given."""
-    distinct = list({label(value): value for value in values}.values())
-    if all(isinstance(value, (int, float)) for value in distinct):
-        distinct.sort()
-    return [label(value) for value in distinct]
+    distinct = {label(value): value for value in values}
+    numbers = {text: value for text, value in distinct.items() if isinstance(value, (int, float))}
+    return sorted(numbers, key=numbers.__getitem__) if numbers == distinct else list(distinct)
 
 
-def label(value: Any) -> str:
+def label(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def varying(members: Sequence[Member]) -> dict[str, list[str]]:
     """The levels of each factor that has several."""
-    seen: dict[str, list[Any]] = {}
+    seen: dict[str, list[object]] = {}
     for member in members:
         for factor, value in grid_values(member).items():
             if value != "":
                 seen.setdefault(factor, []).append(value)
-    return {factor: found for factor, values in seen.items() if len(found := levels(values)) > 1}
+    return {factor: found for factor, values in seen.items() if len(found := _levels(values)) > 1}
+
+
+class Cell(NamedTuple):
+    level: str | None
+    """None for an algorithm that does not have the factor."""
+    scenario: ScenarioRecord
+    algorithm: AlgorithmRecord
+
+
+class FactorAxis(NamedTuple):
+    """Which results share a panel of the metrics figure, and where each stands on its axis."""
+
+    factor: str
+    """Empty where the axis lists the scenarios."""
+    levels: list[str]
+    facets: dict[str, list[Cell]]
+    """By title. Nothing is averaged: each setting of the other factors has its own panel."""
+    of_algorithms: bool = False
+
+
+def axis_for(scenarios: Sequence[ScenarioRecord], factor: str | None) -> FactorAxis:
+    """By default along the factor with the most levels, a scenario's before an algorithm's."""
+    of_scenarios = varying(scenarios)
+    of_algorithms = varying([a for scenario in scenarios for a in scenario.algorithms])
+    offered = of_scenarios or of_algorithms
+    chosen = factor or max(reversed(offered), key=lambda name: len(offered[name]), default="")
+    if chosen in of_scenarios:
+        if facets := _facets(scenarios, chosen, list(of_scenarios)):
+            return FactorAxis(chosen, of_scenarios[chosen], facets)
+        if factor:
+            raise InputError(
+                f"some scenarios have the same {factor} and no other factor tells them apart. "
+                f"Choose among them with {option('scenarios')}."
+            )
+    elif chosen in of_algorithms:
+        facets = {
+            s.name: [
+                Cell(label(a.factors[chosen]) if chosen in a.factors else None, s, a)
+                for a in s.algorithms
+            ]
+            for s in scenarios
+        }
+        return FactorAxis(chosen, of_algorithms[chosen], facets, of_algorithms=True)
+    elif factor:
+        raise unknown("varying factor", factor, [*of_scenarios, *of_algorithms])
+    cells = [Cell(s.name, s, a) for s in scenarios for a in s.algorithms]
+    return FactorAxis("", [s.name for s in scenarios], {"": cells})
+
+
+def _facets(
+    scenarios: Sequence[ScenarioRecord], factor: str, factors: Sequence[str]
+) -> dict[str, list[Cell]]:
+    """Empty where two scenarios would fall on one place."""
+    placed = [(s, values) for s in scenarios if (values := grid_values(s)).get(factor, "") != ""]
+    is_enough = len({label(values[factor]) for _, values in placed}) == len(placed)
+    others = [] if is_enough else [name for name in factors if name != factor]
+    facets: dict[str, list[Cell]] = {}
+    taken = set()
+    for scenario, values in placed:
+        title = ", ".join(f"{name}={label(values[name])}" for name in others if name in values)
+        level = label(values[factor])
+        if (title, level) in taken:
+            return {}
+        taken.add((title, level))
+        facets.setdefault(title, []).extend(Cell(level, scenario, a) for a in scenario.algorithms)
+    return facets

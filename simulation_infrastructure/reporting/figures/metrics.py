@@ -6,42 +6,42 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.reporting.figures.factors import stem
-from simulation_infrastructure.reporting.figures.layouts import Cell, Layout, layout_for
+from simulation_infrastructure.reporting.figures.factors import Cell, FactorAxis, axis_for, stem
 from simulation_infrastructure.reporting.figures.sheet import (
+    GREY,
     MOST_METRICS,
     MOST_PANELS,
     Sheet,
     columns_for,
     mark_empty,
     metric_title,
+    plain,
     title_width,
 )
-from simulation_infrastructure.reporting.figures.style import GREY, plain
 
 _MOST_LEVELS = 30
 
 
 def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) -> None:
     sheet.note_estimates()
-    layout = layout_for(sheet.scenarios, factor)
-    placed = {cell.scenario.name for cells in layout.facets.values() for cell in cells}
+    along = axis_for(sheet.scenarios, factor)
+    placed = {cell.scenario.name for cells in along.facets.values() for cell in cells}
     if len(placed) < len(sheet.scenarios):
-        sheet.note(f"Scenarios without {layout.factor} are left out.")
-    what = f"values of {layout.factor}" if layout.factor else "scenarios"
-    layout = layout._replace(levels=sheet.capped(layout.levels, _MOST_LEVELS, what))
-    if layout.factor:
+        sheet.note(f"Scenarios without {along.factor} are left out.")
+    what = f"values of {along.factor}" if along.factor else "scenarios"
+    along = along._replace(levels=sheet.capped(along.levels, _MOST_LEVELS, what))
+    if along.factor:
         sheet.note(f"The {what} are evenly spaced.")
     metrics = [metric] if metric else sheet.capped(sheet.record.metrics, MOST_METRICS, "metrics")
-    most = min(MOST_PANELS // len(metrics), 4 if len(layout.levels) > 12 else 12)
-    facets = sheet.capped(list(layout.facets), most, "settings of the other factors")
+    most = min(MOST_PANELS // len(metrics), 4 if len(along.levels) > 12 else 12)
+    facets = sheet.capped(list(along.facets), most, "settings of the other factors")
     names = sheet.algorithms(sheet.scenarios)
 
     count = len(metrics) * len(facets)
-    crowd = len(layout.levels) * (1 if layout.of_algorithms else len(names))
-    is_crowded = crowd > 60 or len(layout.levels) > 12
+    crowd = len(along.levels) * (1 if along.of_algorithms else len(names))
+    is_crowded = crowd > 60 or len(along.levels) > 12
     columns = 1 if is_crowded else min(columns_for(count), count, 2 if crowd > 36 else 3)
-    labels = [plain(level, 28) for level in layout.levels]
+    labels = [plain(level, 28) for level in along.levels]
     longest = max(map(len, labels))
     is_slanted = (longest + 1) * len(labels) > 105 // columns
     panels = iter(sheet.panels(count, columns, 2.6 + 0.045 * longest * is_slanted))
@@ -50,27 +50,27 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
         for axes in own[1:]:
             axes.sharey(own[0])
         for axes, facet in zip(own, facets, strict=True):
-            cells = [cell for cell in layout.facets[facet] if cell.algorithm.name in names]
+            cells = [cell for cell in along.facets[facet] if cell.algorithm.name in names]
             titles = (plain(text, title_width(columns), 2) for text in (metric_title(each), facet))
             axes.set_title("\n".join(filter(None, titles)))
             axes.set_xticks(range(len(labels)), labels)
             if is_slanted:
                 for text in axes.get_xticklabels():
                     text.set(rotation=40, ha="right", rotation_mode="anchor")
-            axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=plain(layout.factor))
-            _draw_panel(sheet, axes, layout, cells, each, names)
+            axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=plain(along.factor))
+            _draw_panel(sheet, axes, along, cells, each, names)
     sheet.algorithm_legend(names)
 
 
 def _draw_panel(
     sheet: Sheet,
     axes: Axes,
-    layout: Layout,
+    along: FactorAxis,
     cells: Sequence[Cell],
     metric: Metric,
     names: Sequence[str],
 ) -> None:
-    places = {level: place for place, level in enumerate(layout.levels)}
+    places = {level: place for place, level in enumerate(along.levels)}
     points: dict[str, list[tuple[float, float, float]]] = {name: [] for name in names}
     families: dict[tuple[str, str], list[tuple[float, float]]] = {}
     is_empty = True
@@ -84,14 +84,14 @@ def _draw_panel(
             axes.plot(axes.get_xlim(), [value] * 2, "--", linewidth=1, clip_on=False, **look)
             continue
         points[algorithm.name].append((places[level], value, reach))
-        if layout.of_algorithms:
-            rest = str({k: v for k, v in algorithm.factors.items() if k != layout.factor})
+        if along.of_algorithms:
+            rest = str({k: v for k, v in algorithm.factors.items() if k != along.factor})
             families.setdefault((stem(algorithm), rest), []).append((places[level], value))
     for family in families.values():
         axes.plot(*zip(*sorted(family), strict=True), color=GREY, linewidth=0.8)
     # Side by side, since corrections often agree and would hide each other. Only slightly
     # where lines join them, since a shifted slope looks like a difference.
-    step = 0 if layout.of_algorithms else min(0.75 / len(names), 0.02 if layout.factor else 0.1)
+    step = 0 if along.of_algorithms else min(0.75 / len(names), 0.02 if along.factor else 0.1)
     for i, name in enumerate(names):
         if points[name]:
             x, y, reaches = zip(*sorted(points[name]), strict=True)
@@ -99,13 +99,13 @@ def _draw_panel(
                 [place + step * (i - (len(names) - 1) / 2) for place in x],
                 y,
                 reaches,
-                linestyle="-" if layout.factor else "",
+                linestyle="-" if along.factor else "",
                 linewidth=1,
                 markersize=4,
                 label=name,
                 **sheet.looks[name],
             )
-    if not layout.factor:
+    if not along.factor:
         axes.grid(False, axis="x")
         for place in range(1, len(places), 2):
             axes.axvspan(place - 0.5, place + 0.5, color="#f4f4f4", linewidth=0, zorder=0)

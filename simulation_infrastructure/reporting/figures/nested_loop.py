@@ -8,8 +8,13 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.factors import grid_values, label, varying
-from simulation_infrastructure.reporting.figures.sheet import Sheet, mark_empty, metric_title
-from simulation_infrastructure.reporting.figures.style import GREY, plain
+from simulation_infrastructure.reporting.figures.sheet import (
+    GREY,
+    Sheet,
+    mark_empty,
+    metric_title,
+    plain,
+)
 
 _MOST_SCENARIOS, _MOST_FACTORS = 1000, 8
 

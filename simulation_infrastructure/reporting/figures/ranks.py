@@ -9,18 +9,19 @@ from simulation_infrastructure.analysis.ranks import NEMENYI_LEVEL, Ranking
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.sheet import (
+    GREY,
     MOST_ALGORITHMS,
     MOST_METRICS,
     Sheet,
+    plain,
     title_width,
 )
-from simulation_infrastructure.reporting.figures.style import GREY, plain
-from simulation_infrastructure.reporting.rank_tables import rank_groups
 
 
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     metrics = (metric,) if metric else sheet.record.metrics
-    groups = rank_groups(replace(sheet.record, scenarios=sheet.scenarios, metrics=metrics))
+    shown = replace(sheet.record, scenarios=sheet.scenarios, metrics=metrics)
+    groups = sheet.layout.rank_groups(shown)
     rankings = [
         (f"{group.title}: {m.name}", group.by_metric[m.name])
         for m in metrics

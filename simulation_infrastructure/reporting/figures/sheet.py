@@ -1,8 +1,10 @@
-"""What all figures share: what is drawn, a grid of panels, the legend and the footnote."""
+"""What all figures share: the algorithms' looks, a grid of panels, the legend and the footnote."""
 
 import math
+import re
+import textwrap
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,7 +15,8 @@ from simulation_infrastructure.analysis.summaries import Z_95, summarise
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.figures.style import GREY, PALE, Look, looks, plain
+from simulation_infrastructure.reporting.markup import printable
+from simulation_infrastructure.reporting.tables import Layout
 
 T = TypeVar("T")
 
@@ -21,6 +24,45 @@ WIDTH = 10.0
 MOST_ALGORITHMS, MOST_METRICS, MOST_PANELS = 20, 12, 24
 
 _LEGEND_CHARACTERS, _FOOTNOTE_CHARACTERS = 130, 160
+
+# Okabe and Ito's, without the yellow, which is lost on white, and then two of Tol's.
+_COLOURS = (
+    *("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"),
+    *("#332288", "#999933"),
+)
+# Ten against nine colours, so that 90 algorithms pass before a pair repeats.
+_MARKERS = "os^Dv<>PXp"
+
+GREY, PALE = "#666666", "#e6e6e6"
+
+_NOT_IN_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
+
+
+class Look(TypedDict):
+    color: str
+    marker: str
+
+
+def _looks(record: StudyRecord) -> dict[str, Look]:
+    """A colour and a marker for each algorithm, by its place in the whole study."""
+    names = dict.fromkeys(a.name for scenario in record.scenarios for a in scenario.algorithms)
+    return {
+        name: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        for i, name in enumerate(names)
+    }
+
+
+def plain(value: object, width: int = 34, lines: int = 1) -> str:
+    """Text that matplotlib will not read as mathematics, wrapped to fit."""
+    text = _NOT_IN_XML.sub("?", printable(str(value)))
+    room = width * lines
+    if len(text) > room:
+        # Cut in the middle, since the names in a grid differ at their ends.
+        text = f"{text[: room // 3]}…{text[room // 3 + 1 - room :]}"
+    wrapped = textwrap.wrap(text, width)
+    if len(wrapped) > lines:
+        wrapped = [text[start : start + width] for start in range(0, len(text), width)]
+    return "\n".join(wrapped).replace("$", r"\$")
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
@@ -44,12 +86,14 @@ def metric_title(metric: Metric) -> str:
 class Sheet:
     """One figure in the making."""
 
-    def __init__(self, record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> None:
-        self.record = record
+    def __init__(
+        self, record: StudyRecord, layout: Layout, scenarios: Sequence[ScenarioRecord]
+    ) -> None:
+        self.record, self.layout = record, layout
         self.scenarios = [s for s in scenarios if s.has_started]
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
-        self.looks = looks(record)
+        self.looks = _looks(record)
         self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
         self._notes: list[str] = []
         if any(scenario.is_partial for scenario in scenarios):

@@ -12,8 +12,7 @@ from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
-from simulation_infrastructure.reporting.rank_tables import rank_finding, rank_groups
-from simulation_infrastructure.reporting.verdicts import compared_quantity
+from simulation_infrastructure.reporting.tables import Layout, compared_quantity, rank_finding
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
 
@@ -27,10 +26,10 @@ _PHRASES = {
 }
 
 
-def findings(record: StudyRecord) -> list[Section]:
+def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     sections = _from_verdicts(record) + [
         Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
-        for group in rank_groups(record)
+        for group in layout.rank_groups(record)
     ]
     if len(record.scenarios) == 1 and record.scenarios[0].folds:
         sections += _from_one_dataset(record, record.scenarios[0])

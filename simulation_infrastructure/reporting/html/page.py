@@ -1,29 +1,47 @@
-"""Filling the template."""
+"""What the page holds: the design, the findings, the figures and the tables."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
+from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from simulation_infrastructure.errors import counted
-from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.reporting.document import Section
-from simulation_infrastructure.reporting.figures.baseline import with_baseline
-from simulation_infrastructure.reporting.figures.sheet import spread
-from simulation_infrastructure.reporting.html.design import design
+from simulation_infrastructure.analysis.paired import with_baseline
+from simulation_infrastructure.errors import InputError, counted
+from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.document import Section, Table
+from simulation_infrastructure.reporting.figures.drawing import draw, render
+from simulation_infrastructure.reporting.figures.factors import axis_for, varying
+from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, direction, spread
 from simulation_infrastructure.reporting.html.findings import findings
-from simulation_infrastructure.reporting.html.gallery import Exhibit
 from simulation_infrastructure.reporting.markup import printable
 from simulation_infrastructure.reporting.notes import failure_notes
-from simulation_infrastructure.reporting.rank_tables import rank_groups, rank_section
-from simulation_infrastructure.reporting.tables import scenario_sections, study_sections
+from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
 from simulation_infrastructure.version import versions
 
-_MOST_SCENARIOS, _MOST_FAILURES = 40, 40
+_MOST_SCENARIOS = _MOST_FAILURES = _MOST_ROWS = 40
+
+_TITLES = {
+    "ranks": "Critical differences",
+    "metrics": "Results",
+    "differences": "Paired differences",
+    "tradeoff": "GM against ILoss",
+    "nested_loop": "The whole grid",
+    "datasets": "Sample datasets",
+}
 
 
-def page(record: StudyRecord, exhibits: Sequence[Exhibit]) -> str:
+class Exhibit(NamedTuple):
+    file_name: str
+    title: str
+    content: bytes
+    svg: bytes
+    """For the page, whatever the format of the file."""
+
+
+def page(record: StudyRecord, layout: Layout, exhibits: Sequence[Exhibit]) -> str:
     record = with_baseline(record)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -35,19 +53,19 @@ def page(record: StudyRecord, exhibits: Sequence[Exhibit]) -> str:
         record=record,
         size=f"{counted(len(record.scenarios), 'scenario')}, "
         f"{counted(len(algorithms), 'algorithm')}",
-        design=design(record),
-        findings=findings(record),
+        design=_design(record),
+        findings=findings(record, layout),
         exhibits=exhibits,
-        tables=_tables(record),
+        tables=_tables(record, layout),
         failures=_failures(record),
         versions=record.versions or versions(),
     )
     return "\n".join(map(printable, text.split("\n")))
 
 
-def _tables(record: StudyRecord) -> list[Section]:
+def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
     if len(record.scenarios) <= _MOST_SCENARIOS:
-        return study_sections(record)
+        return layout.sections(record)
     started = [s for s in record.scenarios if s.has_started]
     shown = spread(started, _MOST_SCENARIOS)
     lead = (
@@ -57,7 +75,7 @@ def _tables(record: StudyRecord) -> list[Section]:
     return [
         Section("", lead),
         *(section for scenario in shown for section in scenario_sections(record, scenario)),
-        *map(rank_section, rank_groups(record)),
+        *map(rank_section, layout.rank_groups(record)),
     ]
 
 
@@ -69,3 +87,60 @@ def _failures(record: StudyRecord) -> Section:
     if len(notes) > _MOST_FAILURES:
         lead += f" These are the first {_MOST_FAILURES} of {len(notes):,} notes."
     return Section("", lead, notes=notes[:_MOST_FAILURES])
+
+
+def _design(record: StudyRecord) -> list[Section]:
+    """What was studied, and how."""
+    is_real = all(scenario.folds for scenario in record.scenarios)
+    data = [[s.name, s.description, _size(s)] for s in record.scenarios]
+    factors = [[name, ", ".join(found)] for name, found in varying(record.scenarios).items()]
+    methods = dict.fromkeys((a.name, a.description) for s in record.scenarios for a in s.algorithms)
+    metrics = [[m.name, m.meaning, direction(m) or "not stated"] for m in record.metrics]
+    return [
+        Section("Aims", record.aim or "The study states no aim."),
+        _listing("Datasets" if is_real else "DGPs", ["scenario", "source", "size"], data),
+        *([_listing("Factors", ["factor", "values"], factors)] if factors else []),
+        _listing("Methods", ["algorithm", "specification"], [list(pair) for pair in methods]),
+        _listing("Metrics", ["metric", "meaning", "direction"], metrics),
+    ]
+
+
+def _size(scenario: ScenarioRecord) -> str:
+    if scenario.folds:
+        return f"{scenario.folds} folds, {counted(scenario.requested, 'repeat')}"
+    return counted(scenario.requested, "replicate")
+
+
+def _listing(title: str, header: list[str], rows: list[list[str]]) -> Section:
+    lead = f"The first {_MOST_ROWS} of {len(rows):,}." if len(rows) > _MOST_ROWS else ""
+    return Section(title, lead, Table(header, rows[:_MOST_ROWS], len(header)))
+
+
+def exhibits(record: StudyRecord, layout: Layout, extension: str) -> Iterator[Exhibit]:
+    """All the figures that apply to the study."""
+    is_faceted = len(axis_for(record.scenarios, None).facets) > 1
+    for kind, title in _TITLES.items():
+        wanted: list[tuple[str, str, dict[str, str]]] = [(kind, title, {})]
+        if kind == "nested_loop" or (kind == "metrics" and is_faceted):
+            # Only our own names reach a file's name.
+            wanted = [
+                (
+                    f"{kind}-{m.name if m.name in BUILT_IN else i}",
+                    f"{title}: {m.name}" + _left_out(record, i),
+                    {"metric": m.name},
+                )
+                for i, m in enumerate(record.metrics[:MOST_METRICS], 1)
+            ]
+        for stem, caption, options in wanted:
+            try:
+                figure = draw(record, layout, kind, options)
+            except InputError:
+                continue
+            svg = render(figure, "svg")
+            content = svg if extension == "svg" else render(figure, extension)
+            yield Exhibit(f"{stem}.{extension}", caption, content, svg)
+
+
+def _left_out(record: StudyRecord, position: int) -> str:
+    rest = len(record.metrics) - position
+    return f" (and {rest} more, not drawn)" if position == MOST_METRICS and rest else ""

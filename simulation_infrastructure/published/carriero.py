@@ -1,12 +1,18 @@
-"""Our medians beside those that Carriero et al. published."""
+"""The study of Carriero et al., and our medians beside those that they published."""
 
 from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.published.built_in import BuiltInStudy, published_rows, shipped_study
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
-from simulation_infrastructure.reporting.published import published_rows
+from simulation_infrastructure.reporting.tables import Layout
 
 
-def carriero_sections(record: StudyRecord) -> list[Section]:
+class _CarrieroLayout(Layout):
+    def body(self, record: StudyRecord) -> list[Section]:
+        return super().body(record) + _beside_published(record)
+
+
+def _beside_published(record: StudyRecord) -> list[Section]:
     published = {
         (r["scenario"], r["algorithm"], r["metric"]): r for r in published_rows("carriero")
     }
@@ -37,3 +43,10 @@ def carriero_sections(record: StudyRecord) -> list[Section]:
     )
     header = ["scenario", "algorithm", *(metric.name for metric in metrics), "gap"]
     return [Section("Beside Carriero et al.", lead, Table(header, rows, 2), [note])]
+
+
+STUDY = BuiltInStudy(
+    "what resampling does to calibration, in Carriero et al.'s 18 scenarios",
+    lambda _: shipped_study("carriero", published="carriero"),
+    _CarrieroLayout(),
+)

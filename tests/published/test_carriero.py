@@ -1,5 +1,5 @@
 from simulation_infrastructure import run
-from simulation_infrastructure.reporting.published import published_rows
+from simulation_infrastructure.published.built_in import published_rows
 
 
 def test_medians_are_within_a_quarter_of_the_published_interquartile_range():

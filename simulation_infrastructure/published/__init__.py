@@ -1,0 +1,60 @@
+"""The studies that run by name. Each published one is a module here, and a line in STUDIES."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from simulation_infrastructure import scenarios
+from simulation_infrastructure.errors import InputError, option, unknown
+from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.published import carriero, lecture, paper
+from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest
+from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.reporting.tables import Layout
+from simulation_infrastructure.studies.files import StudyFile
+from simulation_infrastructure.studies.study import Study
+
+_DEFAULT_AIM = "Compare corrections for class imbalance as the minority class gets rarer."
+
+STUDIES = {
+    "default": BuiltInStudy(
+        "six algorithms on make_classification at 50/50, 90/10, 95/5 and 99/1",
+        lambda _: Study("default", scenarios.scenarios, aim=_DEFAULT_AIM),
+    ),
+    "lecture": lecture.STUDY,
+    "paper": paper.AS_DESCRIBED,
+    "paper-published": paper.AS_PUBLISHED,
+    "carriero": carriero.STUDY,
+}
+
+
+def find_study(
+    name: str | Path, data: str | Path | None, only: str | Iterable[str] | None, progress: Progress
+) -> Study:
+    """A built-in study, or the one in a study file.
+
+    Args:
+        name: A key of STUDIES, or the path of a TOML file.
+        data: The folder of the datasets, for a study that reads some. None downloads them.
+        only: The scenarios that will be run, or None for all.
+        progress: Is told of downloads.
+    """
+    built_in = STUDIES.get(name) if isinstance(name, str) else None
+    if data is not None and not (built_in and built_in.reads_data):
+        raise InputError(
+            f"{option('data')} is for the paper's studies. For your own data, use compare."
+        )
+    if built_in:
+        folder = None if data is None else Path(data).expanduser()
+        return built_in.design(DataRequest(folder, only, progress.inform))
+    path = Path(name).expanduser()
+    if path.is_dir():
+        raise InputError(f"{name} is a folder, not a study file. For a stored run, use report.")
+    if not path.exists():
+        files = sorted(str(file) for file in path.parent.glob("*.toml"))
+        raise unknown("study or file", str(name), [*STUDIES, *files])
+    return StudyFile(path).study()
+
+
+def layout_of(record: StudyRecord) -> Layout:
+    """That of the published study which `record` repeats, or else the usual one."""
+    return STUDIES.get(record.published, STUDIES["default"]).layout
