@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.executors.capacity import working_bytes
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
@@ -93,6 +92,8 @@ class Plan:
 
 
 def plan_source(recipe: Recipe) -> Source:
+    from simulation_infrastructure.executors.capacity import working_bytes
+
     builder = Builder(recipe)
     dgp = admit_dgp(builder)
     return Source(
