@@ -1,26 +1,14 @@
 """What differs between a stored run and the study at hand, and the union where nothing clashes."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from simulation_infrastructure.metrics.catalog import COUNTS
-from simulation_infrastructure.storage.manifest import (
-    HASH_MARK,
-    AlgorithmEntry,
-    Manifest,
-    MetricEntry,
-    ScenarioEntry,
-)
-
-_Entry = TypeVar("_Entry", AlgorithmEntry, MetricEntry, ScenarioEntry)
-
-
-def _by_name(entries: Iterable[_Entry]) -> dict[str, _Entry]:
-    return {entry.name: entry for entry in entries}
+from simulation_infrastructure.storage.manifest import Manifest
+from simulation_infrastructure.storage.sources import HASH_MARK
 
 
 def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
@@ -30,13 +18,13 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
         yield f"the seed was {before} and is now {now}"
     yield from _differences("the engine", stored.engine, wanted.engine)
     yield from _metric_clashes(stored, wanted)
-    has_iloss = "iloss" in _by_name(stored.metrics)
-    scenarios = _by_name(stored.scenarios)
+    has_iloss = any(metric.name == "iloss" for metric in stored.metrics)
+    scenarios = {entry.name: entry for entry in stored.scenarios}
     for scenario in wanted.scenarios:
         if (old := scenarios.get(scenario.name)) is None:
             continue
         yield from _differences(f"scenario {scenario.name!r}", old.spec, scenario.spec)
-        algorithms = _by_name(old.algorithms)
+        algorithms = {entry.name: entry for entry in old.algorithms}
         for new in scenario.algorithms:
             if (was := algorithms.get(new.name)) is None:
                 continue
@@ -49,7 +37,7 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
 
 
 def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
-    old = _by_name(stored.metrics)
+    old = {entry.name: entry for entry in stored.metrics}
     for metric, new in zip(wanted.measured(), wanted.metrics, strict=True):
         if was := old.pop(new.name, None):
             yield from _differences(f"metric {new.name!r}", was.spec, new.spec)
@@ -112,9 +100,12 @@ def _shown(spec: object) -> str:
 
 def merged(stored: Manifest, wanted: Manifest) -> Manifest:
     """Everything stored stays, whether or not the study at hand still has it."""
-    scenarios = _by_name(stored.scenarios)
+    scenarios = {entry.name: entry for entry in stored.scenarios}
     for scenario in wanted.scenarios:
-        old, listed = scenarios.get(scenario.name, scenario), _by_name(scenario.algorithms)
+        old, listed = (
+            scenarios.get(scenario.name, scenario),
+            {entry.name for entry in scenario.algorithms},
+        )
         dropped = [entry for entry in old.algorithms if entry.name not in listed]
         scenarios[scenario.name] = replace(scenario, algorithms=scenario.algorithms + dropped)
     earlier = [*stored.earlier_versions, stored.versions]
@@ -122,7 +113,7 @@ def merged(stored: Manifest, wanted: Manifest) -> Manifest:
         wanted,
         earlier_versions=[versions for versions in earlier if versions != wanted.versions],
         sources=stored.sources | wanted.sources,
-        metrics=list(_by_name(stored.metrics + wanted.metrics).values()),
+        metrics=list({entry.name: entry for entry in stored.metrics + wanted.metrics}.values()),
         scenarios=list(scenarios.values()),
         run_id=stored.run_id,
         factor_columns=wanted.factor_columns | stored.factor_columns,

@@ -1,16 +1,25 @@
-"""manifest.json: what it holds, and reading it back as plain records."""
+"""manifest.json: what it holds, and how that is made from a study's record and turned back."""
 
+import inspect
 import json
-from collections.abc import Callable
+import math
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import STATISTICS
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.metrics.catalog import FIT, POSTERIORS, Metric, resolve_metrics
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.recipes import PLAIN
+from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.records import (
     AlgorithmRecord,
     Rows,
@@ -18,22 +27,25 @@ from simulation_infrastructure.records import (
     StudyRecord,
     View,
 )
+from simulation_infrastructure.storage.blocks import factor_types
+from simulation_infrastructure.storage.sources import Locator, SourceEntry
 
 FORMAT, FORMAT_VERSION = "imbsim", 1
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
-HASH_MARK = "#"
 
 Spec = dict[str, object]
 """A recipe or a function, as `specify` gives it."""
 Factors = dict[str, str | bool | int | float | None]
 
 
-class SourceEntry(Struct):
-    """A user's class or function. `file` is relative to the folder."""
+_Made = TypeVar("_Made")
+_signature = cache(inspect.signature)
 
-    sha256: str
-    file: str | None
-    module: str | None
+
+def _recast(fields: Mapping[str, object], kind: Callable[..., _Made], **given: object) -> _Made:
+    """Records and entries share most of their fields by name. `given` holds the others."""
+    names = _signature(kind).parameters
+    return kind(**{name: fields[name] for name in fields if name in names} | given)
 
 
 class MetricEntry(Struct):
@@ -78,8 +90,7 @@ class AlgorithmEntry(Struct):
     reference_spec: Spec
 
     def record(self) -> AlgorithmRecord:
-        about = self.name, self.description, dict(self.factors)
-        return AlgorithmRecord(*about, self.gives_posteriors, self.reference, Rows.merge([], []))
+        return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))
 
 
 class ScenarioEntry(Struct):
@@ -96,18 +107,8 @@ class ScenarioEntry(Struct):
     stopping_note: str = ""
 
     def record(self) -> ScenarioRecord:
-        return ScenarioRecord(
-            self.name,
-            self.description,
-            dict(self.factors),
-            self.first_class_weight,
-            self.knows_truth,
-            self.folds,
-            self.requested,
-            [algorithm.record() for algorithm in self.algorithms],
-            list(self.notes),
-            stopping_note=self.stopping_note,
-        )
+        algorithms = [algorithm.record() for algorithm in self.algorithms]
+        return _recast(asdict(self), ScenarioRecord, algorithms=algorithms)
 
 
 class Manifest(Struct):
@@ -136,17 +137,13 @@ class Manifest(Struct):
 
     def record(self) -> StudyRecord:
         """With no rows yet."""
-        return StudyRecord(
-            self.study,
-            self.aim,
-            self.seed,
-            self.engine,
-            resolve_metrics(self.shown_metrics, self.measured()),
-            [scenario.record() for scenario in self.scenarios],
-            self.command,
-            self.versions,
-            self.published,
-            View(self.view.statistic, self.view.baseline, self.view.margins),
+        return _recast(
+            asdict(self),
+            StudyRecord,
+            name=self.study,
+            metrics=resolve_metrics(self.shown_metrics, self.measured()),
+            scenarios=[scenario.record() for scenario in self.scenarios],
+            view=_recast(asdict(self.view), View),
         )
 
     def encode(self) -> bytes:
@@ -156,7 +153,58 @@ class Manifest(Struct):
 
 
 def _members(entry: Struct) -> dict[str, object]:
-    return {k: v for k, v in msgspec.structs.asdict(entry).items() if v is not UNSET}
+    return {k: v for k, v in asdict(entry).items() if v is not UNSET}
+
+
+def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manifest:
+    """As a new run. `record` holds what is to be shown, and `plans` what is to be computed."""
+    locate = Locator(folder)
+    spec = cache(lambda recipe: specify(recipe, locate))
+
+    def entry(scenario: ScenarioRecord, plan: Plan) -> ScenarioEntry:
+        algorithms = [
+            _recast(
+                vars(algorithm),
+                AlgorithmEntry,
+                factors=_plain(algorithm.factors),
+                spec=spec(planned.step.builder.recipe),
+                reference_spec=spec(planned.reference.builder.recipe),
+            )
+            for algorithm, planned in zip(scenario.algorithms, plan.algorithms, strict=True)
+        ]
+        factors, dgp = _plain(scenario.factors), spec(plan.source.builder.recipe)
+        return _recast(
+            vars(scenario), ScenarioEntry, factors=factors, spec=dgp, algorithms=algorithms
+        )
+
+    return _recast(
+        vars(record),
+        Manifest,
+        study=record.name,
+        first_dataset_seed=dataset_seed(record.seed, 0),
+        earlier_versions=[],
+        scenarios=[entry(*pair) for pair in zip(record.scenarios, plans, strict=True)],
+        metrics=[_metric(metric, locate) for metric in plans[0].metrics],
+        sources=locate.sources,
+        shown_metrics=[metric.name for metric in record.metrics],
+        view=_recast(vars(record.view), ViewEntry, margins=dict(record.view.margins)),
+        run_id=uuid.uuid4().hex,
+        factor_columns=factor_types(record.scenarios, plans[0].metrics),
+    )
+
+
+def _metric(metric: Metric, locate: Locator) -> MetricEntry:
+    if metric.function is None:
+        return MetricEntry(metric.name)
+    return _recast(vars(metric), MetricEntry, spec=specify(metric.function, locate))
+
+
+def _plain(factors: Mapping[str, object]) -> dict[str, object]:
+    def plain(value: object) -> object:
+        is_infinite = isinstance(value, float) and not math.isfinite(value)
+        return value if type(value) in PLAIN and not is_infinite else str(value)
+
+    return {str(name): plain(value) for name, value in factors.items()}
 
 
 def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:

@@ -11,9 +11,8 @@ from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.planning.plan import Plan, plan_algorithms, plan_source
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant
-from simulation_infrastructure.storage.manifest import HASH_MARK, SourceEntry
 from simulation_infrastructure.storage.reading import require_manifest
-from simulation_infrastructure.storage.sources import source_hash
+from simulation_infrastructure.storage.sources import HASH_MARK, SourceEntry, source_hash
 
 
 def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Plan:

@@ -1,32 +1,86 @@
-"""Hashes of users' code, which change when its behaviour can and not for comments or neighbours."""
+"""How the manifest names classes and functions, with a hash of any that is the user's own."""
 
 import ast
 import hashlib
 import importlib.util
 import inspect
 import linecache
+import os
 import symtable
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from importlib.machinery import PathFinder
+from pathlib import Path
 from types import CodeType, ModuleType
+
+from msgspec import Struct
 
 from simulation_infrastructure.planning.plugins import is_user_module
 from simulation_infrastructure.planning.recipes import PLAIN
+from simulation_infrastructure.planning.specification import short_name
 
 Named = Callable[..., object]
 """A class or a function."""
 
+HASH_MARK = "#"
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def is_user_code(named: Named) -> bool:
+class SourceEntry(Struct):
+    """A user's class or function. `file` is relative to the folder."""
+
+    sha256: str
+    file: str | None
+    module: str | None
+
+
+class Locator:
+    """`module:Name` for installed code, and `file.py:Name#hash` for the user's own."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._known: dict[int, str] = {}
+        self.sources: dict[str, SourceEntry] = {}
+
+    def __call__(self, named: Named) -> str:
+        if id(named) not in self._known:
+            locate = self._user_code if _is_user_code(named) else _public_name
+            self._known[id(named)] = locate(named)
+        return self._known[id(named)]
+
+    def _user_code(self, named: Named) -> str:
+        file = getattr(sys.modules.get(named.__module__), "__file__", None)
+        digest = source_hash(named)
+        name = (
+            f"{Path(file).name if file else '__main__'}:{short_name(named)}{HASH_MARK}{digest[:16]}"
+        )
+        relative = (
+            file and Path(os.path.relpath(Path(file).resolve(), self._folder.resolve())).as_posix()
+        )
+        module = None if named.__module__.startswith("_plugin_") else named.__module__
+        self.sources[name] = SourceEntry(digest, relative, module)
+        return name
+
+
+def _public_name(named: Named) -> str:
+    """By the shortest module that exports it, as private module names change between releases."""
+    name = short_name(named)
+    parts = (getattr(named, "__module__", None) or "numpy").split(".")
+    modules = [".".join(parts[: i + 1]) for i in range(len(parts))]
+    exporters = (m for m in modules if vars(sys.modules.get(m, object)).get(name) is named)
+    return f"{next(exporters, modules[-1])}:{name}"
+
+
+def _is_user_code(named: Named) -> bool:
     is_code = isinstance(named, type) or inspect.isfunction(inspect.unwrap(named))
     return is_code and is_user_module(sys.modules.get(named.__module__))
 
 
 def source_hash(named: Named) -> str:
-    """Of a class or function, and of all the user's code that it refers to."""
+    """Of a class or function, and of all the user's code that it refers to.
+
+    It changes when the behaviour can, and not for comments or neighbours.
+    """
     return hashlib.sha256("\n".join(_texts(named, set())).encode()).hexdigest()
 
 
@@ -37,7 +91,7 @@ def _texts(named: Named | ModuleType, seen: set[int]) -> Iterator[str]:
     if isinstance(named, ModuleType):
         if is_user_module(named):
             yield from _reachable(named, _statements(named), seen)
-    elif callable(named) and is_user_code(named):
+    elif callable(named) and _is_user_code(named):
         module = sys.modules.get(named.__module__)
         definition = _find(_statements(module), named.__qualname__)
         if module is None or definition is None:

@@ -15,8 +15,13 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block, StudyRecord
 from simulation_infrastructure.storage import changes
 from simulation_infrastructure.storage.blocks import encode
-from simulation_infrastructure.storage.describing import describe
-from simulation_infrastructure.storage.manifest import MANIFEST, SPARE, Manifest, read_manifest
+from simulation_infrastructure.storage.manifest import (
+    MANIFEST,
+    SPARE,
+    Manifest,
+    describe,
+    read_manifest,
+)
 from simulation_infrastructure.storage.reading import ROWS, block_files, stored_blocks
 
 _LOCK, _DAMAGED = ".lock", "damaged"

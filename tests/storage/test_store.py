@@ -14,6 +14,8 @@ from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load, run
 from simulation_infrastructure.replicates import replicate
+from simulation_infrastructure.storage.manifest import read_manifest
+from simulation_infrastructure.storage.reading import load_record
 from simulation_infrastructure.storage.store import open_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -72,6 +74,27 @@ def test_fewer_replicates_compute_nothing_and_lose_nothing(simulate, out, fits):
     assert list(simulate(LR, replicates=2, out=out).rows().replicate) == [0, 1]
     assert not fits
     assert_same(load(out), whole)
+
+
+def test_a_stopping_note_is_shown_only_with_the_rows_that_it_describes(simulate, out):
+    simulate(LR, out=out)
+    notes = ["Of 2 replicates, one was odd."]
+    edit_manifest(out, lambda m: m["scenarios"][0].update(notes=notes, stopping_note="Enough."))
+    assert load_record(out, pytest.fail).scenarios[0].stopping_note == "Enough."
+    edit_manifest(out, lambda m: m["scenarios"][0].update(requested=2))
+    (scenario,) = load_record(out, pytest.fail).scenarios
+    assert scenario.stopping_note == ""
+    assert scenario.notes == [
+        *notes,
+        "All stored rows are shown. The latest run used 2 replicates.",
+    ]
+
+
+def test_a_manifest_of_format_1_is_written_back_as_it_was():
+    before = json.loads((FIXTURES / "format-1" / "manifest.json").read_text())
+    after = json.loads(read_manifest(FIXTURES / "format-1", pytest.fail).encode())
+    assert {scenario.pop("stopping_note") for scenario in after["scenarios"]} == {""}
+    assert after == before
 
 
 def test_a_later_algorithm_refits_only_its_iloss_reference(simulate, out, fits):
@@ -167,7 +190,10 @@ def test_rows_of_another_run_are_never_mixed_in(simulate, tmp_path, out):
         (lambda m: m.update(format_version=2), "needs a newer imbsim"),
         (lambda m: m.update(format="npm"), "not an imbsim manifest"),
         (lambda m: m.update(seed="7"), "damaged"),
-        (lambda m: m.pop("sources"), "damaged"),
+        (lambda m: m.pop("sources"), "damaged.*`sources`"),
+        (lambda m: m.update(shown_metrics=["mine"]), "damaged.*'mine'"),
+        (lambda m: m["view"].update(statistic="mode"), "damaged.*'mode'"),
+        (lambda m: m["scenarios"][0].update(algorithms=[]), r"damaged.*scenarios\[0\].algorithms"),
         (lambda m: m["scenarios"][0]["algorithms"][0].pop("spec"), "damaged"),
     ],
 )
