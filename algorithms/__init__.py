@@ -1,13 +1,11 @@
 """Learners and corrections for class imbalance. None needs an argument."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from algorithms.logistic import LR
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
-from algorithms.samplers import ROS, RUS, SMOTE, Resampled, Resampling
+from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
 from algorithms.thresholds import Bayes, Threshold
-from algorithms.training import ClassWeights
-from simulation_infrastructure.protocols import mark_built_in
 
 if TYPE_CHECKING:
     from algorithms.estimator import RebalancedClassifier
@@ -29,11 +27,8 @@ __all__ = [
     "Threshold",
 ]
 
-mark_built_in(LR, SMOTE, ClassWeights, RUS, ROS, Resampling, Resampled)
-mark_built_in(TIR, TPlugIn, RMT, Rebalance, Threshold, Bayes)
 
-
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type:
     """Importing scikit-learn takes longer than a small study, so it waits until it is needed."""
     if name != "RebalancedClassifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

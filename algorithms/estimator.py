@@ -1,20 +1,22 @@
 """The rebalancing rules as a scikit-learn meta-estimator."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, TPlugIn
+from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.protocols import Params
 
-_RULES = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
+_RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 
 
 class _GivenPosteriors:
@@ -27,21 +29,42 @@ class _GivenPosteriors:
 class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose posteriors are rebalanced, for any labels and any number of classes.
 
-    `estimator` is LogisticRegression by default. `rule` is "TIR", "TPlugIn", "RMT" (two classes
-    only), or a `function` of Rebalance. `cv` is as in cross_val_predict, and tunes on out-of-fold
-    posteriors. The other arguments are the rules'. After `fit`, `strength_` is the one in use.
+    Args:
+        estimator: A scikit-learn classifier with predict_proba. None is LogisticRegression.
+        rule: "TIR", "TPlugIn", "RMT" (two classes only), or a `function` of Rebalance.
+        strength: The rule's fixed strength. None tunes it to maximise gm - imb / 2.
+        row_strength: Scales the strength in each row: "entropy", or a function from the posteriors
+            to a factor for each row. Not for RMT.
+        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
+            minority better than the majority. Not for RMT.
+        tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
+            of predictions.
+        cv: As in cross_val_predict, to tune on out-of-fold posteriors. None tunes on the
+            estimator's own fit.
+
+    Attributes:
+        estimator_: The fitted clone of `estimator`.
+        classes_: The sorted labels, in the order of predict_proba's columns.
+        strength_: The strength in use.
+        n_features_in_: The fitted estimator's.
+        feature_names_in_: The fitted estimator's, where it has them.
+
+    Example:
+        >>> X, y = [[0], [1], [2], [3], [4], [5], [6], [7]], list("aaaaabab")
+        >>> "".join(RebalancedClassifier(rule="TIR").fit(X, y).predict(X))
+        'aaaaabbb'
     """
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
-        rule: Any = "TIR",
+        rule: str | RebalanceFunction = "TIR",
         strength: float | None = None,
-        row_strength: Any = None,
+        row_strength: RowStrength = None,
         inverse: bool | None = None,
         tuner: str = "algorithm1",
-        cv: Any = None,
+        cv: object = None,
     ) -> None:
         self.estimator = estimator
         self.rule = rule
@@ -51,7 +74,8 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         self.tuner = tuner
         self.cv = cv
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: object, y: ArrayLike | None) -> Self:
+        """Fit on `X`, in any form that the estimator takes, and the labels `y`. Return self."""
         rule, estimator = self._new_rule(), clone(self._estimator)
         if not hasattr(estimator, "predict_proba"):
             raise InputError(
@@ -79,11 +103,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         self.estimator_, self.classes_, self.strength_ = estimator, classes, rule.strength_
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: object) -> NDArray[np.generic]:
+        """The label of each row of `X`."""
         check_is_fitted(self)
-        return self.classes_[self._rule.predict(self.estimator_.predict_proba(X))]
+        return np.asarray(self.classes_[self._rule.predict(self.estimator_.predict_proba(X))])
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: object) -> Floats:
+        """The rebalanced posteriors of each row of `X`, with a column for each of `classes_`."""
         check_is_fitted(self)
         return np.asarray(self._rule.predict_proba(self.estimator_.predict_proba(X)))
 
@@ -92,29 +118,30 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return int(self.estimator_.n_features_in_)
 
     @property
-    def feature_names_in_(self) -> Any:
-        return self.estimator_.feature_names_in_
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        return np.asarray(self.estimator_.feature_names_in_)
 
-    def uncorrected(self) -> Any:
+    def uncorrected(self) -> BaseEstimator:
+        """The estimator, which ILoss is measured against."""
         return self._estimator
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._estimator).input_tags
         tags.classifier_tags.multi_class = self.rule != "RMT"
         return tags
 
     @property
-    def _estimator(self) -> Any:
+    def _estimator(self) -> BaseEstimator:
         return LogisticRegression() if self.estimator is None else self.estimator
 
-    def _new_rule(self) -> Any:
-        options: dict[str, Any] = {"strength": self.strength, "tuner": self.tuner}
+    def _new_rule(self) -> TIR | TPlugIn | RMT | Rebalance:
+        options: Params = {"strength": self.strength, "tuner": self.tuner}
         if self.rule == "RMT":
             if self.row_strength is not None or self.inverse is not None:
                 raise InputError("RMT has no row_strength or inverse. Leave them as None.")
             return RMT(**options)
-        options |= {"row_strength": self.row_strength, "inverse": self.inverse}
+        options = {**options, "row_strength": self.row_strength, "inverse": self.inverse}
         if not callable(self.rule):
             check_choice("rule", self.rule, (*_RULES, *FUNCTIONS))
             if self.rule in _RULES:

@@ -1,15 +1,14 @@
-"""Checks on the arrays that an algorithm is given. The kernels index them without bounds checks."""
-
-from typing import Any
+"""The arrays and the seed that an algorithm is given, checked: kernels have no bounds checks."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from simulation_infrastructure.errors import check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
 
 
-def as_features(X: Any, n_features: int | None = None) -> Floats:
+def as_features(X: ArrayLike, n_features: int | None = None) -> Floats:
     features = np.ascontiguousarray(X, dtype=np.float64)
     if features.ndim != 2:
         raise ValueError(f"X must be a table of rows and features, got shape {features.shape}.")
@@ -18,7 +17,7 @@ def as_features(X: Any, n_features: int | None = None) -> Floats:
     return features
 
 
-def as_labels(y: Any, n_rows: int) -> tuple[Ints, list[int]]:
+def as_labels(y: ArrayLike, n_rows: int) -> tuple[Ints, list[int]]:
     """The labels as integers, and the number of rows in each class."""
     given = np.asarray(y)
     if given.shape != (n_rows,):
@@ -36,7 +35,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[Ints, list[int]]:
     return labels, counts
 
 
-def _require_class_numbers(labels: NDArray[Any]) -> None:
+def _require_class_numbers(labels: NDArray[np.generic]) -> None:
     allowed = range(len(labels) + 1)
     for label in dict.fromkeys(labels.tolist()):
         if label not in allowed:
@@ -49,3 +48,17 @@ def _require_class_numbers(labels: NDArray[Any]) -> None:
 def require_two_classes(name: str, counts: list[int]) -> None:
     if len(counts) != 2:
         raise ValueError(f"{name} is defined for two classes, but y has {len(counts)}.")
+
+
+def check_seed(random_state: int | None) -> None:
+    if random_state is not None:
+        check_integer("random_state", random_state, 0, 2**32 - 1)
+
+
+def seed_from(random_state: int | None) -> int:
+    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
+    return int(np.random.randint(2**31) if random_state is None else random_state)
+
+
+def generator(random_state: int | None) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(seed_from(random_state)))

@@ -3,7 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from algorithms.kernels import logistic as kernels
 from simulation_infrastructure.errors import InputError, check_number
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
+from simulation_infrastructure.protocols import Params, built_in
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 # From this many features, and rows times features squared, quasi-Newton steps are cheaper.
 _WIDE_FEATURES, _WIDE_WORK = 16, 3_000_000
@@ -30,18 +34,34 @@ class ConvergenceWarning(UserWarning):
     """A logistic fit stopped short of an optimum."""
 
 
+@built_in
 @dataclass(eq=False)
 class LR:
     """Logistic regression with scikit-learn's L2 penalty. C = inf is no penalty.
 
-    After `fit`, `coef_` and `intercept_` have scikit-learn's shapes.
+    It minimises C * sum(weight * log loss) + |slopes|^2 / 2, with a free intercept, and warns where
+    it does not converge. More than two classes are left to scikit-learn.
+
+    Args:
+        C: The inverse of the penalty's strength, above 0.
+
+    Attributes:
+        coef_: The slopes after `fit`, of shape (1, features) for two classes.
+        intercept_: The intercept after `fit`, of shape (1,) for two classes.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> model = LR().fit(X, y)
+        >>> model.coef_.round(2), model.predict(X)
+        (array([[0.66]]), array([0, 0, 0, 0, 0, 0, 1, 1]))
     """
 
     C: float = 1.0
 
     name = "LR"
     _on_libraries = False
-    _library_model = None  # type: Any
+    _library_model = cast("BaseEstimator | None", None)
 
     def __init_subclass__(cls) -> None:
         if cls.name == "LR" and "name" not in vars(cls):
@@ -51,6 +71,13 @@ class LR:
         check_number("C", self.C, 0, math.inf, "(]")
 
     def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
+        """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self.
+
+        Args:
+            X: The features, with a row for each case.
+            y: Each row's class: 0, 1 and so on.
+            sample_weight: Each row's weight, 0 or more. None is 1 for all.
+        """
         X = as_features(X)
         y, counts = as_labels(y, len(X))
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
@@ -73,6 +100,7 @@ class LR:
         return self
 
     def predict(self, X: Floats) -> Ints:
+        """The class of each row of `X`."""
         if self._library_model is not None:
             return np.asarray(self._library_model.predict(as_features(X)))
         X = as_features(X, len(self._coefficients) - 1)
@@ -82,6 +110,7 @@ class LR:
         return labels
 
     def predict_proba(self, X: Floats) -> Floats:
+        """The posteriors, with a row for each row of `X` and a column for each class."""
         if self._library_model is not None:
             return np.asarray(self._library_model.predict_proba(as_features(X)))
         X = as_features(X, len(self._coefficients) - 1)
@@ -107,7 +136,7 @@ class LR:
     def _use_libraries(self) -> None:
         self._on_libraries = True
 
-    def _new_library_model(self) -> Any:
+    def _new_library_model(self) -> "BaseEstimator":
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(C=self.C, max_iter=1000)
@@ -124,26 +153,40 @@ def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
 
 
 class _LibraryBacked:
-    model: Any
+    model: "BaseEstimator"
 
     def fit(self, X: Floats, y: Ints) -> Self:
+        """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
         self.model.fit(X, y)
         return self
 
     def predict(self, X: Floats) -> Ints:
+        """The class of each row of `X`."""
         return np.asarray(self.model.predict(X))
 
     def predict_proba(self, X: Floats) -> Floats:
+        """The posteriors, with a row for each row of `X` and a column for each class."""
         return np.asarray(self.model.predict_proba(X))
 
-    def uncorrected(self) -> tuple[type, dict[str, Any]]:
+    def uncorrected(self) -> tuple[type, Params]:
+        """The class and arguments of the plain model, which ILoss is measured against."""
         return LogisticRegressionSK, {}
 
 
 class LogisticRegressionSK(_LibraryBacked):
-    """scikit-learn's LogisticRegression, which is kept in `model`."""
+    """scikit-learn's LogisticRegression, which is kept in `model`.
 
-    def __init__(self, class_weight: Any = None, random_state: int | None = None) -> None:
+    Args:
+        class_weight: None, "balanced", or a dict of each class's weight.
+        random_state: The model's seed. A study supplies one.
+
+    Attributes:
+        model: The LogisticRegression, which `fit` fits in place.
+    """
+
+    def __init__(
+        self, class_weight: str | dict[int, float] | None = None, random_state: int | None = None
+    ) -> None:
         from sklearn.linear_model import LogisticRegression
 
         if class_weight not in (None, "balanced") and not isinstance(class_weight, dict):
@@ -158,7 +201,14 @@ class LogisticRegressionSK(_LibraryBacked):
 
 
 class LogisticRegressionSMOTE(_LibraryBacked):
-    """imbalanced-learn's pipeline of SMOTE and LogisticRegression, which is kept in `model`."""
+    """imbalanced-learn's pipeline of SMOTE and LogisticRegression, which is kept in `model`.
+
+    Args:
+        random_state: The seed of both steps. A study supplies one.
+
+    Attributes:
+        model: The Pipeline of "smote" and "classifier", which `fit` fits in place.
+    """
 
     def __init__(self, random_state: int | None = None) -> None:
         from imblearn.over_sampling import SMOTE

@@ -5,14 +5,16 @@ on all rows, and bounds the error that is left. What cannot be certified so is l
 method, which can say what went wrong.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
 
-from algorithms.kernels.passes import fill_design, loss_and_gradient
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.compiling import kernel
+from simulation_infrastructure.numerics.elementary import logistic_terms
 
 Solve = Callable[[Floats], Floats]
 
@@ -22,7 +24,7 @@ _ROUGH_STEPS, _STEPS, _ROUNDS, _HALVINGS = 10, 16, 8, 20
 _SAMPLE_ROWS_PER_FEATURE, _LONGEST_STRIDE = 75, 9
 # A Hessian from further away than this says little about the curvature here.
 _FARTHEST_HESSIAN = 0.5
-_ROWS_AT_A_TIME = 1024
+_ROWS_AT_A_TIME, _ROWS_IN_CACHE = 1024, 32
 
 
 class _Search:
@@ -45,7 +47,7 @@ class _Search:
     def _evaluate(self, point: Floats) -> tuple[float, Floats]:
         gradient, shrinkage = np.empty(len(point)), self._penalty * point
         coefficients = point * self._scales
-        loss = loss_and_gradient(
+        loss = _loss_and_gradient(
             *self._data, self._centres, coefficients, gradient, self._curvature
         )
         return loss + float(shrinkage @ point) / 2, gradient * self._scales + shrinkage
@@ -77,7 +79,7 @@ class _Search:
         for first in range(0, len(X), _ROWS_AT_A_TIME):
             rows = slice(first, first + _ROWS_AT_A_TIME)
             design = buffer[: len(roots[rows])]
-            fill_design(X[rows], self._centres, self._scales, roots[rows], design)
+            _fill_design(X[rows], self._centres, self._scales, roots[rows], design)
             hessian += design.T @ design
         hessian.flat[:: size + 1] += self._penalty
         lower, failed = lapack.dpotrf(hessian.T, lower=True, clean=False)
@@ -150,3 +152,57 @@ def _refine(search: _Search, solve: Solve | None, stride: int) -> Floats | None:
             return search.point + step
         solve = None
     return None
+
+
+@kernel
+def _loss_and_gradient(
+    X: Floats,
+    y: Ints,
+    weight: Floats,
+    centres: Floats,
+    coefficients: Floats,
+    gradient: Floats,
+    curvature: Floats,
+) -> float:
+    """Fill `gradient` (slopes, then intercept) and each row's `curvature`. NaN if X is not finite.
+
+    A few rows at a time, so that each is still in cache when the gradient needs it.
+    """
+    rows, features = X.shape
+    pulls, slopes = np.empty(_ROWS_IN_CACHE), np.zeros(features)
+    total, total_pull, broken = 0.0, 0.0, 0
+    for first in range(0, rows, _ROWS_IN_CACHE):
+        count = min(_ROWS_IN_CACHE, rows - first)
+        labels, weights, bends = y[first:], weight[first:], curvature[first:]
+        for i in range(count):
+            row, log_odds = X[first + i], 0.0
+            for j in range(features):
+                log_odds += (row[j] - centres[j]) * coefficients[j]
+            pulls[i] = log_odds + coefficients[features]
+        for i in range(count):
+            broken += not abs(pulls[i]) < math.inf
+            sign = 2.0 * labels[i] - 1.0
+            loss, miss, bend = logistic_terms(sign * pulls[i])
+            total += weights[i] * loss
+            pulls[i] = -sign * weights[i] * miss
+            total_pull += pulls[i]
+            bends[i] = weights[i] * bend
+        for i in range(count):
+            row, pull = X[first + i], pulls[i]
+            for j in range(features):
+                slopes[j] += pull * (row[j] - centres[j])
+    for j in range(features):
+        gradient[j] = slopes[j]
+    gradient[features] = total_pull
+    return math.nan if broken else total
+
+
+@kernel
+def _fill_design(X: Floats, centres: Floats, scales: Floats, roots: Floats, design: Floats) -> None:
+    """Standardised rows and an intercept, times `roots`: design.T @ design is then the Hessian."""
+    features = X.shape[1]
+    for i in range(len(X)):
+        row, filled, root = X[i], design[i], roots[i]
+        for j in range(features):
+            filled[j] = (row[j] - centres[j]) * scales[j] * root
+        filled[features] = root

@@ -8,17 +8,18 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from algorithms.correction import Correction
+from algorithms.correction import Correction, PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
 from algorithms.logistic import LR
-from algorithms.posteriors import PosteriorCorrection
 from algorithms.tuning import TUNERS, Blend, Strengths
 from simulation_infrastructure.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.recalls import entropy
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import built_in
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]
+RowStrength = str | Callable[[Floats], Floats] | None
 
 FUNCTIONS: dict[str, RebalanceFunction] = {
     "w/f": lambda f, w: w / f,
@@ -46,11 +47,13 @@ class _Rule(PosteriorCorrection):
             check_number("strength", self.strength, 0, math.inf, "[)")
 
     def predict(self, X: Floats) -> Ints:
+        """The class with the largest score, for each row of `X`."""
         labels = np.empty(len(X), np.int64)
         blend_labels(*self._blend(self._softened(self._posteriors(X))), self.strength_, labels)
         return labels
 
     def predict_proba(self, X: Floats) -> Floats:
+        """The normalised scores, with a row for each row of `X` and a column for each class."""
         blend = self._blend(self._softened(self._posteriors(X)))
         posteriors = np.empty(blend.start.shape)
         blend_posteriors(*blend, self.strength_, posteriors)
@@ -117,7 +120,7 @@ class _Rebalancer(_Rule):
     """R_i = (1 - a) * C_i + a * t(f_i, C_i), for posteriors C and class shares f."""
 
     _: KW_ONLY
-    row_strength: str | Callable[[Floats], Floats] | None = None
+    row_strength: RowStrength = None
     inverse: bool | None = None
 
     def __post_init__(self) -> None:
@@ -173,9 +176,44 @@ def _checked(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
     return checked
 
 
+@built_in
 @dataclass(eq=False)
 class Rebalance(_Rebalancer):
-    """The general rule. `function` is "w/f", "1-f", "w*(1-f)", "w^f" or your own t(f, w)."""
+    """The general rule. `function` is "w/f", "1-f", "w*(1-f)", "w^f" or your own t(f, w).
+
+    For the base's posteriors C and the training set's class shares f, class i scores
+
+        R_i = (1 - a) * C_i + a * t(f_i, C_i)
+
+    Scores are clipped at 0 and normalised, and the largest is predicted. a is tuned in [0, 2], or
+    in [0, 1) for "1-f".
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
+        random_state: The seed of those folds. A study supplies one.
+        strength: A fixed a, 0 or more. None tunes it to maximise gm - imb / 2 on the training set.
+        tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
+            of predictions.
+        published_softening: Soften confident posteriors first, as the paper's code does. For two
+            classes only.
+        row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
+            for each row.
+        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
+            minority better than the majority.
+        function: One of those names, or t(f, w) on the array of shares and the table of posteriors.
+            It should fall with f, and not fall with w.
+
+    Attributes:
+        strength_: The a in use, after `fit`.
+        inverse_: Whether t(1 - f, w) is in use, after `fit`.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> Rebalance(function=lambda f, w: w / f, strength=1).fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
+    """
 
     _: KW_ONLY
     function: str | RebalanceFunction = "w/f"
@@ -190,23 +228,100 @@ class Rebalance(_Rebalancer):
         return self.function
 
 
+@built_in
 @dataclass(eq=False)
 class TIR(_Rebalancer):
-    """The rule t(f, w) = w / f, with a strength tuned in [0, 2]."""
+    """The rule t(f, w) = w / f, with a strength tuned in [0, 2].
+
+    For the base's posteriors C and the training set's class shares f, class i scores
+
+        R_i = (1 - a) * C_i + a * C_i / f_i
+
+    Scores are clipped at 0 and normalised, and the largest is predicted.
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
+        random_state: The seed of those folds. A study supplies one.
+        strength: A fixed a, 0 or more. None tunes it to maximise gm - imb / 2 on the training set.
+        tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
+            of predictions.
+        published_softening: Soften confident posteriors first, as the paper's code does. For two
+            classes only.
+        row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
+            for each row.
+        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
+            minority better than the majority.
+
+    Attributes:
+        strength_: The a in use, after `fit`.
+        inverse_: Whether t(1 - f, w) is in use, after `fit`.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> TIR(strength=0).fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 0, 1, 1])
+        >>> TIR().fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
+    """
 
     _function = "w/f"
 
 
+@built_in
 @dataclass(eq=False)
 class TPlugIn(_Rebalancer):
-    """The rule t(f, w) = 1 - f, with a strength tuned in [0, 1)."""
+    """The rule t(f, w) = 1 - f, with a strength tuned in [0, 1).
+
+    For the base's posteriors C and the training set's class shares f, class i scores
+
+        R_i = (1 - a) * C_i + a * (1 - f_i)
+
+    Scores are clipped at 0 and normalised, and the largest is predicted.
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
+        random_state: The seed of those folds. A study supplies one.
+        strength: A fixed a, in [0, 1). None tunes it to maximise gm - imb / 2 on the training set.
+        tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
+            of predictions.
+        published_softening: Soften confident posteriors first, as the paper's code does. For two
+            classes only.
+        row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
+            for each row.
+        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
+            minority better than the majority.
+
+    Attributes:
+        strength_: The a in use, after `fit`.
+        inverse_: Whether t(1 - f, w) is in use, after `fit`.
+    """
 
     _function = "1-f"
 
 
+@built_in
 @dataclass(eq=False)
 class RMT(_Rule):
-    """Multiplies the minority's posterior by the class ratio, the majority's by m in [0, 200]."""
+    """Multiplies the minority's posterior by the class ratio, the majority's by m in [0, 200].
+
+    The two scores are normalised, and the larger is predicted. For two classes only.
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
+        random_state: The seed of those folds. A study supplies one.
+        strength: A fixed m, 0 or more. None tunes it to maximise gm - imb / 2 on the training set.
+        tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
+            of predictions.
+        published_softening: Soften confident posteriors first, as the paper's code does. For two
+            classes only.
+
+    Attributes:
+        strength_: The m in use, after `fit`.
+    """
 
     def _orient(self, posteriors: Floats | None, y: Ints) -> None:
         require_two_classes("RMT", self._counts)

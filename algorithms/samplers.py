@@ -1,26 +1,76 @@
-"""Corrections that resample the training rows before the base sees them."""
+"""Corrections that reweigh or resample the training rows before the base sees them."""
 
 import copy
+import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 
-from algorithms.correction import check_seed, generator, seed_from
-from algorithms.inputs import as_features, as_labels, require_two_classes
-from algorithms.kernels.smote import interpolate, uniforms
-from algorithms.neighbours import find_neighbours
-from algorithms.training import TrainingCorrection
+from algorithms.correction import Learner, TrainingCorrection
+from algorithms.inputs import (
+    as_features,
+    as_labels,
+    check_seed,
+    generator,
+    require_two_classes,
+    seed_from,
+)
+from algorithms.kernels.smote import find_neighbours, interpolate, uniforms
+from algorithms.logistic import LR
 from simulation_infrastructure.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import Sampler, built_in, offers
+
+
+@built_in
+@dataclass(eq=False)
+class ClassWeights(TrainingCorrection):
+    """The base, fitted with row weights n / (classes * rows in the row's class).
+
+    Args:
+        base: A classifier whose fit takes sample_weight, a pipeline that ends in one, or its class.
+            LR by default. A copy of it is fitted.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> ClassWeights().fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keyword = "sample_weight" if type(self.base) is LR else _weight_keyword(self.base)
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
+        y, counts = as_labels(y, len(X))
+        class_weights = np.array([len(y) / (len(counts) * count) for count in counts])
+        self._fitted = fitted = self._fresh_base()
+        fitted.fit(X, y, **{self._keyword: class_weights.take(y)})
+        return self
+
+
+def _weight_keyword(learner: Learner | type[Learner]) -> str:
+    if hasattr(learner, "steps"):
+        step, final = learner.steps[-1]
+        return f"{step}__{_weight_keyword(final)}"
+    if "sample_weight" not in inspect.signature(learner.fit).parameters:
+        raise InputError(
+            f"ClassWeights needs a base whose fit takes sample_weight, and "
+            f"{type(learner).__name__}'s does not. ROS has much the same effect on any base."
+        )
+    return "sample_weight"
 
 
 @dataclass(eq=False)
 class _Sampler(TrainingCorrection, ABC):
     def fit(self, X: Floats, y: Ints) -> Self:
+        """Resample the rows of `X` and their classes `y`, fit the base on them, and return self."""
         X = as_features(X)
         X, y = self._resample(X, *as_labels(y, len(X)))
         self._fitted = self._fresh_base()
@@ -41,12 +91,28 @@ class _RandomSampler(_Sampler):
         check_seed(self.random_state)
 
 
+@built_in
 @dataclass(eq=False)
 class SMOTE(_RandomSampler):
     """Adds minority rows between neighbouring ones until the classes are equal.
 
-    `category_columns` lists the (start, stop) columns of each one-hot group. A new row takes each
-    such category from the nearer of its two parents.
+    A new row is x + u * (z - x), for a minority row x, one of its nearest minority neighbours z,
+    and u uniform on [0, 1). For two classes only.
+
+    Args:
+        base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
+        random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
+            from NumPy's global generator.
+        k_neighbors: How many neighbours z is drawn from. With too few minority rows it uses fewer,
+            and warns.
+        category_columns: The (start, stop) columns of each one-hot group. A new row takes each such
+            category from the nearer of its two parents. `compare` supplies them.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> SMOTE(k_neighbors=1, random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
+        array([0, 1])
     """
 
     _: KW_ONLY
@@ -104,9 +170,16 @@ def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> 
         group[np.arange(len(X)), nearest] = has_column
 
 
+@built_in
 @dataclass(eq=False)
 class RUS(_RandomSampler):
-    """Random undersampling, without replacement, to equal classes."""
+    """Random undersampling, without replacement, to equal classes.
+
+    Args:
+        base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
+        random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
+            from NumPy's global generator.
+    """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         if self._on_libraries:
@@ -119,9 +192,16 @@ class RUS(_RandomSampler):
         return _take(X, y, [random.permutation(rows)[: min(counts)] for rows in classes])
 
 
+@built_in
 @dataclass(eq=False)
 class ROS(_RandomSampler):
-    """Random oversampling, with replacement, to equal classes."""
+    """Random oversampling, with replacement, to equal classes.
+
+    Args:
+        base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
+        random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
+            from NumPy's global generator.
+    """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         if self._on_libraries:
@@ -133,12 +213,19 @@ class ROS(_RandomSampler):
         return _take(X, y, [np.arange(len(y)), *extra])
 
 
+@built_in
 @dataclass(eq=False)
 class Resampling(_RandomSampler):
     """Seiffert et al.'s bootstrap of the same size: 50:50 under a class ratio of 10, else 65:35.
 
-    `published_sizes` copies the code behind the rebalancing paper's tables instead: always 50:50,
-    and half the size under a ratio of 10.
+    For two classes only.
+
+    Args:
+        base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
+        random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
+            from NumPy's global generator.
+        published_sizes: Copy the code behind the rebalancing paper's tables instead: always 50:50,
+            and half the size under a ratio of 10.
     """
 
     _: KW_ONLY
@@ -168,19 +255,32 @@ def _take(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
     return X.take(rows, axis=0), y.take(rows)
 
 
+@built_in
 @dataclass(eq=False)
 class Resampled(_Sampler):
-    """Any sampler with `fit_resample`, such as imbalanced-learn's, in front of the base."""
+    """Any sampler with `fit_resample`, such as imbalanced-learn's, in front of the base.
+
+    Args:
+        base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
+        sampler: An object with fit_resample(X, y), or its class. A copy of it is used.
+        category_columns: The (start, stop) columns of each one-hot group. A new row takes the
+            category with the largest share. `compare` supplies them.
+
+    Example:
+        >>> from imblearn.under_sampling import TomekLinks
+        >>> Resampled(sampler=TomekLinks()).name
+        'TomekLinks'
+    """
 
     _: KW_ONLY
-    sampler: Any
+    sampler: Sampler | type[Sampler]
     category_columns: Sequence[tuple[int, int]] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.sampler, type):
             self.sampler = self.sampler()
-        if not hasattr(self.sampler, "fit_resample"):
+        if not offers(self.sampler, Sampler):
             raise InputError(f"sampler must have a fit_resample method, got {self.sampler!r}.")
 
     @property
@@ -189,7 +289,7 @@ class Resampled(_Sampler):
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         try:
-            X, y = copy.deepcopy(self.sampler).fit_resample(X, y)
+            X, y = cast(Sampler, copy.deepcopy(self.sampler)).fit_resample(X, y)
         except ValueError as error:
             # ADASYN raises this where the classes are already nearly equal.
             if "No samples will be generated" not in str(error):

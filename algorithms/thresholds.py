@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.posteriors import PosteriorCorrection
 from algorithms.tuning import best_candidate, objective_of
 from simulation_infrastructure.errors import InputError, check_choice, check_number
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import built_in
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
@@ -20,11 +21,26 @@ def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
         check_number("cut", cut, 0, 1)
 
 
+@built_in
 @dataclass(eq=False)
 class Threshold(PosteriorCorrection):
     """The base's posteriors unchanged, with class 1 predicted above a cut.
 
-    `cut` is "prevalence" (of the training set), a number, or "tuned" for gm - imb / 2.
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: Tune the cut on out-of-fold posteriors from this many folds.
+        random_state: The seed of those folds. A study supplies one.
+        cut: "prevalence" (of the training set), a number from 0 to 1, or "tuned" to maximise gm -
+            imb / 2.
+
+    Attributes:
+        cut_: The cut as a number, after `fit`.
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> Threshold().fit(X, y).cut_
+        0.25
     """
 
     _: KW_ONLY
@@ -35,9 +51,11 @@ class Threshold(PosteriorCorrection):
         _check_cut(self.cut, ("prevalence", "tuned"))
 
     def predict(self, X: Floats) -> Ints:
+        """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
         return (self._posteriors(X)[:, 1] > self.cut_).astype(np.int64)
 
     def predict_proba(self, X: Floats) -> Floats:
+        """The base's posteriors for each row of `X`."""
         return self._posteriors(X)
 
     def _settle(self, X: Floats, y: Ints) -> None:
@@ -59,11 +77,18 @@ def _best_cut(p: Floats, y: Ints) -> float:
     return best_candidate(cuts, objective_of(np.column_stack([specificity, 1 - missed])), 0.5)
 
 
+@built_in
 @dataclass(eq=False)
 class Bayes:
     """The DGP's true posterior, with class 1 predicted above `cut`: the best possible.
 
-    A cut of one half is best for accuracy, and "prevalence" for the mean of the two recalls.
+    Args:
+        cut: A number from 0 to 1, or "prevalence" (of the training set). One half is best for
+            accuracy, and "prevalence" for the mean of the two recalls.
+        true_posterior: A function from X to P(y = 1) for each row. A study supplies the DGP's.
+
+    Attributes:
+        cut_: The cut as a number, after `fit`.
     """
 
     cut: float | str = 0.5
@@ -76,17 +101,21 @@ class Bayes:
         _check_cut(self.cut, ("prevalence",))
 
     def fit(self, X: Floats, y: Ints) -> Self:
+        """Fix the cut, from the labels `y` if it is the prevalence. `X` is not used."""
         self.cut_ = float(np.mean(y) if self.cut == "prevalence" else self.cut)
         return self
 
     def predict(self, X: Floats) -> Ints:
+        """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
         return (self.predict_proba(X)[:, 1] > self.cut_).astype(np.int64)
 
     def predict_proba(self, X: Floats) -> Floats:
+        """The posteriors, with a row for each row of `X` and a column for each class."""
         if self.true_posterior is None:
             raise InputError("Bayes needs true_posterior. A study passes it the DGP's.")
         p = np.asarray(self.true_posterior(X.copy()), dtype=np.float64)
         return np.column_stack([1 - p, p])
 
     def uncorrected(self) -> Self:
+        """Itself, since it corrects nothing. Its ILoss is 0."""
         return self

@@ -10,15 +10,38 @@ from dgps.correlation import CorrelatedFeatures
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel
-from simulation_infrastructure.protocols import Split
+from simulation_infrastructure.protocols import Split, built_in
 
 
+@built_in
 @dataclass(eq=False)
 class GaussianDGP(CorrelatedFeatures):
     """Class 0 is N(0, S) and class 1 is N(shift, variance_ratio * S).
 
-    The shift gives the best linear score exactly `auc`. S has a unit diagonal, and `correlation`
-    among the first `n_correlated` features (all, by default).
+    S has a unit diagonal, and `correlation` among the first `n_correlated` features. Each label is
+    drawn at random, so a small training set may lack a class. With v the variance ratio, and Phi
+    the normal distribution function,
+
+        shift = inverse_Phi(auc) / sqrt(1' inverse((1 + v) * S) 1)
+
+    Args:
+        n_train_samples: The rows of each training set.
+        n_test_samples: The rows of each test set.
+        n_features: The number of features.
+        prevalence: The probability that a row is of class 1.
+        auc: The AUC of the best linear score, in [0.5, 1).
+        variance_ratio: Class 1's variance over class 0's.
+        correlation: The correlation between any two of the correlated features.
+        n_correlated: How many features, from the first, are correlated. None is all.
+
+    Attributes:
+        weights: The expected shares of class 0 and class 1.
+        shift: The mean of every feature in class 1.
+
+    Example:
+        >>> X_train, X_test, y_train, y_test = GaussianDGP(n_features=3).sample(seed=0)
+        >>> X_train.shape, y_test.shape
+        ((600, 3), (200,))
     """
 
     n_train_samples: int = 600
@@ -53,6 +76,7 @@ class GaussianDGP(CorrelatedFeatures):
         return NormalDist().inv_cdf(self.auc) / math.sqrt(precision / (1 + self.variance_ratio))
 
     def sample(self, seed: int) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
         random = np.random.Generator(np.random.PCG64(seed))
         train = self.n_train_samples
         y = (random.random(train + self.n_test_samples) < self.prevalence).astype(np.int64)
@@ -61,7 +85,7 @@ class GaussianDGP(CorrelatedFeatures):
         return X[:train], X[train:], y[:train], y[train:]
 
     def true_posterior(self, X: Floats) -> Floats:
-        """P(y = 1 given x) for each row."""
+        """P(y = 1 given x) for each row of `X`."""
         whiten = np.linalg.inv(self._cholesky).T
         from_negative = np.square(X @ whiten).sum(axis=1)
         from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio

@@ -9,17 +9,38 @@ import numpy as np
 from dgps.correlation import CorrelatedFeatures
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.protocols import Split
+from simulation_infrastructure.protocols import Split, built_in
 
 # The standardised score's values, to integrate over. Fine enough for the steepest slope allowed.
 _SCORES = np.linspace(-9, 9, 9001)
 
 
+@built_in
 @dataclass(eq=False)
 class LogisticDGP(CorrelatedFeatures):
     """X is N(0, S), and logit P(y = 1) is intercept + slope * the sum of the features.
 
-    The intercept and slope are solved to give `prevalence` and `auc`. S is as in GaussianDGP.
+    S has a unit diagonal, and `correlation` among the first `n_correlated` features. Each label is
+    drawn at random, so a small training set may lack a class.
+
+    Args:
+        n_train_samples: The rows of each training set.
+        n_test_samples: The rows of each test set.
+        n_features: The number of features.
+        prevalence: The probability that a row is of class 1.
+        auc: The AUC of the true posterior, from 0.5 to 0.999.
+        correlation: The correlation between any two of the correlated features.
+        n_correlated: How many features, from the first, are correlated. None is all.
+
+    Attributes:
+        weights: The expected shares of class 0 and class 1.
+        intercept: Solved numerically, with the slope, to give `prevalence` and `auc`.
+        slope: The coefficient of every feature.
+
+    Example:
+        >>> import numpy as np
+        >>> LogisticDGP(prevalence=0.5).true_posterior(np.zeros((1, 2))).round(3)
+        array([0.5])
     """
 
     n_train_samples: int = 600
@@ -55,6 +76,7 @@ class LogisticDGP(CorrelatedFeatures):
         return _solve(self.prevalence, self.auc)[1] / math.sqrt(variance_of_sum)
 
     def sample(self, seed: int) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
         random = np.random.Generator(np.random.PCG64(seed))
         train = self.n_train_samples
         X = self._features(random, train + self.n_test_samples)
@@ -62,7 +84,7 @@ class LogisticDGP(CorrelatedFeatures):
         return X[:train], X[train:], y[:train], y[train:]
 
     def true_posterior(self, X: Floats) -> Floats:
-        """P(y = 1 given x) for each row."""
+        """P(y = 1 given x) for each row of `X`."""
         return np.asarray(np.exp(-np.logaddexp(0, -self.intercept - self.slope * X.sum(axis=1))))
 
 

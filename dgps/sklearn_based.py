@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from dgps.clusters import MOST_INFORMATIVE_FEATURES, draw_clusters, split_by_class
+from dgps import make_classification_stream as stream
 from simulation_infrastructure.errors import (
     InputError,
     check_flag,
@@ -15,15 +15,37 @@ from simulation_infrastructure.errors import (
     check_weights,
 )
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import Split
+from simulation_infrastructure.protocols import Split, built_in
 
 
+@built_in
 @dataclass(eq=False)
 class SKImbalancedTwoClassesDGP:
     """make_classification, split by class into exactly the sizes asked for.
 
-    `flip_y` relabels that share of rows at random, so 99/1 has about 1.5% positives by default.
-    `n_informative` defaults to 2, or to 1 with a single feature.
+    Each class is made of Gaussian clusters, centred on the corners of a hypercube.
+
+    Args:
+        n_train_samples: The rows of each training set.
+        n_test_samples: The rows of each test set.
+        weights: The shares of class 0 and class 1, before `flip_y`.
+        num_features: The number of features. Those left over by the next three are noise.
+        n_informative: The hypercube's dimensions. None is 2, or 1 with a single feature.
+        n_redundant: How many features are linear combinations of the informative ones.
+        n_repeated: How many features are copies of informative or redundant ones.
+        n_clusters_per_class: The clusters in each class.
+        flip_y: The share of rows relabelled at random. By default, 99/1 has about 1.5% positives.
+        class_sep: Half the hypercube's side. The larger, the easier the task.
+        hypercube: False centres the clusters on the corners of a random polytope.
+        shift: Added to every feature.
+        scale: Multiplies every feature, after the shift.
+
+    Example:
+        >>> import numpy as np
+        >>> dgp = SKImbalancedTwoClassesDGP(weights=(0.8, 0.2), flip_y=0)
+        >>> X_train, X_test, y_train, y_test = dgp.sample(seed=0)
+        >>> np.bincount(y_train)
+        array([480, 120])
     """
 
     n_train_samples: int = 600
@@ -72,6 +94,7 @@ class SKImbalancedTwoClassesDGP:
             )
 
     def sample(self, seed: int) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
         X, y = self._draw(seed, self.n_train_samples + self.n_test_samples)
         # The library refuses to stratify fewer than two rows a class, or into fewer than two.
         if self._on_libraries and min(*np.bincount(y, minlength=2), self.n_test_samples) > 1:
@@ -81,7 +104,7 @@ class SKImbalancedTwoClassesDGP:
                 np.arange(len(y)), test_size=self.n_test_samples, stratify=y, random_state=seed
             )
         else:
-            train, test = split_by_class(seed, y, self.n_train_samples)
+            train, test = stream.split_by_class(seed, y, self.n_train_samples)
         return X.take(train, axis=0), X.take(test, axis=0), y.take(train), y.take(test)
 
     @property
@@ -90,9 +113,9 @@ class SKImbalancedTwoClassesDGP:
 
     def _draw(self, seed: int, rows: int) -> tuple[Floats, Ints]:
         extras = (self.n_redundant, self.n_repeated, self.hypercube, self.shift, self.scale)
-        is_plain = extras == (0, 0, True, 0, 1) and self._informative <= MOST_INFORMATIVE_FEATURES
+        is_plain = extras == (0, 0, True, 0, 1) and self._informative <= stream.MOST_INFORMATIVE
         if is_plain and not self._on_libraries:
-            return draw_clusters(
+            return stream.make_classification(
                 seed,
                 rows,
                 self.weights,

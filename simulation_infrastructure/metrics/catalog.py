@@ -6,10 +6,10 @@ import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from simulation_infrastructure.errors import InputError, check_number, located, unknown
 from simulation_infrastructure.metrics import counts
+from simulation_infrastructure.numerics import Floats
 
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
 
@@ -86,8 +86,8 @@ RESERVED = (
 )
 
 
-def count_formula(metric: Metric) -> Callable[..., Any]:
-    formula: Callable[..., Any] = getattr(counts, metric.family)
+def count_formula(metric: Metric) -> Callable[..., Floats]:
+    formula: Callable[..., Floats] = getattr(counts, metric.family)
     return formula
 
 
@@ -96,10 +96,8 @@ def split_list(text: str) -> list[str]:
     return [part.strip() for part in re.split(r",(?![^()]*\))", text) if part.strip()]
 
 
-def resolve_metrics(
-    wanted: str | Iterable[Any], known: Iterable[Metric] = ()
-) -> tuple[Metric, ...]:
-    """From names and functions. `known` holds users' metrics that a name may refer to."""
+def resolve_metrics(wanted: object, known: Iterable[Metric] = ()) -> tuple[Metric, ...]:
+    """From a name or a function, or several. `known` holds users' metrics that may be named."""
     by_name = {metric.name: metric for metric in known}
     items = split_list(wanted) if isinstance(wanted, str) else wanted
     if not isinstance(items, Iterable):
@@ -114,7 +112,7 @@ def resolve_metrics(
     return metrics
 
 
-def _resolve(item: Any, known: Mapping[str, Metric]) -> Metric:
+def _resolve(item: object, known: Mapping[str, Metric]) -> Metric:
     if isinstance(item, Metric):
         return item
     if callable(item):
@@ -153,7 +151,7 @@ def _with_arguments(metric: Metric, text: str) -> Metric:
     )
 
 
-def wants_posteriors(function: Callable[..., Any]) -> bool:
+def wants_posteriors(function: Callable[..., object]) -> bool:
     """A function is given posteriors, not labels, where its second parameter's name says so."""
     second = list(inspect.signature(function).parameters)[1]
     return bool(re.search("^p$|^p_|^phat|prob|score|risk|posterior", second, re.IGNORECASE))

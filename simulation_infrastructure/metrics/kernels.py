@@ -1,4 +1,4 @@
-"""Compiled checks and metrics. simulation_infrastructure.metrics.reference holds the libraries'."""
+"""Compiled checks and metrics. `library_predictions` holds the readable versions."""
 
 import math
 

@@ -1,6 +1,7 @@
 """gm, imb and iloss as plain functions, for any number of classes and any labels."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +12,38 @@ from simulation_infrastructure.numerics import Floats
 def gm(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:
     """The geometric mean of the classes' recalls.
 
-    The classes are `labels`, or those in either argument. With one absent from `y_true`, or only
-    one in all, the result is NaN.
+    Args:
+        y_true: The true labels.
+        y_pred: The predicted labels.
+        labels: The classes. By default, those in either argument.
+
+    Returns:
+        (recall_1 * ... * recall_k) ** (1 / k), for k classes. NaN if a class is absent from
+        `y_true`, or there is only one.
+
+    Example:
+        >>> gm([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
+        0.5
     """
     return float(geometric_mean(_recalls(y_true, y_pred, labels)))
 
 
 def imb(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:
-    """The mean absolute difference between two classes' recalls. Classes are as in `gm`."""
+    """The mean absolute difference between two classes' recalls.
+
+    Args:
+        y_true: The true labels.
+        y_pred: The predicted labels.
+        labels: The classes. By default, those in either argument.
+
+    Returns:
+        The mean of abs(recall_i - recall_j) over all pairs of classes. NaN if a class is absent
+        from `y_true`, or there is only one.
+
+    Example:
+        >>> imb([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
+        0.75
+    """
     return float(mean_gap(_recalls(y_true, y_pred, labels)))
 
 
@@ -31,7 +56,19 @@ def iloss(
 ) -> float:
     """Mean over all rows of [the reference is right] * (entropy - reference's entropy), in bits.
 
-    Columns follow `labels`, or the sorted labels of `y_true`. Rows are normalised first.
+    Args:
+        y_true: The true labels.
+        proba: The method's posteriors, with a row for each label and a column for each class. Rows
+            are normalised first.
+        reference_proba: The uncorrected learner's posteriors, in the same form.
+        labels: The class of each column. By default, the sorted labels of `y_true`.
+
+    Returns:
+        The certainty lost, which is negative where the method is the surer.
+
+    Example:
+        >>> iloss([0, 1], [[0.5, 0.5], [0, 1]], [[1, 0], [0, 1]])
+        0.5
     """
     truth = np.asarray(y_true)
     classes = np.unique(truth) if labels is None else np.asarray(labels)
@@ -62,14 +99,14 @@ def entropy(posteriors: Floats) -> Floats:
     return np.asarray(-(posteriors * logs).sum(axis=1))
 
 
-def _recalls(y_true: ArrayLike, y_pred: ArrayLike, labels: Any) -> Floats:
+def _recalls(y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None) -> Floats:
     truth, predicted = np.asarray(y_true), np.asarray(y_pred)
     if truth.ndim != 1 or truth.shape != predicted.shape:
         raise ValueError(
             f"y_true and y_pred must be flat and of one length, got shapes {truth.shape} "
             f"and {predicted.shape}."
         )
-    classes = np.union1d(truth, predicted) if labels is None else labels
+    classes = np.union1d(truth, predicted) if labels is None else cast(Collection[object], labels)
     if len(classes) < 2:
         return np.full(2, np.nan)
     hits = [predicted[truth == label] == label for label in classes]

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 from numba.core import event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _survive_failed_saves(dispatcher: Any) -> None:
+def _survive_failed_saves(dispatcher: object) -> None:
     """numba lets a full disk or quota escape from the call, though the kernel is ready to run."""
     cache = getattr(dispatcher, "_cache", None)
     if cache is None:  # As under NUMBA_DISABLE_JIT.
         return
     save = cache.save_overload
 
-    def save_if_possible(*arguments: Any) -> None:
+    def save_if_possible(*arguments: object) -> None:
         with suppress(OSError):
             save(*arguments)
 

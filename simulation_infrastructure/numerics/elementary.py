@@ -5,9 +5,11 @@ delete the __pycache__ folders.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-import numba
+from numba.core import types
+from numba.core.base import BaseContext
 from numba.extending import intrinsic, register_jitable
 
 _LN2_HIGH = 0.6931471803691238
@@ -18,21 +20,16 @@ _TWO_TO_52_BITS = 0x4330000000000000
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(1 / odd for odd in range(19, 0, -2))
 
-_inlined: Any = register_jitable(fastmath={"contract"}, error_model="numpy", forceinline=True)
+
+def _bit_cast(source: types.Type, target: types.Type) -> Any:
+    def emit(context: BaseContext, builder: Any, _: object, values: Sequence[object]) -> object:
+        return builder.bitcast(values[0], context.get_value_type(target))
+
+    return intrinsic(lambda _, value: (target(source), emit))
 
 
-def _bit_cast(source: Any, target: Any) -> Any:
-    def typer(_: Any, value: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-            return builder.bitcast(arguments[0], context.get_value_type(target))
-
-        return target(source), emit
-
-    return intrinsic(typer)
-
-
-_bits = _bit_cast(numba.float64, numba.int64)
-_from_bits = _bit_cast(numba.int64, numba.float64)
+_bits = _bit_cast(types.float64, types.int64)
+_from_bits = _bit_cast(types.int64, types.float64)
 
 
 def exp_of_negative(x: float) -> float:
@@ -70,4 +67,4 @@ def logistic_terms(margin: float) -> tuple[float, float, float]:
 
 
 for _function in (exp_of_negative, log, logistic_terms):
-    _inlined(_function)
+    register_jitable(fastmath={"contract"}, error_model="numpy", forceinline=True)(_function)

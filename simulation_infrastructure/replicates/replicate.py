@@ -50,7 +50,7 @@ class Replicator:
         self._on_libraries = plan.engine == "sklearn"
         self._predictions = Predictions
         if self._on_libraries:
-            from simulation_infrastructure.metrics.reference import LibraryPredictions
+            from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
 
             self._predictions = LibraryPredictions
         self._no_scores = (math.nan,) * (len(COUNT_COLUMNS) + len(self._measured))

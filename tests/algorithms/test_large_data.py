@@ -7,8 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
 from algorithms import LR
-from algorithms.kernels.smote import uniforms
-from algorithms.neighbours import find_neighbours
+from algorithms.kernels.smote import find_neighbours, uniforms
 from algorithms.quasi_newton import fit_large
 from dgps import GaussianDGP
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 from sklearn import metrics
 
+from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
 from simulation_infrastructure.metrics.predictions import Predictions
-from simulation_infrastructure.metrics.reference import LibraryPredictions
 
 pytestmark = pytest.mark.parametrize("kind", [Predictions, LibraryPredictions])
 

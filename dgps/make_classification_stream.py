@@ -12,7 +12,7 @@ import numpy as np
 from simulation_infrastructure.numerics import Floats, Ints
 
 # With more, scikit-learn picks the hypercube's corners by another method.
-MOST_INFORMATIVE_FEATURES = 7
+MOST_INFORMATIVE = 7
 
 _per_thread = threading.local()
 
@@ -26,7 +26,7 @@ def _stream(seed: int) -> np.random.RandomState:
     return stream
 
 
-def draw_clusters(
+def make_classification(
     seed: int,
     rows: int,
     weights: Sequence[float],
@@ -36,7 +36,7 @@ def draw_clusters(
     class_sep: float,
     flip_y: float,
 ) -> tuple[Floats, Ints]:
-    """make_classification with no redundant or repeated features, shift or scale."""
+    """The library's, with no redundant or repeated features, shift or scale."""
     random = _stream(seed)
     clusters = 2 * clusters_per_class
     sizes = [int(rows * weight / clusters_per_class) for weight in weights] * clusters_per_class
