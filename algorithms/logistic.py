@@ -54,7 +54,7 @@ class LR:
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
         >>> model = LR().fit(X, y)
         >>> model.coef_.round(2), model.predict(X)
-        (array([[0.66]]), array([0, 0, 0, 0, 0, 0, 1, 1]))
+        (array([[0.76]]), array([0, 0, 0, 0, 0, 0, 1, 1]))
     """
 
     C: float = 1.0

@@ -14,16 +14,20 @@ from simulation_infrastructure.numerics import Floats, Ints
 # With more, scikit-learn picks the hypercube's corners by another method.
 MOST_INFORMATIVE = 7
 
-_per_thread = threading.local()
+
+class _PerThread(threading.local):
+    stream: np.random.RandomState | None = None
+
+
+_per_thread = _PerThread()
 
 
 def _stream(seed: int) -> np.random.RandomState:
     """RandomState(seed). Reseeding one is ten times cheaper than making one."""
-    if not hasattr(_per_thread, "stream"):
+    if _per_thread.stream is None:
         _per_thread.stream = np.random.RandomState()
-    stream: np.random.RandomState = _per_thread.stream
-    stream.seed(seed)
-    return stream
+    _per_thread.stream.seed(seed)
+    return _per_thread.stream
 
 
 def make_classification(
