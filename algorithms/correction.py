@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
-from algorithms.inputs import as_features, as_labels, check_seed, generator
+from algorithms.inputs import as_features, as_labels
 from algorithms.logistic import LR
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
@@ -160,3 +160,17 @@ class PosteriorCorrection(Correction, ABC):
             fitted.fit(X[~held_out], y[~held_out])
             posteriors[held_out] = self._posteriors(X[held_out], fitted)
         return posteriors
+
+
+def check_seed(random_state: int | None) -> None:
+    if random_state is not None:
+        check_integer("random_state", random_state, 0, 2**32 - 1)
+
+
+def seed_from(random_state: int | None) -> int:
+    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
+    return int(np.random.randint(2**31) if random_state is None else random_state)
+
+
+def generator(random_state: int | None) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64(seed_from(random_state)))

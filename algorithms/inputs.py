@@ -1,9 +1,8 @@
-"""The arrays and the seed that an algorithm is given, checked: kernels have no bounds checks."""
+"""Checks on the arrays that an algorithm is given. The kernels index them without bounds checks."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulation_infrastructure.errors import check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
 
@@ -48,17 +47,3 @@ def _require_class_numbers(labels: NDArray[np.generic]) -> None:
 def require_two_classes(name: str, counts: list[int]) -> None:
     if len(counts) != 2:
         raise ValueError(f"{name} is defined for two classes, but y has {len(counts)}.")
-
-
-def check_seed(random_state: int | None) -> None:
-    if random_state is not None:
-        check_integer("random_state", random_state, 0, 2**32 - 1)
-
-
-def seed_from(random_state: int | None) -> int:
-    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
-    return int(np.random.randint(2**31) if random_state is None else random_state)
-
-
-def generator(random_state: int | None) -> np.random.Generator:
-    return np.random.Generator(np.random.PCG64(seed_from(random_state)))

@@ -82,7 +82,9 @@ class LR:
         y, counts = as_labels(y, len(X))
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
         if self._on_libraries or len(counts) > 2:
-            self._library_model = self._new_library_model().fit(X, y, weight)
+            from sklearn.linear_model import LogisticRegression
+
+            self._library_model = LogisticRegression(C=self.C, max_iter=1000).fit(X, y, weight)
             return self
         self._library_model = None
         self._coefficients = np.empty(X.shape[1] + 1)
@@ -135,11 +137,6 @@ class LR:
 
     def _use_libraries(self) -> None:
         self._on_libraries = True
-
-    def _new_library_model(self) -> "BaseEstimator":
-        from sklearn.linear_model import LogisticRegression
-
-        return LogisticRegression(C=self.C, max_iter=1000)
 
 
 def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
@@ -215,12 +212,9 @@ class LogisticRegressionSMOTE(_LibraryBacked):
         from imblearn.pipeline import Pipeline
         from sklearn.linear_model import LogisticRegression
 
-        self.model = Pipeline(
-            [
-                ("smote", SMOTE(random_state=random_state)),
-                ("classifier", LogisticRegression(random_state=random_state)),
-            ]
-        )
+        classifier = LogisticRegression(random_state=random_state)
+        steps = [("smote", SMOTE(random_state=random_state)), ("classifier", classifier)]
+        self.model = Pipeline(steps)
 
     @property
     def name(self) -> str:

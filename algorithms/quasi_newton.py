@@ -17,6 +17,7 @@ from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import logistic_terms
 
 Solve = Callable[[Floats], Floats]
+Data = tuple[Floats, Ints, Floats]  # X, y and the rows' weights.
 
 # In standardised coefficients. The last step is taken too, which leaves a fraction of it as error.
 _ROUGH_STEP, _LAST_STEP, _ERROR_BOUND = 8e-3, 1e-7, 1e-6
@@ -31,12 +32,7 @@ class _Search:
     """In standardised coordinates, with the intercept last."""
 
     def __init__(
-        self,
-        data: tuple[Floats, Ints, Floats],
-        centres: Floats,
-        scales: Floats,
-        ridge: float,
-        start: Floats,
+        self, data: Data, centres: Floats, scales: Floats, ridge: float, start: Floats
     ) -> None:
         self._data, self._centres, self._scales = data, centres, scales
         self._penalty = ridge * np.append(np.square(scales[:-1]), 0.0)
@@ -114,19 +110,12 @@ def fit_large(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Fl
         scales = np.append(1 / np.where(np.ptp(sample, axis=0) > 0, spreads, 1.0), 1.0)
         start = np.append(np.zeros(X.shape[1]), np.log(share) - np.log1p(-share))
         stride = min(max(len(X) // (_SAMPLE_ROWS_PER_FEATURE * X.shape[1]), 1), _LONGEST_STRIDE)
-        some = (
-            (X[::stride].copy(), y[::stride].copy(), weight[::stride].copy())
-            if stride > 1
-            else (X, y, weight)
-        )
+        data, rows = (X, y, weight), slice(None, None, stride)
+        some = (X[rows].copy(), y[rows].copy(), weight[rows].copy()) if stride > 1 else data
         try:
             rough = _Search(some, centres, scales, ridge / stride, start)
             rough.travel(partial(np.multiply, stride / curvature), _ROUGH_STEPS, _ROUGH_STEP)
-            whole = (
-                _Search((X, y, weight), centres, scales, ridge, rough.point)
-                if stride > 1
-                else rough
-            )
+            whole = _Search(data, centres, scales, ridge, rough.point) if stride > 1 else rough
             optimum = _refine(whole, rough.newton(stride), stride)
         except FloatingPointError:
             return False

@@ -10,15 +10,8 @@ from typing import Self, cast
 
 import numpy as np
 
-from algorithms.correction import Learner, TrainingCorrection
-from algorithms.inputs import (
-    as_features,
-    as_labels,
-    check_seed,
-    generator,
-    require_two_classes,
-    seed_from,
-)
+from algorithms.correction import Learner, TrainingCorrection, check_seed, generator, seed_from
+from algorithms.inputs import as_features, as_labels, require_two_classes
 from algorithms.kernels.smote import find_neighbours, interpolate, uniforms
 from algorithms.logistic import LR
 from simulation_infrastructure.errors import InputError, check_flag, check_integer

@@ -24,17 +24,14 @@ def _survive_failed_saves(dispatcher: object) -> None:
     cache.save_overload = save_if_possible
 
 
-def _compiler(fastmath: set[str] | bool) -> Callable[[Function], Function]:
-    def compile_lazily(function: Function) -> Function:
-        options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-        try:
-            dispatcher = numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # Nowhere to write the cache, so compile in every process.
-            return cast(Function, numba.njit(**options)(function))
-        _survive_failed_saves(dispatcher)
-        return cast(Function, dispatcher)
-
-    return compile_lazily
+def _compile_lazily(function: Function, fastmath: set[str] | bool) -> Function:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Nowhere to write the cache, so compile in every process.
+        return cast(Function, numba.njit(**options)(function))
+    _survive_failed_saves(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -42,12 +39,12 @@ def kernel(function: Function) -> Function:
 
     Write abs(x) < math.inf, not math.isfinite(x): numba tests x - x, which reordering can make 0.
     """
-    return _compiler({"reassoc", "contract", "nsz"})(function)
+    return _compile_lazily(function, {"reassoc", "contract", "nsz"})
 
 
 def exact_kernel(function: Function) -> Function:
     """Compile with NumPy's rounding, for arithmetic that must agree with it to the last bit."""
-    return _compiler(False)(function)
+    return _compile_lazily(function, False)
 
 
 @contextmanager
