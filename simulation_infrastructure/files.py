@@ -1,5 +1,6 @@
 """Bytes to text, and bytes to a file that a crash leaves whole or absent."""
 
+import math
 import os
 import secrets
 from contextlib import suppress
@@ -8,15 +9,24 @@ from pathlib import Path
 # Parquet readers skip names that start with a dot.
 UNFINISHED_PREFIX = ".unfinished-"
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = {
+    "ascii": "UTF-8",
+    "utf_8": "UTF-8",
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16-LE",
+    "utf_16_be": "UTF-16-BE",
+    "utf_32": "UTF-32",
+    "cp1252": "Windows-1252",
+}
 
 
 def decode(raw: bytes) -> tuple[str, str] | None:
     """The text and its encoding, or None where the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(raw, cp_isolation=_ENCODINGS).best()
-    return None if match is None else (str(match), match.encoding)
+    # A table has more symbols than prose, so no share of them rules an encoding out.
+    match = from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=math.inf).best()
+    return None if match is None else (str(match), _ENCODINGS[match.encoding])
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dgps.datasets import limits
 from dgps.datasets.delimited import to_grid
-from dgps.datasets.table import Column, Table, shown
+from dgps.datasets.table import Column, RawTable, shown
 from simulation_infrastructure.errors import InputError, counted
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -18,7 +18,7 @@ def is_arff(text: str) -> bool:
     return next(lines, "").lstrip().startswith(("@relation", "@attribute"))
 
 
-def read_arff(text: str) -> Table:
+def read_arff(text: str) -> RawTable:
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     lines = ((number, line) for number, line in numbered if line and line[0] != "%")
     columns: list[Column] = []
@@ -41,7 +41,7 @@ def read_arff(text: str) -> Table:
     limits.check_shape(text.count("\n"), len(columns))
     for column, cells in zip(columns, to_grid(_rows(lines, defaults), len(columns)), strict=True):
         column.cells = cells
-    table = Table(columns, ["KEEL" if roles else "ARFF"])
+    table = RawTable(columns, ["KEEL" if roles else "ARFF"])
     outputs = [table.find(name, "@outputs") for name in roles.get("@output", [])]
     table.target = outputs[-1] if outputs else None
     if "@input" in roles and outputs:

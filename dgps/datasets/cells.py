@@ -1,20 +1,42 @@
-"""Missing values and categories in a column of text."""
+"""What the text in a column's cells stands for: nothing, a category, a number or a date.
 
+Arrow and pandas convert. The rest decides what they would guess or refuse: the decimal mark of
+each column, units and accountants' signs, and whether the day or the month comes first.
+"""
+
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dgps.datasets.numerals import parse_numbers
-from dgps.datasets.table import Cells, Column, folded
+from dgps.datasets.table import Cells, Column, RawTable, folded, shown
+from simulation_infrastructure.errors import InputError, option
 from simulation_infrastructure.numerics import Floats
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!")
 MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "<null>", "#n/a")
 # In a column of words these are often real categories.
 MISSING_AMONG_NUMBERS = ("none", "missing", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
+DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
+)
+DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '\xa0][0-9]{{3}})+"
+    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"^[+-]?(?:{digits}(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMBER = re.compile("|".join(PATTERNS.values()))
+SIGN_AND_UNIT = re.compile(r"([+-]?)([$€£¥]?) ?([-+0-9.,' ]*[0-9])( ?[%$€£¥]| [^\W\d]{1,5}|)")
 
 
 class Values(NamedTuple):
@@ -28,6 +50,11 @@ class Categories(NamedTuple):
     codes: Floats
     keys: list[str]
     spellings: list[list[str]]
+
+
+def other_uses() -> str:
+    """The advice for a column that cannot be read as it seems."""
+    return f"give the column to {option('categorical')} or {option('drop')}"
 
 
 def is_missing(text: str) -> bool:
@@ -71,3 +98,132 @@ def read_categories(values: Values) -> Categories:
     for text, key in zip(texts, keys, strict=True):
         spellings[code[key]].append(text)
     return Categories(np.array([*map(code.get, keys), np.nan])[indices], list(code), spellings)
+
+
+def is_number(text: str) -> bool:
+    return bool(NUMBER.match(text) or NUMBER.match(_plain(text)[0]))
+
+
+def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
+    """NaN where a cell is null or is not a number."""
+    mark = decimal or "."
+    try:
+        if mark == ".":
+            return _floats(cells)
+    except pa.ArrowInvalid:
+        pass
+    numbers = _matching(cells, mark)
+    left = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
+    odd = cells.filter(left).dictionary_encode()
+    if len(odd) and any(map(is_number, odd.dictionary[:1000].to_pylist())):
+        texts, units = zip(*map(_plain, odd.dictionary.to_pylist()), strict=True)
+        values = _matching(pa.array(texts, pa.string()), mark)
+        has_unit = np.array(units) != ""
+        found = set(np.array(units)[has_unit & ~np.isnan(values)])
+        # Amounts in different units cannot be compared, and 5% may mean 5 or 0.05.
+        if len(found) > 1 or (found == {"%"} and np.nan_to_num(numbers).any()):
+            values[has_unit] = np.nan
+        numbers[left] = values[odd.indices.to_numpy()]
+    return numbers
+
+
+def settle_decimals(table: RawTable, columns: Iterable[Column], decimal: str | None) -> None:
+    """Give each column its decimal mark: by its own cells, or else by the other columns'."""
+    undecided, marks = [], set()
+    for column in columns:
+        if column.decimal is None:
+            column.decimal, doubtful = (decimal, None) if decimal else _evidence(column.cells)
+            if column.decimal:
+                marks.add(column.decimal)
+            elif doubtful and not column.is_category:
+                undecided.append((column, doubtful))
+    for column, cell in undecided:
+        if len(marks) == 1:
+            (column.decimal,) = marks
+        elif "," in cell or table.delimiter == ";":
+            raise InputError(
+                f"{shown(cell)} in {column} may have a decimal mark or a thousands separator. "
+                f"Give {option('decimal', '.')} or {option('decimal', ',')} to say which."
+            )
+    if "," in marks:
+        table.parsed.append("decimal commas")
+
+
+def _evidence(cells: Cells) -> tuple[str | None, str | None]:
+    """The mark that the cells prove, and a cell that reads both ways, such as 1,234."""
+    with_comma = cells.filter(pc.match_substring(cells, ","))
+    sample = pc.unique(pa.concat_arrays([cells[:300], with_comma[:100]])).to_pylist()
+    votes, doubtful = dict.fromkeys(PATTERNS, 0), None
+    for cell in sample:
+        if "." in cell or "," in cell:
+            text = cell if NUMBER.match(cell) else _plain(cell)[0]
+            fits = [mark for mark, pattern in PATTERNS.items() if re.match(pattern, text)]
+            if len(fits) == 1:
+                votes[fits[0]] += 1
+            elif fits:
+                doubtful = cell
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None, doubtful
+
+
+def _plain(text: str) -> tuple[str, str]:
+    """With an ordinary sign and digits, and apart from its unit."""
+    text = folded(text).replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    if parts := SIGN_AND_UNIT.fullmatch(text):
+        return parts[1] + parts[3], parts[2] + parts[4].strip()
+    return text, ""
+
+
+def _matching(cells: Cells, mark: str) -> Floats:
+    cells = pc.if_else(pc.match_substring_regex(cells, PATTERNS[mark]), cells, None)
+    cells = pc.replace_substring_regex(cells, r"[ '\xa0,]" if mark == "." else r"[ '\xa0.]", "")
+    return _floats(pc.replace_substring(cells, ",", "."))
+
+
+def _floats(cells: Cells) -> Floats:
+    # A cast that fails is slow on many cells, so a few go first.
+    cells[:20].cast(pa.float64())
+    return np.array(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def read_dates(column: Column, cells: Cells) -> Floats | None:
+    """None unless most cells are dates."""
+    sample = cells.drop_null()[:200].to_pylist()
+    if sum(bool(DATE.fullmatch(cell)) for cell in sample) <= len(sample) / 2:
+        return None
+    encoded = cells.dictionary_encode()
+    texts = pd.Series(encoded.dictionary.to_pylist())
+    seconds = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
+    others = texts[np.isnan(seconds) & texts.map(lambda text: bool(DATE.fullmatch(text)))]
+    if len(others):
+        day_first = _is_day_first(column, list(others))
+        seconds[others.index] = _seconds(
+            pd.to_datetime(others, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+        )
+    if np.isnan(seconds).any():
+        raise InputError(
+            f"{column} holds dates, but {shown(texts[np.isnan(seconds)].iloc[0])} is not one. "
+            f"Correct it, mark it with {option('missing')}, or {other_uses()}."
+        )
+    dates: Floats = np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()]
+    return dates
+
+
+def _seconds(dates: "pd.Series[pd.Timestamp]") -> Floats:
+    microseconds = dates.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return np.array((microseconds - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def _is_day_first(column: Column, texts: list[str]) -> bool:
+    found = [parts for text in texts if (parts := DAY_AND_MONTH.match(text))]
+    day_first = any(int(parts[1]) > 12 or parts[2] == "." for parts in found)
+    month_first = any(int(parts[3]) > 12 for parts in found)
+    if found and day_first == month_first:
+        raise InputError(
+            f"{shown(found[0].string)} in {column} may have the day or the month first. "
+            f"Write dates as 2024-01-31, or {other_uses()}."
+        )
+    return day_first

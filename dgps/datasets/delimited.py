@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dgps.datasets import limits
+from dgps.datasets.cells import NUMBER, is_number
 from dgps.datasets.layout import find_table, is_word
-from dgps.datasets.numerals import NUMBER, is_number
-from dgps.datasets.table import Cells, Table, shown
-from simulation_infrastructure.errors import InputError, counted
+from dgps.datasets.table import Cells, RawTable, shown
+from simulation_infrastructure.errors import InputError, counted, option
 
 NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 SPELLINGS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "whitespace": " "}
@@ -22,7 +22,7 @@ Row = tuple[int, list[str]]
 """The number of the line that it ends on, and its cells."""
 
 
-def read_delimited(text: str, delimiter: str | None, header: bool | None) -> Table:
+def read_delimited(text: str, delimiter: str | None, header: bool | None) -> RawTable:
     if declared := re.match(r'"?sep=([^\n"])"?[,;\t ]*\n', text, re.IGNORECASE):
         delimiter, text = delimiter or declared[1], text[declared.end() - 1 :]
     delimiter = _checked(delimiter) if delimiter else _guess_delimiter(text)
@@ -33,7 +33,7 @@ def read_delimited(text: str, delimiter: str | None, header: bool | None) -> Tab
     if width < 2:
         raise InputError(
             "found fewer than two columns, and a comparison needs a feature and a target. "
-            "If an unusual character separates them, give --delimiter."
+            f"If an unusual character separates them, give {option('delimiter')}."
         )
     limits.check_shape(text.count("\n"), width)
     titles = _count_titles(top, width, delimiter)
@@ -60,7 +60,9 @@ def to_grid(rows: Iterator[list[str]], width: int) -> list[Cells]:
 def _checked(delimiter: str) -> str:
     mark = SPELLINGS.get(delimiter.lower(), delimiter)
     if len(mark) != 1 or mark in '"\r\n\0':
-        raise InputError(f"--delimiter takes one character, tab or space, got {delimiter!r}.")
+        raise InputError(
+            f"{option('delimiter')} takes one character, tab or space, got {delimiter!r}."
+        )
     return mark
 
 
@@ -80,7 +82,7 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     except csv.Error:
         raise InputError(
             f"line {end + 1:,} starts a cell that is too long. Close its quote, or give "
-            "--delimiter."
+            f"{option('delimiter')}."
         ) from None
 
 
@@ -90,7 +92,10 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _guess_delimiter(text: str) -> str:
-    """The one that gives rows of equal width, and cells that are numbers."""
+    """The one that gives rows of equal width, and cells that are numbers.
+
+    `csv.Sniffer` is misled by titles, decimal commas and runs of white space.
+    """
     start = "\n".join(text[:2_000_000].lstrip().split("\n", 100)[:100])
 
     def score(mark: str) -> float:
@@ -155,7 +160,9 @@ def _fitted(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[st
             raise InputError(f"a quote after line {previous:,} is never closed. Correct it.")
         if len(cells) == width - 1 and ends_empty:
             yield [*cells, ""]
-        elif len(cells) == width - 1 and not previous and has_row_names and _are_names(cells):
+        elif (
+            len(cells) == width - 1 and not previous and has_row_names and all(map(is_word, cells))
+        ):
             # R writes no name above its row names.
             yield ["index", *cells]
         elif len(cells) >= width and not any(map(str.strip, cells[width:])):
@@ -164,10 +171,6 @@ def _fitted(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[st
             raise InputError(
                 f"line {end:,} has {counted(len(cells), 'cell')} where most have {width}: "
                 f"{shown(' | '.join(cells))}. Correct it, quote any cell that holds the "
-                "separator, or give --delimiter."
+                f"separator, or give {option('delimiter')}."
             )
         previous = end
-
-
-def _are_names(cells: list[str]) -> bool:
-    return all(map(is_word, cells))

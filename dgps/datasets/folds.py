@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dgps.datasets.dataset import Dataset
-from dgps.datasets.encoding import encode_fold
+from dgps.datasets.labelled import LabelledTable, encode_fold
 from simulation_infrastructure.errors import check_integer
 from simulation_infrastructure.protocols import mark_built_in
 
@@ -16,7 +15,7 @@ from simulation_infrastructure.protocols import mark_built_in
 class CrossValidation:
     """A replicate is one pass over scikit-learn's StratifiedKFold, shuffled by its seed."""
 
-    dataset: Dataset
+    dataset: LabelledTable
     folds: int = 10
 
     def __post_init__(self) -> None:

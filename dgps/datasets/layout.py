@@ -1,20 +1,17 @@
 """Finding the table in a grid of cells: its title, header, empty rows and total."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow.compute as pc
 
-from dgps.datasets.cells import is_missing
-from dgps.datasets.numerals import is_number
-from dgps.datasets.table import Cells, Column, Table, folded, shown
-from simulation_infrastructure.errors import InputError, counted
+from dgps.datasets.cells import is_missing, is_number
+from dgps.datasets.table import Cells, Column, RawTable, folded, shown
+from simulation_infrastructure.errors import InputError, counted, option
 
 MAX_TITLE_ROWS = 30
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
-def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> Table:
+def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawTable:
     """`grid` holds the columns, and `skipped` counts the title rows already left off."""
     grid = [pc.utf8_trim_whitespace(cells) for cells in grid]
     filled = sum(pc.not_equal(cells, "").to_numpy(zero_copy_only=False) * 1 for cells in grid)
@@ -30,7 +27,7 @@ def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> Tabl
         Column(number, cells[0].as_py() if header else "", cells[int(header) :])
         for number, cells in enumerate(grid, 1)
     ]
-    table = Table(columns, ["a header" if header else "no header"])
+    table = RawTable(columns, ["a header" if header else "no header"])
     if skipped + titles:
         table.parsed.append(f"{counted(skipped + titles, 'title row')} skipped")
     _drop_total(table)
@@ -53,13 +50,9 @@ def _count_titles(grid: list[Cells]) -> int:
         if len(row) == width - 1 and not all(map(is_word, rows[min(i + 1, len(rows) - 1)])):
             break
     # Above a row of data, only lone cells are surely not data themselves.
-    if all(map(is_word, rows[i])) and _new_words([cells[i:] for cells in grid]):
+    if all(map(is_word, rows[i])) and not all(_recurs(c[i:]) for c in grid if c[i].as_py()):
         return i
     return next((j for j in range(i) if len(rows[j]) > 1), i)
-
-
-def _new_words(grid: list[Cells]) -> bool:
-    return not all(_recurs(cells) for cells in grid if cells[0].as_py())
 
 
 def _recurs(cells: Cells) -> bool:
@@ -85,7 +78,9 @@ def _has_header(grid: list[Cells]) -> bool:
         elif len(set(below)) <= len(below) / 2:
             new += 1
     unlike = words_on_numbers + new
-    if not recurring and _counts_up(numbers) and (unlike or len(numbers) > 2):
+    # As the names that pandas gives unnamed columns do.
+    counts_up = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+    if not recurring and counts_up and (unlike or len(numbers) > 2):
         return True
     if not unlike:
         return not numbers and not recurring
@@ -97,16 +92,11 @@ def _has_header(grid: list[Cells]) -> bool:
         return False
     raise InputError(
         f"its first row, {shown(', '.join(first))}, may be column names or data. "
-        "Give --header or --no-header."
+        f"Give {option('header', True)} or {option('header', False)}."
     )
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    """As the names that pandas gives unnamed columns do."""
-    return len(cells) > 1 and all(cell == str(i) for i, cell in enumerate(cells))
-
-
-def _drop_total(table: Table) -> None:
+def _drop_total(table: RawTable) -> None:
     filled = (c.cells for c in table.columns if len(c.cells) and c.cells[-1].as_py())
     cells = next(filled, None)
     if cells is None or folded(last := cells[-1].as_py()).rstrip(":") not in TOTALS:

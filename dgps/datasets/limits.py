@@ -1,6 +1,6 @@
 """How large a dataset may be."""
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, option
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 50_000
@@ -33,5 +33,6 @@ def check_encoded(rows: int, widths: list[tuple[int, str]]) -> None:
         width, name = max(widths)
         raise InputError(
             f"one-hot encoding gives {cells:,} cells, and the limit is {MAX_CELLS:,}. The most "
-            f"categories, {width:,}, are in {name}. Leave it out with --drop, or use fewer rows."
+            f"categories, {width:,}, are in {name}. Leave it out with {option('drop')}, or use "
+            "fewer rows."
         )

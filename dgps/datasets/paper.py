@@ -5,6 +5,7 @@ authors' repository. paper_files.csv lists them.
 """
 
 import csv
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable
@@ -13,9 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgps.datasets.dataset import Dataset
-from dgps.datasets.download import cache_folder, download, is_intact
-from simulation_infrastructure.errors import InputError
+from dgps.datasets.labelled import LabelledTable
+from simulation_infrastructure.errors import InputError, option
 
 COMMIT = "1a0b561e6418e9df25a75006206598bff2babe2c"
 SOURCE = f"https://raw.githubusercontent.com/MKLab-ITI/Posterior-Rebalancing/{COMMIT}"
@@ -36,30 +36,50 @@ def paper_files() -> list[PaperFile]:
 
 def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None]) -> Path:
     """The file in `folder`, or without one in the cache, where it is downloaded if need be."""
-    if folder is not None:
-        path = folder / entry.file
-        if not path.is_file():
-            raise InputError(f"{folder} has no {entry.file}. It is {SOURCE}/{entry.path_in_source}")
-        if not is_intact(path, entry.sha256):
-            raise InputError(
-                f"{path} is not the paper's file: its SHA-256 should be {entry.sha256}."
-            )
-        return path
-    path = cache_folder() / COMMIT[:12] / entry.file
-    if not is_intact(path, entry.sha256):
-        inform(f"downloading {entry.file} to {path.parent}")
-        source = os.environ.get("IMBSIM_PAPER_MIRROR", SOURCE).rstrip("/")
-        try:
-            download(f"{source}/{entry.path_in_source}", path, entry.sha256)
-        except InputError as error:
-            raise InputError(
-                f"{error}. Try again, or put the files in a folder and pass it as --data."
-            ) from error
+    if folder is None:
+        return _cached(entry, inform)
+    path = folder / entry.file
+    if not path.is_file():
+        raise InputError(f"{folder} has no {entry.file}. It is {SOURCE}/{entry.path_in_source}")
+    if not _is_intact(path, entry.sha256):
+        raise InputError(f"{path} is not the paper's file: its SHA-256 should be {entry.sha256}.")
     return path
 
 
-def read_as_published(path: str, name: str, label_column: str) -> Dataset:
-    """Text is numbered in order of first appearance, `?` is 0, and identifiers stay in."""
+def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
+    import pooch
+
+    path: Path = pooch.os_cache("imbsim") / COMMIT[:12] / entry.file
+    if path.is_file() and _is_intact(path, entry.sha256):
+        return path
+    inform(f"downloading {entry.file} to {path.parent}")
+    pooch.get_logger().setLevel("WARNING")  # It would say the same, even in a quiet run.
+    url = f"{os.environ.get('IMBSIM_PAPER_MIRROR', SOURCE).rstrip('/')}/{entry.path_in_source}"
+    try:
+        pooch.retrieve(url, entry.sha256, path.name, path.parent)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"could not download {url}: {str(error).rstrip('.')}. Try again, or put the files in "
+            f"a folder and pass it as {option('data')}."
+        ) from error
+    return path
+
+
+def _is_intact(path: Path, sha256: str) -> bool:
+    """Also where git on Windows has changed the line endings."""
+    content = path.read_bytes()
+    forms = (content, content.replace(b"\r\n", b"\n"))
+    return any(hashlib.sha256(form).hexdigest() == sha256 for form in forms)
+
+
+def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
+    """Text is numbered in order of first appearance, `?` is 0, and identifiers stay in.
+
+    Args:
+        path: One of the paper's files.
+        name: What the results call it.
+        label_column: "first" or "last". Its smallest class stands against the rest.
+    """
     if not Path(path).is_file():
         raise InputError(f"{path} is no longer there.")
     lines = Path(path).read_text(encoding="latin-1").replace(",", " ").splitlines()
@@ -67,7 +87,7 @@ def read_as_published(path: str, name: str, label_column: str) -> Dataset:
     labels = columns.pop(0 if label_column == "first" else -1)
     sizes = Counter(labels)
     smallest = min(sizes, key=sizes.__getitem__)
-    return Dataset(
+    return LabelledTable(
         name,
         np.column_stack([_as_numbers(column) for column in columns]),
         (False,) * len(columns),

@@ -1,11 +1,12 @@
-"""A user's file or data frame, as a Dataset."""
+"""A user's file or data frame, as a LabelledTable."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,17 +14,34 @@ import pyarrow.compute as pc
 
 from dgps.datasets import limits
 from dgps.datasets.arff import is_arff, read_arff
-from dgps.datasets.dataset import Dataset
-from dgps.datasets.decoding import decode
+from dgps.datasets.cells import settle_decimals
+from dgps.datasets.columns import Feature, read_feature, read_labels
 from dgps.datasets.delimited import read_delimited
-from dgps.datasets.features import Feature, read_feature
-from dgps.datasets.labels import read_labels
-from dgps.datasets.numerals import settle_decimals
-from dgps.datasets.table import Table
+from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.table import RawTable
 from dgps.datasets.typed import read_frame, read_parquet, read_workbook
-from simulation_infrastructure.errors import InputError, check_flag, counted, located
+from simulation_infrastructure.errors import InputError, check_flag, counted, located, option
+from simulation_infrastructure.files import decode
 
 Several = Iterable[str | int] | str | int
+
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+class _Options(NamedTuple):
+    """Those of `read_dataset`, as a stored run keeps them."""
+
+    target: str | None
+    positive: str | None
+    decimal: str | None
+    missing: list[str]
+    categorical: list[str]
+    drop: list[str]
+    keep: list[str]
+    delimiter: str | None
+    header: bool | None
+    encoding: str | None
+    sheet: str | None
 
 
 def read_dataset(
@@ -40,36 +58,54 @@ def read_dataset(
     categorical: Several = (),
     drop: Several = (),
     keep: Several = (),
-) -> Dataset:
-    """Read a table. A column is given by its name, or by its number from 1."""
+) -> LabelledTable:
+    """Read a table. A column is given by its name, or by its number from 1.
+
+    Args:
+        source: A file's path, or a data frame.
+        target: The column of classes. By default the last, or the one that the file declares.
+        positive: The class that is set against the rest. By default the smallest.
+        delimiter: One character, "tab" or "space". Detected by default, as are the next three.
+        decimal: "." or ",".
+        header: Whether the first row holds names.
+        encoding: The text encoding.
+        sheet: A workbook's sheet, by name or number. By default the longest.
+        missing: Other markers of a missing value.
+        categorical: Columns whose numbers are codes for categories.
+        drop: Columns to leave out.
+        keep: Columns to keep although they look like identifiers.
+
+    Example:
+        >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
+        >>> read_dataset(frame, target="ill").y.tolist()
+        [0, 1, 0]
+    """
     if decimal not in (None, ".", ","):
-        raise InputError(f'--decimal takes "." or ",", got {decimal!r}.')
+        raise InputError(f"{option('decimal')} takes '.' or ',', got {decimal!r}.")
     if header is not None:
         check_flag("header", header)
-    meaning: dict[str, Any] = {
-        "target": _text(target),
-        "positive": _text(positive),
-        "decimal": decimal,
-        "missing": _texts(missing),
-        "categorical": _texts(categorical),
-        "drop": _texts(drop),
-        "keep": _texts(keep),
-    }
+    options = _Options(
+        _text(target),
+        _text(positive),
+        decimal,
+        _texts(missing),
+        _texts(categorical),
+        _texts(drop),
+        _texts(keep),
+        delimiter,
+        header,
+        encoding,
+        _text(sheet),
+    )
     if isinstance(source, pd.DataFrame):
         with located("the data frame"):
-            return _interpret("data", read_frame(source), **meaning)
+            return _interpret("data", read_frame(source), options)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"data must be a path or a DataFrame, got {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
-    form: dict[str, Any] = {
-        "delimiter": delimiter,
-        "header": header,
-        "encoding": encoding,
-        "sheet": _text(sheet),
-    }
     with located(str(source)):
-        dataset = _interpret(path.stem, _read_file(path, **form), **meaning)
-    given = {key: value for key, value in (meaning | form).items() if value not in (None, [])}
+        dataset = _interpret(path.stem, _read_file(path, options), options)
+    given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
     arguments = {"source": str(path.absolute()), **given}
     return replace(dataset, reader="dgps.datasets.reading:read_dataset", arguments=arguments)
 
@@ -84,9 +120,7 @@ def _texts(values: object) -> list[str]:
     return [str(value).strip() for value in values]
 
 
-def _read_file(
-    path: Path, delimiter: str | None, header: bool | None, encoding: str | None, sheet: str | None
-) -> Table:
+def _read_file(path: Path, options: _Options) -> RawTable:
     """By its content, since extensions such as .dat and .data say little."""
     try:
         limits.check_bytes(path.stat().st_size)
@@ -99,31 +133,45 @@ def _read_file(
     if raw.startswith(b"PAR1\x15"):
         return read_parquet(raw)
     if raw.startswith(b"PK\x03\x04"):
-        return read_workbook(raw, sheet, header)
-    text, encoding = decode(raw, encoding)
+        return read_workbook(raw, options.sheet, options.header)
+    text, encoding = _as_text(raw, options.encoding)
     del raw
-    table = read_arff(text) if is_arff(text) else read_delimited(text, delimiter, header)
+    table = (
+        read_arff(text)
+        if is_arff(text)
+        else read_delimited(text, options.delimiter, options.header)
+    )
     table.parsed.insert(1, encoding)
     return table
 
 
-def _interpret(
-    name: str,
-    table: Table,
-    target: str | None,
-    positive: str | None,
-    decimal: str | None,
-    missing: list[str],
-    categorical: list[str],
-    drop: list[str],
-    keep: list[str],
-) -> Dataset:
+def _as_text(raw: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, with plain line ends, and its encoding."""
+    try:
+        decoded = (raw.decode(encoding), encoding) if encoding else decode(raw)
+    except LookupError:
+        raise InputError(f"unknown {option('encoding', encoding)}. Try utf-8 or cp1252.") from None
+    except ValueError:
+        decoded = None
+    if decoded is None or len(CONTROL.findall(start := decoded[0][:10_000])) > len(start) / 50:
+        raise InputError(
+            f"it is a binary file, or text that is not {encoding or 'Unicode or Windows-1252'}. "
+            f"Unpack it, save it as CSV, xlsx or Parquet, or give {option('encoding')}."
+        )
+    text, encoding = decoded
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\ufeff\x1a")
+    if not text or text.isspace():
+        raise InputError("it is empty.")
+    return text, encoding
+
+
+def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
         raise InputError("it has no rows of data.")
-    dropped = {table.find(wanted, "--drop") for wanted in drop}
-    kept = {table.find(wanted, "--keep") for wanted in keep}
-    for wanted in categorical:
-        table.find(wanted, "--categorical").is_category = True
+    dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
+    kept = {table.find(wanted, option("keep")) for wanted in options.keep}
+    for wanted in options.categorical:
+        table.find(wanted, option("categorical")).is_category = True
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [
         column
@@ -131,23 +179,25 @@ def _interpret(
         if column not in dropped and (column.name or pc.not_equal(column.cells, "").true_count)
     ]
     if not columns:
-        raise InputError("no column is left to read. Give fewer to --drop.")
-    label = (table.target or columns[-1]) if target is None else table.find(target, "--target")
+        raise InputError(f"no column is left to read. Give fewer to {option('drop')}.")
+    label = table.target or columns[-1]
+    if options.target is not None:
+        label = table.find(options.target, option("target"))
     if label in dropped:
-        raise InputError(f"{label} is the target, so --drop cannot leave it out.")
-    settle_decimals(table, columns, decimal)
+        raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
+    settle_decimals(table, columns, options.decimal)
     warnings = table.warnings
-    rows, y, about_labels = read_labels(label, positive, missing, warnings)
+    rows, y, about_labels = read_labels(label, options.positive, options.missing, warnings)
     features = [
         feature
         for column in columns
         if column is not label
-        and (feature := read_feature(column, rows, missing, column in kept, warnings))
+        and (feature := read_feature(column, rows, options.missing, column in kept, warnings))
     ]
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
-    return Dataset(
+    return LabelledTable(
         name,
         np.column_stack([feature.values for feature in features]),
         tuple(feature.kind == "categorical" for feature in features),

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
+
+import pyarrow as pa
 
 from simulation_infrastructure.errors import InputError, unknown
 
-Cells: TypeAlias = Any
-"""An Arrow array of strings, trimmed and with no nulls."""
+Cells: TypeAlias = pa.StringArray
+"""Trimmed, and with no nulls until missing values are marked."""
 
 
 @dataclass(eq=False)
@@ -25,7 +27,7 @@ class Column:
 
 
 @dataclass
-class Table:
+class RawTable:
     columns: list[Column]
     parsed: list[str] = field(default_factory=list)
     """Phrases that say how it was read."""
@@ -34,9 +36,9 @@ class Table:
     """The one that the file declares."""
     delimiter: str | None = None
 
-    def find(self, wanted: object, option: str) -> Column:
-        """By name, however it is spelt, or else by number."""
-        text = str(wanted).strip()
+    def find(self, wanted: str, asker: str) -> Column:
+        """By name, however it is spelt, or else by number. `asker` is the option to blame."""
+        text = wanted.strip()
         for spelling in (str, folded, _words):
             name = spelling(text)
             found = [column for column in self.columns if name and spelling(column.name) == name]
@@ -45,7 +47,7 @@ class Table:
             if found:
                 numbers = ", ".join(str(column.number) for column in found)
                 raise InputError(
-                    f"columns {numbers} are all named {text!r}. Give {option} the number of one."
+                    f"columns {numbers} are all named {text!r}. Give {asker} the number of one."
                 )
         by_number = {str(column.number): column for column in self.columns}
         if text in by_number:
@@ -53,7 +55,7 @@ class Table:
         names = [column.name for column in self.columns if column.name]
         problem = unknown("column", wanted, names) if names else f"no column is {text!r}."
         raise InputError(
-            f"{problem} {option} takes a name in the header, or a number from 1 to "
+            f"{problem} {asker} takes a name in the header, or a number from 1 to "
             f"{len(self.columns)}."
         )
 

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
@@ -14,11 +14,14 @@ import pyarrow.parquet as pq
 
 from dgps.datasets import limits
 from dgps.datasets.layout import find_table
-from dgps.datasets.table import Column, Table, folded
-from simulation_infrastructure.errors import InputError, require_extra, unknown
+from dgps.datasets.table import Column, RawTable, folded
+from simulation_infrastructure.errors import InputError, option, require_extra, unknown
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 
-def read_frame(frame: pd.DataFrame) -> Table:
+def read_frame(frame: pd.DataFrame) -> RawTable:
     limits.check_shape(*frame.shape)
     columns = []
     for number, (name, series) in enumerate(frame.items(), 1):
@@ -36,10 +39,10 @@ def read_frame(frame: pd.DataFrame) -> Table:
         columns.append(Column(number, str(name).strip(), cells, is_category, decimal))
     named = [name for name in frame.index.names if name is not None]
     left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
-    return Table(columns, ["a data frame"], left_out)
+    return RawTable(columns, ["a data frame"], left_out)
 
 
-def read_parquet(raw: bytes) -> Table:
+def read_parquet(raw: bytes) -> RawTable:
     try:
         file = pq.ParquetFile(pa.BufferReader(raw))
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
@@ -49,7 +52,7 @@ def read_parquet(raw: bytes) -> Table:
     return replace(read_frame(frame), parsed=["Parquet"])
 
 
-def read_workbook(raw: bytes, sheet: object, header: bool | None) -> Table:
+def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTable:
     try:
         # openpyxl warns of styles and extensions, which do not touch the values.
         with warnings.catch_warnings(action="ignore"):
@@ -72,11 +75,13 @@ def read_workbook(raw: bytes, sheet: object, header: bool | None) -> Table:
             column.decimal = "."
     table.parsed.insert(0, f"sheet {title!r}")
     if sum(map(bool, sheets.values())) > 1:
-        table.warnings.append(f"Read the longest sheet, {title!r}. --sheet chooses another.")
+        table.warnings.append(
+            f"Read the longest sheet, {title!r}. {option('sheet')} chooses another."
+        )
     return table
 
 
-def _sheets(raw: bytes, wanted: object) -> dict[str, list[Any]]:
+def _sheets(raw: bytes, wanted: str | None) -> dict[str, list[tuple[object, ...]]]:
     """The rows that are not empty, of the wanted sheet or of each visible one."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         limits.check_bytes(sum(member.file_size for member in archive.infolist()))
@@ -87,12 +92,12 @@ def _sheets(raw: bytes, wanted: object) -> dict[str, list[Any]]:
         return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
     by_key = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     by_key |= {folded(sheet.title): sheet for sheet in sheets}
-    if (sheet := by_key.get(folded(str(wanted)))) is None:
-        raise unknown("--sheet", wanted, [sheet.title for sheet in sheets])
+    if (sheet := by_key.get(folded(wanted))) is None:
+        raise unknown(option("sheet"), wanted, [sheet.title for sheet in sheets])
     return {sheet.title: _rows(sheet)}
 
 
-def _rows(sheet: Any) -> list[Any]:
+def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
     # Some programs store a wrong size for the sheet.
     sheet.reset_dimensions()
     rows, width = [], 0

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dgps.datasets.dataset import Dataset
 from dgps.datasets.folds import CrossValidation
+from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.errors import InputError, check_integer, located
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.scenarios import SimulationScenario
@@ -12,7 +12,7 @@ from simulation_infrastructure.studies.study import Study
 
 
 def dataset_scenario(
-    name: str, data: Dataset, folds: int, algorithms: Sequence[Any]
+    name: str, data: LabelledTable, folds: int, algorithms: Sequence[Any]
 ) -> SimulationScenario:
     arguments = {"dataset": data, "folds": folds}
     return SimulationScenario(name, CrossValidation, arguments, algorithms, n_simulations=1)
@@ -46,7 +46,7 @@ def comparison_study(
     return Study("compare", scenarios, aim="Compare corrections for class imbalance on real data.")
 
 
-def _require_minority_in_each_fold(dataset: Dataset, folds: int) -> None:
+def _require_minority_in_each_fold(dataset: LabelledTable, folds: int) -> None:
     minority = min(int(dataset.y.sum()), int((1 - dataset.y).sum()))
     if minority < folds:
         fewer = f"Use --folds {minority}, or choose" if minority > 1 else "Choose"

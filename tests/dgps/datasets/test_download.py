@@ -3,6 +3,7 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pooch
 import pytest
 
 from dgps.datasets.paper import PaperFile, locate, read_as_published
@@ -37,20 +38,32 @@ def server(monkeypatch, tmp_path):
         mirror.shutdown()
 
 
-def test_downloads_once_and_again_if_the_cache_is_damaged(server):
+def test_downloads_once_and_again_if_the_cache_is_damaged(server, tmp_path):
     path = locate(ENTRY, None, print)
+    assert path == tmp_path / "imbsim" / "1a0b561e6418" / ENTRY.file
     assert locate(ENTRY, None, print).read_bytes() == CONTENT
     assert server.requests == ["/data/tiny.data"]
     path.write_bytes(CONTENT[:5])
     assert locate(ENTRY, None, print).read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize(("body", "cause"), [(CONTENT[:9], "cut off"), (CONTENT[::-1], "checksum")])
+@pytest.mark.parametrize(
+    ("body", "cause"), [(CONTENT[:9], "IncompleteRead"), (CONTENT[::-1], "SHA256")]
+)
 def test_a_bad_download_is_named_and_not_kept(server, tmp_path, body, cause):
     server.body = body
-    with pytest.raises(InputError, match=f"{cause}.*--data"):
+    with pytest.raises(InputError, match=f"{cause}.*data="):
         locate(ENTRY, None, print)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+def test_a_download_speaks_only_through_inform(server, caplog, monkeypatch):
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [caplog.handler])
+    said = []
+    for _ in range(2):
+        path = locate(ENTRY, None, said.append)
+    assert said == [f"downloading tiny.data to {path.parent}"]
+    assert not caplog.records
 
 
 def test_no_connection(server, monkeypatch, cli):

@@ -4,14 +4,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from dgps.datasets.dataset import Dataset
-from dgps.datasets.encoding import encode_fold
+from dgps.datasets.labelled import LabelledTable, encode_fold
 
 TRAIN, TEST = np.arange(10, 50), np.arange(10)
 
 
 def encoded(features, is_category=(False, True, False, True)):
-    dataset = Dataset("d", features, is_category, np.arange(50) % 2)
+    dataset = LabelledTable("d", features, is_category, np.arange(50) % 2)
     return encode_fold(dataset, TRAIN, TEST)
 
 

@@ -188,6 +188,27 @@ def test_it_says_what_it_understood(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("codec", "name"),
+    [
+        ("utf-8", "UTF-8"),
+        ("utf-8-sig", "UTF-8"),
+        ("utf-16", "UTF-16"),
+        ("utf-16-le", "UTF-16-LE"),
+        ("utf-16-be", "UTF-16-BE"),
+        ("utf-32", "UTF-32"),
+        ("cp1252", "Windows-1252"),
+    ],
+)
+@pytest.mark.parametrize("unit", "£€")
+def test_a_small_file_full_of_symbols(codec, name, unit, tmp_path):
+    content = f"coût;y\n{unit}3;a\n{unit}14;a\n?;a\n{unit}5;b\n"
+    (tmp_path / "costs.csv").write_bytes(content.encode(codec))
+    data = read_dataset(tmp_path / "costs.csv")
+    np.testing.assert_array_equal(data.features[:, 0], [3, 14, np.nan, 5])
+    assert f", {name}, " in data.understood[0]
+
+
 @pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
 def test_dates_are_seconds(form):
     dates = pd.date_range("1970-01-01", periods=N)

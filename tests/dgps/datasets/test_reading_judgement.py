@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from dgps.datasets import limits
 from dgps.datasets.reading import read_dataset
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, command_line
 
 N = 60
 X, Y = np.arange(N) % 7 / 4, np.arange(N) % 4 // 3
@@ -108,7 +108,7 @@ REFUSALS = [
     (saved(y=np.arange(N) / 7), {}, "continuous.*--target"),
     (saved(a=one_cell("-inf")), {}, "'a' has an infinite value, '-inf', in data row 31"),
     (saved(a=one_cell("1e999")), {}, "infinite"),
-    (saved(a=one_cell("1O")), {}, "'a' holds numbers, but data row 31 has '1O'.*--missing"),
+    (saved(a=one_cell("1O")), {}, "'a' holds numbers, but data row 31 has '1O'.*--missing 1O,"),
     (saved(a=one_cell("1O", 0)), {}, "data row 1 has '1O'"),
     (saved(a=one_cell("1O", 0))[6:], {}, "--no-header"),
     (saved(a=["1 kg", "2 lb", *range(N - 2)]), {}, "'1 kg'"),
@@ -126,10 +126,26 @@ REFUSALS = [
     (saved(), {"positive": "2"}, "--positive.*0, 1"),
     (saved(), {"drop": ["x"]}, "no feature"),
     (saved(), {"encoding": "nope"}, "--encoding"),
+    (b"caf\xe9,y\n1,0\n", {"encoding": "utf-8"}, "not utf-8.*--encoding"),
     (saved(), {"delimiter": "ab"}, "--delimiter"),
 ]
 
 
+@pytest.fixture
+def on_the_command_line():
+    serving = command_line.set("imbsim compare mine.csv")
+    yield
+    command_line.reset(serving)
+
+
+def test_python_is_told_of_keywords_not_flags():
+    with pytest.raises(
+        InputError, match="missing='1O', or give the column to categorical= or drop="
+    ):
+        read_dataset(frame(a=one_cell("1O")))
+
+
+@pytest.mark.usefixtures("on_the_command_line")
 @pytest.mark.parametrize(("content", "options", "message"), REFUSALS, ids=[r[2] for r in REFUSALS])
 def test_refusals_name_the_file_and_the_cause(content, options, message, tmp_path):
     (tmp_path / "mine.csv").write_bytes(content)

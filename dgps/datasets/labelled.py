@@ -1,0 +1,97 @@
+"""A real dataset once it is read, and the numbers that a fold makes of it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelledTable:
+    """Features, and a label of 0 or 1 for each row.
+
+    Attributes:
+        name: What the results call it.
+        features: NaN is missing. A category is its number, from 0.
+        is_category: Whether each feature holds categories.
+        y: The labels.
+        understood: Lines that tell the user how the file was read.
+        warnings: What was left out or assumed.
+        reader: The `module:function` that reads it again. None for a data frame.
+        arguments: What `reader` takes: plain values or lists.
+    """
+
+    name: str
+    features: Floats
+    is_category: tuple[bool, ...]
+    y: Ints
+    understood: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    reader: str | None = None
+    arguments: Mapping[str, object] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
+        return f"{self.name} ({'; '.join(self.understood) or size})"
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Nothing changes it, and every replicate would copy it."""
+        return self
+
+    @cached_property
+    def _sha256(self) -> str:
+        digest = hashlib.sha256(bytes(self.is_category))
+        digest.update(np.nan_to_num(self.features, nan=np.inf).astype("<f8").tobytes())
+        digest.update(self.y.astype("<i8").tobytes())
+        return digest.hexdigest()
+
+    def _specification(self) -> dict[str, object]:
+        """What a stored run keeps: enough to notice other data, and to find this again."""
+        if self.reader is None:
+            return {"opaque": "a data frame", "sha256": self._sha256}
+        return {"call": self.reader, "arguments": dict(self.arguments), "sha256": self._sha256}
+
+
+def encode_fold(
+    dataset: LabelledTable, train: Ints, test: Ints
+) -> tuple[Floats, Floats, tuple[tuple[int, int], ...]]:
+    """Impute, scale and one-hot encode, learning from the training rows alone.
+
+    Args:
+        dataset: The whole table.
+        train: The numbers of the fold's training rows.
+        test: The numbers of its test rows.
+
+    Returns:
+        X_train, X_test, and the (start, stop) columns of each one-hot group.
+    """
+    rows = dataset.features[np.concatenate([train, test])]
+    is_category = np.array(dataset.is_category)
+    parts = [_standardised(rows[:, ~is_category], len(train))]
+    groups, start = [], parts[0].shape[1]
+    for codes in np.nan_to_num(rows[:, is_category].T, nan=-1):
+        # Missing is a category of its own. One that training never saw gets no column.
+        parts.append(codes[:, None] == np.unique(codes[: len(train)]))
+        groups.append((start, start := start + parts[-1].shape[1]))
+    X = np.hstack(parts, dtype=np.float64)
+    return X[: len(train)], X[len(train) :], tuple(groups)
+
+
+def _standardised(numbers: Floats, n_train: int) -> Floats:
+    """With a missing value as the training median."""
+    for j in np.flatnonzero(np.isnan(numbers).any(axis=0)):
+        missing = np.isnan(numbers[:, j])
+        known = numbers[:n_train, j][~missing[:n_train]]
+        numbers[missing, j] = np.median(known) if len(known) else 0.0
+    training = numbers[:n_train]
+    varies = training.min(axis=0) < training.max(axis=0)
+    # Brought near 1 first, so that squares neither overflow nor vanish.
+    numbers /= np.where(varies, np.abs(training).max(axis=0), np.inf)
+    numbers -= training.mean(axis=0)
+    numbers /= np.where(varies, training.std(axis=0), 1.0)
+    return numbers
