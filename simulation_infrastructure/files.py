@@ -13,8 +13,6 @@ _ENCODINGS = {
     "ascii": "UTF-8",
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16-LE",
-    "utf_16_be": "UTF-16-BE",
     "utf_32": "UTF-32",
     "cp1252": "Windows-1252",
 }
@@ -24,8 +22,11 @@ def decode(raw: bytes) -> tuple[str, str] | None:
     """The text and its encoding, or None where the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    # A table has more symbols than prose, so no share of them rules an encoding out.
-    match = from_bytes(raw, cp_isolation=list(_ENCODINGS), threshold=math.inf).best()
+    # Validity and byte-order marks decide. The library's test of how much a sample looks like
+    # prose is given nothing to judge, since it takes a UTF-8 column of euros for Windows-1252.
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_ENCODINGS)
+    ).best()
     return None if match is None else (str(match), _ENCODINGS[match.encoding])
 
 

@@ -94,7 +94,7 @@ def _usual_width(rows: list[Row]) -> int:
 def _guess_delimiter(text: str) -> str:
     """The one that gives rows of equal width, and cells that are numbers.
 
-    `csv.Sniffer` is misled by titles, decimal commas and runs of white space.
+    `csv.Sniffer` is misled by empty rows and by runs of white space.
     """
     start = "\n".join(text[:2_000_000].lstrip().split("\n", 100)[:100])
 

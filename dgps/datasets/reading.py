@@ -25,7 +25,7 @@ from simulation_infrastructure.files import decode
 
 Several = Iterable[str | int] | str | int
 
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 class _Options(NamedTuple):
@@ -134,7 +134,8 @@ def _read_file(path: Path, options: _Options) -> RawTable:
         return read_parquet(raw)
     if raw.startswith(b"PK\x03\x04"):
         return read_workbook(raw, options.sheet, options.header)
-    text, encoding = _as_text(raw, options.encoding)
+    warnings: list[str] = []
+    text, encoding = _as_text(raw, options.encoding, warnings)
     del raw
     table = (
         read_arff(text)
@@ -142,11 +143,12 @@ def _read_file(path: Path, options: _Options) -> RawTable:
         else read_delimited(text, options.delimiter, options.header)
     )
     table.parsed.insert(1, encoding)
+    table.warnings += warnings
     return table
 
 
-def _as_text(raw: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, with plain line ends, and its encoding."""
+def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
+    """The text, with plain line ends, and its encoding. Adds to `warnings`."""
     try:
         decoded = (raw.decode(encoding), encoding) if encoding else decode(raw)
     except LookupError:
@@ -159,7 +161,12 @@ def _as_text(raw: bytes, encoding: str | None) -> tuple[str, str]:
             f"Unpack it, save it as CSV, xlsx or Parquet, or give {option('encoding')}."
         )
     text, encoding = decoded
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").strip("\ufeff\x1a")
+    if zeros := text.count("\0"):
+        warnings.append(
+            f"Skipped {counted(zeros, 'zero byte')}. If it is UTF-16 with no byte-order mark, "
+            f"give {option('encoding', 'utf-16-le')} or utf-16-be."
+        )
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
     if not text or text.isspace():
         raise InputError("it is empty.")
     return text, encoding

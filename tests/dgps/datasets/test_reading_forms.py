@@ -194,8 +194,6 @@ def test_it_says_what_it_understood(tmp_path):
         ("utf-8", "UTF-8"),
         ("utf-8-sig", "UTF-8"),
         ("utf-16", "UTF-16"),
-        ("utf-16-le", "UTF-16-LE"),
-        ("utf-16-be", "UTF-16-BE"),
         ("utf-32", "UTF-32"),
         ("cp1252", "Windows-1252"),
     ],
@@ -207,6 +205,24 @@ def test_a_small_file_full_of_symbols(codec, name, unit, tmp_path):
     data = read_dataset(tmp_path / "costs.csv")
     np.testing.assert_array_equal(data.features[:, 0], [3, 14, np.nan, 5])
     assert f", {name}, " in data.understood[0]
+
+
+@pytest.mark.parametrize("sign", ["€", "\N{MINUS SIGN}"])
+def test_utf_8_with_a_symbol_in_every_row(sign, tmp_path):
+    content = "".join(f"{sign}{i * i},{i % 4 // 3}\n" for i in range(1, 99))
+    (tmp_path / "costs.csv").write_bytes(content.encode())
+    data = read_dataset(tmp_path / "costs.csv")
+    np.testing.assert_array_equal(abs(data.features[:, 0]), np.arange(1, 99) ** 2)
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_mark_is_read_with_a_warning(codec, tmp_path):
+    (tmp_path / "people.csv").write_bytes(FORMS["CRLF"].encode(codec))
+    guessed, told = (read_dataset(tmp_path / "people.csv", encoding=e) for e in (None, codec))
+    assert_same(guessed)
+    assert_same(told)
+    assert "encoding='utf-16-le'" in guessed.warnings[0]
+    assert not told.warnings
 
 
 @pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
