@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -76,6 +76,4 @@ def rank_by(
     values = values[~np.isnan(values).any(axis=1)]
     if min(values.shape) < 2:
         return None
-    return rank(
-        [n for n, kept in zip(names, has_any, strict=True) if kept], as_loss(values, metric)
-    )
+    return rank(list(compress(names, has_any)), as_loss(values, metric))

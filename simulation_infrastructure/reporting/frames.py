@@ -15,17 +15,10 @@ from simulation_infrastructure.records import (
     factor_columns,
 )
 
-_ALWAYS = {
-    "accuracy": "accuracy",
-    "precision_0": "precision_0",
-    "recall_0": "recall_0",
-    "f1_0": "f1_0",
-    "precision_1": "precision",
-    "recall_1": "recall",
-    "f1_1": "f1",
-    "gm": "gm",
-    "imb": "imb",
-}
+# The metric in each column that a frame always has.
+_ALWAYS = {name: name for name in ("accuracy", "precision_0", "recall_0", "f1_0")}
+_ALWAYS |= {f"{name}_1": name for name in ("precision", "recall", "f1")}
+_ALWAYS |= {"gm": "gm", "imb": "imb"}
 
 
 def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.DataFrame:
@@ -44,6 +37,7 @@ def _algorithm_frame(
 ) -> pd.DataFrame:
     rows = algorithm.rows
     numbers = rows.replicates.tolist()
+    warnings = {i: "\n".join(texts) for i, texts in rows.warnings.items()}
     sizes = rows.columns["n_training"]
     columns: dict[str, object] = {
         "scenario": scenario.name,
@@ -56,9 +50,6 @@ def _algorithm_frame(
         **{metric.name: rows.values(metric) for metric in metrics},
         **{name: rows.columns[name] for name in COUNT_COLUMNS},
         "error": pd.array([rows.errors.get(i) for i in numbers], dtype="string"),
-        "warnings": pd.array(
-            ["\n".join(rows.warnings[i]) if i in rows.warnings else None for i in numbers],
-            dtype="string",
-        ),
+        "warnings": pd.array([warnings.get(i) for i in numbers], dtype="string"),
     }
     return pd.DataFrame(columns | factor_columns(scenario, algorithm, columns))

@@ -1,7 +1,7 @@
 """What a table's numbers leave out: failures, undefined values and warnings, with their counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
@@ -11,19 +11,22 @@ from simulation_infrastructure.reporting.document import listed
 
 _MOST_CAUSES = 3
 
+# The words before an algorithm's name, the name, and the words after it.
+_Finding = tuple[str, str, str]
+
 
 def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
     return [
         *filter(None, [scenario.stopping_note]),
         *failure_notes(scenario),
-        *_gap_notes(scenario, metrics),
-        *_warning_notes(scenario),
-        *_reference_notes(scenario, metrics),
+        *_grouped(_gaps(scenario, metrics)),
+        *_grouped(_warnings(scenario)),
+        *_grouped(_references(scenario, metrics)),
         *scenario.notes,
     ]
 
 
-def _grouped(findings: Sequence[tuple[str, str, str]]) -> list[str]:
+def _grouped(findings: Iterable[_Finding]) -> list[str]:
     """One note for all the algorithms with the same words before and after their name."""
     names = defaultdict(list)
     for before, name, after in findings:
@@ -50,8 +53,7 @@ def failure_notes(scenario: ScenarioRecord) -> list[str]:
     return _grouped(findings)
 
 
-def _gap_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
-    findings = []
+def _gaps(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[_Finding]:
     for algorithm in scenario.algorithms:
         by_count, by_reason = defaultdict(list), defaultdict(list)
         for metric in metrics:
@@ -67,43 +69,26 @@ def _gap_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]
                 by_reason[reason].append(metric.name)
         for count, names in by_count.items():
             share = _share(count, len(algorithm.rows), scenario)
-            findings.append(
-                (f"Undefined, and left out: {listed(names)} of ", algorithm.name, f" in {share}.")
-            )
+            yield f"Undefined, and left out: {listed(names)} of ", algorithm.name, f" in {share}."
         for reason, names in by_reason.items():
-            findings.append(
-                (f"Not available (n/a): {listed(names)} of ", algorithm.name, f" ({reason}).")
-            )
-    return _grouped(findings)
+            yield f"Not available (n/a): {listed(names)} of ", algorithm.name, f" ({reason})."
 
 
-def _warning_notes(scenario: ScenarioRecord) -> list[str]:
-    findings = []
+def _warnings(scenario: ScenarioRecord) -> Iterator[_Finding]:
     for algorithm in scenario.algorithms:
-        heard = algorithm.rows.warnings.values()
-        common = Counter(text for texts in heard for text in texts).most_common(_MOST_CAUSES)
-        for text, count in common:
-            share = _share(count, len(algorithm.rows), scenario)
-            findings.append(("Warning from ", algorithm.name, f" in {share}: {text}"))
-        shown = {text for text, _ in common}
-        if others := sum(not shown.issuperset(texts) for texts in heard):
-            share = _share(others, len(algorithm.rows), scenario)
-            findings.append(("Other warnings from ", algorithm.name, f" in {share}."))
-    return _grouped(findings)
+        heard, total = algorithm.rows.warnings.values(), len(algorithm.rows)
+        common = dict(Counter(text for texts in heard for text in texts).most_common(_MOST_CAUSES))
+        for text, count in common.items():
+            yield "Warning from ", algorithm.name, f" in {_share(count, total, scenario)}: {text}"
+        if others := sum(any(text not in common for text in texts) for texts in heard):
+            yield "Other warnings from ", algorithm.name, f" in {_share(others, total, scenario)}."
 
 
-def _reference_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
+def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[_Finding]:
     """Said only where the table's first row is not the reference of all."""
-    references = {
-        a.name: a.reference for a in scenario.algorithms if a.gives_posteriors and a.reference
-    }
-    is_obvious = set(references.values()) <= {scenario.algorithms[0].name}
-    if is_obvious or all(metric.name != "iloss" for metric in metrics):
-        return []
-    return _grouped(
-        [
-            ("The iloss of ", name, f" is measured against {reference}.")
-            for name, reference in references.items()
-            if name != reference
-        ]
-    )
+    measured = [a for a in scenario.algorithms if a.gives_posteriors and a.reference]
+    is_obvious = all(a.reference == scenario.algorithms[0].name for a in measured)
+    if not is_obvious and any(metric.name == "iloss" for metric in metrics):
+        for a in measured:
+            if a.name != a.reference:
+                yield "The iloss of ", a.name, f" is measured against {a.reference}."

@@ -130,25 +130,7 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
         f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
     )
     header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
-    return [Section(title, lead, Table(header, _verdict_rows(found), 3), _verdict_notes(found))]
-
-
-def _verdict_rows(found: Sequence[Difference]) -> list[list[str]]:
-    rows = []
-    for d in found:
-        decimals = max(4, decimals_for(o.estimate.mcse for o in found if o.metric is d.metric))
-        low, high = (number(end, decimals, "+") for end in (d.low, d.high))
-        rows.append(
-            [
-                *(compared_quantity(d.metric), d.algorithm, d.verdict),
-                *(number(d.estimate.value, decimals, "+"), number(d.estimate.mcse, decimals)),
-                *("-" if math.isnan(d.low) else f"{low} to {high}", f"{d.n:,}"),
-            ]
-        )
-    return rows
-
-
-def _verdict_notes(found: Sequence[Difference]) -> list[str]:
+    rows = [_verdict_row(d, found) for d in found]
     by_margin: dict[float, dict[str, None]] = {}
     for d in found:
         by_margin.setdefault(d.margin, {})[d.metric.name] = None
@@ -156,7 +138,15 @@ def _verdict_notes(found: Sequence[Difference]) -> list[str]:
     notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
     if any(math.isnan(d.low) for d in found):
         notes.append(f"An interval needs at least {FEWEST_PAIRS} pairs, and a median's a few more.")
-    return notes
+    return [Section(title, lead, Table(header, rows, 3), notes)]
+
+
+def _verdict_row(d: Difference, found: Sequence[Difference]) -> list[str]:
+    decimals = max(4, decimals_for(o.estimate.mcse for o in found if o.metric is d.metric))
+    value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
+    interval = "-" if math.isnan(d.low) else f"{low} to {high}"
+    mcse = number(d.estimate.mcse, decimals)
+    return [compared_quantity(d.metric), d.algorithm, d.verdict, value, mcse, interval, f"{d.n:,}"]
 
 
 def rank_section(group: RankGroup) -> Section:

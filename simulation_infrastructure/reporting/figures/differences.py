@@ -9,14 +9,7 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.reporting.figures.sheet import (
-    GREY,
-    MOST_METRICS,
-    PALE,
-    Sheet,
-    plain,
-    title_width,
-)
+from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain
 from simulation_infrastructure.reporting.tables import compared_quantity
 
 _MOST_ROWS, _LABEL_WIDTH = 80, 40
@@ -39,7 +32,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         "A hollow marker is equivalent or undecided."
     )
     names = [name for name in sheet.algorithms(paired) if name != baseline]
-    metrics = [metric] if metric else sheet.capped(record.metrics, MOST_METRICS, "metrics")
+    metrics = sheet.metrics(metric)
     longest = min(max(map(len, [*names, *(s.name for s in paired)])), _LABEL_WIDTH)
     columns = 2 if len(metrics) == 4 and longest > 16 else 3 if len(metrics) > 4 else len(metrics)
     heading_rows = len(_heading(max((s.name for s in paired), key=len)))
@@ -60,7 +53,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         ]
 
     panels = sheet.panels(len(metrics), columns, 1.1 + 0.16 * len(labels))
-    width = title_width(columns) * (110 - longest) // 110
+    width = sheet.title_width * (110 - longest) // 110
     for i, (axes, each) in enumerate(zip(panels, metrics, strict=True)):
         axes.set_title(plain(compared_quantity(each), width, 4))
         better = "lower" if isinstance(each.better, float) else each.better

@@ -1,22 +1,17 @@
 """Each metric against a grid factor, with Monte Carlo intervals."""
 
 import math
-from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.reporting.figures.factors import Cell, FactorAxis, axis_for, stem
+from simulation_infrastructure.reporting.figures.factors import FactorAxis, axis_for, stem
 from simulation_infrastructure.reporting.figures.sheet import (
     GREY,
-    MOST_METRICS,
     MOST_PANELS,
     Sheet,
-    columns_for,
-    mark_empty,
     metric_title,
     plain,
-    title_width,
 )
 
 _MOST_LEVELS = 30
@@ -32,7 +27,7 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
     along = along._replace(levels=sheet.capped(along.levels, _MOST_LEVELS, what))
     if along.factor:
         sheet.note(f"The {what} are evenly spaced.")
-    metrics = [metric] if metric else sheet.capped(sheet.record.metrics, MOST_METRICS, "metrics")
+    metrics = sheet.metrics(metric)
     most = min(MOST_PANELS // len(metrics), 4 if len(along.levels) > 12 else 12)
     facets = sheet.capped(list(along.facets), most, "settings of the other factors")
     names = sheet.algorithms(sheet.scenarios)
@@ -40,7 +35,7 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
     count = len(metrics) * len(facets)
     crowd = len(along.levels) * (1 if along.of_algorithms else len(names))
     is_crowded = crowd > 60 or len(along.levels) > 12
-    columns = 1 if is_crowded else min(columns_for(count), count, 2 if crowd > 36 else 3)
+    columns = 1 if is_crowded else min(sheet.columns_for(count), 2 if crowd > 36 else 3)
     labels = [plain(level, 28) for level in along.levels]
     longest = max(map(len, labels))
     is_slanted = (longest + 1) * len(labels) > 105 // columns
@@ -50,32 +45,25 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
         for axes in own[1:]:
             axes.sharey(own[0])
         for axes, facet in zip(own, facets, strict=True):
-            cells = [cell for cell in along.facets[facet] if cell.algorithm.name in names]
-            titles = (plain(text, title_width(columns), 2) for text in (metric_title(each), facet))
+            titles = (plain(text, sheet.title_width, 2) for text in (metric_title(each), facet))
             axes.set_title("\n".join(filter(None, titles)))
             axes.set_xticks(range(len(labels)), labels)
             if is_slanted:
                 for text in axes.get_xticklabels():
                     text.set(rotation=40, ha="right", rotation_mode="anchor")
             axes.set(xlim=(-0.5, len(labels) - 0.5), xlabel=plain(along.factor))
-            _draw_panel(sheet, axes, along, cells, each, names)
+            _draw_panel(sheet, axes, along, facet, each)
     sheet.algorithm_legend(names)
 
 
-def _draw_panel(
-    sheet: Sheet,
-    axes: Axes,
-    along: FactorAxis,
-    cells: Sequence[Cell],
-    metric: Metric,
-    names: Sequence[str],
-) -> None:
+def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric: Metric) -> None:
+    names = sheet.algorithms(sheet.scenarios)
     places = {level: place for place, level in enumerate(along.levels)}
     points: dict[str, list[tuple[float, float, float]]] = {name: [] for name in names}
     families: dict[tuple[str, str], list[tuple[float, float]]] = {}
     is_empty = True
-    for level, scenario, algorithm in cells:
-        if level is not None and level not in places:
+    for level, scenario, algorithm in along.facets[facet]:
+        if algorithm.name not in names or (level is not None and level not in places):
             continue
         value, reach = sheet.estimate(scenario, algorithm, metric)
         is_empty &= math.isnan(value)
@@ -95,16 +83,9 @@ def _draw_panel(
     for i, name in enumerate(names):
         if points[name]:
             x, y, reaches = zip(*sorted(points[name]), strict=True)
-            axes.errorbar(
-                [place + step * (i - (len(names) - 1) / 2) for place in x],
-                y,
-                reaches,
-                linestyle="-" if along.factor else "",
-                linewidth=1,
-                markersize=4,
-                label=name,
-                **sheet.looks[name],
-            )
+            shifted = [place + step * (i - (len(names) - 1) / 2) for place in x]
+            line, look = "-" if along.factor else "", sheet.looks[name]
+            axes.errorbar(shifted, y, reaches, linestyle=line, lw=1, ms=4, label=name, **look)
     if not along.factor:
         axes.grid(False, axis="x")
         for place in range(1, len(places), 2):
@@ -112,4 +93,4 @@ def _draw_panel(
     if isinstance(metric.better, float):
         axes.axhline(metric.better, color=GREY, linewidth=0.8, linestyle=":")
     if is_empty:
-        mark_empty(axes)
+        sheet.mark_empty(axes)

@@ -8,13 +8,7 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.factors import grid_values, label, varying
-from simulation_infrastructure.reporting.figures.sheet import (
-    GREY,
-    Sheet,
-    mark_empty,
-    metric_title,
-    plain,
-)
+from simulation_infrastructure.reporting.figures.sheet import GREY, Sheet, metric_title, plain
 
 _MOST_SCENARIOS, _MOST_FACTORS = 1000, 8
 
@@ -69,12 +63,11 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         marked = slice(i * every // len(names), None, every)
         axes.plot(x, values, linestyle="", markersize=4, markevery=marked, label=name, **look)
     if is_empty:
-        mark_empty(axes)
+        sheet.mark_empty(axes)
     for row, factor in enumerate(shown):
         column = list(factors).index(factor)
-        _draw_factor(
-            below, row, factor, factors[factor], [steps[s.name][column] for s in scenarios]
-        )
+        own = [steps[s.name][column] for s in scenarios]
+        _draw_factor(below, row, factor, factors[factor], own)
     sheet.algorithm_legend(names)
 
 

@@ -14,7 +14,6 @@ from simulation_infrastructure.reporting.figures.sheet import (
     MOST_METRICS,
     Sheet,
     plain,
-    title_width,
 )
 
 
@@ -46,7 +45,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     columns = 2 if longest <= 20 and len(rankings) > 1 else 1
     panels = sheet.panels(len(rankings), columns, 1.2 + 0.24 * max(map(len, orders)))
     for axes, (title, ranking), order in zip(panels, rankings, orders, strict=True):
-        axes.set_title(plain(title, title_width(columns) - 10, 2))
+        axes.set_title(plain(title, sheet.title_width - 10, 2))
         _draw_diagram(sheet, axes, ranking, order)
 
 

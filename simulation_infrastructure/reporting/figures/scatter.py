@@ -6,12 +6,7 @@ import numpy as np
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import BUILT_IN
-from simulation_infrastructure.reporting.figures.sheet import (
-    MOST_PANELS,
-    Look,
-    Sheet,
-    mark_empty,
-)
+from simulation_infrastructure.reporting.figures.sheet import MOST_PANELS, Look, Sheet
 
 # Colours that no algorithm has.
 _CLASSES: dict[str, Look] = {
@@ -66,5 +61,5 @@ def draw_tradeoff(sheet: Sheet) -> None:
                 x, y, up, across, mfc="none", mew=1.4, ms=7, lw=1, label=algorithm.name, **look
             )
         if not axes.containers:
-            mark_empty(axes)
+            sheet.mark_empty(axes)
     sheet.algorithm_legend(names)

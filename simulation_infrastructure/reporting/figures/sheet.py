@@ -108,6 +108,9 @@ class Sheet:
             self.note(f"Showing {most:,} of {len(items):,} {what}.")
         return spread(items, most)
 
+    def metrics(self, chosen: Metric | None) -> list[Metric]:
+        return [chosen] if chosen else self.capped(self.record.metrics, MOST_METRICS, "metrics")
+
     def algorithms(self, scenarios: Sequence[ScenarioRecord]) -> list[str]:
         present = {a.name for scenario in scenarios for a in scenario.algorithms}
         return self.capped([n for n in self.looks if n in present], MOST_ALGORITHMS, "algorithms")
@@ -135,6 +138,7 @@ class Sheet:
         """`height` is that of a row, in inches."""
         columns = min(columns, count)
         rows = math.ceil(count / columns)
+        self.title_width = 120 // columns - 5  # The characters that fit above a panel.
         self.figure.set_size_inches(WIDTH, rows * height)
         panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(count)]
         for axes in panels:
@@ -147,11 +151,21 @@ class Sheet:
 
     def scenario_panels(self, scenarios: Sequence[ScenarioRecord]) -> list[Axes]:
         """One for each, under its name."""
-        columns = min(columns_for(len(scenarios)), len(scenarios))
+        columns = self.columns_for(len(scenarios))
         panels = self.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
         for axes, scenario in zip(panels, scenarios, strict=True):
-            axes.set_title(plain(scenario.name, title_width(columns), 3))
+            axes.set_title(plain(scenario.name, self.title_width, 3))
         return panels
+
+    @staticmethod
+    def columns_for(count: int) -> int:
+        return min(count, 2 if count == 4 else 3 if count <= 9 or count == 12 else 4)
+
+    @staticmethod
+    def mark_empty(axes: Axes) -> None:
+        axes.text(0.5, 0.5, "no values", ha="center", color=GREY, transform=axes.transAxes)
+        axes.tick_params(left=False, bottom=False, labelleft=False, labelbottom=False)
+        axes.grid(False)
 
     def legend(self, entries: dict[str, Look]) -> None:
         width = min(max(1, *map(len, entries)), 110)
@@ -181,18 +195,3 @@ class Sheet:
 
     def _grow(self, inches: float) -> None:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
-
-
-def columns_for(count: int) -> int:
-    return 2 if count == 4 else 3 if count <= 9 or count == 12 else 4
-
-
-def title_width(columns: int) -> int:
-    """The characters that fit above a panel."""
-    return 120 // columns - 5
-
-
-def mark_empty(axes: Axes) -> None:
-    axes.text(0.5, 0.5, "no values", ha="center", color=GREY, transform=axes.transAxes)
-    axes.tick_params(left=False, bottom=False, labelleft=False, labelbottom=False)
-    axes.grid(False)

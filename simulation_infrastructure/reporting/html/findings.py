@@ -9,7 +9,6 @@ import numpy as np
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
 from simulation_infrastructure.errors import counted
-from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
 from simulation_infrastructure.reporting.tables import Layout, compared_quantity, rank_finding
@@ -111,20 +110,15 @@ def _extremes(found: Sequence[tuple[str, Difference]]) -> list[str]:
 
 
 def _from_one_dataset(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
-    statistic = record.view.statistic
-    notes = [note for metric in record.metrics for note in _leaders(scenario, metric, statistic)]
+    notes, statistic = [], record.view.statistic
+    for metric in record.metrics:
+        summaries = {a.name: summarise(scenario, a, metric) for a in scenario.algorithms}
+        values = {name: s.estimate(statistic).value for name, s in summaries.items()}
+        values = {name: value for name, value in values.items() if not math.isnan(value)}
+        if metric.better is not None and len(values) > 1:
+            losses = as_loss(np.array(list(values.values())), metric).round(12)
+            best = [name for name, loss in zip(values, losses, strict=True) if loss == losses.min()]
+            value = number(values[best[0]])
+            notes.append(f"The best {metric.name} is {value}, from {_some(best)}.")
     lead = "One dataset gives no standard error and no ranks, so a small lead may be chance."
     return [Section("", lead, notes=notes)] if notes else []
-
-
-def _leaders(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
-    values = {
-        a.name: value
-        for a in scenario.algorithms
-        if not math.isnan(value := summarise(scenario, a, metric).estimate(statistic).value)
-    }
-    if metric.better is None or len(values) < 2:
-        return []
-    losses = as_loss(np.array(list(values.values())), metric).round(12)
-    best = [name for name, loss in zip(values, losses, strict=True) if loss == losses.min()]
-    return [f"The best {metric.name} is {number(values[best[0]])}, from {_some(best)}."]

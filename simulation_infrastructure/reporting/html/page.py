@@ -120,27 +120,21 @@ def exhibits(record: StudyRecord, layout: Layout, extension: str) -> Iterator[Ex
     """All the figures that apply to the study."""
     is_faceted = len(axis_for(record.scenarios, None).facets) > 1
     for kind, title in _TITLES.items():
-        wanted: list[tuple[str, str, dict[str, str]]] = [(kind, title, {})]
-        if kind == "nested_loop" or (kind == "metrics" and is_faceted):
-            # Only our own names reach a file's name.
-            wanted = [
-                (
-                    f"{kind}-{m.name if m.name in BUILT_IN else i}",
-                    f"{title}: {m.name}" + _left_out(record, i),
-                    {"metric": m.name},
-                )
-                for i, m in enumerate(record.metrics[:MOST_METRICS], 1)
-            ]
-        for stem, caption, options in wanted:
+        is_split = kind == "nested_loop" or (kind == "metrics" and is_faceted)
+        for stem, caption, options in _by_metric(record) if is_split else [("", "", {})]:
             try:
                 figure = draw(record, layout, kind, options)
             except InputError:
                 continue
             svg = render(figure, "svg")
             content = svg if extension == "svg" else render(figure, extension)
-            yield Exhibit(f"{stem}.{extension}", caption, content, svg)
+            yield Exhibit(f"{kind}{stem}.{extension}", title + caption, content, svg)
 
 
-def _left_out(record: StudyRecord, position: int) -> str:
-    rest = len(record.metrics) - position
-    return f" (and {rest} more, not drawn)" if position == MOST_METRICS and rest else ""
+def _by_metric(record: StudyRecord) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """What each metric's own figure adds to the file's name, the caption and the options."""
+    rest = len(record.metrics) - MOST_METRICS
+    for i, metric in enumerate(record.metrics[:MOST_METRICS], 1):
+        stem = metric.name if metric.name in BUILT_IN else i  # Only our names reach a file's name.
+        more = f" (and {rest} more, not drawn)" if i == MOST_METRICS and rest else ""
+        yield f"-{stem}", f": {metric.name}{more}", {"metric": metric.name}
