@@ -1,48 +1,71 @@
-"""The short way in from Python."""
+"""The way in, from Python and from the command line alike.
+
+What the package exports is public. The functions after `load` serve the other commands.
+"""
 
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
-from simulation_infrastructure.coordinator import Venue, run_study
-from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.planning.recipes import Variant, as_variant, make_recipe
-from simulation_infrastructure.progress import Progress, ProgressBar
-from simulation_infrastructure.published import find_study
+from simulation_infrastructure.analysis.views import Margin
+from simulation_infrastructure.metrics.catalog import MetricChoice
+from simulation_infrastructure.orchestrator import SimulationOrchestrator
+from simulation_infrastructure.planning.recipes import Variant, as_variant
+from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.published import STUDIES, find_study
+from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.results import Results
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
-from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
-from simulation_infrastructure.studies.grids import cross, vary
+from simulation_infrastructure.runner import PoolSettings
+from simulation_infrastructure.studies.catalog import algorithms_of, as_study, describe
+from simulation_infrastructure.studies.files import StudyFile, plug_in_recipe
+from simulation_infrastructure.studies.grids import vary
 from simulation_infrastructure.studies.study import Study
+
+Names = str | Iterable[str]
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. `results` holds what was finished."""
+    """Ctrl-C stopped a run.
+
+    Attributes:
+        results: What was finished.
+    """
 
     def __init__(self, results: Results) -> None:
         super().__init__("the finished replicates are in this exception's `results`")
         self.results = results
 
 
-def grid(source: Any, /, **values: Any) -> list[Any]:
-    """A DGP or an algorithm, as a class or an instance, at every combination of the values."""
+def grid(source: object, /, **values: Iterable[object]) -> list[Variant]:
+    """A DGP or an algorithm at every combination of some arguments' values.
+
+    Args:
+        source: A class or an instance.
+        **values: A list for each argument. `step__name` reaches into a nested model.
+
+    Returns:
+        A list to give to `run` or `compare`. The values become columns of the results.
+
+    Example:
+        >>> from dgps import GaussianDGP
+        >>> len(grid(GaussianDGP, prevalence=[0.1, 0.01], auc=[0.7, 0.8, 0.9]))
+        6
+    """
     return vary(as_variant(source), values)
 
 
 def run(
-    study: Any = "default",
-    algorithms: Any = None,
+    study: object = "default",
+    algorithms: object = None,
     *,
     replicates: int | None = None,
     seed: int | None = None,
-    metrics: Any = None,
-    scenarios: Any = None,
+    metrics: MetricChoice | None = None,
+    scenarios: Names | None = None,
     engine: str | None = None,
     data: str | Path | None = None,
     baseline: str | None = None,
-    margin: Any = None,
+    margin: Margin | None = None,
     statistic: str | None = None,
     until: Mapping[str, float] | None = None,
     min_replicates: int | None = None,
@@ -52,92 +75,154 @@ def run(
     out: str | Path | None = None,
     quiet: bool = False,
 ) -> Results:
-    """Run a built-in study, a study file, a list of SimulationScenario, or some DGPs.
+    """Run a simulation study. An argument left at None keeps the study's own setting.
 
-    DGPs and `algorithms` are classes, instances or grids: one, a list, or a dict by name.
-    The other arguments are those of the command line.
+    Args:
+        study: A built-in name, a study file, a list of SimulationScenario, or DGPs. DGPs and
+            algorithms are classes, instances, built-in names or grids: one, a list, or a dict
+            by name.
+        algorithms: In place of the study's.
+        replicates: Datasets for each scenario. With `until`, the most.
+        seed: Moves every random number. Without it, replicate i has the seed i.
+        metrics: Names and functions.
+        scenarios: The names of those to run.
+        engine: "compiled", or "sklearn" for the libraries in place of our kernels.
+        data: A folder with the paper's datasets, which are otherwise downloaded.
+        baseline: The algorithm that the others get paired verdicts against.
+        margin: The difference that counts as equivalent: a number, or a dict by metric.
+        statistic: "mean" or "median".
+        until: A target MCSE by metric. Replicates are added until all are met.
+        min_replicates: With `until`, the fewest.
+        workers: By default, one for each core.
+        executor: "auto", "threads", "processes" or "dask".
+        scheduler: The address of a Dask scheduler to join.
+        out: A folder to store the rows in, and to resume from.
+        quiet: Show no progress.
+
+    Raises:
+        InputError: Before any work, where an argument cannot be used.
+        Interrupted: On Ctrl-C.
+
+    Example:
+        >>> from algorithms import LR, SMOTE
+        >>> from dgps import GaussianDGP
+        >>> results = run(GaussianDGP, [LR, SMOTE], replicates=20, metrics="recall", quiet=True)
+        >>> results.summary()["mean"].round(1).tolist()
+        [0.3, 0.8]
     """
-    venue = Venue(workers, executor, scheduler, out, Progress() if quiet else ProgressBar())
+    pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
     if isinstance(study, (str, os.PathLike)):
         name = study if isinstance(study, str) else Path(study)
-        study = find_study(name, data, scenarios, venue.progress)
-    chosen = _as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
+        study = find_study(name, data, scenarios, pool.progress)
+    chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
     chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
-    return _finish(chosen, venue)
+    return _results(chosen, pool, out)
 
 
 def compare(
-    data: Any,
-    algorithms: Any = None,
+    data: object,
+    algorithms: object = None,
     *,
     folds: int = 10,
+    study: str | Path | None = None,
     replicates: int | None = None,
     seed: int | None = None,
-    metrics: Any = None,
+    metrics: MetricChoice | None = None,
+    scenarios: Names | None = None,
     engine: str | None = None,
+    baseline: str | None = None,
+    margin: Margin | None = None,
+    statistic: str | None = None,
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
-    **reading: Any,
+    **reading: object,
 ) -> Results:
-    """Cross-validate on files or data frames: one, a list, or a dict by name.
+    """Cross-validate algorithms on your own data.
 
-    `reading` takes `target`, `positive` and the command line's other options for reading a file.
+    Args:
+        data: Paths or data frames: one, a list, or a dict by name.
+        algorithms: As in `run`. By default, LR and the five usual corrections.
+        folds: Of the stratified cross-validation.
+        study: A study file to take the algorithms, metrics and seed from.
+        replicates: Repeats of the cross-validation, each with other folds.
+        seed, metrics, scenarios, engine, baseline, margin, statistic: As in `run`.
+        workers, executor, scheduler, out, quiet: As in `run`.
+        **reading: `target`, `positive` and the command line's other options for reading a file.
+
+    Example:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> frame = load_breast_cancer(as_frame=True).frame
+        >>> results = compare(frame, "LR", target="target", metrics="auc", quiet=True)
+        >>> results.summary()["mean"].round(1).tolist()
+        [1.0]
     """
     from simulation_infrastructure.studies.real_data import comparison_study
 
-    venue = Venue(workers, executor, scheduler, out, Progress() if quiet else ProgressBar())
-    items = data if isinstance(data, (list, tuple)) else [data]
-    sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]
-    study = comparison_study(sources, _algorithms(algorithms), folds, reading, venue.progress)
-    return _finish(study.adjusted(replicates, seed, metrics, engine), venue)
+    pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
+    file = None if study is None else StudyFile(Path(study))
+    compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
+    chosen = comparison_study(data, compared, folds, reading, pool.progress)
+    chosen = file.settings(chosen.scenarios) if file else chosen
+    chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
+    return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 
 
-def load(folder: str | Path, *, metrics: Any = None, scenarios: Any = None) -> Results:
-    """Open a stored run. No plug-in is imported and nothing is unpickled."""
+def load(
+    folder: str | Path, *, metrics: MetricChoice | None = None, scenarios: Names | None = None
+) -> Results:
+    """Open a stored run. No plug-in is imported and nothing is unpickled.
+
+    Args:
+        folder: What was given as `out`.
+        metrics: Those to show: any that the run measured, or that the confusion counts give.
+        scenarios: The names of those to show.
+    """
     from simulation_infrastructure.storage.reading import load_record
 
     return Results(load_record(Path(folder).expanduser(), Progress().warn, metrics, scenarios))
 
 
-def _finish(study: Study, venue: Venue) -> Results:
-    results = Results(run_study(study, venue))
+def replay(folder: str, scenario: str, replicate: int, save: str | None) -> Results:
+    from simulation_infrastructure import replaying
+
+    saved = Path(save) if save else None
+    return Results(replaying.replay(Path(folder), scenario, replicate, saved))
+
+
+def check(plug_in: str, params: str) -> list[tuple[str, str | None]]:
+    """Each check's title, and its fault if it has one. `params` is as in a study file."""
+    from simulation_infrastructure.checking import check_contract
+
+    return list(check_contract(plug_in_recipe(plug_in, params)))
+
+
+def catalog() -> str:
+    return describe({name: study.summary for name, study in STUDIES.items()})
+
+
+def notes(results: Results, only_failures: bool) -> list[str]:
+    """What stands under the tables, for a format that has no place for it."""
+    record = results._record
+    return [
+        f"{s.name}: {note}"
+        for s in record.scenarios
+        for note in (failure_notes(s) if only_failures else scenario_notes(s, record.metrics))
+    ]
+
+
+def total_failures(results: Results) -> list[str]:
+    return [
+        f"{algorithm.name} failed on every replicate of scenario {scenario.name!r}. "
+        + "On replicate {}: {}".format(*min(algorithm.rows.errors.items()))
+        for scenario, algorithm in results._record.total_failures()
+    ]
+
+
+def _results(study: Study, pool: PoolSettings, out: str | Path | None) -> Results:
+    results = Results(SimulationOrchestrator.for_study(study, pool, out).run_study())
     if results.partial:
         raise Interrupted(results)
     return results
-
-
-def _algorithms(given: Any) -> list[Variant]:
-    return list(_variants(DEFAULT_ALGORITHMS if given is None else given))
-
-
-def _as_study(source: Any, algorithms: Any) -> Study:
-    chosen = _algorithms(algorithms)
-    items = source if isinstance(source, (list, tuple)) else [source]
-    if isinstance(source, Study):
-        study = source
-    elif any(isinstance(item, SimulationScenario) for item in items):
-        study = Study("study", items)
-    else:
-        return Study("study", cross(list(_variants(source)), chosen, 1000))
-    if algorithms is None:
-        return study
-    swapped = [replace(s, algorithms=chosen, algorithm_kwargs_list=None) for s in study.scenarios]
-    return replace(study, scenarios=swapped, published="")
-
-
-def _variants(source: Any) -> Iterator[Variant]:
-    if isinstance(source, Mapping):
-        for name, item in source.items():
-            if not isinstance(name, str) or not name.strip():
-                raise InputError(f"a name must be some text, got {name!r}.")
-            yield from (replace(variant, name=name) for variant in _variants(item))
-    elif isinstance(source, (list, tuple)):
-        for item in source:
-            yield from _variants(item)
-    elif isinstance(source, str):
-        yield Variant(make_recipe(find(source, DGPS | ALGORITHMS, Path())))
-    else:
-        yield source if isinstance(source, Variant) else as_variant(source)

@@ -1,11 +1,12 @@
 """The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dgps import GaussianDGP
 from simulation_infrastructure.planning.admission import (
@@ -17,6 +18,14 @@ from simulation_infrastructure.planning.admission import (
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard, Watch, global_state_kept
 from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.protocols import (
+    DGPProtocol,
+    GivesPosteriors,
+    KnowsTruth,
+    Split,
+    Supplies,
+    offers,
+)
 from simulation_infrastructure.replicates import outputs
 from simulation_infrastructure.replicates.outputs import ContractError
 from simulation_infrastructure.scenarios import as_algorithm
@@ -31,7 +40,7 @@ class Finding(NamedTuple):
 
 def check_contract(recipe: Recipe) -> Iterator[Finding]:
     """The first two checks are the ground for the rest, so a fault there ends the list."""
-    is_algorithm = any(hasattr(recipe.kind, name) for name in ("fit", "predict", "fit_resample"))
+    is_algorithm = bool({"fit", "predict", "fit_resample"} & {*dir(recipe.kind)})
     checks = _AlgorithmChecks(as_algorithm(recipe)) if is_algorithm else _DGPChecks(recipe)
     for position, (title, check) in enumerate(checks.all()):
         fault = _fault_of(check)
@@ -55,7 +64,7 @@ def _require(condition: object, fault: str) -> None:
         raise ContractError(fault)
 
 
-def _are_equal(first: Any, second: Any) -> bool:
+def _are_equal(first: Iterable[ArrayLike], second: Iterable[ArrayLike]) -> bool:
     return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
 
 
@@ -70,7 +79,7 @@ def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: st
     )
 
 
-def _sample(dgp: Any, seed: int) -> Any:
+def _sample(dgp: DGPProtocol, seed: int) -> Split:
     """Called as the runner calls it."""
     return dgp.sample(seed=seed) if names_its_seed(dgp.sample) else dgp.sample(seed)
 
@@ -102,7 +111,7 @@ class _DGPChecks:
             len(data.y_train) == dgp.n_train_samples,
             f"n_train_samples is {dgp.n_train_samples}, but X_train has {len(data.y_train)} rows",
         )
-        if hasattr(dgp, "true_posterior"):
+        if offers(dgp, KnowsTruth):
             outputs.checked_truth(dgp.true_posterior(data.X_test), len(data.y_test))
 
     def _repeats(self) -> None:
@@ -122,7 +131,7 @@ class _AlgorithmChecks:
     def __init__(self, recipe: Recipe) -> None:
         self._builder = Builder(recipe)
         self._dgp = GaussianDGP(n_train_samples=300, n_features=3, prevalence=0.2)
-        self._supplies = {"true_posterior": self._dgp.true_posterior}
+        self._supplies: Supplies = {"true_posterior": self._dgp.true_posterior}
 
     def all(self) -> list[Check]:
         advice = "Take random_state in the constructor, and draw from default_rng(random_state)"
@@ -140,12 +149,12 @@ class _AlgorithmChecks:
     def _members(self) -> None:
         name_of(admit_algorithm(self._builder, self._supplies))
 
-    def _outputs(self, split: Any = None) -> list[Any]:
+    def _outputs(self, split: Split | None = None) -> list[ArrayLike]:
         X_train, X_test, y_train, y_test = split or self._dgp.sample(0)
         model = self._builder.build(0, self._supplies)
         model.fit(X_train, y_train)
-        results: list[Any] = [outputs.checked_labels(model.predict(X_test), y_test)[0]]
-        if hasattr(model, "predict_proba"):
+        results: list[ArrayLike] = [outputs.checked_labels(model.predict(X_test), y_test)[0]]
+        if offers(model, GivesPosteriors):
             results.append(outputs.positive_column(outputs.posteriors_from(model, X_test)))
         return results
 

@@ -4,14 +4,26 @@ import difflib
 import importlib
 import math
 import numbers
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from types import ModuleType
+from typing import Protocol, TypeVar
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 command_line: ContextVar[str] = ContextVar("command_line", default="")
 """The command that is being served. Empty where the caller is Python."""
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=_Named)
 
 
 class InputError(ValueError):
@@ -37,6 +49,11 @@ def located(where: str) -> Iterator[None]:
         raise InputError(f"{where}: {error}") from error
 
 
+def printable(text: str) -> str:
+    """Without the control characters by which a user's text could steer a terminal."""
+    return _CONTROLS.sub(" ", text)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -52,8 +69,8 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 
 
 def chosen_by_name(
-    kind: str, items: Iterable[Any], wanted: str | Iterable[str] | None
-) -> list[Any]:
+    kind: str, items: Iterable[Item], wanted: str | Iterable[str] | None
+) -> list[Item]:
     """The items with the wanted names, or all."""
     if wanted is None:
         return list(items)
@@ -65,7 +82,7 @@ def chosen_by_name(
     return [item for item in items if item.name in names]
 
 
-def require_extra(module: str, extra: str) -> Any:
+def require_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,11 @@ from simulation_infrastructure.records import (
     ScenarioRecord,
     column_names,
 )
-from simulation_infrastructure.scheduling import Job
+
+
+class Job(NamedTuple):
+    plan: Plan
+    replicates: range
 
 
 class Ledger:
@@ -25,14 +30,14 @@ class Ledger:
         plan: Plan,
         factors: Mapping[str, object],
         requested: int,
-        precision: StoppingRule | None,
+        stop: StoppingRule | None = None,
     ) -> None:
         self.plan, self.factors, self.requested = plan, factors, requested
-        self._precision, self._outstanding = precision, 0
-        self._good_news: list[str] = []
+        self._stop, self._outstanding = stop, 0
+        self._stopping_note, self._has_missed_target = "", False
         self.sample: list[list[float]] = []
         self.notes: list[str] = []
-        self._parts: dict[str, list[Rows]] = {entry.name: [] for entry in plan.algorithms}
+        self._parts: dict[str, list[Rows]] = {algorithm.name: [] for algorithm in plan.algorithms}
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
@@ -43,14 +48,14 @@ class Ledger:
 
     def next_jobs(self) -> list[Job]:
         """What is missing, once the request has grown as far as the rows at hand call for."""
-        while not (jobs := self._missing()) and self._precision is not None:
+        while not (jobs := self._missing()) and self._stop is not None:
             record = self.record()
-            if (size := self._precision.next_size(record)) is not None:
+            if (size := self._stop.next_size(record)) is not None:
                 self.requested = size
             else:
-                notes = self.notes if self._precision.is_missed(record) else self._good_news
-                notes.append(self._precision.note(record))
-                self._precision = None
+                self._stopping_note = self._stop.note(record)
+                self._has_missed_target = self._stop.is_missed(record)
+                self._stop = None
         self._outstanding = sum(len(job.replicates) for job in jobs)
         return jobs
 
@@ -58,10 +63,13 @@ class Ledger:
         """Add a block of the latest jobs, and return any that follow from it."""
         self.add(block)
         self._outstanding -= len(block.replicates)
-        return self.next_jobs() if self._precision and not self._outstanding else []
+        return self.next_jobs() if self._stop and not self._outstanding else []
 
     def alerts(self) -> list[str]:
         """The notes that are worth a warning too."""
+        return [self._stopping_note] * self._has_missed_target + self._doubts()
+
+    def _doubts(self) -> list[str]:
         return self.notes + self._size_notes() + self._sameness_notes()
 
     def started(self) -> list[str]:
@@ -102,21 +110,22 @@ class Ledger:
             source.knows_truth,
             source.folds,
             self.requested,
-            [self._algorithm_record(entry) for entry in self.plan.algorithms],
-            self._good_news + self._reference_notes() + self.alerts(),
+            [self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
+            self._reference_notes() + self._doubts(),
             self.sample,
+            self._stopping_note,
         )
 
-    def _algorithm_record(self, entry: PlannedAlgorithm) -> AlgorithmRecord:
-        reference = entry.reference
+    def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
+        reference = algorithm.reference
         listed = (other.name for other in self.plan.algorithms if other.step is reference)
         return AlgorithmRecord(
-            entry.name,
-            repr(entry.step.builder.recipe),
-            dict(entry.factors),
-            entry.step.gives_posteriors,
+            algorithm.name,
+            repr(algorithm.step.builder.recipe),
+            dict(algorithm.factors),
+            algorithm.step.gives_posteriors,
             next(listed, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
-            self.rows(entry.name),
+            self.rows(algorithm.name),
         )
 
     def _reference_notes(self) -> list[str]:

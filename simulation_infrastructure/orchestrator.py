@@ -1,23 +1,158 @@
-"""Running several scenarios on one pool of workers, with a data frame for each."""
+"""A study's way: plan it, ask the store what is missing, have that run, and gather the record."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-import pandas as pd
+import numpy as np
 
-from simulation_infrastructure.runner import run_into, validate
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.ledger import Job, Ledger
+from simulation_infrastructure.planning.plan import Plan, warn_of_majority
+from simulation_infrastructure.records import Block, StudyRecord
+from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import SimulationScenario
+from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.version import versions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from simulation_infrastructure.storage.store import Store
 
 __all__ = ["SimulationOrchestrator"]
 
+_MOST_SCENARIOS_RECHECKED = 20
+
 
 class SimulationOrchestrator:
+    """Runs the scenarios of a study on one pool of workers.
+
+    Args:
+        scenarios: Each with its own name.
+        n_workers: The number of threads, or of processes where Python has the GIL.
+
+    Attributes:
+        summary_results: After `run_all`, a data frame for each scenario's name, with a row for
+            each replicate and algorithm.
+
+    Example:
+        >>> from algorithms import LR, TIR
+        >>> from dgps import GaussianDGP
+        >>> rare = SimulationScenario("rare", GaussianDGP, {}, [LR, TIR], n_simulations=5)
+        >>> orchestrator = SimulationOrchestrator([rare])
+        >>> orchestrator.run_all()
+        >>> len(orchestrator.summary_results["rare"])
+        10
+    """
+
     def __init__(self, scenarios: Sequence[SimulationScenario], n_workers: int = 1) -> None:
         self.scenarios = scenarios
         self.n_workers = n_workers
         self.summary_results: dict[str, pd.DataFrame] = {}
-        validate(scenarios, n_workers)
+        self._set_up(Study("study", scenarios), PoolSettings(n_workers), None)
+
+    @classmethod
+    def for_study(cls, study: Study, pool: PoolSettings, out: str | Path | None) -> Self:
+        """The orchestrator of `run` and `compare`, whose study has settings of its own."""
+        orchestrator = cls.__new__(cls)
+        orchestrator._set_up(study, pool, out)
+        return orchestrator
 
     def run_all(self) -> None:
-        """Fill `summary_results`: by scenario name, a row for each replicate and algorithm."""
+        """Fill `summary_results`. After Ctrl-C, it holds what was finished."""
+        from simulation_infrastructure.reporting.frames import scenario_frame
+
         self.summary_results = {}
-        run_into(self.summary_results, self.scenarios, self.n_workers)
+        self._set_up(Study("study", self.scenarios), PoolSettings(self.n_workers), None)
+        record = self.run_study()
+        self.summary_results = {s.name: scenario_frame(s, record.metrics) for s in record.scenarios}
+        if record.is_partial:
+            raise KeyboardInterrupt
+        for scenario in record.scenarios:
+            for message in scenario.failure_messages():
+                self._progress.warn(f"scenario {scenario.name!r}: {message}")
+
+    def run_study(self) -> StudyRecord:
+        """Compute what is not stored yet. After Ctrl-C, the record is partial."""
+        study = self._study
+        warn_of_majority(self._plans, self._progress.warn)
+        with self._opened_store() as store:
+            plans = store.widen(self._plans) if store else self._plans
+            self._ledgers = {
+                plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations), study.stop)
+                for plan, scenario in zip(plans, study.scenarios, strict=True)
+            }
+            record = study.empty_record()
+            if store:
+                self._resume(store, record, plans)
+            if jobs := self._missing():
+                self._runner.run_jobs(jobs, partial(self._gather, store))
+            else:
+                self._progress.inform(f"all of this is already stored in {self._out}")
+            record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
+            if store:
+                store.finish(record)
+        for name, ledger in self._ledgers.items():
+            for alert in ledger.alerts():
+                self._progress.warn(f"scenario {name!r}: {alert}")
+        return record
+
+    def _set_up(self, study: Study, pool: PoolSettings, out: str | Path | None) -> None:
+        if out == "":
+            raise InputError("out is empty. Give it a value, or leave it out.")
+        self._study, self._plans, self._out = study, study.plans(), out
+        self._runner, self._progress = SimulationRunner.for_study(pool), pool.progress
+
+    def _opened_store(self) -> "AbstractContextManager[Store | None]":
+        if self._out is None:
+            return nullcontext()
+        from simulation_infrastructure.storage.store import open_store
+
+        return open_store(Path(self._out).expanduser(), self._progress.warn)
+
+    def _missing(self) -> list[Job]:
+        return [job for ledger in self._ledgers.values() for job in ledger.next_jobs()]
+
+    def _gather(self, store: "Store | None", plan: Plan, block: Block) -> list[Job]:
+        if store:
+            store.add(plan.name, block)
+        return self._ledgers[plan.name].finish(block)
+
+    def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> None:
+        """Put the stored rows in the ledgers, and write the study down."""
+        record.versions = versions()
+        record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
+        for scenario, block in store.blocks(record, plans):
+            if scenario in self._ledgers:
+                self._ledgers[scenario].add(block)
+        changed = ", ".join(
+            f"{name} {was} to {record.versions[name]}"
+            for name, was in sorted(store.versions.items())
+            if record.versions.get(name, was) != was
+        )
+        if not self._missing():
+            record.versions = store.versions
+        elif changed:
+            upgrade = f"the versions have changed ({changed})"
+            if drift := _first_drift([each for each in self._ledgers.values() if each.started()]):
+                store.refuse([f"{upgrade}, and {drift}"])
+            self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
+        store.begin(record, plans)
+
+
+def _first_drift(started: Sequence[Ledger]) -> str | None:
+    """Recompute some stored replicates, and describe the first that today's libraries change."""
+    with closing(Threads(1)) as executor:
+        for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
+            for name in ledger.started():
+                old = ledger.rows(name).take(np.array([0]))
+                number = int(old.replicates[0])
+                block = executor.submit(ledger.plan.only([name]), range(number, number + 1), 0)
+                if not old.agrees_with(block.result().rows[name]):
+                    where = f"replicate {number} of {ledger.plan.name!r}"
+                    return f"{name} now gives other numbers on {where}"
+    return None

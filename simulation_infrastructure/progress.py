@@ -2,50 +2,58 @@
 
 import sys
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, NoReturn
+
+from simulation_infrastructure.errors import command_line, printable
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 class Progress:
-    """Silent but for warnings. ProgressBar shows the rest."""
+    def __init__(self, quiet: bool = False) -> None:
+        self._is_quiet = quiet
+        self._bar: tqdm[NoReturn] | None = None
 
     def start(self, total: int, description: str) -> None:
         """`total` replicates are about to be computed."""
+        if not self._is_quiet:
+            from tqdm import tqdm
+
+            self.say(description)
+            # Into a log file, a line every few seconds is plenty.
+            interval = 0.1 if sys.stderr.isatty() else 5
+            self._bar = tqdm(total=total, unit=" replicates", mininterval=interval, smoothing=0.05)
 
     def advance(self, done: int, added: int) -> None:
         """`done` more are finished, and `added` more have been found necessary."""
-
-    def inform(self, message: str) -> None:
-        """Something worth knowing while waiting."""
-
-    def warn(self, message: str) -> None:
-        warnings.warn(message, stacklevel=4)
-
-    def close(self) -> None:
-        """The run is over."""
-
-
-class ProgressBar(Progress):
-    _bar: Any = None
-
-    def start(self, total: int, description: str) -> None:
-        from tqdm import tqdm
-
-        self.inform(description)
-        # Into a log file, a line every few seconds is plenty.
-        interval = 0.1 if sys.stderr.isatty() else 5
-        self._bar = tqdm(total=total, unit=" replicates", mininterval=interval, smoothing=0.05)
-
-    def advance(self, done: int, added: int) -> None:
-        self._bar.total += added
-        self._bar.update(done)
-
-    def inform(self, message: str) -> None:
-        if self._bar is None:
-            sys.stderr.write(f"imbsim: {message}\n")
-        else:
-            self._bar.write(f"imbsim: {message}", file=sys.stderr)
+        if self._bar is not None:
+            self._bar.total += added
+            self._bar.update(done)
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+
+    def inform(self, message: str) -> None:
+        """Something worth knowing while waiting."""
+        if not self._is_quiet:
+            self.say(message)
+
+    def explain(self, message: str) -> None:
+        """How the input was understood. That is no progress report, so --quiet leaves it in."""
+        (self.say if command_line.get() else self.inform)(message)
+
+    def warn(self, message: str) -> None:
+        if command_line.get():
+            self.say(f"warning: {message}")
+        else:
+            warnings.warn(message, stacklevel=4)
+
+    def say(self, message: str) -> None:
+        line = f"imbsim: {printable(message)}"
+        if self._bar is None:
+            sys.stderr.write(f"{line}\n")
+        else:
+            self._bar.write(line, file=sys.stderr)

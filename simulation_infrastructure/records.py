@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -59,6 +58,14 @@ class Rows:
         is_within = not len(self) or self.replicates[-1] < count
         return self if is_within else self.take(self.replicates < count)
 
+    def agrees_with(self, other: "Rows") -> bool:
+        """Up to rounding. Times are never the same."""
+        return all(
+            np.allclose(column, other.columns[name], rtol=1e-6, atol=1e-9, equal_nan=True)
+            for name, column in self.columns.items()
+            if name != "fit_seconds"
+        )
+
     @staticmethod
     def merge(parts: Sequence["Rows"], names: Sequence[str]) -> "Rows":
         """A replicate found in several parts is kept once."""
@@ -95,7 +102,7 @@ STRAY_RANDOMNESS = (
 class AlgorithmRecord:
     name: str
     description: str
-    factors: dict[str, Any]
+    factors: dict[str, object]
     gives_posteriors: bool
     reference: str | None
     """What ILoss is measured against. None where that gives no posteriors."""
@@ -106,7 +113,7 @@ class AlgorithmRecord:
 class ScenarioRecord:
     name: str
     description: str
-    factors: dict[str, Any]
+    factors: dict[str, object]
     first_class_weight: float
     knows_truth: bool
     folds: int
@@ -138,6 +145,15 @@ class ScenarioRecord:
         if metric.name == "iloss":
             return algorithm.reference is not None
         return self.knows_truth or metric.needs != TRUTH
+
+    def failure_messages(self) -> list[str]:
+        """For a data frame, which has no notes under it, and whose mean skips failures."""
+        return [
+            f"{algorithm.name} failed on {len(errors)} of {len(algorithm.rows)} replicates, "
+            f"first on replicate {min(errors)}: {errors[min(errors)]}. See the error column."
+            for algorithm in self.algorithms
+            if (errors := algorithm.rows.errors)
+        ]
 
 
 @dataclass(frozen=True)
@@ -180,9 +196,9 @@ class StudyRecord:
 
 def factor_columns(
     scenario: ScenarioRecord, algorithm: AlgorithmRecord, taken: Container[str]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Grid values by column. One whose name is in use, such as a DGP's auc, becomes param_auc."""
-    columns: dict[str, Any] = {}
+    columns: dict[str, object] = {}
     for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
         while name in taken or name in BUILT_IN or name in RESERVED or name in columns:
             name = f"param_{name}"

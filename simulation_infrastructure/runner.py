@@ -1,28 +1,90 @@
-"""Running one DGP's replicates, with a data frame as the result."""
+"""The owner of the pool: it cuts replicates into blocks, and keeps the workers fed."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+import math
+import platform
+import queue
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Self
 
-import pandas as pd
-
-from simulation_infrastructure.coordinator import Venue, run_study
-from simulation_infrastructure.progress import ProgressBar
-from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.reporting.frames import scenario_frame
+from simulation_infrastructure.errors import InputError, check_choice, check_integer
+from simulation_infrastructure.executors import EXECUTORS, Executor, start_executor
+from simulation_infrastructure.executors.capacity import affordable_workers, is_gil_off
+from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.ledger import Job, Ledger
+from simulation_infrastructure.numerics.compiling import on_first_compile
+from simulation_infrastructure.planning.plan import Plan, warn_of_majority
+from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.protocols import DGPProtocol, Params
+from simulation_infrastructure.records import Block
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 __all__ = ["SimulationRunner"]
+
+_MOST_WORKERS = 1024
+# A block takes 1% of the time so far, within these bounds: little to lose, yet few files to store.
+_SHORTEST_BLOCK, _LONGEST_BLOCK = 0.25, 30.0
+_MOST_IN_A_BLOCK = 20_000
+
+OnBlock = Callable[[Plan, Block], list[Job]]
+"""Takes a finished block on the calling thread, and returns any jobs that follow from it."""
+
+
+@dataclass(frozen=True)
+class PoolSettings:
+    """Where replicates are computed. None of this changes a number."""
+
+    workers: int | None = None
+    executor: str = "auto"
+    scheduler: str | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        if self.workers is not None:
+            check_integer("the number of workers", self.workers, 1, _MOST_WORKERS)
+        check_choice("executor", self.executor, EXECUTORS)
+        if self.scheduler is not None and self.executor not in ("auto", "dask"):
+            raise InputError(f"a scheduler needs the dask executor, not {self.executor}. Drop one.")
+        if self.scheduler == "":
+            raise InputError("scheduler is empty. Give it a value, or leave it out.")
 
 
 class SimulationRunner:
+    """Runs algorithms on each of a DGP's datasets, on a pool of workers.
+
+    Args:
+        dgp_type: The DGP's class.
+        dgp_kwargs: Its arguments.
+        algorithm_types: The algorithms' classes.
+        algorithm_kwargs_list: A dict of arguments for each.
+        n_simulations: The number of datasets.
+        n_workers: The number of threads, or of processes where Python has the GIL.
+
+    Example:
+        >>> from algorithms import LR, SMOTE
+        >>> from dgps import GaussianDGP
+        >>> rows = SimulationRunner(GaussianDGP, {}, [LR, SMOTE], [{}, {}], 5).run_all()
+        >>> len(rows)
+        10
+    """
+
     def __init__(
         self,
-        dgp_type: type,
-        dgp_kwargs: Mapping[str, Any],
-        algorithm_types: Sequence[Any],
-        algorithm_kwargs_list: Sequence[Mapping[str, Any]],
+        dgp_type: type[DGPProtocol],
+        dgp_kwargs: Params,
+        algorithm_types: Sequence[object],
+        algorithm_kwargs_list: Sequence[Params],
         n_simulations: int = 1000,
         n_workers: int = 1,
     ) -> None:
@@ -32,49 +94,155 @@ class SimulationRunner:
         self.algorithm_kwargs_list = algorithm_kwargs_list
         self.n_simulations = n_simulations
         self.n_workers = n_workers
-        validate([self._scenario()], n_workers)
+        self._settings = PoolSettings(n_workers)
+        self._plan()
 
-    def run_all(self) -> pd.DataFrame:
-        """A row for each replicate and algorithm."""
-        frames: dict[str, pd.DataFrame] = {}
-        run_into(frames, [self._scenario()], self.n_workers)
-        return frames.popitem()[1]
+    @classmethod
+    def for_study(cls, settings: PoolSettings) -> Self:
+        """The orchestrator's runner, whose one pool serves all the scenarios."""
+        runner = cls.__new__(cls)
+        runner._settings = settings
+        return runner
 
-    def _scenario(self) -> SimulationScenario:
-        return SimulationScenario(
-            getattr(self.dgp_type, "__name__", type(self.dgp_type).__name__),
-            self.dgp_type,
-            self.dgp_kwargs,
-            self.algorithm_types,
-            self.algorithm_kwargs_list,
-            self.n_simulations,
+    def run_all(self) -> "pd.DataFrame":
+        """Return a row for each replicate and algorithm."""
+        from simulation_infrastructure.reporting.frames import scenario_frame
+
+        self._settings = PoolSettings(self.n_workers)
+        ledger = Ledger(self._plan(), {}, int(self.n_simulations))
+        warn_of_majority([ledger.plan], self._settings.progress.warn)
+        self.run_jobs(ledger.next_jobs(), lambda _, block: ledger.finish(block))
+        if (record := ledger.record()).is_partial:
+            raise KeyboardInterrupt
+        for message in ledger.alerts() + record.failure_messages():
+            self._settings.progress.warn(f"scenario {record.name!r}: {message}")
+        return scenario_frame(record, ledger.plan.metrics)
+
+    def run_jobs(self, jobs: Sequence[Job], on_block: OnBlock) -> None:
+        """Start the pool and keep it busy, until all is done or Ctrl-C."""
+        settings, progress = self._settings, self._settings.progress
+        plans = [job.plan for job in jobs]
+        # The memory that counts on a cluster is not this machine's.
+        needs = [] if settings.scheduler else [(p.source.working_bytes, p.name) for p in plans]
+        workers = affordable_workers(needs, settings.workers, progress.warn)
+        executor = start_executor(settings.executor, workers, settings.scheduler, progress.warn)
+        compiling = "compiling kernels, which takes a few seconds the first time"
+        with (
+            closing(executor),
+            closing(progress),
+            on_first_compile(partial(progress.inform, compiling)),
+        ):
+            progress.start(
+                sum(len(job.replicates) for job in jobs),
+                f"{executor.description}, {plans[0].engine} engine, "
+                f"GIL {'off' if is_gil_off() else 'on'} (Python {platform.python_version()})",
+            )
+            _Feed(jobs, executor, on_block, progress).run()
+        if isinstance(executor, Threads) and workers > 1:
+            _tell_of_isolation(plans, progress)
+
+    def _plan(self) -> Plan:
+        name = getattr(self.dgp_type, "__name__", type(self.dgp_type).__name__)
+        algorithms = self.algorithm_types, self.algorithm_kwargs_list
+        scenario = SimulationScenario(
+            name, self.dgp_type, self.dgp_kwargs, *algorithms, self.n_simulations
         )
+        return Study("study", [scenario]).plans()[0]
 
 
-def validate(scenarios: Sequence[SimulationScenario], workers: int) -> None:
-    Venue(workers)
-    Study("study", scenarios).plans()
+class _Feed:
+    """Keeps two blocks in flight for each worker."""
+
+    def __init__(
+        self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, progress: Progress
+    ) -> None:
+        self._waiting = deque(jobs)
+        self._unassigned = sum(len(job.replicates) for job in jobs)
+        self._executor, self._on_block, self._progress = executor, on_block, progress
+        self._running: dict[Future[Block], Job] = {}
+        self._finished: queue.SimpleQueue[Future[Block] | None] = queue.SimpleQueue()
+        self._pace: dict[str, float] = {}
+        self._latest_pace = math.inf
+        self._started = perf_counter()
+        self._is_interrupted = False
+
+    def run(self) -> None:
+        with _on_interrupt(self._interrupt):
+            while (self._waiting or self._running) and not self._is_interrupted:
+                while self._waiting and len(self._running) < 2 * self._executor.workers:
+                    self._submit()
+                try:
+                    # With a timeout, so that a signal delivered to a worker thread is noticed.
+                    self._collect(self._finished.get(timeout=0.1))
+                except queue.Empty:
+                    continue
+            for future in [future for future in self._running if future.done()]:
+                if future.exception() is None:
+                    self._collect(future)
+
+    def _interrupt(self) -> None:
+        self._is_interrupted = True
+        self._finished.put(None)
+
+    def _submit(self) -> None:
+        plan, replicates = self._waiting.popleft()
+        seconds = min(max((perf_counter() - self._started) / 100, _SHORTEST_BLOCK), _LONGEST_BLOCK)
+        pace = self._pace.get(plan.name, self._latest_pace)
+        # Towards the end blocks shrink, so that the workers finish together.
+        fair_share = max(self._unassigned / (2 * self._executor.workers), 0.01 / pace)
+        size = max(1, int(min(seconds / pace, fair_share, _MOST_IN_A_BLOCK)))
+        job = Job(plan, replicates[:size])
+        if replicates[size:]:
+            self._waiting.appendleft(Job(plan, replicates[size:]))
+        self._unassigned -= len(job.replicates)
+        future = self._executor.submit(*job, 2 * seconds)
+        self._running[future] = job
+        future.add_done_callback(self._finished.put)
+
+    def _collect(self, future: Future[Block] | None) -> None:
+        if future is None:
+            return
+        plan, asked = self._running.pop(future)
+        error = future.exception()
+        # Ctrl-C in a terminal reaches the worker processes too, and can end them.
+        if isinstance(error, KeyboardInterrupt) or (error and self._is_interrupted):
+            self._is_interrupted = True
+            return
+        if isinstance(error, BrokenExecutor):
+            raise InputError(
+                f"a worker process died in scenario {plan.name!r}: a crash in a plug-in, "
+                "or too little memory. Try fewer workers. A stored run resumes from here."
+            ) from error
+        block = future.result()
+        pace = max(block.seconds / len(block.replicates), 1e-6)
+        self._pace[plan.name] = self._latest_pace = pace
+        left = asked[len(block.replicates) :]
+        more = self._on_block(plan, block)
+        self._progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
+        for job in more + ([Job(plan, left)] if left else []):
+            self._waiting.appendleft(job)
+            self._unassigned += len(job.replicates)
 
 
-def run_into(
-    frames: dict[str, pd.DataFrame], scenarios: Sequence[SimulationScenario], workers: int
-) -> None:
-    """On Ctrl-C, `frames` gets what is finished before KeyboardInterrupt is raised."""
-    record = run_study(Study("study", scenarios), Venue(workers, progress=ProgressBar()))
-    frames.update({s.name: scenario_frame(s, record.metrics) for s in record.scenarios})
-    if record.is_partial:
-        raise KeyboardInterrupt
-    _warn_of_failures(record)
+@contextmanager
+def _on_interrupt(handle: Callable[[], None]) -> Iterator[None]:
+    """Turn Ctrl-C into a call, so that it cannot strike in the middle of storing a block."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: handle())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _warn_of_failures(record: StudyRecord) -> None:
-    """A data frame has no notes under it, and a mean would skip the failures in silence."""
-    for scenario in record.scenarios:
-        for algorithm in scenario.algorithms:
-            if errors := algorithm.rows.errors:
-                warnings.warn(
-                    f"scenario {scenario.name!r}: {algorithm.name} failed on {len(errors)} of "
-                    f"{len(algorithm.rows)} replicates, first on replicate {min(errors)}: "
-                    f"{errors[min(errors)]}. See the error column.",
-                    stacklevel=4,
-                )
+def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
+    names = {a.name for plan in plans for a in plan.algorithms if a.step.guard.is_needed}
+    names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.is_needed}
+    if names:
+        progress.inform(
+            f"{', '.join(sorted(names)[:5])} ran one call at a time, to keep a global random "
+            "generator reproducible. The processes executor would run them in parallel."
+        )

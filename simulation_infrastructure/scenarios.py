@@ -1,8 +1,7 @@
 """A scenario: one DGP and the algorithms to compare on it. `scenarios` is the default study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn
 from dgps import SKImbalancedTwoClassesDGP
@@ -15,6 +14,7 @@ from simulation_infrastructure.planning.plan import (
 )
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
+from simulation_infrastructure.protocols import DGPProtocol, Params, is_bare_sampler
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -23,20 +23,30 @@ DEFAULT_ALGORITHMS = (LR, SMOTE, ClassWeights, TIR, TPlugIn, RMT)
 
 @dataclass
 class SimulationScenario:
-    """`algorithm_kwargs_list` holds a dict for each algorithm. `factors` become result columns."""
+    """One DGP, and the algorithms to compare on its datasets.
+
+    Args:
+        name: Its own within the study.
+        dgp: A class or an instance.
+        dgp_kwargs: The DGP's arguments.
+        algorithms: Classes or instances.
+        algorithm_kwargs_list: A dict of arguments for each algorithm.
+        n_simulations: The number of datasets.
+        factors: Values that describe the scenario, which become columns of the results.
+    """
 
     name: str
-    dgp: Any
-    dgp_kwargs: Mapping[str, Any] = field(default_factory=dict)
-    algorithms: Sequence[Any] = DEFAULT_ALGORITHMS
-    algorithm_kwargs_list: Sequence[Mapping[str, Any]] | None = None
+    dgp: type[DGPProtocol] | DGPProtocol | Recipe
+    dgp_kwargs: Params = field(default_factory=dict)
+    algorithms: Sequence[object] = DEFAULT_ALGORITHMS
+    algorithm_kwargs_list: Sequence[Params] | None = None
     n_simulations: int = 1000
     _: KW_ONLY
-    factors: Mapping[str, Any] = field(default_factory=dict)
+    factors: Params = field(default_factory=dict)
 
 
 def plan_scenario(
-    scenario: SimulationScenario, known: dict[Any, tuple[PlannedAlgorithm, ...]]
+    scenario: SimulationScenario, known: dict[object, tuple[PlannedAlgorithm, ...]]
 ) -> Plan:
     """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
     if not isinstance(scenario.name, str) or not scenario.name.strip():
@@ -70,10 +80,6 @@ def _variants(scenario: SimulationScenario) -> list[Variant]:
         else Variant(as_algorithm(make_recipe(algorithm, params)))
         for variant, algorithm, params in zip(variants, algorithms, arguments, strict=True)
     ]
-
-
-def is_bare_sampler(kind: type) -> bool:
-    return hasattr(kind, "fit_resample") and not hasattr(kind, "predict")
 
 
 def as_algorithm(recipe: Recipe) -> Recipe:

@@ -1,16 +1,16 @@
 """Stratified cross-validation, in the place of a DGP."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold
 from simulation_infrastructure.errors import check_integer
-from simulation_infrastructure.protocols import mark_built_in
+from simulation_infrastructure.protocols import Split, Supplies, built_in
 
 
+@built_in
 @dataclass(eq=False)
 class CrossValidation:
     """A replicate is one pass over scikit-learn's StratifiedKFold, shuffled by its seed."""
@@ -43,13 +43,11 @@ class CrossValidation:
         prevalence = float(self.dataset.y.mean())
         return 1 - prevalence, prevalence
 
-    def _folds(self, seed: int) -> Iterator[tuple[Any, ...]]:
+    def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         from sklearn.model_selection import StratifiedKFold
 
         y = self.dataset.y
-        for train, test in StratifiedKFold(self.folds, shuffle=True, random_state=seed).split(y, y):
-            X_train, X_test, groups = encode_fold(self.dataset, train, test)
-            yield X_train, X_test, y[train], y[test], {"category_columns": groups}
-
-
-mark_built_in(CrossValidation)
+        splits = StratifiedKFold(self.folds, shuffle=True, random_state=seed).split(y, y)
+        train, test = next(islice(splits, fold, None))
+        X_train, X_test, groups = encode_fold(self.dataset, train, test)
+        return (X_train, X_test, y[train], y[test]), {"category_columns": groups}

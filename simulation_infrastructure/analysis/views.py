@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from simulation_infrastructure.errors import InputError, check_choice, check_number, unknown
 from simulation_infrastructure.metrics.catalog import Metric, resolve_metrics
@@ -11,14 +10,23 @@ from simulation_infrastructure.records import StudyRecord, View
 
 STATISTICS = ("mean", "median")
 
+Margin = float | Mapping[str, float]
+"""One for all metrics, or by name. The empty name stands for every other metric."""
+
 
 def changed_view(
-    view: View, metrics: Sequence[Metric], baseline: str | None, margin: Any, statistic: str | None
+    view: View,
+    metrics: Sequence[Metric],
+    baseline: str | None,
+    margin: Margin | None,
+    statistic: str | None,
 ) -> View:
-    """With the choices that are not None. `margin` is one number, or a dict by metric."""
+    """With the choices that are not None."""
     margins = dict(view.margins)
     if margin is not None:
-        by_name = margin if isinstance(margin, Mapping) else {m.name: margin for m in metrics}
+        by_name = dict(margin) if isinstance(margin, Mapping) else {"": margin}
+        if "" in by_name:
+            by_name = dict.fromkeys((m.name for m in metrics), by_name.pop("")) | by_name
         for name, value in by_name.items():
             (metric,) = resolve_metrics([name], metrics)
             if metric not in metrics:
@@ -42,7 +50,7 @@ def check_baseline(view: View, algorithms: Iterable[str]) -> None:
 
 
 def viewed(
-    record: StudyRecord, baseline: str | None, margin: Any, statistic: str | None
+    record: StudyRecord, baseline: str | None, margin: Margin | None, statistic: str | None
 ) -> StudyRecord:
     view = changed_view(record.view, record.metrics, baseline, margin, statistic)
     check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))

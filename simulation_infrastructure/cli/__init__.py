@@ -11,20 +11,18 @@ from simulation_infrastructure.errors import InputError, command_line
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
-_MODULES = {"list": "listing"}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if argv is None else argv)
     arguments = parse(given)
-    arguments.command_line = shlex.join(["imbsim", *given])
     # The workers are the parallelism. Set before the libraries load, this also starts them faster.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    serving = command_line.set(arguments.command_line)
+    serving = command_line.set(shlex.join(["imbsim", *given]))
     try:
-        command = import_module(f"{__name__}.{_MODULES.get(arguments.command, arguments.command)}")
-        status: int = command.execute(arguments)
+        from simulation_infrastructure.cli.commands import COMMANDS
+
+        status = COMMANDS[arguments.command](arguments)
         sys.stdout.flush()
     except InputError as error:
         print(f"imbsim: error: {error}", file=sys.stderr)

@@ -3,7 +3,7 @@
 import argparse
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,7 +11,7 @@ from simulation_infrastructure.errors import unknown
 from simulation_infrastructure.version import __version__
 
 
-def _whole(minimum: int) -> Any:
+def _whole(minimum: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
         if not text.replace("_", "").isdecimal() or int(text) < minimum:
             raise argparse.ArgumentTypeError(
@@ -31,7 +31,7 @@ def _assignments(text: str) -> list[tuple[str, float]]:
         raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
 
 
-def _option(help: str, metavar: str | None = None, **settings: Any) -> dict[str, Any]:
+def _option(help: str, metavar: str | None = None, **settings: object) -> dict[str, Any]:
     return {"help": help, **({"metavar": metavar} if metavar else {}), **settings}
 
 
@@ -43,7 +43,9 @@ _OPTIONS = {
         "datasets for each scenario, or repeats of a cross-validation", "N", type=_whole(1)
     ),
     "--seed": _option("the study's seed", "S", type=_whole(0)),
-    "--scenario": _option("only this scenario; repeatable", "NAME", action="append"),
+    "--scenario": _option(
+        "only this scenario; repeatable", "NAME", action="append", dest="scenarios"
+    ),
     "--metrics": _option("names (see list), or file.py:function", "A,B"),
     "--engine": _option("our kernels, or the libraries", choices=("compiled", "sklearn")),
     "--workers": _option("default: one for each core", "N", type=_whole(1)),
@@ -58,7 +60,7 @@ _OPTIONS = {
     "plug_in": _option("a DGP or an algorithm", "FILE.py:CLASS"),
     "--params": _option("its arguments, as in a study file", "'A = 1, B = 2'", default=""),
     "--data": _option("the paper's datasets, instead of downloading them", "DIR"),
-    "files": _option("CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx", "FILE", nargs="+"),
+    "data": _option("CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx", "FILE", nargs="+"),
     "--study": _option("take the algorithms, metrics and seed from this study file", "FILE"),
     "--folds": _option("default: 10", "K", type=_whole(2), default=10),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
@@ -102,7 +104,7 @@ _COMPUTING = (
     *("--replicates", "--seed", "--scenario", "--metrics", "--engine"),
     *("--workers", "--executor", "--scheduler", "--out"),
 )
-READING = (
+_READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
     *("--sheet", "--missing", "--categorical", "--drop", "--keep"),
 )
@@ -121,7 +123,7 @@ _COMMANDS = {
     ),
     "compare": _Command(
         "cross-validate the algorithms on your own data",
-        ("files", *READING, "--folds", "--study", *_COMPUTING, *_SHOWING),
+        ("data", *_READING, "--folds", "--study", *_COMPUTING, *_SHOWING),
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",
@@ -184,10 +186,15 @@ def parse(given: list[str]) -> argparse.Namespace:
             parser.error(f"{unknown('command', name, _COMMANDS)} To run a study: imbsim run {name}")
         parser = _Parser(f"imbsim {name}", description=_COMMANDS[name].summary, allow_abbrev=False)
         _add_options(parser, _COMMANDS[name].options)
-        parser.set_defaults(command=name, until=None, min_replicates=None)
+        parser.set_defaults(command=name)
     arguments, extra = parser.parse_known_intermixed_args(given)
     if extra:
         near = difflib.get_close_matches(extra[0].partition("=")[0], _COMMANDS[name].options, n=1)
         hint = f" Did you mean {near[0]}?" if near and near[0].startswith("-") else ""
         parser.error(f"{name} does not take {' '.join(extra)}.{hint}")
+    for by_metric in ("until", "margin"):
+        if pairs := vars(arguments).get(by_metric):
+            setattr(arguments, by_metric, dict(pairs))
+    if "" in (vars(arguments).get("until") or ()):
+        parser.error("--until needs a metric, as in --until gm=0.002.")
     return arguments

@@ -1,19 +1,38 @@
-"""Choosing an executor."""
+"""Where blocks run: what an executor must do, and choosing one."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Protocol
 
-from simulation_infrastructure.executors.threads import Executor, Threads, is_gil_off
+from simulation_infrastructure.executors.capacity import is_gil_off
+from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
 
 EXECUTORS = ("auto", "threads", "processes", "dask")
+
+
+class Executor(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    @property
+    def description(self) -> str: ...
+
+    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
+        """Have `run_block` called with these."""
+
+    def close(self) -> None:
+        """Stop at once, without waiting for running blocks."""
 
 
 def start_executor(
     kind: str, workers: int, scheduler: str | None, warn: Callable[[str], None]
 ) -> Executor:
     if kind == "dask" or scheduler is not None:
-        from simulation_infrastructure.executors.dask import Cluster
+        from simulation_infrastructure.executors.dask import Dask
 
-        return Cluster(workers, scheduler, warn)
+        return Dask(workers, scheduler, warn)
     if kind == "threads" or (kind == "auto" and (is_gil_off() or workers == 1)):
         return Threads(workers)
     from simulation_infrastructure.executors.processes import Processes, ThreadThenProcesses

@@ -1,10 +1,10 @@
-"""Judging, before a dataset is drawn, how many of them fit in memory at once."""
+"""How many workers the machine has cores for, and memory for their datasets."""
 
-import numbers
+import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from simulation_infrastructure.errors import InputError
 
@@ -12,20 +12,12 @@ from simulation_infrastructure.errors import InputError
 _NEGLIGIBLE_BYTES = 200_000_000
 
 
-def working_bytes(dgp: Any) -> int:
-    """What one replicate needs, from the sizes that the DGP has as attributes.
+def is_gil_off() -> bool:
+    return not getattr(sys, "_is_gil_enabled", lambda: True)()
 
-    Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
-    numbers for each row.
-    """
 
-    def size(*names: str) -> int:
-        found = (getattr(dgp, name, None) for name in names)
-        return next((int(value) for value in found if isinstance(value, numbers.Integral)), 0)
-
-    features = size("n_features", "num_features") or 1
-    train, test = size("n_train_samples"), size("n_test_samples")
-    return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def available_bytes() -> int:
@@ -43,10 +35,11 @@ def available_bytes() -> int:
 
 
 def affordable_workers(
-    needs: Sequence[tuple[int, str]], workers: int, warn: Callable[[str], None]
+    needs: Sequence[tuple[int, str]], workers: int | None, warn: Callable[[str], None]
 ) -> int:
     """`needs` holds each scenario's working bytes and name."""
-    needed, name = max(needs)
+    workers = workers or usable_cores()
+    needed, name = max(needs, default=(0, ""))
     if needed * workers < _NEGLIGIBLE_BYTES or needed * workers <= (free := available_bytes()):
         return workers
     sizes = f"scenario {name!r} needs about {needed / 1e9:,.1f} GB for one dataset"

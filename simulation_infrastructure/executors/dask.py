@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, require_extra
@@ -22,7 +23,7 @@ from simulation_infrastructure.version import versions
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2
 _LOOPBACK = "127.0.0.1"
-# A plug-in's prints stay out of the results, and Ctrl-C is for the coordinator to handle.
+# A plug-in's prints stay out of the results, and Ctrl-C is for the runner to handle.
 _PREPARE_WORKER = "import os, signal; os.dup2(2, 1); signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
@@ -39,12 +40,12 @@ def _run_checked(
     return run_packed(packed, replicates, seconds)
 
 
-class Cluster:
+class Dask:
     def __init__(self, workers: int, address: str | None, warn: Callable[[str], None]) -> None:
         distributed = require_extra("distributed", "dask")
         self._packer = Packer()
         self._counted_at, self._threads = -math.inf, 0
-        self._pending: set[Any] = set()
+        self._pending: set[object] = set()
         self._is_busy = False
         with ExitStack() as resources:
             log = logging.getLogger("distributed.client")
@@ -123,7 +124,7 @@ def _failure(error: BaseException) -> InputError:
     )
 
 
-def _local_cluster(distributed: Any, workers: int) -> Any:
+def _local_cluster(distributed: ModuleType, workers: int) -> Any:
     return distributed.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,

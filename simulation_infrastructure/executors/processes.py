@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
-from typing import Any
 
 import loky
 
@@ -57,9 +56,9 @@ class Processes:
             future.set_exception(error)
         return future
 
-    def greet(self) -> Future[Any]:
+    def greet(self) -> Future[int]:
         """Done once a worker is ready."""
-        future: Future[Any] = self._pool.submit(os.getpid)
+        future: Future[int] = self._pool.submit(os.getpid)
         return future
 
     def close(self) -> None:
@@ -74,7 +73,7 @@ class ThreadThenProcesses:
         self._wanted = workers
         self._thread = Threads(1)
         self._processes: Processes | None = None
-        self._ready: Future[Any] = Future()
+        self._ready: Future[int] = Future()
         self._switch_at = time.perf_counter() + _SECONDS_BEFORE_PROCESSES
 
     @property

@@ -1,37 +1,14 @@
-"""The executor contract, and the executor that runs blocks on threads."""
+"""The executor that runs blocks on threads."""
 
-import os
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Protocol
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
 from simulation_infrastructure.replicates.block import run_block
-
-
-class Executor(Protocol):
-    @property
-    def workers(self) -> int: ...
-
-    @property
-    def description(self) -> str: ...
-
-    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]: ...
-
-    def close(self) -> None:
-        """Stop at once, without waiting for running blocks."""
-
-
-def is_gil_off() -> bool:
-    return not getattr(sys, "_is_gil_enabled", lambda: True)()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class OneBlasThread:
@@ -41,7 +18,7 @@ class OneBlasThread:
         self._lock = threading.Lock()
         self._modules = 0
         self._capped_threads = threading.local()
-        self._original: dict[str, tuple[Any, int]] = {}
+        self._original: dict[str, tuple[LibController, int]] = {}
         self._is_lifted = False
 
     def apply(self) -> None:

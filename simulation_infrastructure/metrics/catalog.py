@@ -13,6 +13,9 @@ from simulation_infrastructure.numerics import Floats
 
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
 
+MetricChoice = str | Callable[..., float] | Iterable[object]
+"""Names and functions: one, a list, or names with commas between."""
+
 # What a metric is computed from.
 COUNTS, POSTERIORS, TRUTH, FIT = "counts", "posteriors", "truth", "fit"
 

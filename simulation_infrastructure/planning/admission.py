@@ -1,21 +1,29 @@
 """Refusing, before any work, a class that cannot be built or lacks part of its protocol."""
 
 import inspect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import cast
 
 from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.recipes import Recipe, is_library, parameters_of
-from simulation_infrastructure.protocols import is_built_in
+from simulation_infrastructure.protocols import (
+    AlgorithmProtocol,
+    DataSource,
+    DGPProtocol,
+    HasParams,
+    Supplies,
+    is_built_in,
+    offers,
+)
 
 
-def admit_dgp(builder: Builder) -> Any:
+def admit_dgp(builder: Builder) -> DGPProtocol:
     """A trial instance."""
     with located(builder.recipe.kind.__name__):
-        dgp = _trial(builder, {})
-        if not hasattr(dgp, "_folds"):
+        dgp = cast(DGPProtocol, _trial(builder, {}))
+        if not offers(dgp, DataSource):
             _require_method(dgp, "a DGP", "sample", "seed")
         for attribute in ("name", "n_train_samples", "weights"):
             if not _has(dgp, attribute):
@@ -25,12 +33,12 @@ def admit_dgp(builder: Builder) -> Any:
     return dgp
 
 
-def names_its_seed(sample: Any) -> bool:
+def names_its_seed(sample: Callable[..., object]) -> bool:
     """Whether to call it as sample(seed=...), which a keyword-only parameter needs."""
     return "seed" in inspect.signature(sample).parameters
 
 
-def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
+def admit_algorithm(builder: Builder, supplies: Supplies) -> AlgorithmProtocol:
     """A trial instance."""
     with located(builder.recipe.kind.__name__):
         is_given = "true_posterior" in (*supplies, *builder.recipe.params)
@@ -39,7 +47,7 @@ def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
                 "this needs the true posterior, and the DGP has no method true_posterior(X). "
                 "Add one, or leave this algorithm out."
             )
-        algorithm = _trial(builder, supplies)
+        algorithm = cast(AlgorithmProtocol, _trial(builder, supplies))
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
         _require_method(algorithm, "an algorithm", "predict", "X")
         for recipe in builder.recipe.walk():
@@ -54,7 +62,7 @@ def admit_algorithm(builder: Builder, supplies: Mapping[str, Any]) -> Any:
     return algorithm
 
 
-def name_of(algorithm: Any) -> str:
+def name_of(algorithm: AlgorithmProtocol) -> str:
     with located(type(algorithm).__name__):
         is_named = _has(algorithm, "name")
     if is_named:
@@ -64,23 +72,23 @@ def name_of(algorithm: Any) -> str:
                 f"got {algorithm.name!r}."
             )
         return algorithm.name
-    if hasattr(algorithm, "steps"):
-        return "+".join(type(step).__name__ for _, step in algorithm.steps)
-    if hasattr(algorithm, "get_params"):
+    if steps := getattr(algorithm, "steps", None):
+        return "+".join(type(step).__name__ for _, step in steps)
+    if offers(algorithm, HasParams):
         return type(algorithm).__name__
     raise InputError(
         f"{type(algorithm).__name__}: an algorithm needs the attribute 'name'. Add it to the class."
     )
 
 
-def _has(instance: Any, attribute: str) -> bool:
+def _has(instance: object, attribute: str) -> bool:
     try:
         return hasattr(instance, attribute)
     except Exception as error:
         raise InputError(f"reading {attribute!r} raised {error!r}.") from error
 
 
-def _trial(builder: Builder, supplies: Mapping[str, Any]) -> Any:
+def _trial(builder: Builder, supplies: Supplies) -> object:
     try:
         return builder.build(0, supplies)
     except InputError:
@@ -91,7 +99,7 @@ def _trial(builder: Builder, supplies: Mapping[str, Any]) -> Any:
         ) from error
 
 
-def _require_method(instance: Any, role: str, name: str, *arguments: str) -> None:
+def _require_method(instance: object, role: str, name: str, *arguments: str) -> None:
     wanted = f"{role} needs the method {name}(self, {', '.join(arguments)})"
     method = getattr(instance, name, None)
     is_stub = getattr(method, "__module__", None) == protocols.__name__

@@ -13,9 +13,9 @@ from simulation_infrastructure.planning.recipes import (
 )
 from simulation_infrastructure.planning.seeds import algorithm_seed, stream_of
 from simulation_infrastructure.planning.specification import seed_text
+from simulation_infrastructure.protocols import Supplies
 
-# Constructor parameters that the runner fills from the dataset at hand.
-SUPPLIED = ("true_posterior", "category_columns")
+SUPPLIED = tuple(Supplies.__annotations__)
 
 
 class Builder:
@@ -37,7 +37,7 @@ class Builder:
         self._may_hold_seed = is_unseeded and (is_open or recipe.prototype is not None)
         self._supplied = [name for name in SUPPLIED if name in accepted and name not in params]
 
-    def build(self, key: int, supplies: Mapping[str, Any]) -> Any:
+    def build(self, key: int, supplies: Mapping[str, object]) -> Any:
         """`key` identifies the replicate and the fold."""
         arguments = self._fixed.copy()
         for name, value in self._fresh.items():
@@ -60,13 +60,13 @@ class Builder:
         return instance
 
 
-def _is_immutable(value: Any) -> bool:
+def _is_immutable(value: object) -> bool:
     if type(value) is tuple:
         return all(map(_is_immutable, value))
     return type(value) in PLAIN
 
 
-def _fresh(leaf: Any, key: int, supplies: Mapping[str, Any]) -> Any:
+def _fresh(leaf: object, key: int, supplies: Mapping[str, object]) -> object:
     if type(leaf) in PLAIN:
         return leaf
     return leaf.build(key, supplies) if isinstance(leaf, Builder) else copy.deepcopy(leaf)

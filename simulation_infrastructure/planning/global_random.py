@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Guard:
         self.is_watched = self.is_needed is not False
 
     def call(self, seed: int, work: Callable[[], Result]) -> Result:
+        if self.is_needed is False:
+            return work()
         with _LOCK:
             while self.is_needed is not False:
                 with global_state_kept():
@@ -84,7 +86,7 @@ class Watch:
         return len(sys.modules) != self._modules
 
 
-def _states() -> tuple[Any, Any]:
+def _states() -> tuple[object, object]:
     with _LOCK:
         _, keys, *position = np.random.get_state()
         # Dask's own threads draw from Python's generator, which would be a false alarm.
@@ -108,7 +110,7 @@ def _shows_signs(kind: type) -> bool:
     return any(_SIGNS.fullmatch(word) for word in _words(kind, kind.__module__, set()))
 
 
-def _words(value: Any, module: str, seen: set[int]) -> Iterator[str]:
+def _words(value: object, module: str, seen: set[int]) -> Iterator[str]:
     """The names and texts in a class, and in the helpers and constants of its module it uses."""
     if isinstance(value, str):
         yield value
@@ -116,7 +118,7 @@ def _words(value: Any, module: str, seen: set[int]) -> Iterator[str]:
     if id(value) in seen:
         return
     seen.add(id(value))
-    parts: list[Any] = []
+    parts: list[object] = []
     if isinstance(value, (tuple, list, dict)):
         parts += value.values() if isinstance(value, dict) else value
     elif isinstance(value, (staticmethod, classmethod)):

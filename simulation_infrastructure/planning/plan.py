@@ -1,12 +1,14 @@
 """A scenario made ready to run: validated, named, and reduced to its distinct fits."""
 
+import numbers
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple, cast
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.catalog import TRUTH, Metric
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
     admit_dgp,
@@ -15,10 +17,23 @@ from simulation_infrastructure.planning.admission import (
 )
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard
-from simulation_infrastructure.planning.recipes import Recipe, Variant
+from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr
 from simulation_infrastructure.planning.references import reference_of
 from simulation_infrastructure.planning.specification import identity
-from simulation_infrastructure.protocols import is_built_in
+from simulation_infrastructure.protocols import (
+    AlgorithmProtocol,
+    DataSource,
+    DGPProtocol,
+    GivesPosteriors,
+    KnowsTruth,
+    Params,
+    SharesBaseFit,
+    Split,
+    Supplies,
+    is_built_in,
+    offers,
+    use_libraries,
+)
 
 
 @dataclass(eq=False)
@@ -38,7 +53,7 @@ class PlannedAlgorithm:
     """One row of the table."""
 
     name: str
-    factors: Mapping[str, Any]
+    factors: Params
     step: Step
     reference: Step
     declares_reference: bool
@@ -46,7 +61,7 @@ class PlannedAlgorithm:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The DGP, and what its trial instance said of itself."""
+    """The DGP or the cross-validation, and what its trial instance said of itself."""
 
     builder: Builder
     guard: Guard
@@ -58,9 +73,31 @@ class Source:
     names_its_seed: bool
     working_bytes: int
 
+    def build(self, key: int, on_libraries: bool) -> DataSource:
+        made = self.builder.build(key, {})
+        if on_libraries:
+            use_libraries(made)
+        return made if self.folds else _Simulation(made, self)  # type: ignore[no-any-return]
+
+
+class _Simulation(NamedTuple):
+    dgp: DGPProtocol
+    source: Source
+    folds: int = 0
+
+    def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
+        split = self.dgp.sample(seed=seed) if self.source.names_its_seed else self.dgp.sample(seed)
+        return split, _supplies(self.dgp, self.source)
+
+
+def _supplies(dgp: object, source: Source) -> Supplies:
+    return {"true_posterior": cast(KnowsTruth, dgp).true_posterior} if source.knows_truth else {}
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """All that a worker needs. It has no questions left to ask of a DGP or an algorithm."""
+
     name: str
     source: Source
     algorithms: tuple[PlannedAlgorithm, ...]
@@ -68,12 +105,25 @@ class Plan:
     seed: int | None = None
     engine: str = "compiled"
 
-    @property
+    @cached_property
+    def on_libraries(self) -> bool:
+        return self.engine == "sklearn"
+
+    @cached_property
     def measures_iloss(self) -> bool:
         return any(metric.name == "iloss" for metric in self.metrics)
 
+    @cached_property
+    def wants_posteriors(self) -> bool:
+        return any(metric.needs_posteriors for metric in self.metrics)
+
+    @cached_property
+    def wants_truth(self) -> bool:
+        return self.source.knows_truth and any(metric.needs == TRUTH for metric in self.metrics)
+
+    @cached_property
     def steps(self) -> list[Step]:
-        """Those that the entries need, each after its base."""
+        """Those that the algorithms need, each after its base."""
         ordered: dict[Step, None] = {}
 
         def add(step: Step) -> None:
@@ -81,66 +131,82 @@ class Plan:
                 add(step.base)
             ordered[step] = None
 
-        for entry in self.algorithms:
-            add(entry.step)
-            if self.measures_iloss and entry.step.gives_posteriors:
-                add(entry.reference)
+        for algorithm in self.algorithms:
+            add(algorithm.step)
+            if self.measures_iloss and algorithm.step.gives_posteriors:
+                add(algorithm.reference)
         return list(ordered)
 
+    @cached_property
+    def bases(self) -> set[Step | None]:
+        return {step.base for step in self.steps}
+
     def only(self, names: Collection[str]) -> "Plan":
-        return replace(self, algorithms=tuple(e for e in self.algorithms if e.name in names))
+        return replace(self, algorithms=tuple(a for a in self.algorithms if a.name in names))
 
 
 def plan_source(recipe: Recipe) -> Source:
-    from simulation_infrastructure.executors.capacity import working_bytes
-
     builder = Builder(recipe)
     dgp = admit_dgp(builder)
+    folds = dgp.folds if offers(dgp, DataSource) else 0
     return Source(
         builder,
         Guard(recipe),
         repr(dgp if is_built_in(recipe.kind) else recipe),
         int(dgp.n_train_samples),
         float(next(iter(dgp.weights))),
-        hasattr(dgp, "true_posterior"),
-        dgp.folds if hasattr(dgp, "_folds") else 0,
-        hasattr(dgp, "sample") and names_its_seed(dgp.sample),
+        offers(dgp, KnowsTruth),
+        folds,
+        not folds and names_its_seed(dgp.sample),
         working_bytes(dgp),
     )
 
 
+def working_bytes(dgp: DGPProtocol) -> int:
+    """What one replicate needs, from the sizes that the DGP has as attributes.
+
+    Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
+    numbers for each row.
+    """
+
+    def size(*names: str) -> int:
+        found = (getattr(dgp, name, None) for name in names)
+        return next((int(value) for value in found if isinstance(value, numbers.Integral)), 0)
+
+    features = size("n_features", "num_features") or 1
+    train, test = size("n_train_samples"), size("n_test_samples")
+    return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
+
+
+def warn_of_majority(plans: Sequence[Plan], warn: Callable[[str], None]) -> None:
+    if names := [plan.name for plan in plans if plan.source.first_class_weight < 0.5]:
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        warn(
+            f"class 1 is the majority in scenario {names[0]!r}{more}, yet precision, recall and F1 "
+            "are for class 1. If the rare class is the one of interest, swap the classes."
+        )
+
+
 def plan_algorithms(algorithms: Sequence[Variant], source: Source) -> tuple[PlannedAlgorithm, ...]:
-    supplies = {}
-    if source.knows_truth:
-        supplies["true_posterior"] = source.builder.build(0, {}).true_posterior
-    steps = _Steps(supplies)
+    steps = _Steps(_supplies(source.builder.build(0, {}), source))
     own = [steps.of(variant.recipe) for variant in algorithms]
     given = [
         v.titled(v.name or name_of(steps.trials[step]))
         for v, step in zip(algorithms, own, strict=True)
     ]
-    entries = []
-    for name, variant, step in zip(
-        _distinct_names(given, algorithms), algorithms, own, strict=True
-    ):
-        reference = reference_of(variant.recipe, steps.trials[step])
-        entries.append(
-            PlannedAlgorithm(
-                name,
-                variant.factors,
-                step,
-                steps.of(reference) if reference else own[0],
-                bool(reference),
-            )
-        )
-    return tuple(entries)
+    names, planned = _distinct_names(given, algorithms), []
+    for name, variant, step in zip(names, algorithms, own, strict=True):
+        declared = reference_of(variant.recipe, steps.trials[step])
+        reference = steps.of(declared) if declared else own[0]
+        planned.append(PlannedAlgorithm(name, variant.factors, step, reference, bool(declared)))
+    return tuple(planned)
 
 
 class _Steps:
-    def __init__(self, supplies: Mapping[str, Any]) -> None:
+    def __init__(self, supplies: Supplies) -> None:
         self._supplies = supplies
         self._by_identity: dict[str, Step] = {}
-        self.trials: dict[Step, Any] = {}
+        self.trials: dict[Step, AlgorithmProtocol] = {}
 
     def of(self, recipe: Recipe) -> Step:
         key = identity(recipe)
@@ -154,7 +220,7 @@ class _Steps:
                 Guard(recipe),
                 base,
                 not all(is_built_in(part.kind) for part in handlers),
-                hasattr(trial, "predict_proba"),
+                offers(trial, GivesPosteriors),
             )
             self._by_identity[key], self.trials[step] = step, trial
         return self._by_identity[key]
@@ -168,7 +234,7 @@ def _shares_base_fit(recipe: Recipe) -> bool:
         if "fit_on_base" in vars(owner):
             return True
         if is_built_in(owner):
-            return hasattr(owner, "fit_on_base")
+            return offers(owner, SharesBaseFit)
         if {"fit", "__init__", "__post_init__"} & vars(owner).keys():
             return False
     return False
@@ -190,7 +256,7 @@ def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list
             differing = [
                 f"{key}={value!r}"
                 for key, value in variant.recipe.params.items()
-                if repr(value) != repr(first.get(key)) and " at 0x" not in repr(value)
+                if repr(value) != repr(first.get(key)) and has_stable_repr(value)
             ]
             stem = name = f"{name}({', '.join(differing)})" if differing else name
             number = 1

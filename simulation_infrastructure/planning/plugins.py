@@ -11,26 +11,24 @@ import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.version import PACKAGES
 
-_PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
 
-
-def load_object(reference: str, folder: Path) -> Any:
+def load_object(reference: str, folder: Path) -> object:
     """`module:name`, or `file.py:name` with the file relative to `folder`."""
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name:
         raise InputError(f"{reference!r} must be 'file.py:Name' or 'module:Name'.")
     as_file = source.replace(".", "/") + ".py"
-    if source.partition(".")[0] in _PACKAGES and (folder / as_file).is_file():
+    if source.partition(".")[0] in PACKAGES and (folder / as_file).is_file():
         # The user's own folder has the name of one of our packages, which would win an import.
         is_ours = (folder / as_file).resolve() == Path(__file__).resolve().parents[2] / as_file
         source = source if is_ours else as_file
     try:
         if source.endswith(".py"):
-            found: Any = _load_file(folder / Path(source.replace("\\", "/")).expanduser())
+            found: object = _load_file(folder / Path(source.replace("\\", "/")).expanduser())
         else:
             _make_importable(folder)
             found = importlib.import_module(source)
@@ -97,5 +95,5 @@ def is_user_module(module: ModuleType | None) -> bool:
         return False
     return (
         not file.startswith(_library_folders())
-        and module.__name__.partition(".")[0] not in _PACKAGES
+        and module.__name__.partition(".")[0] not in PACKAGES
     )

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from simulation_infrastructure.errors import InputError, unknown
-from simulation_infrastructure.protocols import is_built_in
+from simulation_infrastructure.protocols import (
+    DeclaresReference,
+    HasParams,
+    Params,
+    Sampler,
+    is_built_in,
+    offers,
+)
 
 PLAIN = (str, int, float, bool, type(None))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -20,12 +27,12 @@ _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 @dataclass(frozen=True, eq=False)
 class Recipe:
     kind: type
-    params: Mapping[str, Any]
+    params: Params
     """Only those that differ from the default. Nested models are recipes too."""
-    prototype: Any = None
+    prototype: object = None
     """An instance whose arguments cannot be recovered, to be copied. `params` is its state."""
 
-    def with_params(self, changes: Mapping[str, Any]) -> "Recipe":
+    def with_params(self, changes: Params) -> "Recipe":
         """`step__name` reaches into a nested model, as in scikit-learn."""
         if not changes:
             return self
@@ -65,7 +72,7 @@ class Variant:
 
     recipe: Recipe
     name: str | None = None
-    factors: Mapping[str, Any] = field(default_factory=dict)
+    factors: Params = field(default_factory=dict)
 
     def titled(self, stem: str) -> str:
         """Such as LR(C=0.1)."""
@@ -73,22 +80,27 @@ class Variant:
         return f"{stem}({listed})" if listed else stem
 
 
-def _brief(value: Any) -> str:
+def has_stable_repr(value: object) -> bool:
+    """Python's and NumPy's default ones hold an address, which differs from run to run."""
+    return " at 0x" not in repr(value)
+
+
+def _brief(value: object) -> str:
     text = " ".join(str(getattr(value, "__qualname__", None) or repr(value)).split())
-    if " at 0x" in text:
+    if not has_stable_repr(text):
         return f"<{type(value).__name__}>"
     return text if len(text) <= 300 else text[:297] + "..."
 
 
-def leaves(value: Any) -> Iterator[Any]:
-    if type(value) in (list, tuple, dict):
+def leaves(value: object) -> Iterator[object]:
+    if type(value) is dict or type(value) is list or type(value) is tuple:
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)
     else:
         yield value
 
 
-def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
+def map_leaves(function: Callable[[object], object], value: Any) -> Any:
     if type(value) is dict:
         return {key: map_leaves(function, item) for key, item in value.items()}
     if type(value) in (list, tuple):
@@ -113,7 +125,7 @@ def parameters_of(kind: type) -> tuple[dict[str, inspect.Parameter], bool]:
     return found, is_open
 
 
-def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
+def make_recipe(source: object, params: Params | None = None) -> Recipe:
     """From a class and its arguments, an instance, or another recipe."""
     if params is not None and not isinstance(params, Mapping):
         raise InputError(f"arguments must be a dict, got {params!r}.")
@@ -127,7 +139,7 @@ def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
         if key not in accepted and not is_open:
             raise unknown(f"argument of {source.__name__}", key, accepted)
     given = _default_base(source) | dict(params or {})
-    for key in ("base", "sampler") if hasattr(source, "uncorrected") else ():
+    for key in ("base", "sampler") if offers(source, DeclaresReference) else ():
         if isinstance(given.get(key), type):
             given[key] = make_recipe(given[key])
     kept = {
@@ -140,13 +152,13 @@ def make_recipe(source: Any, params: Mapping[str, Any] | None = None) -> Recipe:
     return Recipe(source, kept)
 
 
-def as_variant(source: Any) -> Variant:
+def as_variant(source: object) -> Variant:
     """A name set on one of our instances is no argument, so the recipe alone would lose it."""
     name = vars(source).get("name") if is_built_in(type(source)) else None
     return Variant(make_recipe(source), name)
 
 
-def _default_base(kind: type) -> dict[str, Any]:
+def _default_base(kind: type) -> dict[str, object]:
     """Spelt out, so that TIR() and TIR(LR()) are one recipe and share a fit with LR."""
     base = getattr(kind, "__dataclass_fields__", {}).get("base")
     has_default = base is not None and isinstance(base.default_factory, type)
@@ -154,7 +166,7 @@ def _default_base(kind: type) -> dict[str, Any]:
     return {"base": base.default_factory()} if base and has_default and is_accepted else {}
 
 
-def _is_default(value: Any, default: Any) -> bool:
+def _is_default(value: object, default: object) -> bool:
     if value is default:
         return True
     is_plain = all(type(leaf) in PLAIN for leaf in leaves((value, default)))
@@ -162,16 +174,16 @@ def _is_default(value: Any, default: Any) -> bool:
     return is_plain and type(value) is type(default) and value == default
 
 
-def _nested(value: Any) -> Any:
+def _nested(value: object) -> object:
     if isinstance(value, (type, Recipe)):
         return value
     if isinstance(value, np.generic):
         return value.item()
-    is_model = any(hasattr(value, name) for name in ("fit", "fit_resample", "get_params"))
+    is_model = hasattr(value, "fit") or offers(value, Sampler) or offers(value, HasParams)
     return _from_instance(value) if is_model else value
 
 
-def _from_instance(instance: Any) -> Recipe:
+def _from_instance(instance: object) -> Recipe:
     kind: type = type(instance)
     if isinstance(instance, (*PLAIN, list, tuple, dict)) or inspect.isroutine(instance):
         raise InputError(f"expected a class or an instance of one, got {instance!r}.")
@@ -198,16 +210,17 @@ def is_library(kind: type) -> bool:
     return kind.__module__.startswith(("sklearn.", "imblearn."))
 
 
-def _arguments_of(instance: Any) -> dict[str, Any]:
+def _arguments_of(instance: object) -> dict[str, object]:
     """As far as the instance keeps them."""
     names = parameters_of(instance.__class__)[0]
     kept = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
-    with suppress(AttributeError):
-        kept |= instance.get_params(deep=False)
+    if offers(instance, HasParams):
+        with suppress(AttributeError):
+            kept |= instance.get_params(deep=False)
     return kept
 
 
-def _is_remade_by(arguments: Mapping[str, Any], instance: Any) -> bool:
+def _is_remade_by(arguments: Params, instance: object) -> bool:
     try:
         return _are_alike(vars(type(instance)(**arguments)), vars(instance))
     except Exception:  # The constructor wants other arguments than those that it keeps.

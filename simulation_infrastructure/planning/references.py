@@ -2,7 +2,7 @@
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import cast
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.planning.plugins import is_user_module
@@ -11,6 +11,12 @@ from simulation_infrastructure.planning.recipes import (
     make_recipe,
     map_leaves,
     parameters_of,
+)
+from simulation_infrastructure.protocols import (
+    DeclaresReference,
+    HasParams,
+    is_bare_sampler,
+    offers,
 )
 
 _MOST_LAYERS = 50
@@ -22,14 +28,14 @@ _PLAIN_ENSEMBLES = {
 }
 
 
-def reference_of(recipe: Recipe, instance: Any) -> Recipe | None:
+def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
     """None for a plug-in that declares no such learner."""
     is_own = is_user_module(sys.modules.get(recipe.kind.__module__))
-    is_known = hasattr(instance, "get_params") and not is_own
-    if not hasattr(instance, "uncorrected") and (not is_known or _resamples_unseen(recipe)):
+    is_known = offers(instance, HasParams) and not is_own
+    if not offers(instance, DeclaresReference) and (not is_known or _resamples_unseen(recipe)):
         return None
     for _ in range(_MOST_LAYERS):
-        if not hasattr(instance, "uncorrected"):
+        if not offers(instance, DeclaresReference):
             return _plain(recipe)
         try:
             inner = instance.uncorrected()
@@ -50,7 +56,7 @@ def reference_of(recipe: Recipe, instance: Any) -> Recipe | None:
     )
 
 
-def _recipe_of_part(recipe: Recipe, instance: Any, part: Any) -> Recipe:
+def _recipe_of_part(recipe: Recipe, instance: object, part: object) -> Recipe:
     """The part's own recipe where there is one: the built part already holds a seed."""
     for name, value in recipe.params.items():
         if isinstance(value, Recipe) and getattr(instance, name, None) is part:
@@ -65,25 +71,21 @@ def _resamples_unseen(recipe: Recipe) -> bool:
 
 def _plain(recipe: Recipe) -> Recipe:
     """A pipeline left with one step is that step, so that it shares the plain model's fit."""
-    stripped: Recipe = _stripped(recipe)
+    stripped = cast(Recipe, _stripped(recipe))
     steps = stripped.params.get("steps", ())
     return steps[0][1] if len(steps) == 1 and isinstance(steps[0][1], Recipe) else stripped
 
 
-def _is_sampler(value: Any) -> bool:
-    return (
-        isinstance(value, Recipe)
-        and hasattr(value.kind, "fit_resample")
-        and not hasattr(value.kind, "predict")
-    )
+def _is_sampler(value: object) -> bool:
+    return isinstance(value, Recipe) and is_bare_sampler(value.kind)
 
 
-def _stripped(recipe: Any) -> Any:
+def _stripped(recipe: object) -> object:
     """Without class weights and samplers, at any depth."""
     if (
         not isinstance(recipe, Recipe)
         or recipe.prototype is not None
-        or not hasattr(recipe.kind, "get_params")
+        or not offers(recipe.kind, HasParams)
     ):
         return recipe
     kind, params = recipe.kind, {k: v for k, v in recipe.params.items() if k not in _WEIGHTS}

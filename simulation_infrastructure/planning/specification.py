@@ -13,15 +13,16 @@ from typing import Any
 import numpy as np
 
 from simulation_infrastructure.planning.recipes import PLAIN, Recipe
+from simulation_infrastructure.protocols import Specified, offers
 
-Locate = Callable[[Any], str]
+Locate = Callable[[object], str]
 """Names a class or a function."""
 
 _DEEPEST = 30
 _LONGEST_ARRAY = 1000
 
 
-def specify(value: Any, locate: Locate, depth: int = 0) -> Any:
+def specify(value: object, locate: Locate, depth: int = 0) -> Any:
     """Anything but a plain value or a list becomes an object whose first key says what it is."""
     inner = partial(specify, locate=locate, depth=depth + 1)
     if isinstance(value, float) and not math.isfinite(value):
@@ -56,12 +57,12 @@ def specify(value: Any, locate: Locate, depth: int = 0) -> Any:
         return {"opaque": value.__qualname__, "state": inner(value.__self__)}
     if isinstance(value, type) or inspect.isroutine(value) or isinstance(value, np.ufunc):
         return {"name": locate(value)}
-    if hasattr(value, "_specification"):
+    if offers(value, Specified):
         return value._specification()
     return _specify_object(value, locate, inner)
 
 
-def _specify_object(value: Any, locate: Locate, inner: Callable[[Any], Any]) -> Any:
+def _specify_object(value: object, locate: Locate, inner: Callable[[object], object]) -> object:
     described = {"opaque": locate(type(value))}
     if hasattr(value, "to_csv"):
         return described | {"sha256": _sha256(value.to_csv().encode())}

@@ -1,6 +1,10 @@
-"""The one function that threads, processes and Dask all run: replicate numbers in, rows out."""
+"""The one function that threads, processes and Dask all run: replicate numbers in, rows out.
+
+A block is cut into stacks of datasets that fit the cache. Each stack is drawn, fitted and scored.
+"""
 
 import threading
+from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
@@ -8,52 +12,67 @@ import numpy as np
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block, Rows, column_names
-from simulation_infrastructure.replicates.replicate import OnError, Replicator, Row
-from simulation_infrastructure.replicates.warning_log import recording_warnings
+from simulation_infrastructure.replicates.drawing import Replicate, draw
+from simulation_infrastructure.replicates.fitting import fit
+from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
+from simulation_infrastructure.replicates.scoring import Row, Scorer
+
+_STACK_BYTES = 1_000_000
 
 _warmed_up: set[int] = set()
 
 
 def run_block(
     plan: Plan,
-    replicates: range,
+    numbers: range,
     seconds: float,
     cancelled: threading.Event | None = None,
     on_error: OnError | None = None,
 ) -> Block:
     """Run replicates in order until `seconds` have passed: at least one, and perhaps not all."""
     started = perf_counter()
-    guards = [plan.source.guard, *(step.guard for step in plan.steps())]
+    guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
-    results = []
-    with recording_warnings() as log:
-        replicator = Replicator(plan, log, on_error)
+    largest = max(_STACK_BYTES // plan.source.working_bytes, 1)
+    rows: list[list[Row]] = []
+    sample: list[list[float]] = []
+    with recording_incidents(on_error) as incidents:
+        scorer = Scorer(plan, incidents)
         if _needs_warming(plan):
-            Replicator(plan, log).run(replicates[0])
-            _warmed_up.update(step.builder.stream for step in plan.steps())
-        for replicate in replicates:
-            results.append(replicator.run(replicate))
+            _run_stack(plan, numbers[:1], Incidents(incidents.log))
+            _warmed_up.update(step.builder.stream for step in plan.steps)
+        # Stacks double, so that a slow model cannot overrun the time by much.
+        while stack := numbers[len(rows) :][: min(len(rows) + 1, largest)]:
+            replicates = _run_stack(plan, stack, incidents)
+            sample = sample or replicates[0].sample
+            rows += map(scorer.score, replicates)
             if perf_counter() - started > seconds or (cancelled and cancelled.is_set()):
                 break
-    done = replicates[: len(results)]
-    names = column_names(plan.metrics)
-    by_entry = zip(plan.algorithms, zip(*results, strict=True), strict=True)
+    done, names = numbers[: len(rows)], column_names(plan.metrics)
+    by_algorithm = zip(plan.algorithms, zip(*rows, strict=True), strict=True)
     return Block(
         done,
-        {entry.name: _as_columns(done, rows, names) for entry, rows in by_entry},
+        {algorithm.name: _as_columns(done, own, names) for algorithm, own in by_algorithm},
         perf_counter() - started,
-        replicator.sample,
+        sample,
         watch is not None and watch.saw_a_draw(),
     )
+
+
+def _run_stack(plan: Plan, numbers: range, incidents: Incidents) -> list[Replicate]:
+    replicates = [Replicate(number) for number in numbers]
+    for fold in range(plan.source.folds or 1):
+        fit(plan, draw(plan, replicates, fold, incidents), incidents)
+    return replicates
 
 
 def _needs_warming(plan: Plan) -> bool:
     """A process's first fit loads code, which is no part of the method's cost."""
     is_timed = any(metric.name == "fit_seconds" for metric in plan.metrics)
-    return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps())
+    return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps)
 
 
-def _as_columns(replicates: range, rows: tuple[Row, ...], names: tuple[str, ...]) -> Rows:
+def _as_columns(replicates: range, rows: Sequence[Row], names: Sequence[str]) -> Rows:
     numbers, errors, warnings = zip(*rows, strict=True)
     return Rows(
         np.arange(replicates.start, replicates.stop),

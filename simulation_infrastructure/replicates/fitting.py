@@ -1,35 +1,30 @@
-"""One step on one dataset: build, fit, predict and check."""
+"""Every step of a plan on every dataset of a stack: build, fit, predict and check."""
 
+from collections.abc import Sequence
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.planning.plan import Step
-from simulation_infrastructure.protocols import use_libraries
+from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.planning.plan import Plan, Step
+from simulation_infrastructure.planning.seeds import algorithm_seed
+from simulation_infrastructure.protocols import (
+    AlgorithmProtocol,
+    GivesPosteriors,
+    SharesBaseFit,
+    use_libraries,
+)
+from simulation_infrastructure.replicates.drawing import Drawn
+from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import (
     Dataset,
+    Outcome,
     checked_labels,
     positive_column,
     posteriors_from,
 )
-
-
-class Outcome:
-    """What a step gave. With an `error`, only that and the `warnings` are set."""
-
-    __slots__ = ("counts", "error", "labels", "p", "seconds", "shared", "warnings")
-
-    labels: Ints
-    counts: tuple[int, ...]
-    p: Floats
-    seconds: float
-    shared: "SharedFit"
-
-    def __init__(self, error: str | None = None) -> None:
-        self.error = error
-        self.warnings: tuple[str, ...] = ()
 
 
 class SharedFit:
@@ -37,10 +32,10 @@ class SharedFit:
 
     __slots__ = ("_data", "_model", "_test", "_train", "_train_seconds", "seconds_saved")
 
-    def __init__(self, model: Any, data: Dataset, test: Floats, X_train: Floats) -> None:
+    def __init__(self, model: GivesPosteriors, data: Dataset, test: Floats, X: Floats) -> None:
         self._model, self._data, self._test = model, data, test
         started = perf_counter()
-        self._train = posteriors_from(model, X_train)
+        self._train = posteriors_from(model, X)
         self._train_seconds = perf_counter() - started
         self.seconds_saved = 0.0
 
@@ -53,41 +48,53 @@ class SharedFit:
         return posteriors_from(self._model, X.copy())
 
 
-def _unchanged(array: Any) -> Any:
-    return array
+def fit(plan: Plan, stack: Sequence[Drawn], incidents: Incidents) -> None:
+    """Fill each dataset's `outcomes`. A step that raises fails alone, on that dataset."""
+    shared: list[dict[Step, SharedFit]] = [{} for _ in stack]
+    for step in plan.steps:
+        for drawn, fits in zip(stack, shared, strict=True):
+            base = None if step.base is None else drawn.outcomes[step.base]
+            if base is not None and base.error is not None:
+                drawn.outcomes[step] = base
+                continue
+            try:
+                if step.guard.is_needed is False:
+                    outcome = fit_step(plan, step, drawn, fits)
+                else:
+                    seed = algorithm_seed(drawn.key, step.builder.stream)
+                    outcome = step.guard.call(seed, partial(fit_step, plan, step, drawn, fits))
+            except (Exception, SystemExit) as error:
+                outcome = Outcome(incidents.cause(step, error))
+            if incidents.log or (base is not None and base.warnings):
+                inherited = base.warnings if base else ()
+                outcome.warnings = tuple(dict.fromkeys(inherited + incidents.warnings()))
+            drawn.outcomes[step] = outcome
 
 
-def fit_step(
-    step: Step,
-    data: Dataset,
-    key: int,
-    base: Outcome | None,
-    is_base: bool,
-    wants_posteriors: bool,
-    on_libraries: bool,
-) -> Outcome:
-    own = np.array if step.may_edit_input else _unchanged
-    model = step.builder.build(key, data.supplies)
-    if on_libraries:
+def fit_step(plan: Plan, step: Step, drawn: Drawn, shared: dict[Step, SharedFit]) -> Outcome:
+    data, own = drawn.data, np.array if step.may_edit_input else np.asarray
+    model: AlgorithmProtocol = step.builder.build(drawn.key, data.supplies)
+    if plan.on_libraries:
         use_libraries(model)
     outcome = Outcome()
     X, y = own(data.X_train), own(data.y_train)
     started = perf_counter()
-    if base is None:
+    if step.base is None:
         model.fit(X, y)
-        outcome.seconds = perf_counter() - started
     else:
-        base.shared.seconds_saved = 0.0
-        model.fit_on_base(base.shared, X, y)
-        outcome.seconds = perf_counter() - started + base.seconds + base.shared.seconds_saved
+        base = shared[step.base]
+        base.seconds_saved = 0.0
+        cast(SharesBaseFit, model).fit_on_base(base, X, y)
+        started -= drawn.outcomes[step.base].seconds + base.seconds_saved
+    outcome.seconds = perf_counter() - started
 
     labels, outcome.counts = checked_labels(model.predict(own(data.X_test)), data.y_test)
     outcome.labels = own(labels)
-    if is_base or (wants_posteriors and step.gives_posteriors):
-        posteriors = own(posteriors_from(model, own(data.X_test)))
+    is_base = step in plan.bases
+    if is_base or (plan.wants_posteriors and step.gives_posteriors):
+        fitted = cast(GivesPosteriors, model)
+        posteriors = own(posteriors_from(fitted, own(data.X_test)))
         outcome.p = positive_column(posteriors)
         if is_base:
-            outcome.shared = SharedFit(model, data, posteriors, own(data.X_train))
-    else:
-        outcome.p = np.empty(0)
+            shared[step] = SharedFit(fitted, data, posteriors, own(data.X_train))
     return outcome

@@ -1,13 +1,13 @@
-"""Checks on what a DGP or an algorithm returns. Each runs once a replicate, so is compiled."""
+"""What a DGP or an algorithm returns, and its checks, which are compiled as they run so often."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from simulation_infrastructure.metrics import kernels
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
+from simulation_infrastructure.protocols import GivesPosteriors, Split, Supplies
 
 
 class ContractError(ValueError):
@@ -20,25 +20,39 @@ class Dataset(NamedTuple):
     y_train: Ints
     y_test: Ints
     train_positives: int
-    test_positives: int
-    supplies: Mapping[str, Any]
+    supplies: Supplies
 
 
-def checked_dataset(drawn: Any, supplies: Mapping[str, Any]) -> Dataset:
+class Outcome:
+    """What a step gave on a dataset. With an `error`, only that and the `warnings` are set."""
+
+    __slots__ = ("counts", "error", "labels", "p", "seconds", "warnings")
+
+    labels: Ints
+    counts: tuple[int, ...]
+    seconds: float
+
+    def __init__(self, error: str | None = None) -> None:
+        self.error = error
+        self.warnings: tuple[str, ...] = ()
+        self.p: Floats = np.empty(0)
+
+
+def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
     try:
         X_train, X_test, y_train, y_test = drawn
     except (TypeError, ValueError):
         raise ContractError("sample must return X_train, X_test, y_train, y_test") from None
     X_train, y_train, train_positives = _checked_part("train", X_train, y_train)
-    X_test, y_test, test_positives = _checked_part("test", X_test, y_test)
+    X_test, y_test, _ = _checked_part("test", X_test, y_test)
     if X_train.shape[1] != X_test.shape[1]:
         raise ContractError(
             f"X_train has {X_train.shape[1]} features, but X_test has {X_test.shape[1]}"
         )
-    return Dataset(X_train, X_test, y_train, y_test, train_positives, test_positives, supplies)
+    return Dataset(X_train, X_test, y_train, y_test, train_positives, supplies)
 
 
-def _checked_part(part: str, X: Any, y: Any) -> tuple[Floats, Ints, int]:
+def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints, int]:
     X = np.ascontiguousarray(X, dtype=np.float64)
     if X.ndim != 2 or not X.size:
         raise ContractError(
@@ -54,7 +68,7 @@ def _checked_part(part: str, X: Any, y: Any) -> tuple[Floats, Ints, int]:
     return X, labels, positives
 
 
-def _as_labels(what: str, given: Any, rows: int) -> Ints:
+def _as_labels(what: str, given: Ints, rows: int) -> Ints:
     values = np.asarray(given)
     if values.shape != (rows,):
         raise ContractError(f"{what} has shape {values.shape}, not {(rows,)}")
@@ -63,7 +77,7 @@ def _as_labels(what: str, given: Any, rows: int) -> Ints:
     return np.ascontiguousarray(values, dtype=np.int64)
 
 
-def _stray_labels(what: str, values: Any) -> ContractError:
+def _stray_labels(what: str, values: Ints) -> ContractError:
     stray = next(value for value in values.tolist() if value not in (0, 1))
     shown = (
         "NaN"
@@ -75,7 +89,7 @@ def _stray_labels(what: str, values: Any) -> ContractError:
     return ContractError(f"{what} holds {shown}, but labels must be 0 or 1")
 
 
-def checked_labels(predicted: Any, y: Ints) -> tuple[Ints, tuple[int, int, int, int]]:
+def checked_labels(predicted: Ints, y: Ints) -> tuple[Ints, tuple[int, int, int, int]]:
     """The labels, and TP, FP, FN and TN."""
     labels = _as_labels("predict's result", predicted, len(y))
     counts = kernels.confusion(y, labels)
@@ -84,13 +98,13 @@ def checked_labels(predicted: Any, y: Ints) -> tuple[Ints, tuple[int, int, int, 
     return labels, counts
 
 
-def posteriors_from(model: Any, X: Floats) -> Floats:
+def posteriors_from(model: GivesPosteriors, X: Floats) -> Floats:
     posteriors = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
     if posteriors.shape == (len(X), 2):
         return posteriors
     # A scikit-learn model that saw one class gives one column.
-    if posteriors.shape == (len(X), 1) and len(getattr(model, "classes_", ())) == 1:
-        return np.asarray(posteriors * np.eye(2)[int(model.classes_[0])])
+    if posteriors.shape == (len(X), 1) and len(seen := getattr(model, "classes_", [])) == 1:
+        return np.asarray(posteriors * np.eye(2)[int(seen[0])])
     raise ContractError(f"predict_proba's result has shape {posteriors.shape}, not {(len(X), 2)}")
 
 
@@ -103,7 +117,7 @@ def positive_column(posteriors: Floats) -> Floats:
     return positive
 
 
-def checked_truth(given: Any, rows: int) -> Floats:
+def checked_truth(given: Floats, rows: int) -> Floats:
     truth = np.array(given, dtype=np.float64)
     if truth.shape != (rows,) or not np.all((truth >= 0) & (truth <= 1)):
         raise ContractError(

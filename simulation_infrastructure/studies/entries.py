@@ -1,14 +1,15 @@
 """The [[dgps]] and [[algorithms]] tables of a study file, as recipes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
-from simulation_infrastructure.scenarios import as_algorithm, is_bare_sampler
+from simulation_infrastructure.protocols import is_bare_sampler
+from simulation_infrastructure.scenarios import as_algorithm
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size, vary
 
@@ -62,14 +63,14 @@ class Entries:
                 check_size(len(variants), MOST_ALGORITHMS, "algorithms")
         return variants
 
-    def _kind(self, table: Toml, built_in: dict[str, type]) -> Any:
+    def _kind(self, table: Toml, built_in: dict[str, type]) -> object:
         if "type" not in table:
             raise InputError(
                 f"the key 'type' is missing. Add one, such as {next(iter(built_in))!r}."
             )
         return find(table["type"], built_in, self._folder)
 
-    def _variants(self, table: Toml, kind: Any) -> list[Variant]:
+    def _variants(self, table: Toml, kind: object) -> list[Variant]:
         params, grid = (self.arguments(table.get(key, {})) for key in ("params", "grid"))
         for key in params.keys() & grid.keys():
             raise InputError(f"{key} is in both params and grid. Keep one.")
@@ -105,7 +106,7 @@ class Entries:
         check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
         return [_wrapped(base, variant) for base in bases for variant in own]
 
-    def _bases(self, base: Any, wrapper: Toml) -> list[Variant]:
+    def _bases(self, base: object, wrapper: Toml) -> list[Variant]:
         """Another entry's name, a type, or a table like an entry."""
         if isinstance(base, dict):
             return self._algorithm(base)
@@ -123,10 +124,10 @@ class Entries:
         others = [name for name in names if name != _name_in_file(wrapper)]
         raise unknown("algorithm", base, [*others, *ALGORITHMS])
 
-    def arguments(self, table: Mapping[str, Any]) -> dict[str, Any]:
+    def arguments(self, table: Toml) -> Toml:
         return {key: self._value(value) for key, value in table.items()}
 
-    def _value(self, value: Any) -> Any:
+    def _value(self, value: object) -> object:
         """What TOML cannot spell: None, whole numbers as keys, functions and nested models."""
         if isinstance(value, list):
             return [self._value(item) for item in value]

@@ -1,22 +1,21 @@
 """A TOML study file as a study. Every mistake is reported with the file and the key."""
 
-import codecs
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from simulation_infrastructure.errors import InputError, check_integer, located
-from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
+from simulation_infrastructure.errors import InputError, check_integer, located, option
+from simulation_infrastructure.files import decode
+from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
 from simulation_infrastructure.planning.plan import plan_source
-from simulation_infrastructure.planning.plugins import load_object
-from simulation_infrastructure.planning.recipes import Variant, make_recipe
+from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
-from simulation_infrastructure.studies.entries import Entries, check_keys, tables_of, text_of
+from simulation_infrastructure.scenarios import SimulationScenario
+from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, algorithms_of, find
+from simulation_infrastructure.studies.entries import Entries, Toml, check_keys, tables_of, text_of
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
-from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.studies.study import Study, load_metrics
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
 _VIEW_KEYS = ("baseline", "margin", "statistic")
@@ -36,7 +35,7 @@ class StudyFile:
             replicates = self._content.get("replicates", 1000)
             check_integer("replicates", replicates, 1, MOST_REPLICATES)
             dgps: list[Variant] = []
-            columns: list[dict[str, Any]] = []
+            columns: list[Toml] = []
             for where, table in tables_of(self._content, "dgps"):
                 with located(where):
                     variants = self._entries.dgps(table)
@@ -63,7 +62,7 @@ class StudyFile:
             return self._study(scenarios).viewed(baseline, self._content.get("margin"), statistic)
 
     def _algorithms(self) -> list[Variant]:
-        return self._entries.algorithms() or [Variant(make_recipe(a)) for a in DEFAULT_ALGORITHMS]
+        return self._entries.algorithms() or algorithms_of(None)
 
     def _study(self, scenarios: Sequence[SimulationScenario]) -> Study:
         return Study(
@@ -81,15 +80,22 @@ class StudyFile:
         with located("metrics"):
             if not isinstance(wanted, list):
                 raise InputError(f'this must be a list, such as ["gm", "iloss"], got {wanted!r}.')
-            return resolve_metrics(load_metrics(wanted, self._path.parent))
+            return load_metrics(wanted, self._path.parent)
 
 
-def load_metrics(items: Iterable[Any], folder: Path) -> list[Any]:
-    """With each `file.py:function` replaced by that function."""
-    return [load_object(i, folder) if isinstance(i, str) and ":" in i else i for i in items]
+def plug_in_recipe(name: str, params: str) -> Recipe:
+    """`params` is the inside of a study file's inline table."""
+    try:
+        table = tomllib.loads(f"params = {{ {params} }}")["params"]
+    except tomllib.TOMLDecodeError:
+        raise InputError(
+            f"{option('params')} must be like 'a = 1, b = \"text\"', got {params!r}."
+        ) from None
+    arguments = Entries(Path(), {}).arguments(table)
+    return make_recipe(find(name, DGPS | ALGORITHMS, Path()), arguments)
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _parse(path: Path) -> Toml:
     try:
         with path.open("rb") as file:
             raw = file.read(_MOST_BYTES + 1)
@@ -97,12 +103,9 @@ def _parse(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read the study file: {error.strerror}.") from error
     if len(raw) > _MOST_BYTES:
         raise InputError("this is over 10 MB, so is no study file. For a dataset, use compare.")
-    try:
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    text = re.sub(r"\r\n?", "\n", text)
+    if (decoded := decode(raw)) is None:
+        raise InputError("this is not text, so is no study file. For a dataset, use compare.")
+    text = re.sub(r"\r\n?", "\n", decoded[0])
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -22,7 +22,7 @@ def check_size(count: int, limit: int, what: str) -> None:
         )
 
 
-def combinations(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
+def combinations(grid: Mapping[str, object]) -> list[dict[str, object]]:
     """Every choice of one value for each key. The last key varies fastest."""
     levels = {}
     for key, values in grid.items():
@@ -40,7 +40,7 @@ def combinations(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def label(value: Any) -> Any:
+def label(value: Any) -> object:
     """A grid value as it stands in a name or a column."""
     if getattr(value, "shape", None) == ():
         value = value.item()
@@ -55,7 +55,7 @@ def label(value: Any) -> Any:
     return getattr(value, "__name__", None) or repr(value)
 
 
-def vary(variant: Variant, grid: Mapping[str, Any]) -> list[Variant]:
+def vary(variant: Variant, grid: Mapping[str, object]) -> list[Variant]:
     return [
         Variant(
             variant.recipe.with_params(chosen),

@@ -5,22 +5,30 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
 
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
-from simulation_infrastructure.analysis.views import changed_view, check_baseline
+from simulation_infrastructure.analysis.views import Margin, changed_view, check_baseline
 from simulation_infrastructure.errors import (
     InputError,
     check_choice,
     check_integer,
     check_number,
     chosen_by_name,
+    command_line,
     located,
 )
-from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric, resolve_metrics
+from simulation_infrastructure.metrics.catalog import (
+    DEFAULT_METRICS,
+    Metric,
+    MetricChoice,
+    resolve_metrics,
+    split_list,
+)
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.records import View
+from simulation_infrastructure.records import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
 
 ENGINES = ("compiled", "sklearn")
@@ -36,7 +44,7 @@ class Study:
     aim: str = ""
     published: str = ""
     view: View = field(default_factory=View)
-    precision: StoppingRule | None = None
+    stop: StoppingRule | None = None
     origin: str = ""
     """The study file, for error messages."""
 
@@ -44,7 +52,7 @@ class Study:
         self,
         replicates: int | None = None,
         seed: int | None = None,
-        metrics: Any = None,
+        metrics: MetricChoice | None = None,
         engine: str | None = None,
         scenarios: str | Iterable[str] | None = None,
     ) -> "Study":
@@ -56,16 +64,20 @@ class Study:
             self,
             scenarios=chosen,
             seed=self.seed if seed is None else seed,
-            metrics=self.metrics if metrics is None else resolve_metrics(metrics, self.metrics),
+            metrics=self.metrics
+            if metrics is None
+            else load_metrics(metrics, Path(), self.metrics),
             engine=engine or self.engine,
         )
 
-    def viewed(self, baseline: str | None, margin: Any, statistic: str | None) -> "Study":
+    def viewed(self, baseline: str | None, margin: Margin | None, statistic: str | None) -> "Study":
         return replace(
             self, view=changed_view(self.view, self.metrics, baseline, margin, statistic)
         )
 
-    def until(self, targets: Any, minimum: int | None, cap: int | None) -> "Study":
+    def until(
+        self, targets: Mapping[str, float] | None, minimum: int | None, cap: int | None
+    ) -> "Study":
         """Run each scenario until the MCSEs meet `targets`, a dict by metric, if there are any."""
         if targets is None:
             if minimum is not None:
@@ -82,8 +94,13 @@ class Study:
         check_integer("the minimum number of replicates", minimum, 1, cap)
         pairs = tuple(zip(wanted, map(float, targets.values()), strict=True))
         metrics = self.metrics + tuple(metric for metric in wanted if metric not in self.metrics)
-        precision = StoppingRule(pairs, self.view.statistic, cap)
-        return replace(self.adjusted(minimum), metrics=metrics, precision=precision)
+        stop = StoppingRule(pairs, self.view.statistic, cap)
+        return replace(self.adjusted(minimum), metrics=metrics, stop=stop)
+
+    def empty_record(self) -> StudyRecord:
+        seed = None if self.seed is None else int(self.seed)
+        record = StudyRecord(self.name, self.aim, seed, self.engine, self.metrics, [])
+        return replace(record, command=command_line.get(), published=self.published, view=self.view)
 
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
@@ -101,16 +118,26 @@ class Study:
         for scenario in self.scenarios:
             if not isinstance(scenario, SimulationScenario):
                 raise InputError(f"expected a SimulationScenario, got {scenario!r}.")
-        known: dict[Any, tuple[PlannedAlgorithm, ...]] = {}
+        known: dict[object, tuple[PlannedAlgorithm, ...]] = {}
         plans = [plan_scenario(scenario, known) for scenario in self.scenarios]
         for name, count in Counter(plan.name for plan in plans).items():
             if count > 1:
                 raise InputError(
                     f"duplicate scenario name: {count} are called {name!r}. Give each its own."
                 )
-        if self.precision and any(plan.source.folds for plan in plans):
+        if self.stop and any(plan.source.folds for plan in plans):
             raise InputError(
                 "cross-validation has no MCSE to run until. Set the replicates instead."
             )
         seed = None if self.seed is None else int(self.seed)
         return [replace(p, metrics=self.metrics, seed=seed, engine=self.engine) for p in plans]
+
+
+def load_metrics(
+    wanted: MetricChoice, folder: Path, known: Iterable[Metric] = ()
+) -> tuple[Metric, ...]:
+    """`resolve_metrics`, with each `file.py:function` loaded from `folder`."""
+    items = split_list(wanted) if isinstance(wanted, str) else wanted
+    if isinstance(items, Iterable):
+        items = [load_object(i, folder) if isinstance(i, str) and ":" in i else i for i in items]
+    return resolve_metrics(items, known)
