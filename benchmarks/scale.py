@@ -14,8 +14,9 @@ from measuring import Line, duration, in_turns, process
 from dgps import GaussianDGP
 from simulation_infrastructure import grid, run
 from simulation_infrastructure.analysis.summaries import median_of
+from simulation_infrastructure.executors import Executor
 from simulation_infrastructure.executors.processes import Processes
-from simulation_infrastructure.executors.threads import Executor, Threads
+from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
@@ -45,14 +46,14 @@ def two_threads() -> Iterator[Line]:
 
 
 def serial_share() -> Iterator[Line]:
-    """The coordinator's share of the CPU time."""
+    """The calling thread's share of the CPU time."""
     for is_stored in (False, True):
         with tempfile.TemporaryDirectory() as folder:
             _gaussian(10, 2, out=f"{folder}/warm" if is_stored else None)
             own, whole = time.thread_time(), time.process_time()
             _gaussian(30_000, 2, out=f"{folder}/run" if is_stored else None)
             own, whole = time.thread_time() - own, time.process_time() - whole
-        work = "Serial share: the coordinator" + ", stored" * is_stored
+        work = "Serial share: the calling thread" + ", stored" * is_stored
         measured = f"{duration(own)} of {duration(whole)} of CPU time"
         yield Line(work, measured, f"{own / whole:.2%}", "under 2%", own / whole < 0.02)
 

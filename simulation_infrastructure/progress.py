@@ -28,7 +28,7 @@ class Progress:
     def advance(self, done: int, added: int) -> None:
         """`done` more are finished, and `added` more have been found necessary."""
         if self._bar is not None:
-            self._bar.total += added
+            self._bar.total = (self._bar.total or 0) + added
             self._bar.update(done)
 
     def close(self) -> None:

@@ -102,7 +102,7 @@ STRAY_RANDOMNESS = (
 class AlgorithmRecord:
     name: str
     description: str
-    factors: dict[str, object]
+    factors: Mapping[str, object]
     gives_posteriors: bool
     reference: str | None
     """What ILoss is measured against. None where that gives no posteriors."""
@@ -113,7 +113,7 @@ class AlgorithmRecord:
 class ScenarioRecord:
     name: str
     description: str
-    factors: dict[str, object]
+    factors: Mapping[str, object]
     first_class_weight: float
     knows_truth: bool
     folds: int

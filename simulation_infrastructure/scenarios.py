@@ -14,7 +14,7 @@ from simulation_infrastructure.planning.plan import (
 )
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.protocols import DGPProtocol, Params, is_bare_sampler
+from simulation_infrastructure.protocols import DataSource, DGPProtocol, Params, is_bare_sampler
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -36,7 +36,7 @@ class SimulationScenario:
     """
 
     name: str
-    dgp: type[DGPProtocol] | DGPProtocol | Recipe
+    dgp: type[DGPProtocol | DataSource] | DGPProtocol | Recipe
     dgp_kwargs: Params = field(default_factory=dict)
     algorithms: Sequence[object] = DEFAULT_ALGORITHMS
     algorithm_kwargs_list: Sequence[Params] | None = None

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from simulation_infrastructure.cli.arguments import parse
 from simulation_infrastructure.errors import InputError, command_line

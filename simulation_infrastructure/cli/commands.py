@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import TextIO
 
 from simulation_infrastructure import api
 from simulation_infrastructure.cli import DONE, FAILED, INTERRUPTED
@@ -68,7 +69,7 @@ def list_all(_: Namespace) -> int:
 COMMANDS = {c.__name__: c for c in (run, compare, report, replay, check)} | {"list": list_all}
 
 
-def _plug_ins_print_to_stderr() -> redirect_stdout[io.TextIOBase]:
+def _plug_ins_print_to_stderr() -> redirect_stdout[TextIO]:
     """Their prints would otherwise land in the middle of a CSV."""
     return redirect_stdout(sys.stderr)
 

@@ -41,19 +41,16 @@ class Guard:
         self.is_watched = self.is_needed is not False
 
     def call(self, seed: int, work: Callable[[], Result]) -> Result:
-        if self.is_needed is False:
-            return work()
-        with _LOCK:
-            while self.is_needed is not False:
-                with global_state_kept():
-                    np.random.seed(seed)
-                    random.seed(seed)
-                    watch = Watch()
-                    result = work()
-                    # An import drew numbers that later calls will not, so this one is repeated.
-                    if not watch.saw_an_import_draw():
-                        self.is_needed = self.is_needed or watch.saw_a_draw()
-                        return result
+        while self.is_needed is not False:
+            with _LOCK, global_state_kept():
+                np.random.seed(seed)
+                random.seed(seed)
+                watch = Watch()
+                result = work()
+                # An import drew numbers that later calls will not, so this one is repeated.
+                if not watch.saw_an_import_draw():
+                    self.is_needed = self.is_needed or watch.saw_a_draw()
+                    return result
         return work()
 
 

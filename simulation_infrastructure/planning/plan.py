@@ -77,7 +77,7 @@ class Source:
         made = self.builder.build(key, {})
         if on_libraries:
             use_libraries(made)
-        return made if self.folds else _Simulation(made, self)  # type: ignore[no-any-return]
+        return made if self.folds else _Simulation(made, self)
 
 
 class _Simulation(NamedTuple):

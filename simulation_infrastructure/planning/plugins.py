@@ -11,12 +11,13 @@ import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.version import PACKAGES
 
 
-def load_object(reference: str, folder: Path) -> object:
+def load_object(reference: str, folder: Path) -> Any:
     """`module:name`, or `file.py:name` with the file relative to `folder`."""
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name:
@@ -28,7 +29,7 @@ def load_object(reference: str, folder: Path) -> object:
         source = source if is_ours else as_file
     try:
         if source.endswith(".py"):
-            found: object = _load_file(folder / Path(source.replace("\\", "/")).expanduser())
+            found: Any = _load_file(folder / Path(source.replace("\\", "/")).expanduser())
         else:
             _make_importable(folder)
             found = importlib.import_module(source)

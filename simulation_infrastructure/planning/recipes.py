@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -212,7 +212,7 @@ def is_library(kind: type) -> bool:
 
 def _arguments_of(instance: object) -> dict[str, object]:
     """As far as the instance keeps them."""
-    names = parameters_of(instance.__class__)[0]
+    names = parameters_of(cast(type, type(instance)))[0]
     kept = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
     if offers(instance, HasParams):
         with suppress(AttributeError):

@@ -88,7 +88,8 @@ def _stripped(recipe: object) -> object:
         or not offers(recipe.kind, HasParams)
     ):
         return recipe
-    kind, params = recipe.kind, {k: v for k, v in recipe.params.items() if k not in _WEIGHTS}
+    kind = cast(type, recipe.kind)
+    params = {key: value for key, value in recipe.params.items() if key not in _WEIGHTS}
     if "steps" in params:
         params["steps"] = [step for step in params["steps"] if not _is_sampler(step[1])]
     samplers = {

@@ -15,7 +15,7 @@ import numpy as np
 from simulation_infrastructure.planning.recipes import PLAIN, Recipe
 from simulation_infrastructure.protocols import Specified, offers
 
-Locate = Callable[[object], str]
+Locate = Callable[[Callable[..., object]], str]
 """Names a class or a function."""
 
 _DEEPEST = 30

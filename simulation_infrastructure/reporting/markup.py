@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
+from simulation_infrastructure.errors import printable
 from simulation_infrastructure.reporting.document import Section, Table
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 # Only where markdown would act on them, so that a table stays readable in a terminal.
 _MARKDOWN = re.compile(
     r"[\\|*`~$]|(?<![^\W_])_|_(?![^\W_])|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\](?=[(\[:])|^[#>]|#$"
@@ -22,10 +22,6 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 }
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub(" ", text)
 
 
 def _markdown_text(text: str) -> str:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import algorithms
 import dgps
@@ -79,7 +80,7 @@ def as_study(source: object, given_algorithms: object) -> Study:
     if isinstance(source, Study):
         study = source
     elif any(isinstance(item, SimulationScenario) for item in items):
-        study = Study("study", items)
+        study = Study("study", cast(list[SimulationScenario], items))
     else:
         return Study("study", cross(variants_of(source), chosen, 1000))
     if given_algorithms is None:

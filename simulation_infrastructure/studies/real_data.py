@@ -5,30 +5,33 @@ from typing import Any
 
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, check_integer, located
+from simulation_infrastructure.errors import InputError, check_integer, located, option
 from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
 
 def dataset_scenario(
-    name: str, data: LabelledTable, folds: int, algorithms: Sequence[Any]
+    name: str, data: LabelledTable, folds: int, algorithms: Sequence[object]
 ) -> SimulationScenario:
     arguments = {"dataset": data, "folds": folds}
     return SimulationScenario(name, CrossValidation, arguments, algorithms, n_simulations=1)
 
 
 def comparison_study(
-    sources: Sequence[tuple[str | None, Any]],
-    algorithms: Sequence[Any],
+    data: object,
+    algorithms: Sequence[object],
     folds: int,
-    reading: Mapping[str, Any],
+    reading: Params,
     progress: Progress,
 ) -> Study:
-    """Each source is a file or a data frame, with its name or None. It says what it understood."""
+    """`data` is files or data frames: one, a list, or a dict by name."""
     from dgps.datasets.reading import read_dataset
 
     check_integer("folds", folds, 2)
+    items: Sequence[Any] = data if isinstance(data, (list, tuple)) else [data]
+    sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]
     datasets = [read_dataset(source, **reading) for _, source in sources]
     stems = [dataset.name for dataset in datasets]
     scenarios = []
@@ -37,7 +40,7 @@ def comparison_study(
             name = str(source) if dataset.reader else f"{dataset.name} {position}"
         name = name or dataset.name
         for line in dataset.understood:
-            progress.inform(f"{name}: {line}")
+            progress.explain(f"{name}: {line}")
         for line in dataset.warnings:
             progress.warn(f"{name}: {line}")
         with located(name):
@@ -49,8 +52,9 @@ def comparison_study(
 def _require_minority_in_each_fold(dataset: LabelledTable, folds: int) -> None:
     minority = min(int(dataset.y.sum()), int((1 - dataset.y).sum()))
     if minority < folds:
-        fewer = f"Use --folds {minority}, or choose" if minority > 1 else "Choose"
+        fewer = f"Use {option('folds', minority)}, or choose" if minority > 1 else "Choose"
         raise InputError(
             f"the minority class has {minority} row(s), fewer than the {folds} folds. "
-            f"{fewer} another class with --positive or another column with --target."
+            f"{fewer} another class with {option('positive')} "
+            f"or another column with {option('target')}."
         )

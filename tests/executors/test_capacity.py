@@ -6,6 +6,7 @@ from algorithms import LR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, run
 from simulation_infrastructure.executors import capacity
+from simulation_infrastructure.planning.plan import working_bytes
 
 
 def test_a_dataset_too_large_for_memory_is_refused_before_it_is_drawn(simulate):
@@ -29,4 +30,4 @@ def test_the_estimate_is_of_the_size_that_a_replicate_takes(features):
     run(dgp, replicates=1, workers=1, quiet=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak / 1.5 < capacity.working_bytes(dgp) < 3 * peak
+    assert peak / 1.5 < working_bytes(dgp) < 3 * peak

@@ -189,7 +189,7 @@ def test_matplotlibs_settings_are_left_alone(made_up):
 
 def test_matplotlib_is_imported_only_to_draw_and_pyplot_never():
     code = (
-        "import sys, simulation_infrastructure.cli.report\n"
+        "import sys, simulation_infrastructure.cli.commands\n"
         "assert not {'matplotlib', 'jinja2'} & set(sys.modules)\n"
         "import simulation_infrastructure.reporting.html.page\n"
         "assert 'matplotlib.pyplot' not in sys.modules"

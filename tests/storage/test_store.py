@@ -13,9 +13,9 @@ from pandas.testing import assert_frame_equal
 from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load, run
-from simulation_infrastructure.replicates import replicate
 from simulation_infrastructure.storage.manifest import read_manifest
 from simulation_infrastructure.storage.reading import load_record
+from simulation_infrastructure.replicates import drawing, fitting
 from simulation_infrastructure.storage.store import open_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -29,13 +29,13 @@ def out(tmp_path):
 @pytest.fixture
 def fits(monkeypatch):
     """The class name of each fit from now on."""
-    names, fit_step = [], replicate.fit_step
+    names, fit_step = [], fitting.fit_step
 
-    def counted(step, *arguments):
+    def counted(plan, step, *arguments):
         names.append(step.builder.recipe.kind.__name__)
-        return fit_step(step, *arguments)
+        return fit_step(plan, step, *arguments)
 
-    monkeypatch.setattr(replicate, "fit_step", counted)
+    monkeypatch.setattr(fitting, "fit_step", counted)
     return names
 
 
@@ -256,7 +256,7 @@ def test_other_versions_pass_only_if_the_numbers_agree(simulate, out, monkeypatc
     simulate(LR, out=out)
     edit_manifest(out, lambda m: m["versions"].update(numpy="1.0"))
     with monkeypatch.context() as patch:
-        patch.setattr(replicate, "dataset_seed", lambda *_: 99)
+        patch.setattr(drawing, "dataset_seed", lambda *_: 99)
         with pytest.raises(InputError, match=r"numpy 1\.0 to .*LR now gives other numbers"):
             simulate(LR, replicates=9, out=out)
     with pytest.warns(UserWarning, match=r"numpy 1\.0 to .*agree"):

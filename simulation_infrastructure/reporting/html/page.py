@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from simulation_infrastructure.analysis.paired import with_baseline
-from simulation_infrastructure.errors import InputError, counted
+from simulation_infrastructure.errors import InputError, counted, printable
 from simulation_infrastructure.metrics.catalog import BUILT_IN
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table
@@ -16,7 +16,6 @@ from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.figures.factors import axis_for, varying
 from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, direction, spread
 from simulation_infrastructure.reporting.html.findings import findings
-from simulation_infrastructure.reporting.markup import printable
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
 from simulation_infrastructure.version import versions
