@@ -165,7 +165,3 @@ def is_built_in(kind: type) -> bool:
 def use_libraries(instance: object) -> None:
     if offers(instance, HasLibraryTwin):
         instance._use_libraries()
-
-
-def mark_built_in(*classes: type) -> None:
-    _BUILT_IN.update(classes)

@@ -7,6 +7,7 @@ authors' repository. paper_files.csv lists them.
 import csv
 import hashlib
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -47,6 +48,8 @@ def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None])
 
 
 def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
+    from http.client import HTTPException
+
     import pooch
 
     path: Path = pooch.os_cache("imbsim") / COMMIT[:12] / entry.file
@@ -56,13 +59,21 @@ def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
     pooch.get_logger().setLevel("WARNING")  # It would say the same, even in a quiet run.
     url = f"{os.environ.get('IMBSIM_PAPER_MIRROR', SOURCE).rstrip('/')}/{entry.path_in_source}"
     try:
-        pooch.retrieve(url, entry.sha256, path.name, path.parent)
-    except (OSError, ValueError) as error:
+        pooch.retrieve(url, entry.sha256, path.name, path.parent, downloader=_fetch)
+    except (OSError, ValueError, HTTPException) as error:
         raise InputError(
             f"could not download {url}: {str(error).rstrip('.')}. Try again, or put the files in "
             f"a folder and pass it as {option('data')}."
         ) from error
     return path
+
+
+def _fetch(url: str, target: str, _: object) -> None:
+    """Unlike pooch's own, this takes a mirror at file:// too."""
+    from urllib.request import urlopen
+
+    with urlopen(url, timeout=20) as response, Path(target).open("wb") as file:
+        shutil.copyfileobj(response, file)
 
 
 def _is_intact(path: Path, sha256: str) -> bool:

@@ -26,7 +26,7 @@ class Scorer:
         self._no_scores = (math.nan,) * (len(COUNT_COLUMNS) + len(self._measured))
         self._predictions = Predictions
         if plan.on_libraries:
-            from simulation_infrastructure.metrics.reference import LibraryPredictions
+            from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
 
             self._predictions = LibraryPredictions
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
-from simulation_infrastructure.metrics.catalog import COUNTS, Metric, resolve_metrics
+from simulation_infrastructure.metrics.catalog import COUNTS, Metric, MetricChoice, resolve_metrics
 from simulation_infrastructure.records import (
     STRAY_RANDOMNESS,
     Block,
@@ -17,8 +17,6 @@ from simulation_infrastructure.storage.blocks import DamagedError, decode
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
 
 ROWS = "rows"
-
-_Metrics = str | Iterable[str | Metric | Callable[..., float]]
 
 
 def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
@@ -53,7 +51,7 @@ def stored_blocks(
         yield scenario, block
 
 
-def _chosen_metrics(manifest: Manifest, wanted: _Metrics) -> tuple[Metric, ...]:
+def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, ...]:
     stored = manifest.measured()
     metrics = resolve_metrics(wanted, stored)
     for metric in metrics:
@@ -68,7 +66,7 @@ def _chosen_metrics(manifest: Manifest, wanted: _Metrics) -> tuple[Metric, ...]:
 def load_record(
     folder: Path,
     warn: Callable[[str], None],
-    metrics: _Metrics | None = None,
+    metrics: MetricChoice | None = None,
     scenarios: str | Iterable[str] | None = None,
 ) -> StudyRecord:
     """The stored rows. By default all scenarios, with the metrics that the latest run showed."""

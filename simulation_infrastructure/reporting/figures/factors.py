@@ -1,6 +1,6 @@
 """The grid behind a study's scenarios or algorithms, and its results along one factor."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from simulation_infrastructure.errors import InputError, option, unknown
@@ -18,7 +18,7 @@ def stem(member: Member) -> str:
     return member.name[: min(found)].rstrip(" ,([") if found else ""
 
 
-def grid_values(member: Member) -> dict[str, object]:
+def grid_values(member: Member) -> Mapping[str, object]:
     """Where several DGPs have a grid, which one it is counts as the outermost factor."""
     is_scenario = isinstance(member, ScenarioRecord)
     return {_DGP: stem(member), **member.factors} if is_scenario else member.factors
