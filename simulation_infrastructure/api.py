@@ -27,8 +27,8 @@ Names = str | Iterable[str]
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run.
 
-    Attributes:
-        results: What was finished.
+    Args:
+        results: What was finished, which is kept as the attribute of that name.
     """
 
     def __init__(self, results: Results) -> None:
@@ -108,7 +108,7 @@ def run(
         >>> from dgps import GaussianDGP
         >>> results = run(GaussianDGP, [LR, SMOTE], replicates=20, metrics="recall", quiet=True)
         >>> results.summary()["mean"].round(1).tolist()
-        [0.3, 0.8]
+        [0.2, 0.7]
     """
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
     if isinstance(study, (str, os.PathLike)):

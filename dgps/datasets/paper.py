@@ -7,7 +7,6 @@ authors' repository. paper_files.csv lists them.
 import csv
 import hashlib
 import os
-import shutil
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -72,8 +71,8 @@ def _fetch(url: str, target: str, _: object) -> None:
     """Unlike pooch's own, this takes a mirror at file:// too."""
     from urllib.request import urlopen
 
-    with urlopen(url, timeout=20) as response, Path(target).open("wb") as file:
-        shutil.copyfileobj(response, file)
+    with urlopen(url, timeout=20) as response:
+        Path(target).write_bytes(response.read())
 
 
 def _is_intact(path: Path, sha256: str) -> bool:

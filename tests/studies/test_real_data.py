@@ -89,5 +89,5 @@ def test_a_study_file_gives_the_algorithms(tmp_path, cli):
 
 def test_fewer_minority_rows_than_folds():
     frame = table().assign(outcome=["ill"] * 4 + ["well"] * 236)
-    with pytest.raises(InputError, match=r"4 row.*10 folds.*--folds 4"):
+    with pytest.raises(InputError, match=r"4 row.*10 folds.*folds=4"):
         compare(frame, quiet=True)
