@@ -6,6 +6,7 @@ from algorithms.logistic import LR
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
 from algorithms.thresholds import Bayes, Threshold
+from algorithms.unencoded import Unencoded
 
 if TYPE_CHECKING:
     from algorithms.estimator import RebalancedClassifier
@@ -25,6 +26,7 @@ __all__ = [
     "Resampling",
     "TPlugIn",
     "Threshold",
+    "Unencoded",
 ]
 
 

@@ -162,7 +162,7 @@ def compare(
     from simulation_infrastructure.studies.real_data import comparison_study
 
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
-    file = None if study is None else StudyFile(Path(study))
+    file = StudyFile(Path(study)) if study else None
     compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
     chosen = comparison_study(data, compared, folds, reading, pool.progress)
     chosen = file.settings(chosen.scenarios) if file else chosen

@@ -114,6 +114,7 @@ class Ledger:
             self._reference_notes() + self._doubts(),
             self.sample,
             self._stopping_note,
+            self.plan.pools_ranks,
         )
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
@@ -126,6 +127,7 @@ class Ledger:
             algorithm.step.gives_posteriors,
             next(listed, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
             self.rows(algorithm.name),
+            algorithm.step.gives_scores and algorithm.ranks_by_scores,
         )
 
     def _reference_notes(self) -> list[str]:

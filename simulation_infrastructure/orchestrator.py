@@ -11,7 +11,7 @@ import numpy as np
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.ledger import Job, Ledger
-from simulation_infrastructure.planning.plan import Plan, warn_of_majority
+from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.records import Block, StudyRecord
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import SimulationScenario
@@ -79,7 +79,7 @@ class SimulationOrchestrator:
     def run_study(self) -> StudyRecord:
         """Compute what is not stored yet. After Ctrl-C, the record is partial."""
         study = self._study
-        warn_of_majority(self._plans, self._progress.warn)
+        remark_on(self._plans, self._progress)
         with self._opened_store() as store:
             plans = store.widen(self._plans) if store else self._plans
             self._ledgers = {

@@ -1,13 +1,18 @@
 """What a run tells the person waiting for it, on standard error."""
 
+import inspect
 import sys
+import traceback
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from simulation_infrastructure.errors import command_line, printable
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+_HOME = str(Path(__file__).parent)
 
 
 class Progress:
@@ -49,7 +54,9 @@ class Progress:
         if command_line.get():
             self.say(f"warning: {message}")
         else:
-            warnings.warn(message, stacklevel=4)
+            frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+            outside = (n for n, (f, _) in frames if _HOME not in f.f_code.co_filename)
+            warnings.warn(message, stacklevel=next(outside, 1))
 
     def say(self, message: str) -> None:
         line = f"imbsim: {printable(message)}"

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeGuard, TypeVar, 
 
 from simulation_infrastructure.numerics import Floats, Ints
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 __all__ = ["AlgorithmProtocol", "DGPProtocol"]
 
 Split = tuple[Floats, Floats, Ints, Ints]
@@ -87,6 +90,13 @@ class GivesPosteriors(Protocol):
         """A row for each row of X and a column for each class. Rows sum to 1."""
 
 
+class GivesScores(Protocol):
+    """An algorithm that ranks rows, which is enough for AUC and average precision."""
+
+    def decision_function(self, X: Floats) -> Floats:
+        """A number for each row, larger for class 1."""
+
+
 class DeclaresReference(Protocol):
     """An algorithm that says what its ILoss is measured against."""
 
@@ -120,6 +130,21 @@ class DataSource(Protocol):
         """0 for a simulation."""
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]: ...
+
+
+class HasTable(Protocol):
+    """A DataSource that can give a fold's rows as data frames too."""
+
+    def _columns(self) -> dict[str, bool]:
+        """Whether each holds categories, by name and in order."""
+
+    def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
+
+
+class TakesRawTable(Protocol):
+    """An algorithm that wants a table's own columns, with nothing imputed, scaled or encoded."""
+
+    def _takes_raw_table(self) -> None: ...
 
 
 class HasLibraryTwin(Protocol):

@@ -107,6 +107,7 @@ class AlgorithmRecord:
     reference: str | None
     """What ILoss is measured against. None where that gives no posteriors."""
     rows: Rows
+    gives_scores: bool = False
 
 
 @dataclass
@@ -125,6 +126,7 @@ class ScenarioRecord:
     """Some training rows of replicate 0 to draw: at most two features, and then the label."""
     stopping_note: str = ""
     """Why a run to a target precision stopped at `requested`."""
+    pools_ranks: bool = False
 
     @property
     def finished(self) -> int:
@@ -141,7 +143,7 @@ class ScenarioRecord:
     def offers(self, algorithm: AlgorithmRecord, metric: Metric) -> bool:
         """Whether the metric is available at all, as opposed to undefined on some replicates."""
         if metric.needs_posteriors and not algorithm.gives_posteriors:
-            return False
+            return metric.only_ranks and algorithm.gives_scores
         if metric.name == "iloss":
             return algorithm.reference is not None
         return self.knows_truth or metric.needs != TRUTH

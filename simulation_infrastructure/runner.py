@@ -20,7 +20,7 @@ from simulation_infrastructure.executors.capacity import affordable_workers, is_
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
-from simulation_infrastructure.planning.plan import Plan, warn_of_majority
+from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
 from simulation_infrastructure.records import Block
@@ -110,7 +110,7 @@ class SimulationRunner:
 
         self._settings = PoolSettings(self.n_workers)
         ledger = Ledger(self._plan(), {}, int(self.n_simulations))
-        warn_of_majority([ledger.plan], self._settings.progress.warn)
+        remark_on([ledger.plan], self._settings.progress)
         self.run_jobs(ledger.next_jobs(), lambda _, block: ledger.finish(block))
         if (record := ledger.record()).is_partial:
             raise KeyboardInterrupt

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
-from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn
+from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
 from dgps import SKImbalancedTwoClassesDGP
 from simulation_infrastructure.errors import InputError, check_integer, located
 from simulation_infrastructure.planning.plan import (
@@ -54,9 +54,10 @@ def plan_scenario(
     with located(f"scenario {scenario.name!r}"):
         check_integer("the number of replicates", scenario.n_simulations, 1, MOST_REPLICATES)
         source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
-        key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), source.knows_truth
+        kind = source.knows_truth, frozenset(source.columns.values())
+        key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
-            known[key] = plan_algorithms(_variants(scenario), source)
+            known[key] = plan_algorithms(_variants(scenario), source, Unencoded)
         return Plan(scenario.name, source, known[key])
 
 

@@ -37,6 +37,7 @@ class Feature(NamedTuple):
     values: Floats
     width: int = 1
     """Its columns after one-hot encoding."""
+    categories: tuple[str, ...] = ()
 
 
 def read_feature(
@@ -104,7 +105,8 @@ def _categorical(column: Column, values: Values, warnings: list[str]) -> Feature
         )
     if merged := next((texts for texts in spellings if len(texts) > 1), None):
         warnings.append(f"Took {shown(merged[0])} and {shown(merged[1])} in {column} as the same.")
-    return Feature(column, "categorical", codes, len(keys) + bool(values.cells.null_count))
+    width = len(keys) + bool(values.cells.null_count)
+    return Feature(column, "categorical", codes, width, tuple(texts[0] for texts in spellings))
 
 
 def _is_numeric_identifier(column: Column, numbers: Floats, n_rows: int) -> bool:

@@ -1,13 +1,18 @@
 """Stratified cross-validation, in the place of a DGP."""
 
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dgps.datasets.labelled import LabelledTable, encode_fold
+from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
 from simulation_infrastructure.errors import check_integer
+from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Split, Supplies, built_in
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @built_in
@@ -44,10 +49,33 @@ class CrossValidation:
         return 1 - prevalence, prevalence
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
-        from sklearn.model_selection import StratifiedKFold
-
-        y = self.dataset.y
-        splits = StratifiedKFold(self.folds, shuffle=True, random_state=seed).split(y, y)
-        train, test = next(islice(splits, fold, None))
+        y, (train, test) = self.dataset.y, self._rows(seed, fold)
         X_train, X_test, groups = encode_fold(self.dataset, train, test)
         return (X_train, X_test, y[train], y[test]), {"category_columns": groups}
+
+    def _columns(self) -> dict[str, bool]:
+        return dict(zip(self.dataset.columns, self.dataset.is_category, strict=True))
+
+    def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        import pandas as pd
+
+        table, (train, test) = self.dataset, self._rows(seed, fold)
+        if raw:
+            return own_frame(table, train), own_frame(table, test)
+        (X_train, X_test, _), names = encode_fold(table, train, test), list(table.columns)
+        return pd.DataFrame(X_train, columns=names), pd.DataFrame(X_test, columns=names)
+
+    def _rows(self, seed: int, fold: int) -> tuple[Ints, Ints]:
+        is_test = _fold_of_each_row(self.dataset.y.tobytes(), self.folds, seed) == fold
+        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+@lru_cache(maxsize=4)
+def _fold_of_each_row(labels: bytes, folds: int, seed: int) -> Ints:
+    from sklearn.model_selection import StratifiedKFold
+
+    y = np.frombuffer(labels, np.int64)
+    numbers, splitter = np.empty_like(y), StratifiedKFold(folds, shuffle=True, random_state=seed)
+    for fold, (_, test) in enumerate(splitter.split(y, y)):
+        numbers[test] = fold
+    return numbers

@@ -1,14 +1,18 @@
 """A real dataset once it is read, and the numbers that a fold makes of it."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +24,8 @@ class LabelledTable:
         features: NaN is missing. A category is its number, from 0.
         is_category: Whether each feature holds categories.
         y: The labels.
+        columns: The name of each feature.
+        categories: For each feature, the text of each category.
         understood: Lines that tell the user how the file was read.
         warnings: What was left out or assumed.
         reader: The `module:function` that reads it again. None for a data frame.
@@ -34,6 +40,8 @@ class LabelledTable:
     warnings: tuple[str, ...] = ()
     reader: str | None = None
     arguments: Mapping[str, object] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    categories: tuple[tuple[str, ...], ...] = ()
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
@@ -55,6 +63,27 @@ class LabelledTable:
         if self.reader is None:
             return {"opaque": "a data frame", "sha256": self._sha256}
         return {"call": self.reader, "arguments": dict(self.arguments), "sha256": self._sha256}
+
+
+def own_frame(dataset: LabelledTable, rows: Ints) -> "pd.DataFrame":
+    """Those rows as they were read, with categories under their own names."""
+    import pandas as pd
+
+    def column(values: Floats, texts: Sequence[str]) -> object:
+        codes = np.nan_to_num(values, nan=-1).astype(int).tolist()
+        return pd.Categorical.from_codes(codes, pd.Index(_as_typed(texts))) if texts else values
+
+    columns = map(column, dataset.features[rows].T, dataset.categories)
+    return pd.DataFrame(dict(zip(dataset.columns, columns, strict=True)))
+
+
+def _as_typed(texts: Sequence[str]) -> list[Any]:
+    """Flags and whole numbers are that again, so that a model may pass them through."""
+    if {text.lower() for text in texts} <= {"true", "false"}:
+        return [text.lower() == "true" for text in texts]
+    return (
+        [*map(int, texts)] if all(re.fullmatch("0|-?[1-9][0-9]*", t) for t in texts) else [*texts]
+    )
 
 
 def encode_fold(

@@ -102,6 +102,8 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
         np.column_stack([_as_numbers(column) for column in columns]),
         (False,) * len(columns),
         np.array([label == smallest for label in labels], dtype=np.int64),
+        columns=tuple(f"#{number}" for number in range(1, len(columns) + 1)),
+        categories=((),) * len(columns),
         reader=f"{__name__}:read_as_published",
         arguments={"path": str(Path(path).resolve()), "name": name, "label_column": label_column},
     )

@@ -18,7 +18,7 @@ from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, read_feature, read_labels
 from dgps.datasets.delimited import read_delimited
 from dgps.datasets.labelled import LabelledTable
-from dgps.datasets.table import RawTable
+from dgps.datasets.table import Column, RawTable
 from dgps.datasets.typed import read_frame, read_parquet, read_workbook
 from simulation_infrastructure.errors import InputError, check_flag, counted, located, option
 from simulation_infrastructure.files import decode
@@ -211,6 +211,15 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         y,
         (f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
         tuple(warnings),
+        columns=_distinct_names([feature.column for feature in features]),
+        categories=tuple(feature.categories for feature in features),
+    )
+
+
+def _distinct_names(columns: list[Column]) -> tuple[str, ...]:
+    uses = Counter(column.name for column in columns)
+    return tuple(
+        c.name if c.name and uses[c.name] == 1 else f"{c.name}#{c.number}" for c in columns
     )
 
 

@@ -19,6 +19,8 @@ MetricChoice = str | Callable[..., float] | Iterable[object]
 # What a metric is computed from.
 COUNTS, POSTERIORS, TRUTH, FIT = "counts", "posteriors", "truth", "fit"
 
+_RANKING = ("auc", "average_precision")
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -41,6 +43,11 @@ class Metric:
         if self.family not in BUILT_IN or self.family == "fit_seconds":
             return 0.0
         return _MARGINS.get(self.family, 0.01)
+
+    @property
+    def only_ranks(self) -> bool:
+        """The order of the rows is all it reads, so any score will do, but only within one fit."""
+        return self.needs == POSTERIORS and not self.function and self.family in _RANKING
 
     @property
     def needs_posteriors(self) -> bool:

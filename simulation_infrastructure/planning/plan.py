@@ -1,8 +1,9 @@
 """A scenario made ready to run: validated, named, and reduced to its distinct fits."""
 
 import numbers
+import textwrap
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
@@ -16,15 +17,19 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.columns import Form, form_for
 from simulation_infrastructure.planning.global_random import Guard
-from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr
+from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
 from simulation_infrastructure.planning.references import reference_of
 from simulation_infrastructure.planning.specification import identity
+from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     DataSource,
     DGPProtocol,
     GivesPosteriors,
+    GivesScores,
+    HasTable,
     KnowsTruth,
     Params,
     SharesBaseFit,
@@ -46,6 +51,9 @@ class Step:
     """The step whose fit this one shares."""
     may_edit_input: bool
     gives_posteriors: bool
+    gives_scores: bool
+    """It has no posteriors, yet ranks the rows."""
+    form: Form
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +65,8 @@ class PlannedAlgorithm:
     step: Step
     reference: Step
     declares_reference: bool
+    ranks_by_scores: bool = True
+    """False where stored rows have no AUC from scores, which new ones must then match."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +82,8 @@ class Source:
     folds: int
     names_its_seed: bool
     working_bytes: int
+    columns: Mapping[str, bool]
+    """Of a table: whether each holds categories."""
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         made = self.builder.build(key, {})
@@ -104,6 +116,8 @@ class Plan:
     metrics: tuple[Metric, ...] = ()
     seed: int | None = None
     engine: str = "compiled"
+    pools_ranks: bool = False
+    """Whether ranking metrics compare rows of different folds, and so of different fits."""
 
     @cached_property
     def on_libraries(self) -> bool:
@@ -116,6 +130,14 @@ class Plan:
     @cached_property
     def wants_posteriors(self) -> bool:
         return any(metric.needs_posteriors for metric in self.metrics)
+
+    @cached_property
+    def wants_ranks(self) -> bool:
+        return any(metric.only_ranks for metric in self.metrics)
+
+    @cached_property
+    def table_forms(self) -> set[Form]:
+        return {step.form for step in self.steps if step.form != "encoded"}
 
     @cached_property
     def wants_truth(self) -> bool:
@@ -159,6 +181,7 @@ def plan_source(recipe: Recipe) -> Source:
         folds,
         not folds and names_its_seed(dgp.sample),
         working_bytes(dgp),
+        dgp._columns() if offers(dgp, HasTable) else {},
     )
 
 
@@ -178,17 +201,26 @@ def working_bytes(dgp: DGPProtocol) -> int:
     return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
 
 
-def warn_of_majority(plans: Sequence[Plan], warn: Callable[[str], None]) -> None:
+def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
+    """What the user should know before waiting."""
+    for plan in plans:
+        for form in sorted(plan.table_forms):
+            takers = ", ".join(a.name for a in plan.algorithms if a.step.form == form)
+            state = "imputed and scaled" if form == "scaled" else "not imputed, scaled or encoded"
+            columns = textwrap.shorten(", ".join(plan.source.columns), 2000)
+            progress.explain(f"{plan.name}: A data frame goes to {takers}, {state}: {columns}")
     if names := [plan.name for plan in plans if plan.source.first_class_weight < 0.5]:
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        warn(
+        progress.warn(
             f"class 1 is the majority in scenario {names[0]!r}{more}, yet precision, recall and F1 "
             "are for class 1. If the rare class is the one of interest, swap the classes."
         )
 
 
-def plan_algorithms(algorithms: Sequence[Variant], source: Source) -> tuple[PlannedAlgorithm, ...]:
-    steps = _Steps(_supplies(source.builder.build(0, {}), source))
+def plan_algorithms(
+    algorithms: Sequence[Variant], source: Source, unencoded: type | None = None
+) -> tuple[PlannedAlgorithm, ...]:
+    steps = _Steps(source)
     own = [steps.of(variant.recipe) for variant in algorithms]
     given = [
         v.titled(v.name or name_of(steps.trials[step]))
@@ -197,16 +229,22 @@ def plan_algorithms(algorithms: Sequence[Variant], source: Source) -> tuple[Plan
     names, planned = _distinct_names(given, algorithms), []
     for name, variant, step in zip(names, algorithms, own, strict=True):
         declared = reference_of(variant.recipe, steps.trials[step])
+        if declared and unencoded and step.form == "raw" != steps.form_for(declared):
+            declared = make_recipe(unencoded, {"base": declared})
         reference = steps.of(declared) if declared else own[0]
         planned.append(PlannedAlgorithm(name, variant.factors, step, reference, bool(declared)))
     return tuple(planned)
 
 
 class _Steps:
-    def __init__(self, supplies: Supplies) -> None:
-        self._supplies = supplies
+    def __init__(self, source: Source) -> None:
+        self._supplies = _supplies(source.builder.build(0, {}), source)
+        self._columns = source.columns
         self._by_identity: dict[str, Step] = {}
         self.trials: dict[Step, AlgorithmProtocol] = {}
+
+    def form_for(self, recipe: Recipe) -> Form:
+        return form_for(recipe, any(self._columns.values())) if self._columns else "encoded"
 
     def of(self, recipe: Recipe) -> Step:
         key = identity(recipe)
@@ -221,6 +259,8 @@ class _Steps:
                 base,
                 not all(is_built_in(part.kind) for part in handlers),
                 offers(trial, GivesPosteriors),
+                offers(trial, GivesScores) and not offers(trial, GivesPosteriors),
+                self.form_for(recipe),
             )
             self._by_identity[key], self.trials[step] = step, trial
         return self._by_identity[key]

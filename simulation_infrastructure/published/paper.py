@@ -15,7 +15,7 @@ from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
-from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.notes import ranking_notes, scenario_notes
 from simulation_infrastructure.reporting.tables import Layout, verdict_sections
 from simulation_infrastructure.studies.study import Study
 
@@ -61,6 +61,7 @@ def _design(request: DataRequest, as_published: bool) -> Study:
         resolve_metrics(["gm", "imb", "auc", "iloss"]),
         aim=f"Repeat the experiment of Krasanakis et al. (2017), {manner}.",
         published="paper",
+        pools_ranks=True,
     )
 
 
@@ -80,7 +81,10 @@ class _PaperLayout(Layout):
             sections.append(Section(table.title, lead, Table(["dataset", *table.shown], rows)))
             comparisons += _closeness(table, ours, record)
         sections[-1].notes = [
-            f"{s.name}: {note}" for s in scenarios for note in scenario_notes(s, metrics)
+            f"{s.name}: {note}"
+            for s in scenarios
+            for note in scenario_notes(s, metrics)
+            if note not in ranking_notes(s, metrics)
         ]
         verdicts = [v for s in scenarios if s.has_started for v in verdict_sections(record, s)]
         return sections + comparisons + verdicts

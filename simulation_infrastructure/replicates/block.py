@@ -17,7 +17,7 @@ from simulation_infrastructure.replicates.fitting import fit
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
 from simulation_infrastructure.replicates.scoring import Row, Scorer
 
-_STACK_BYTES = 1_000_000
+_STACK_BYTES = 200_000
 
 _warmed_up: set[int] = set()
 
@@ -33,7 +33,7 @@ def run_block(
     started = perf_counter()
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
-    largest = max(_STACK_BYTES // plan.source.working_bytes, 1)
+    largest = 1
     rows: list[list[Row]] = []
     sample: list[list[float]] = []
     with recording_incidents(on_error) as incidents:
@@ -44,6 +44,7 @@ def run_block(
         # Stacks double, so that a slow model cannot overrun the time by much.
         while stack := numbers[len(rows) :][: min(len(rows) + 1, largest)]:
             replicates = _run_stack(plan, stack, incidents)
+            largest = _STACK_BYTES // (max(r.nbytes for r in replicates) or _STACK_BYTES) or 1
             sample = sample or replicates[0].sample
             rows += map(scorer.score, replicates)
             if perf_counter() - started > seconds or (cancelled and cancelled.is_set()):

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.planning.columns import Form
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.planning.seeds import dataset_seed, fit_key
+from simulation_infrastructure.protocols import HasTable, is_built_in
 from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import (
     Dataset,
@@ -38,12 +40,13 @@ class Replicate:
     """Why it has no data. That is a result: nothing is redrawn."""
     warnings: tuple[str, ...] = ()
     sample: list[list[float]] = field(default_factory=list)
+    nbytes: int = 0
 
 
 class Drawn(NamedTuple):
     """A dataset in a stack, with the key that seeds its fits and the place for their outcomes."""
 
-    data: Dataset
+    forms: dict[Form, Dataset]
     key: int
     outcomes: dict[Step, Outcome]
 
@@ -56,6 +59,9 @@ def draw(plan: Plan, replicates: list[Replicate], fold: int, incidents: Incident
             continue
         try:
             data, truth = dataset_of(plan, replicate.number, fold), None
+            forms: dict[Form, Dataset] = {"encoded": data}
+            for form in plan.table_forms:
+                forms[form] = _as_frames(plan, data, replicate.number, fold, form)
             if plan.wants_truth:
                 given = data.supplies["true_posterior"](data.X_test.copy())
                 truth = checked_truth(given, len(data.y_test))
@@ -65,9 +71,10 @@ def draw(plan: Plan, replicates: list[Replicate], fold: int, incidents: Incident
             continue
         if incidents.log:
             replicate.warnings += tuple(f"{maker}: {text}" for text in incidents.warnings())
+        replicate.nbytes += data.X_train.nbytes + data.X_test.nbytes
         if replicate.number == 0 and not plan.source.folds:
             replicate.sample = _sample_of(data)
-        stack.append(drawn := Drawn(data, fit_key(plan.seed, replicate.number, fold), {}))
+        stack.append(drawn := Drawn(forms, fit_key(plan.seed, replicate.number, fold), {}))
         replicate.folds.append(
             Fold(data.y_test, truth, len(data.y_train), data.train_positives, drawn.outcomes)
         )
@@ -80,7 +87,18 @@ def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:
 
 
 def _dataset(plan: Plan, key: int, seed: int, fold: int) -> Dataset:
-    return checked_dataset(*plan.source.build(key, plan.on_libraries)._dataset(seed, fold))
+    data = checked_dataset(*plan.source.build(key, plan.on_libraries)._dataset(seed, fold))
+    if is_built_in(plan.source.builder.recipe.kind):
+        return data
+    # A plug-in may fill the same arrays again for the next dataset of the stack.
+    return Dataset._make([*map(np.array, data[:4]), *data[4:]])
+
+
+def _as_frames(plan: Plan, data: Dataset, replicate: int, fold: int, form: Form) -> Dataset:
+    table = cast(HasTable, plan.source.build(0, False))
+    frames = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
+    X_train, X_test = cast(tuple[Floats, Floats], frames)
+    return data._replace(X_train=X_train, X_test=X_test, supplies={})
 
 
 def _sample_of(data: Dataset) -> list[list[float]]:

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 from time import perf_counter
-from typing import cast
+from typing import TypeVar, cast
 
-import numpy as np
-
-from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.planning.seeds import algorithm_seed
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     GivesPosteriors,
+    GivesScores,
     SharesBaseFit,
     use_libraries,
 )
@@ -24,7 +23,10 @@ from simulation_infrastructure.replicates.outputs import (
     checked_labels,
     positive_column,
     posteriors_from,
+    scores_from,
 )
+
+Array = TypeVar("Array", Floats, Ints)
 
 
 class SharedFit:
@@ -72,7 +74,7 @@ def fit(plan: Plan, stack: Sequence[Drawn], incidents: Incidents) -> None:
 
 
 def fit_step(plan: Plan, step: Step, drawn: Drawn, shared: dict[Step, SharedFit]) -> Outcome:
-    data, own = drawn.data, np.array if step.may_edit_input else np.asarray
+    data, own = drawn.forms[step.form], _copy if step.may_edit_input else _unchanged
     model: AlgorithmProtocol = step.builder.build(drawn.key, data.supplies)
     if plan.on_libraries:
         use_libraries(model)
@@ -97,4 +99,14 @@ def fit_step(plan: Plan, step: Step, drawn: Drawn, shared: dict[Step, SharedFit]
         outcome.p = positive_column(posteriors)
         if is_base:
             shared[step] = SharedFit(fitted, data, posteriors, own(data.X_train))
+    elif plan.wants_ranks and step.gives_scores:
+        outcome.p = scores_from(cast(GivesScores, model), own(data.X_test))
     return outcome
+
+
+def _copy(array: Array) -> Array:
+    return array.copy()
+
+
+def _unchanged(array: Array) -> Array:
+    return array

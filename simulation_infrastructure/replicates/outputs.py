@@ -1,5 +1,6 @@
 """What a DGP or an algorithm returns, and its checks, which are compiled as they run so often."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from simulation_infrastructure.metrics import kernels
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
-from simulation_infrastructure.protocols import GivesPosteriors, Split, Supplies
+from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, Split, Supplies
 
 
 class ContractError(ValueError):
@@ -36,6 +37,7 @@ class Outcome:
         self.error = error
         self.warnings: tuple[str, ...] = ()
         self.p: Floats = np.empty(0)
+        """The posterior of class 1, or else its score, where a metric needs it."""
 
 
 def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
@@ -43,6 +45,7 @@ def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
         X_train, X_test, y_train, y_test = drawn
     except (TypeError, ValueError):
         raise ContractError("sample must return X_train, X_test, y_train, y_test") from None
+    X_test = _aligned(X_test, X_train)
     X_train, y_train, train_positives = _checked_part("train", X_train, y_train)
     X_test, y_test, _ = _checked_part("test", X_test, y_test)
     if X_train.shape[1] != X_test.shape[1]:
@@ -52,7 +55,19 @@ def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
     return Dataset(X_train, X_test, y_train, y_test, train_positives, supplies)
 
 
+def _aligned(X_test: Floats, X_train: Floats) -> Floats:
+    """A test frame with its columns in the training frame's order."""
+    train, test = (list(getattr(X, "columns", ())) for X in (X_train, X_test))
+    if not (train and test) or train == test:
+        return X_test
+    if len(set(train)) < len(train) or Counter(train) != Counter(test):
+        raise ContractError(f"X_train has the columns {train}, but X_test has {test}")
+    return X_test[train]
+
+
 def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints, int]:
+    if type(X) is not np.ndarray and np.ma.is_masked(X):
+        raise ContractError(f"X_{part} has masked values. Fill them in, or drop their rows")
     X = np.ascontiguousarray(X, dtype=np.float64)
     if X.ndim != 2 or not X.size:
         raise ContractError(
@@ -69,6 +84,8 @@ def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints, int]:
 
 
 def _as_labels(what: str, given: Ints, rows: int) -> Ints:
+    if type(given) is not np.ndarray and np.ma.is_masked(given):
+        raise ContractError(f"{what} has masked values, but labels must be 0 or 1")
     values = np.asarray(given)
     if values.shape != (rows,):
         raise ContractError(f"{what} has shape {values.shape}, not {(rows,)}")
@@ -115,6 +132,15 @@ def positive_column(posteriors: Floats) -> Floats:
         fault = "holds NaN" if has_nan else "has rows that are negative or do not sum to 1"
         raise ContractError(f"predict_proba's result {fault}")
     return positive
+
+
+def scores_from(model: GivesScores, X: Floats) -> Floats:
+    scores = np.array(model.decision_function(X), dtype=np.float64)
+    if scores.shape not in ((len(X),), (len(X), 1)):
+        raise ContractError(f"decision_function's result has shape {scores.shape}, not {(len(X),)}")
+    if np.isnan(scores).any():
+        raise ContractError("decision_function's result holds NaN")
+    return scores.ravel()
 
 
 def checked_truth(given: Floats, rows: int) -> Floats:

@@ -41,6 +41,7 @@ class Scorer:
             trained = sum(fold.n_training for fold in folds)
             positives = sum(fold.train_positives for fold in folds)
             outcomes = {s: _pooled([fold.outcomes[s] for fold in folds]) for s in plan.steps}
+        self._folds = [] if plan.pools_ranks or len(folds) == 1 else folds
         facts = (trained / len(folds), positives / trained, np.count_nonzero(y) / len(y))
         rows = []
         for algorithm in plan.algorithms:
@@ -67,13 +68,19 @@ class Scorer:
         if reference is not None and reference.error is not None:
             if self._plan.measures_iloss and step.gives_posteriors:
                 warnings.warn(f"the iloss reference failed: {reference.error}", stacklevel=1)
-        elif reference is not None and len(reference.p):
+        elif reference is not None and algorithm.reference.gives_posteriors:
             predictions.reference = reference.labels, reference.p
-        return (*outcome.counts, *[self._value(m, step, predictions) for m in self._measured])
+        return (*outcome.counts, *[self._value(m, algorithm, predictions) for m in self._measured])
 
-    def _value(self, metric: Metric, step: Step, predictions: Predictions) -> float:
-        if metric.needs_posteriors and not step.gives_posteriors:
+    def _value(
+        self, metric: Metric, algorithm: PlannedAlgorithm, predictions: Predictions
+    ) -> float:
+        step = algorithm.step
+        is_ranked = step.gives_scores and algorithm.ranks_by_scores and metric.only_ranks
+        if metric.needs_posteriors and not (step.gives_posteriors or is_ranked):
             return math.nan
+        if metric.only_ranks and self._folds:
+            return self._within_folds(metric, step)
         if metric.function is None:
             return float(getattr(predictions, metric.family)(**metric.arguments))
         given = predictions.p if metric.needs_posteriors else predictions.labels
@@ -85,6 +92,20 @@ class Scorer:
             warnings.warn(f"the metric {metric.name} raised {cause}", stacklevel=1)
             return math.nan
         return value if math.isfinite(value) else math.nan
+
+    def _within_folds(self, metric: Metric, step: Step) -> float:
+        """Scores of different fits cannot be compared (Forman and Scholz, 2010).
+
+        AUC is over the pairs within each fold, and average precision a mean over the folds.
+        """
+        total = weights = 0.0
+        for fold in self._folds:
+            y, outcome = fold.y_test, fold.outcomes[step]
+            value = getattr(self._predictions(y, outcome.labels, outcome.p), metric.family)()
+            if not math.isnan(value):
+                weight = int(y.sum()) * int((1 - y).sum()) if metric.family == "auc" else 1
+                total, weights = total + weight * value, weights + weight
+        return total / weights if weights else math.nan
 
 
 def _pooled(folds: Sequence[Outcome]) -> Outcome:

@@ -17,13 +17,25 @@ _Finding = tuple[str, str, str]
 
 def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
     return [
-        *filter(None, [scenario.stopping_note]),
         *failure_notes(scenario),
         *_grouped(_gaps(scenario, metrics)),
         *_grouped(_warnings(scenario)),
         *_grouped(_references(scenario, metrics)),
+        *filter(None, [scenario.stopping_note]),
+        *ranking_notes(scenario, metrics),
         *scenario.notes,
     ]
+
+
+def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[str]:
+    names = [metric.name for metric in metrics if metric.only_ranks]
+    if names and scenario.folds:
+        yield (
+            f"For {listed(names)}, the folds are pooled, which compares the scores of different "
+            "fits and can mislead. In a new folder, compare ranks rows only within a fold."
+            if scenario.pools_ranks
+            else f"For {listed(names)}, rows are ranked only within a fold."
+        )
 
 
 def _grouped(findings: Iterable[_Finding]) -> list[str]:

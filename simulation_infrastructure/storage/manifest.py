@@ -5,6 +5,7 @@ import json
 import math
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -30,7 +31,7 @@ from simulation_infrastructure.records import (
 from simulation_infrastructure.storage.blocks import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
 
-FORMAT, FORMAT_VERSION = "imbsim", 1
+FORMAT, FORMAT_VERSION = "imbsim", 2
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
 
 Spec = dict[str, object]
@@ -88,6 +89,7 @@ class AlgorithmEntry(Struct):
     reference: str | None
     spec: Spec
     reference_spec: Spec
+    gives_scores: bool = False
 
     def record(self) -> AlgorithmRecord:
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))
@@ -105,6 +107,7 @@ class ScenarioEntry(Struct):
     spec: Spec
     algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
     stopping_note: str = ""
+    pools_ranks: bool = True
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]
@@ -130,6 +133,18 @@ class Manifest(Struct):
     scenarios: list[ScenarioEntry]
     run_id: str
     factor_columns: dict[str, str]
+
+    def continued_by(self, plan: Plan) -> Plan:
+        """With ranking metrics computed as the stored ones were."""
+        stored = [a for s in self.scenarios if s.name == plan.name for a in s.algorithms]
+        unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
+        return replace(
+            plan,
+            algorithms=tuple(
+                replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
+            ),
+            pools_ranks=plan.pools_ranks or any(s.pools_ranks for s in self.scenarios),
+        )
 
     def measured(self) -> tuple[Metric, ...]:
         """A user's metric comes without its function, which only replay loads."""
@@ -228,10 +243,10 @@ def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:
 def _convert(path: Path, content: object) -> Manifest:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path} is not an imbsim manifest. Use another folder.")
-    if content.get("format_version") != FORMAT_VERSION:
+    if content.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{path} has format version {content.get('format_version')!r}, and this imbsim reads "
-            f"version {FORMAT_VERSION}. A newer format needs a newer imbsim: upgrade to open it."
+            f"versions 1 to {FORMAT_VERSION}. A newer format needs a newer imbsim."
         )
     try:
         manifest = msgspec.convert(content, Manifest)

@@ -38,7 +38,8 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
     )
     for title in rebuild.edited:
         warn(f"{title} has been edited since the run")
-    return Plan(scenario, source, algorithms, metrics, manifest.seed, manifest.engine)
+    plan = Plan(scenario, source, algorithms, metrics, manifest.seed, manifest.engine)
+    return manifest.continued_by(plan)
 
 
 _MAKERS: dict[str, Callable[..., object]] = {"path": Path, "array": np.array}

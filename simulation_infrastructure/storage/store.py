@@ -82,7 +82,7 @@ class Store:
         built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
         unasked = built_in - {metric.name for metric in plans[0].metrics}
         extra = tuple(m for m in self._stored.measured() if m.name in unasked and m.needs != COUNTS)
-        return [replace(plan, metrics=plan.metrics + extra) for plan in plans]
+        return [self._stored.continued_by(replace(p, metrics=p.metrics + extra)) for p in plans]
 
     def blocks(self, record: StudyRecord, plans: Sequence[Plan]) -> Iterator[tuple[str, Block]]:
         """Refuse a clash, then give every stored block with its scenario's name.

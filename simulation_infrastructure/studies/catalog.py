@@ -34,7 +34,7 @@ ALGORITHMS: dict[str, type] = {
         *(algorithms.LR, algorithms.SMOTE, algorithms.ClassWeights),
         *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
         *(algorithms.RUS, algorithms.ROS, algorithms.Resampling),
-        *(algorithms.Threshold, algorithms.Bayes),
+        *(algorithms.Threshold, algorithms.Bayes, algorithms.Unencoded),
     )
 }
 

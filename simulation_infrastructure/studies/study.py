@@ -45,6 +45,7 @@ class Study:
     published: str = ""
     view: View = field(default_factory=View)
     stop: StoppingRule | None = None
+    pools_ranks: bool = False
     origin: str = ""
     """The study file, for error messages."""
 
@@ -130,7 +131,12 @@ class Study:
                 "cross-validation has no MCSE to run until. Set the replicates instead."
             )
         seed = None if self.seed is None else int(self.seed)
-        return [replace(p, metrics=self.metrics, seed=seed, engine=self.engine) for p in plans]
+        return [
+            replace(
+                p, metrics=self.metrics, seed=seed, engine=self.engine, pools_ranks=self.pools_ranks
+            )
+            for p in plans
+        ]
 
 
 def load_metrics(

@@ -170,3 +170,16 @@ def test_without_predict_proba_metrics_are_not_available(simulate, plain_algorit
     assert [cell.strip() == "n/a" for cell in line.split("|")[2:-1]] == [False, True, True]
     assert "iloss and auc of Plain (no predict_proba)" in repr(results)
     assert results.summary()[["failed", "undefined"]].eq(0).all(axis=None)
+
+
+def test_a_dgp_may_reuse_its_arrays(simulate, plain_dgp):
+    buffers = plain_dgp().sample(0)
+
+    class Reusing(plain_dgp):
+        def sample(self, seed):
+            for buffer, part in zip(buffers, super().sample(seed), strict=True):
+                buffer[:] = part
+            return buffers
+
+    fresh, reused = (simulate(LR, d, replicates=30, workers=1).rows() for d in (plain_dgp, Reusing))
+    assert reused.tp.equals(fresh.tp)

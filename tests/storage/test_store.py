@@ -94,7 +94,9 @@ def test_a_manifest_of_format_1_is_written_back_as_it_was():
     before = json.loads((FIXTURES / "format-1" / "manifest.json").read_text())
     after = json.loads(read_manifest(FIXTURES / "format-1", pytest.fail).encode())
     assert {scenario.pop("stopping_note") for scenario in after["scenarios"]} == {""}
-    assert after == before
+    assert {scenario.pop("pools_ranks") for scenario in after["scenarios"]} == {True}
+    assert not sum(a.pop("gives_scores") for s in after["scenarios"] for a in s["algorithms"])
+    assert after == before | {"format_version": 2}
 
 
 def test_a_later_algorithm_refits_only_its_iloss_reference(simulate, out, fits):
@@ -187,7 +189,7 @@ def test_rows_of_another_run_are_never_mixed_in(simulate, tmp_path, out):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format_version=2), "needs a newer imbsim"),
+        (lambda m: m.update(format_version=3), "needs a newer imbsim"),
         (lambda m: m.update(format="npm"), "not an imbsim manifest"),
         (lambda m: m.update(seed="7"), "damaged"),
         (lambda m: m.pop("sources"), "damaged.*`sources`"),

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.metrics import recall_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -28,9 +28,9 @@ def test_metrics_are_of_the_pooled_predictions_as_scikit_learn_makes_them():
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), model)
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     p = cross_val_predict(pipeline, X, y, cv=folds, method="predict_proba")[:, 1]
-    summary = compare(frame, LR, metrics=["recall", "auc"], quiet=True).summary()
+    summary = compare(frame, LR, metrics=["recall", "brier"], quiet=True).summary()
     assert summary["mean"].tolist() == pytest.approx(
-        [recall_score(y, p > 0.5), roc_auc_score(y, p)]
+        [recall_score(y, p > 0.5), np.mean((p - y) ** 2)]
     )
 
 

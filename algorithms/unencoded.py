@@ -1,0 +1,51 @@
+"""Asking for the user's table as it is."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from algorithms.correction import TrainingCorrection
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import built_in
+
+
+@built_in
+@dataclass(eq=False)
+class Unencoded(TrainingCorrection):
+    """Under compare, the base gets the table's own columns as a data frame.
+
+    They are in the file's order, and neither imputed, scaled nor encoded. Categories have pandas'
+    `category` type, and dates are seconds since 1970. In a simulation this changes nothing.
+
+    Args:
+        base: A model that does its own preprocessing, or needs none.
+
+    Example:
+        >>> from sklearn.ensemble import HistGradientBoostingClassifier
+        >>> Unencoded(HistGradientBoostingClassifier()).name
+        'HistGradientBoostingClassifier'
+    """
+
+    @property
+    def name(self) -> str:
+        """The base's own, as this is no correction. It can be set."""
+        return str(vars(self).get("name", self._base_name))
+
+    @name.setter
+    def name(self, name: str) -> None:
+        vars(self)["name"] = name
+
+    def fit(self, X: Floats, y: Ints, **params: object) -> Self:
+        """Fit the base.
+
+        Args:
+            X: The training rows, which the base gets as they are.
+            y: Their classes.
+            **params: Passed to the base's `fit`.
+        """
+        fitted = self._fresh_base()
+        fitted.fit(X, y, **params)
+        self._fitted = fitted
+        return self
+
+    def _takes_raw_table(self) -> None:
+        """See `protocols.TakesRawTable`."""
