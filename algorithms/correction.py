@@ -1,6 +1,5 @@
 """What corrections share: each wraps a base learner, and acts before its fit or after it."""
 
-import copy
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -9,8 +8,9 @@ from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
-from algorithms.inputs import as_features, as_labels
+from algorithms.inputs import Columns, as_labels, as_table, check_columns, column_names, take_rows
 from algorithms.logistic import LR
+from algorithms.models import copy_of, may_give_posteriors
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
@@ -32,11 +32,15 @@ class Correction:
     base: Learner | type[Learner] = field(default_factory=LR)
 
     _on_libraries = False
+    _columns = cast(Columns, None)
 
     def __post_init__(self) -> None:
         if isinstance(self.base, type):
             self.base = self.base()
-        if type(self.base) is not LR and not offers(self.base, Learner):
+        # The class is asked too, as a stacker's predict appears only with its fit.
+        if type(self.base) is not LR and not (
+            offers(self.base, Learner) or offers(type(self.base), Learner)
+        ):
             raise InputError(f"base must be a classifier with fit and predict, got {self.base!r}.")
 
     @property
@@ -68,7 +72,7 @@ class Correction:
         It has whichever abilities the correction's constructor asked of the base.
         """
         if type(self.base) is not LR:
-            return copy.deepcopy(self.base)
+            return copy_of(self.base)
         fresh = object.__new__(LR)
         vars(fresh).update(vars(self.base))
         return fresh
@@ -85,12 +89,30 @@ class TrainingCorrection(Correction):
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""
+        if self._columns is not None:
+            check_columns(X, self._columns)
         return np.asarray(self._fitted.predict(X))
 
     @property
     def predict_proba(self) -> Callable[[Floats], Floats]:
         """The base's method. Like it, this is absent where the base gives no posteriors."""
-        return cast(GivesPosteriors, getattr(self, "_fitted", self.base)).predict_proba
+        return self._passed_on("predict_proba")
+
+    @property
+    def decision_function(self) -> Callable[[Floats], Floats]:
+        """The base's method. Like it, this is absent where the base gives no such scores."""
+        return self._passed_on("decision_function")
+
+    def _passed_on(self, name: str) -> Callable[[Floats], Floats]:
+        method: Callable[[Floats], Floats] = getattr(getattr(self, "_fitted", self.base), name)
+        if (columns := self._columns) is None:
+            return method
+
+        def checked(X: Floats) -> Floats:
+            check_columns(X, columns)
+            return method(X)
+
+        return checked
 
 
 @dataclass(eq=False)
@@ -103,11 +125,8 @@ class PosteriorCorrection(Correction, ABC):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if type(self.base) is not LR and not offers(self.base, GivesPosteriors):
-            raise InputError(
-                f"{self._own_name} needs posteriors, but its base {self._base_name} has no "
-                "predict_proba. Add one, or wrap the base in CalibratedClassifierCV."
-            )
+        if type(self.base) is not LR and not may_give_posteriors(_source_of_posteriors(self.base)):
+            raise self._lack_of_posteriors()
         check_seed(self.random_state)
         if self.cv is not None:
             check_integer("cv", self.cv, 2)
@@ -116,20 +135,30 @@ class PosteriorCorrection(Correction, ABC):
         """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
         fitted = self._fresh_base()
         fitted.fit(X, y)
+        if not offers(fitted, GivesPosteriors):
+            raise self._lack_of_posteriors()
         return self.fit_on_base(fitted, X, y)
 
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> Self:
         """As `fit`, where `fitted` is the base already fitted on this `X` and `y`."""
         y, self._counts = as_labels(y, len(X))
-        self._fitted = fitted
+        self._fitted, self._columns = fitted, column_names(X)
         self._settle(X, y)
         return self
+
+    def _lack_of_posteriors(self) -> InputError:
+        return InputError(
+            f"{self._own_name} needs posteriors, but its base {self._base_name} has no "
+            "predict_proba. Add one, or wrap the base in CalibratedClassifierCV."
+        )
 
     @abstractmethod
     def _settle(self, X: Floats, y: Ints) -> None:
         """Fix whatever the correction learns from the training set."""
 
     def _posteriors(self, X: Floats, fitted: GivesPosteriors | None = None) -> Floats:
+        if self._columns is not None:
+            check_columns(X, self._columns)
         source = self._fitted if fitted is None else fitted
         posteriors = np.ascontiguousarray(source.predict_proba(X), dtype=np.float64)
         if posteriors.shape != (len(X), len(self._counts)):
@@ -145,21 +174,46 @@ class PosteriorCorrection(Correction, ABC):
     def _tuning_posteriors(self, X: Floats, y: Ints) -> Floats:
         """The base's posteriors of the training rows: out of fold, if `cv` asks for that."""
         if self.cv is None:
-            return self._posteriors(X)
+            posteriors = self._posteriors(X)
+            if _may_memorise(self.base):
+                warn_if_perfect(posteriors, y, stacklevel=6)
+            return posteriors
         if min(self._counts) == 1:
             warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=5)
             return self._posteriors(X)
-        X = as_features(X)
+        X = as_table(X)
         shuffled = generator(self.random_state).permutation(len(y))
         folds = np.empty(len(y), np.int64)
         folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % self.cv
         posteriors = np.empty((len(y), len(self._counts)))
         for fold in range(min(self.cv, len(y))):
-            held_out = folds == fold
+            kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             fitted = self._fresh_base()
-            fitted.fit(X[~held_out], y[~held_out])
-            posteriors[held_out] = self._posteriors(X[held_out], fitted)
+            fitted.fit(take_rows(X, kept), y[kept])
+            posteriors[held_out] = self._posteriors(take_rows(X, held_out), fitted)
         return posteriors
+
+
+def _source_of_posteriors(learner: object) -> object:
+    while isinstance(learner, TrainingCorrection) and not offers(learner, GivesPosteriors):
+        learner = learner.base
+    return learner
+
+
+def _may_memorise(learner: object) -> bool:
+    """LR fits perfectly only where the classes really are separable."""
+    while isinstance(learner, Correction):
+        learner = learner.base
+    return type(learner) is not LR
+
+
+def warn_if_perfect(posteriors: Floats, y: Ints, stacklevel: int) -> None:
+    if np.all(posteriors.argmax(axis=1) == y):
+        warnings.warn(
+            "the base fits its training rows perfectly, which leaves nothing to tune on; "
+            "cv=5 would tune out of fold",
+            stacklevel=stacklevel,
+        )
 
 
 def check_seed(random_state: int | None) -> None:

@@ -1,6 +1,7 @@
 """The rebalancing rules as a scikit-learn meta-estimator."""
 
-from typing import Self
+import math
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +12,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from algorithms.correction import warn_if_perfect
+from algorithms.models import may_give_posteriors
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.protocols import Params
+from simulation_infrastructure.protocols import GivesPosteriors, Params, offers
 
 _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 
@@ -24,6 +27,12 @@ class _GivenPosteriors:
 
     def predict_proba(self, X: Floats) -> Floats:
         return X
+
+
+def _lack_of_posteriors(estimator: object) -> InputError:
+    return InputError(
+        f"{type(estimator).__name__} has no predict_proba. Wrap it in CalibratedClassifierCV."
+    )
 
 
 class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,11 +86,8 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     def fit(self, X: object, y: ArrayLike | None) -> Self:
         """Fit on `X`, in any form that the estimator takes, and the labels `y`. Return self."""
         rule, estimator = self._new_rule(), clone(self._estimator)
-        if not hasattr(estimator, "predict_proba"):
-            raise InputError(
-                f"{type(estimator).__name__} has no predict_proba. "
-                "Wrap it in CalibratedClassifierCV."
-            )
+        if not may_give_posteriors(estimator):
+            raise _lack_of_posteriors(estimator)
         if y is None:
             raise InputError("this estimator requires y to be passed, but the target y is None.")
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
@@ -95,8 +101,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             )
 
         estimator.fit(X, y)
+        if not offers(estimator, GivesPosteriors):
+            raise _lack_of_posteriors(estimator)
         if self.cv is None or self.strength is not None:
-            posteriors = estimator.predict_proba(X)
+            posteriors = estimator.predict_proba(cast(Floats, X))
+            # Logistic regression fits perfectly only where the classes really are separable.
+            if self.strength is None and type(estimator) is not LogisticRegression:
+                warn_if_perfect(np.asarray(posteriors), labels, stacklevel=3)
         else:
             posteriors = cross_val_predict(estimator, X, y, cv=self.cv, method="predict_proba")
         self._rule = rule.fit_on_base(_GivenPosteriors(), posteriors, labels)
@@ -134,6 +145,11 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     @property
     def _estimator(self) -> BaseEstimator:
         return LogisticRegression() if self.estimator is None else self.estimator
+
+    def _stalling_ratio(self) -> float:
+        if self.rule != "RMT":
+            return math.inf
+        return RMT(strength=self.strength, tuner=self.tuner)._stalling_ratio()
 
     def _new_rule(self) -> TIR | TPlugIn | RMT | Rebalance:
         options: Params = {"strength": self.strength, "tuner": self.tuner}

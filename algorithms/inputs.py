@@ -1,10 +1,70 @@
 """Checks on the arrays that an algorithm is given. The kernels index them without bounds checks."""
 
+import sys
+from typing import TYPE_CHECKING, TypeGuard, cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Columns = list[str] | None
+
+
+def is_frame(X: object) -> "TypeGuard[DataFrame]":
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(X, pandas.DataFrame)
+
+
+def as_table(X: Floats) -> Floats:
+    """Rows that `take_rows` can choose from. A data frame stays as it is, for the base to read."""
+    return X if type(X) is not np.ndarray and is_frame(X) else as_features(X)
+
+
+def take_rows(X: Floats, rows: Ints) -> Floats:
+    if type(X) is np.ndarray:
+        return X.take(rows, axis=0)
+    return cast(Floats, cast("DataFrame", X).take(rows).reset_index(drop=True))
+
+
+def text_columns(X: object) -> list[str]:
+    """Those of a data frame that hold text, categories or anything else but numbers."""
+    if not is_frame(X):
+        return []
+    return [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
+
+
+def named_like(X: object, values: Floats) -> Floats:
+    """`values` under the column names of `X`, if that is a data frame."""
+    return cast(Floats, type(X)(values, columns=X.columns)) if is_frame(X) else values
+
+
+def column_names(X: object) -> Columns:
+    """As in scikit-learn, only names that are all text count."""
+    if type(X) is np.ndarray:
+        return None
+    names = list(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_columns(X: object, fitted: list[str]) -> None:
+    given = column_names(X)
+    if given is None or given == fitted:
+        return
+    unseen = [name for name in given if name not in fitted]
+    missing = [name for name in fitted if name not in given]
+    faults = [
+        f"{names} are {how}" for names, how in ((unseen, "new"), (missing, "missing")) if names
+    ]
+    raise InputError(
+        "the feature names of X must be those of the fit, in the same order, but "
+        f"{' and '.join(faults) or 'their order differs'}. Pass X[{fitted}]."
+    )
 
 
 def as_features(X: ArrayLike, n_features: int | None = None) -> Floats:

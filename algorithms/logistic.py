@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from algorithms.inputs import as_features, as_labels
+from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
 from algorithms.kernels import logistic as kernels
 from simulation_infrastructure.errors import InputError, check_number
 from simulation_infrastructure.numerics import Floats, Ints
@@ -61,6 +61,7 @@ class LR:
 
     name = "LR"
     _on_libraries = False
+    _columns = cast(Columns, None)
     _library_model = cast("BaseEstimator | None", None)
 
     def __init_subclass__(cls) -> None:
@@ -78,6 +79,7 @@ class LR:
             y: Each row's class: 0, 1 and so on.
             sample_weight: Each row's weight, 0 or more. None is 1 for all.
         """
+        self._columns = column_names(X)
         X = as_features(X)
         y, counts = as_labels(y, len(X))
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
@@ -103,6 +105,8 @@ class LR:
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""
+        if self._columns is not None:
+            check_columns(X, self._columns)
         if self._library_model is not None:
             return np.asarray(self._library_model.predict(as_features(X)))
         X = as_features(X, len(self._coefficients) - 1)
@@ -113,6 +117,8 @@ class LR:
 
     def predict_proba(self, X: Floats) -> Floats:
         """The posteriors, with a row for each row of `X` and a column for each class."""
+        if self._columns is not None:
+            check_columns(X, self._columns)
         if self._library_model is not None:
             return np.asarray(self._library_model.predict_proba(as_features(X)))
         X = as_features(X, len(self._coefficients) - 1)

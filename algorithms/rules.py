@@ -1,17 +1,15 @@
 """Posterior rebalancing (Krasanakis et al., 2017): the general rule, TIR, TPlugIn and RMT."""
 
 import math
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from algorithms.correction import Correction, PosteriorCorrection
+from algorithms.correction import PosteriorCorrection, TrainingCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
-from algorithms.logistic import LR
 from algorithms.tuning import TUNERS, Blend, Strengths
 from simulation_infrastructure.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.recalls import entropy
@@ -30,6 +28,10 @@ FUNCTIONS: dict[str, RebalanceFunction] = {
 
 # At a strength of 1, t = 1 - f gives every row the same scores.
 _JUST_UNDER_ONE = 1 - 1e-6
+
+# RMT's best m is near 1, and Algorithm 1 starts in steps of 10. Where those all tie, it zooms in on
+# the class ratio, from where a high ratio leaves 1 out of reach.
+_RATIO_THAT_STALLS_RMT = 25.0
 
 
 @dataclass(eq=False)
@@ -65,12 +67,6 @@ class _Rule(PosteriorCorrection):
             self.strength_ = float(self.strength)
             return
         posteriors = self._softened(self._tuning_posteriors(X, y))
-        if self.cv is None and _may_memorise(self.base) and np.all(posteriors.argmax(axis=1) == y):
-            warnings.warn(
-                "the base fits its training rows perfectly, which leaves nothing to tune on; "
-                "cv=5 would tune out of fold",
-                stacklevel=4,
-            )
         self._orient(posteriors, y)
         self.strength_ = TUNERS[self.tuner](
             self._blend(posteriors), y, self._strengths(), not self._on_libraries
@@ -91,13 +87,6 @@ class _Rule(PosteriorCorrection):
 
     @abstractmethod
     def _strengths(self) -> Strengths: ...
-
-
-def _may_memorise(learner: object) -> bool:
-    """LR fits perfectly only where the classes really are separable."""
-    while isinstance(learner, Correction):
-        learner = learner.base
-    return type(learner) is not LR
 
 
 def soften_as_published(posteriors: Floats) -> Floats:
@@ -337,3 +326,9 @@ class RMT(_Rule):
 
     def _strengths(self) -> Strengths:
         return Strengths(100.0, 200.0, self._ratio)
+
+    def _stalling_ratio(self) -> float:
+        is_searched = self.strength is None and self.tuner == "algorithm1"
+        # Over a base that was trained on balanced classes, the best m is near the ratio itself.
+        is_balanced = isinstance(self.base, TrainingCorrection)
+        return _RATIO_THAT_STALLS_RMT if is_searched and not is_balanced else math.inf

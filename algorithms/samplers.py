@@ -1,7 +1,5 @@
 """Corrections that reweigh or resample the training rows before the base sees them."""
 
-import copy
-import inspect
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,10 +8,20 @@ from typing import Self, cast
 
 import numpy as np
 
-from algorithms.correction import Learner, TrainingCorrection, check_seed, generator, seed_from
-from algorithms.inputs import as_features, as_labels, require_two_classes
+from algorithms.correction import TrainingCorrection, check_seed, generator, seed_from
+from algorithms.inputs import (
+    as_features,
+    as_labels,
+    as_table,
+    column_names,
+    named_like,
+    require_two_classes,
+    take_rows,
+    text_columns,
+)
 from algorithms.kernels.smote import find_neighbours, interpolate, uniforms
 from algorithms.logistic import LR
+from algorithms.models import copy_of, fit_weighted, weight_keyword
 from simulation_infrastructure.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Sampler, built_in, offers
@@ -25,8 +33,8 @@ class ClassWeights(TrainingCorrection):
     """The base, fitted with row weights n / (classes * rows in the row's class).
 
     Args:
-        base: A classifier whose fit takes sample_weight, a pipeline that ends in one, or its class.
-            LR by default. A copy of it is fitted.
+        base: A classifier whose fit takes sample_weight, or its class, or a pipeline, search,
+            voter or stacker of such. LR by default. A copy of it is fitted.
 
     Example:
         >>> import numpy as np
@@ -37,34 +45,25 @@ class ClassWeights(TrainingCorrection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keyword = "sample_weight" if type(self.base) is LR else _weight_keyword(self.base)
+        self._keyword = "sample_weight" if type(self.base) is LR else weight_keyword(self.base)
 
     def fit(self, X: Floats, y: Ints) -> Self:
         """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
         y, counts = as_labels(y, len(X))
         class_weights = np.array([len(y) / (len(counts) * count) for count in counts])
-        self._fitted = fitted = self._fresh_base()
-        fitted.fit(X, y, **{self._keyword: class_weights.take(y)})
+        self._fitted, self._columns = self._fresh_base(), column_names(X)
+        if type(self._fitted) is LR:
+            self._fitted.fit(X, y, class_weights.take(y))
+        else:
+            fit_weighted(self._fitted, X, y, class_weights.take(y), self._keyword)
         return self
-
-
-def _weight_keyword(learner: Learner | type[Learner]) -> str:
-    if hasattr(learner, "steps"):
-        step, final = learner.steps[-1]
-        return f"{step}__{_weight_keyword(final)}"
-    if "sample_weight" not in inspect.signature(learner.fit).parameters:
-        raise InputError(
-            f"ClassWeights needs a base whose fit takes sample_weight, and "
-            f"{type(learner).__name__}'s does not. ROS has much the same effect on any base."
-        )
-    return "sample_weight"
 
 
 @dataclass(eq=False)
 class _Sampler(TrainingCorrection, ABC):
     def fit(self, X: Floats, y: Ints) -> Self:
         """Resample the rows of `X` and their classes `y`, fit the base on them, and return self."""
-        X = as_features(X)
+        X, self._columns = as_table(X), column_names(X)
         X, y = self._resample(X, *as_labels(y, len(X)))
         self._fitted = self._fresh_base()
         self._fitted.fit(X, y)
@@ -118,6 +117,18 @@ class SMOTE(_RandomSampler):
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         require_two_classes("SMOTE", counts)
+        if type(X) is np.ndarray:
+            return self._interpolated(X, y, counts)
+        if text := text_columns(X):
+            raise InputError(
+                f"SMOTE interpolates between numbers, but the columns {text} hold text or "
+                "categories. Encode them first, or use ROS, or Resampled with imbalanced-learn's "
+                "SMOTENC."
+            )
+        values, y = self._interpolated(as_features(X), y, counts)
+        return named_like(X, values), y
+
+    def _interpolated(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         minority = int(counts[1] < counts[0])
         wanted = counts[1 - minority] - counts[minority]
         if wanted == 0:
@@ -144,11 +155,11 @@ class SMOTE(_RandomSampler):
 
     def _usable_neighbours(self, minority_rows: int) -> int:
         if minority_rows == 1:
-            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=4)
+            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=5)
         elif minority_rows <= self.k_neighbors:
             warnings.warn(
                 f"too few minority rows for {self.k_neighbors} neighbours, so SMOTE used fewer",
-                stacklevel=4,
+                stacklevel=5,
             )
         return min(self.k_neighbors, minority_rows - 1)
 
@@ -245,7 +256,7 @@ def _draw(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
 
 def _take(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
     rows = np.concatenate(parts)
-    return X.take(rows, axis=0), y.take(rows)
+    return take_rows(X, rows), y.take(rows)
 
 
 @built_in
@@ -281,8 +292,12 @@ class Resampled(_Sampler):
         return str(getattr(self.sampler, "name", type(self.sampler).__name__))
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        given, has_text = X, bool(text_columns(X))
+        if not has_text:
+            # imbalanced-learn would cut new rows down to a column's whole numbers.
+            X = named_like(given, as_features(X))
         try:
-            X, y = cast(Sampler, copy.deepcopy(self.sampler)).fit_resample(X, y)
+            X, y = cast(Sampler, copy_of(self.sampler)).fit_resample(X, y)
         except ValueError as error:
             # ADASYN raises this where the classes are already nearly equal.
             if "No samples will be generated" not in str(error):
@@ -290,6 +305,8 @@ class Resampled(_Sampler):
             warnings.warn(
                 "the sampler had no rows to add, so the data was used as is", stacklevel=3
             )
+        if has_text:
+            return X, y
         X = np.array(X, dtype=np.float64)
         _snap_categories(X, self.category_columns)
-        return X, y
+        return named_like(given, X), y

@@ -16,7 +16,12 @@ from simulation_infrastructure.published import STUDIES, find_study
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.runner import PoolSettings
-from simulation_infrastructure.studies.catalog import algorithms_of, as_study, describe
+from simulation_infrastructure.studies.catalog import (
+    algorithms_of,
+    as_study,
+    describe,
+    with_references,
+)
 from simulation_infrastructure.studies.files import StudyFile, plug_in_recipe
 from simulation_infrastructure.studies.grids import vary
 from simulation_infrastructure.studies.study import Study
@@ -64,6 +69,7 @@ def run(
     scenarios: Names | None = None,
     engine: str | None = None,
     data: str | Path | None = None,
+    references: Mapping[str, object] | None = None,
     baseline: str | None = None,
     margin: Margin | None = None,
     statistic: str | None = None,
@@ -88,6 +94,8 @@ def run(
         scenarios: The names of those to run.
         engine: "compiled", or "sklearn" for the libraries in place of our kernels.
         data: A folder with the paper's datasets, which are otherwise downloaded.
+        references: What ILoss is measured against, by algorithm: a model, or the name of another
+            algorithm. By default, the same learner with no correction.
         baseline: The algorithm that the others get paired verdicts against.
         margin: The difference that counts as equivalent: a number, or a dict by metric.
         statistic: "mean" or "median".
@@ -116,7 +124,7 @@ def run(
         study = find_study(name, data, scenarios, pool.progress)
     chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
     chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
-    return _results(chosen, pool, out)
+    return _results(with_references(chosen, references), pool, out)
 
 
 def compare(
@@ -130,6 +138,7 @@ def compare(
     metrics: MetricChoice | None = None,
     scenarios: Names | None = None,
     engine: str | None = None,
+    references: Mapping[str, object] | None = None,
     baseline: str | None = None,
     margin: Margin | None = None,
     statistic: str | None = None,
@@ -148,7 +157,7 @@ def compare(
         folds: Of the stratified cross-validation.
         study: A study file to take the algorithms, metrics and seed from.
         replicates: Repeats of the cross-validation, each with other folds.
-        seed, metrics, scenarios, engine, baseline, margin, statistic: As in `run`.
+        seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         workers, executor, scheduler, out, quiet: As in `run`.
         **reading: `target`, `positive` and the command line's other options for reading a file.
 
@@ -167,6 +176,7 @@ def compare(
     chosen = comparison_study(data, compared, folds, reading, pool.progress)
     chosen = file.settings(chosen.scenarios) if file else chosen
     chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
+    chosen = with_references(chosen, references)
     return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 
 

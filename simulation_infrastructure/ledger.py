@@ -1,5 +1,6 @@
 """One scenario's rows so far, and what is still missing."""
 
+import math
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulation_infrastructure.analysis.stopping import StoppingRule
+from simulation_infrastructure.metrics.counts import Counts
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import (
     COUNT_COLUMNS,
@@ -17,6 +19,9 @@ from simulation_infrastructure.records import (
     ScenarioRecord,
     column_names,
 )
+from simulation_infrastructure.reporting.document import listed
+
+_STALLED_LAG = 0.05
 
 
 class Job(NamedTuple):
@@ -111,7 +116,7 @@ class Ledger:
             source.folds,
             self.requested,
             [self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
-            self._reference_notes() + self._doubts(),
+            self._reference_notes() + self._stalling_notes() + self._doubts(),
             self.sample,
             self._stopping_note,
             self.plan.pools_ranks,
@@ -119,13 +124,15 @@ class Ledger:
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
         reference = algorithm.reference
-        listed = (other.name for other in self.plan.algorithms if other.step is reference)
+        rows = (
+            other.name for other in (algorithm, *self.plan.algorithms) if other.step is reference
+        )
         return AlgorithmRecord(
             algorithm.name,
             repr(algorithm.step.builder.recipe),
             dict(algorithm.factors),
             algorithm.step.gives_posteriors,
-            next(listed, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
+            next(rows, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
             self.rows(algorithm.name),
             algorithm.step.gives_scores and algorithm.ranks_by_scores,
         )
@@ -138,8 +145,31 @@ class Ledger:
             return []
         return [
             f"The iloss of {first.name} is 0 only because it is listed first and has no "
-            "uncorrected() method, which makes it its own reference."
+            "uncorrected() method. Add one, or name its reference."
         ]
+
+    def _stalling_notes(self) -> list[str]:
+        names = [a.name for a in self.plan.algorithms if self._may_have_stalled(a)]
+        if not names:
+            return []
+        return [
+            f"With a class this rare, Algorithm 1's grid can be too coarse for {listed(names)}, "
+            'and the search then stalls at a cut that misses it. tuner = "exact" tries every cut.'
+        ]
+
+    def _may_have_stalled(self, algorithm: PlannedAlgorithm) -> bool:
+        """Tuning aims at equal recalls, so a stall shows as a lag in the minority's."""
+        if math.isinf(algorithm.stalling_ratio):
+            return False
+        columns = self.rows(algorithm.name).columns
+        total = Counts(*(np.nansum(columns[name]) for name in COUNT_COLUMNS))
+        if not (total.tp + total.fn and total.tn + total.fp):
+            return False
+        share = np.nanmean(columns["train_prevalence"])
+        lag = total.tn / (total.tn + total.fp) - total.tp / (total.tp + total.fn)
+        if share > 0.5:
+            share, lag = 1 - share, -lag
+        return bool(1 - share >= algorithm.stalling_ratio * share and lag > _STALLED_LAG)
 
     def _sameness_notes(self) -> list[str]:
         """Chance does not give the same hits and misses ten times over."""

@@ -110,6 +110,13 @@ class SharesBaseFit(Protocol):
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object: ...
 
 
+class MayStall(Protocol):
+    """One of our rules whose search can be too coarse for a rare class."""
+
+    def _stalling_ratio(self) -> float:
+        """The class ratio from which it can. Infinite where its settings rule that out."""
+
+
 class Sampler(Protocol):
     """imbalanced-learn's kind. On its own, it stands in front of LR."""
 

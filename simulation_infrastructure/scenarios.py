@@ -1,6 +1,6 @@
 """A scenario: one DGP and the algorithms to compare on it. `scenarios` is the default study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
@@ -13,6 +13,7 @@ from simulation_infrastructure.planning.plan import (
     plan_source,
 )
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
+from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.protocols import DataSource, DGPProtocol, Params, is_bare_sampler
 
@@ -46,7 +47,9 @@ class SimulationScenario:
 
 
 def plan_scenario(
-    scenario: SimulationScenario, known: dict[object, tuple[PlannedAlgorithm, ...]]
+    scenario: SimulationScenario,
+    known: dict[object, tuple[PlannedAlgorithm, ...]],
+    references: Mapping[str, NamedReference],
 ) -> Plan:
     """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
     if not isinstance(scenario.name, str) or not scenario.name.strip():

@@ -1,5 +1,6 @@
 """A scenario made ready to run: validated, named, and reduced to its distinct fits."""
 
+import math
 import numbers
 import textwrap
 from collections import Counter
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.catalog import TRUTH, Metric
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
@@ -20,7 +21,7 @@ from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.columns import Form, form_for
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
-from simulation_infrastructure.planning.references import reference_of
+from simulation_infrastructure.planning.references import NamedReference, reference_of
 from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import (
@@ -31,6 +32,7 @@ from simulation_infrastructure.protocols import (
     GivesScores,
     HasTable,
     KnowsTruth,
+    MayStall,
     Params,
     SharesBaseFit,
     Split,
@@ -65,6 +67,8 @@ class PlannedAlgorithm:
     step: Step
     reference: Step
     declares_reference: bool
+    stalling_ratio: float
+    """The class ratio from which its tuning can stall."""
     ranks_by_scores: bool = True
     """False where stored rows have no AUC from scores, which new ones must then match."""
 
@@ -227,13 +231,27 @@ def plan_algorithms(
         for v, step in zip(algorithms, own, strict=True)
     ]
     names, planned = _distinct_names(given, algorithms), []
+    listed = {name: variant.recipe for name, variant in zip(names, algorithms, strict=True)}
     for name, variant, step in zip(names, algorithms, own, strict=True):
-        declared = reference_of(variant.recipe, steps.trials[step])
-        if declared and unencoded and step.form == "raw" != steps.form_for(declared):
-            declared = make_recipe(unencoded, {"base": declared})
-        reference = steps.of(declared) if declared else own[0]
-        planned.append(PlannedAlgorithm(name, variant.factors, step, reference, bool(declared)))
+        trial, declared = steps.trials[step], variant.reference
+        for key in keys_of(name, variant.factors):
+            if key in references:
+                title, recipe = references[key]
+                if (declared := listed.get(title, recipe)) is None:
+                    raise unknown(f"reference for {key}", title, listed)
+        declared = declared or reference_of(variant.recipe, trial)
+        with located(f"the iloss reference of {name}"):
+            reference = steps.of(declared) if declared else own[0]
+        ratio = trial._stalling_ratio() if offers(trial, MayStall) else math.inf
+        planned.append(
+            PlannedAlgorithm(name, variant.factors, step, reference, bool(declared), ratio)
+        )
     return tuple(planned)
+
+
+def keys_of(name: str, factors: Params) -> list[str]:
+    """What `references` may call an algorithm: its grid's name, and then its own."""
+    return [name.partition(f"({key}=")[0] for key in list(factors)[:1]] + [name]
 
 
 class _Steps:

@@ -73,6 +73,8 @@ class Variant:
     recipe: Recipe
     name: str | None = None
     factors: Params = field(default_factory=dict)
+    reference: Recipe | None = None
+    """ILoss's, where the user names one."""
 
     def titled(self, stem: str) -> str:
         """Such as LR(C=0.1)."""

@@ -2,12 +2,13 @@
 
 import sys
 from importlib import import_module
-from typing import cast
+from typing import NamedTuple, cast
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.planning.plugins import is_user_module
 from simulation_infrastructure.planning.recipes import (
     Recipe,
+    leaves,
     make_recipe,
     map_leaves,
     parameters_of,
@@ -15,17 +16,37 @@ from simulation_infrastructure.planning.recipes import (
 from simulation_infrastructure.protocols import (
     DeclaresReference,
     HasParams,
+    Params,
     is_bare_sampler,
     offers,
 )
 
 _MOST_LAYERS = 50
-_WEIGHTS = {"class_weight", "scale_pos_weight"}
+_CORRECTING_ARGUMENTS = {
+    *("class_weight", "priors", "class_prior", "fit_prior"),  # scikit-learn
+    *("scale_pos_weight", "class_weights", "auto_class_weights"),  # XGBoost and CatBoost
+    *("is_unbalance", "unbalance", "unbalanced_sets"),  # LightGBM, with its aliases
+    *("pos_bagging_fraction", "pos_sub_row", "pos_subsample", "pos_bagging"),
+    *("neg_bagging_fraction", "neg_sub_row", "neg_subsample", "neg_bagging"),
+}
+_CORRECTING_WRAPPERS = {
+    "TunedThresholdClassifierCV",
+    "FixedThresholdClassifier",
+    "RebalancedClassifier",
+}
+_GRIDS = {"param_grid", "param_distributions"}
 _PLAIN_ENSEMBLES = {
     "BalancedRandomForestClassifier": "RandomForestClassifier",
     "BalancedBaggingClassifier": "BaggingClassifier",
     "RUSBoostClassifier": "AdaBoostClassifier",
 }
+
+
+class NamedReference(NamedTuple):
+    """The user's choice: the algorithm called `title` if the scenario has one, else `recipe`."""
+
+    title: str
+    recipe: Recipe | None
 
 
 def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
@@ -81,34 +102,69 @@ def _is_sampler(value: object) -> bool:
 
 
 def _stripped(recipe: object) -> object:
-    """Without class weights and samplers, at any depth."""
+    """Without class weights, priors, samplers and moved cuts, at any depth."""
     if (
         not isinstance(recipe, Recipe)
         or recipe.prototype is not None
         or not offers(recipe.kind, HasParams)
     ):
         return recipe
-    kind = cast(type, recipe.kind)
-    params = {key: value for key, value in recipe.params.items() if key not in _WEIGHTS}
+    if recipe.kind.__name__ in _CORRECTING_WRAPPERS:
+        return _stripped(_wrapped(recipe))
+    params = {key: value for key, value in recipe.params.items() if _is_kept(recipe, key)}
     if "steps" in params:
         params["steps"] = [step for step in params["steps"] if not _is_sampler(step[1])]
-    samplers = {
-        name
-        for part in recipe.walk()
-        for name, step in part.params.get("steps", ())
-        if _is_sampler(step)
-    }
-    for name in params.keys() & {"param_grid", "param_distributions"}:
-        grids = params[name] if isinstance(params[name], list) else [params[name]]
-        params[name] = [
-            {
-                key: values
-                for key, values in grid.items()
-                if not {*key.split("__")} & (samplers | _WEIGHTS)
-            }
-            for grid in grids
-        ]
-    if kind.__name__ in _PLAIN_ENSEMBLES:
-        kind = getattr(import_module("sklearn.ensemble"), _PLAIN_ENSEMBLES[kind.__name__])
-        params = {key: value for key, value in params.items() if key in parameters_of(kind)[0]}
-    return Recipe(kind, map_leaves(_stripped, params))
+    for name in params.keys() & _GRIDS:
+        params[name] = _plain_grids(params[name], params.get("estimator"))
+    return Recipe(_plain_kind(recipe.kind), map_leaves(_stripped, params))
+
+
+def _wrapped(wrapper: Recipe) -> object:
+    default = import_module("sklearn.linear_model").LogisticRegression
+    return wrapper.params.get("estimator") or make_recipe(default)
+
+
+def _plain_kind(kind: type) -> type:
+    plain = _PLAIN_ENSEMBLES.get(kind.__name__)
+    return cast(type, getattr(import_module("sklearn.ensemble"), plain)) if plain else kind
+
+
+def _is_kept(model: Recipe, argument: str) -> bool:
+    plain = _plain_kind(model.kind)
+    is_accepted = plain is model.kind or argument in parameters_of(plain)[0]
+    return is_accepted and argument not in _CORRECTING_ARGUMENTS
+
+
+def _plain_grids(given: Params | list[Params], model: object) -> Params | list[Params]:
+    """A search's candidates for the stripped `model`, without those that choose a correction."""
+    grids = given if isinstance(given, (list, tuple)) else [given]
+    samplers = tuple(
+        f"{key}__"
+        for grid in grids
+        for key, values in grid.items()
+        if any(map(_is_sampler, leaves(values)))
+    )
+    plain = [
+        {
+            "__".join(path): values
+            for key, values in grid.items()
+            if not f"{key}__".startswith(samplers) and (path := _plain_path(model, key.split("__")))
+        }
+        for grid in grids
+    ]
+    return plain if grids is given else plain[0]
+
+
+def _plain_path(model: object, path: list[str]) -> list[str]:
+    """Where a nested argument is once `model` is stripped. Empty if it is gone."""
+    if not path or not isinstance(model, Recipe):
+        return [] if _CORRECTING_ARGUMENTS & {*path} else path
+    head, *rest = path
+    if model.kind.__name__ in _CORRECTING_WRAPPERS:
+        return _plain_path(_wrapped(model), rest) if head == "estimator" else []
+    members = [*model.params.get("steps", ()), *model.params.get("estimators", ())]
+    part = {**model.params, **dict(members)}.get(head)
+    if _is_sampler(part) or not _is_kept(model, head):
+        return []
+    inner = _plain_path(part, rest)
+    return [head, *inner] if inner or not rest else []

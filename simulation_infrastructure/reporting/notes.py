@@ -10,6 +10,8 @@ from simulation_infrastructure.records import ScenarioRecord
 from simulation_infrastructure.reporting.document import listed
 
 _MOST_CAUSES = 3
+# As a row of the table, and as a model that has none.
+_USUAL_REFERENCES = ("LR", "LR()")
 
 # The words before an algorithm's name, the name, and the words after it.
 _Finding = tuple[str, str, str]
@@ -20,7 +22,7 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
         *failure_notes(scenario),
         *_grouped(_gaps(scenario, metrics)),
         *_grouped(_warnings(scenario)),
-        *_grouped(_references(scenario, metrics)),
+        *_references(scenario, metrics),
         *filter(None, [scenario.stopping_note]),
         *ranking_notes(scenario, metrics),
         *scenario.notes,
@@ -96,11 +98,18 @@ def _warnings(scenario: ScenarioRecord) -> Iterator[_Finding]:
             yield "Other warnings from ", algorithm.name, f" in {_share(others, total, scenario)}."
 
 
-def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[_Finding]:
-    """Said only where the table's first row is not the reference of all."""
-    measured = [a for a in scenario.algorithms if a.gives_posteriors and a.reference]
-    is_obvious = all(a.reference == scenario.algorithms[0].name for a in measured)
-    if not is_obvious and any(metric.name == "iloss" for metric in metrics):
-        for a in measured:
-            if a.name != a.reference:
-                yield "The iloss of ", a.name, f" is measured against {a.reference}."
+def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
+    """One note on all those whose ILoss is not measured against LR."""
+    if all(metric.name != "iloss" for metric in metrics):
+        return []
+    own, others = [], defaultdict(list)
+    for a in scenario.algorithms:
+        if a.gives_posteriors and a.reference and a.reference not in _USUAL_REFERENCES:
+            (own if a.name == a.reference else others[a.reference]).append(a.name)
+    clauses = [
+        f"of {listed(names)} is measured against {reference}" for reference, names in others.items()
+    ]
+    if own:
+        whose = "it is its" if len(own) == 1 else "each is its"
+        clauses.append(f"of {listed(own)} is 0 by construction, as {whose} own reference")
+    return [f"The iloss {'; that '.join(clauses)}."] if clauses else []

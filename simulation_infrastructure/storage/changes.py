@@ -33,7 +33,30 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
             yield from own
             if has_iloss and new.gives_posteriors and not own:
                 where = f"the iloss reference of {where}"
-                yield from _differences(where, was.reference_spec, new.reference_spec)
+                yield from _differences(
+                    where, *map(_one_grid, (was.reference_spec, new.reference_spec))
+                )
+
+
+def _one_grid(spec: object) -> object:
+    """A grid in a list of its own, as format 1 may hold it, is that grid.
+
+    Only outside any model with a seed, since a seed follows from how the arguments are written.
+    """
+    match spec:
+        case {"class": str(kind), "params": dict(params)} if kind.endswith(
+            (":GridSearchCV", ":Pipeline")
+        ):
+            members = {name: _one_grid(value) for name, value in params.items()}
+            match members.get("param_grid"):
+                case [grid]:
+                    members["param_grid"] = grid
+            return {"class": kind, "params": members}
+        case {"tuple": list(items)}:
+            return {"tuple": _one_grid(items)}
+        case list():
+            return [_one_grid(item) for item in spec]
+    return spec
 
 
 def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:

@@ -27,7 +27,7 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
     # The references are planned as entries too, so that each is the one that was stored.
     specs = [entry.spec for entry in stored] + [entry.reference_spec for entry in stored]
     variants = [Variant(rebuild(spec), str(i)) for i, spec in enumerate(specs)]
-    planned = plan_algorithms(variants, source)
+    planned = plan_algorithms(variants, source, {})
     algorithms = tuple(
         replace(own, name=entry.name, factors=entry.factors, reference=reference.step)
         for entry, own, reference in zip(stored, planned, planned[len(stored) :], strict=False)

@@ -8,7 +8,7 @@ from typing import cast
 
 import algorithms
 import dgps
-from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.catalog import BUILT_IN as METRICS
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.plugins import load_object
@@ -18,7 +18,8 @@ from simulation_infrastructure.planning.recipes import (
     make_recipe,
     parameters_of,
 )
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario
+from simulation_infrastructure.planning.references import NamedReference
+from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario, as_algorithm
 from simulation_infrastructure.studies.grids import cross
 from simulation_infrastructure.studies.study import Study
 
@@ -71,6 +72,26 @@ def variants_of(given: object) -> list[Variant]:
 
 def algorithms_of(given: object) -> list[Variant]:
     return variants_of(DEFAULT_ALGORITHMS if given is None else given)
+
+
+def with_references(study: Study, given: object) -> Study:
+    """`given` holds, by algorithm, a model or the name of another algorithm or of a type."""
+    if given is None:
+        return study
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise InputError(f"references must be like {{'name': model}}, got {given!r}.")
+    return replace(study, references={name: _reference(name, m) for name, m in given.items()})
+
+
+def _reference(name: str, model: object) -> NamedReference:
+    title = model if isinstance(model, str) else ""
+    if title and title not in ALGORITHMS and ":" not in title:
+        return NamedReference(title, None)
+    with located(f"references[{name!r}]"):
+        variants = variants_of(model)
+        if len(variants) != 1:
+            raise InputError(f"a reference is one model, and this is {len(variants)}. Choose one.")
+    return NamedReference(title, as_algorithm(variants[0].recipe))
 
 
 def as_study(source: object, given_algorithms: object) -> Study:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size,
 Toml = dict[str, Any]
 
 _DGP_KEYS = ("type", "name", "params", "grid", "factors")
-_ALGORITHM_KEYS = ("type", "name", "params", "grid", "base")
+_ALGORITHM_KEYS = ("type", "name", "params", "grid", "base", "reference")
 
 
 def check_keys(table: Toml, valid: Sequence[str]) -> None:
@@ -59,7 +60,7 @@ class Entries:
         variants = []
         for where, table in tables_of(self._content, "algorithms"):
             with located(where):
-                variants += self._algorithm(table)
+                variants += self._with_reference(self._algorithm(table), table)
                 check_size(len(variants), MOST_ALGORITHMS, "algorithms")
         return variants
 
@@ -106,9 +107,18 @@ class Entries:
         check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
         return [_wrapped(base, variant) for base in bases for variant in own]
 
+    def _with_reference(self, variants: list[Variant], table: Toml) -> list[Variant]:
+        if "reference" not in table:
+            return variants
+        with located("reference"):
+            choices = self._bases(table["reference"], table)
+            return [replace(v, reference=_matching(choices, v).recipe) for v in variants]
+
     def _bases(self, base: object, wrapper: Toml) -> list[Variant]:
         """Another entry's name, a type, or a table like an entry."""
         if isinstance(base, dict):
+            if "reference" in base:
+                raise InputError("only a row of the table has a reference. Move it to the entry.")
             return self._algorithm(base)
         if not isinstance(base, str):
             raise InputError(f"this must be the name of another algorithm, got {base!r}.")
@@ -144,6 +154,19 @@ class Entries:
 def _name_in_file(table: Toml) -> str:
     own = str(table.get("type")).rpartition(":")[2]
     return str(table.get("name", f"{table['base']}+{own}" if "base" in table else own))
+
+
+def _matching(choices: list[Variant], variant: Variant) -> Variant:
+    """Of a reference with a grid, the one at the algorithm's own values."""
+    matches = [
+        c for c in choices if len(choices) == 1 or c.factors.items() <= variant.factors.items()
+    ]
+    if len(matches) != 1:
+        raise InputError(
+            f"this has a grid of {len(choices)} models, and a reference is one. "
+            "Give the algorithm the same grid values, or name a model without a grid."
+        )
+    return matches[0]
 
 
 def _wrapped(base: Variant, own: Variant) -> Variant:

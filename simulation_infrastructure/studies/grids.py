@@ -61,6 +61,7 @@ def vary(variant: Variant, grid: Mapping[str, object]) -> list[Variant]:
             variant.recipe.with_params(chosen),
             variant.name,
             {**variant.factors, **{key: label(value) for key, value in chosen.items()}},
+            variant.reference,
         )
         for chosen in combinations(grid)
     ]

@@ -17,6 +17,7 @@ from simulation_infrastructure.errors import (
     chosen_by_name,
     command_line,
     located,
+    unknown,
 )
 from simulation_infrastructure.metrics.catalog import (
     DEFAULT_METRICS,
@@ -25,8 +26,9 @@ from simulation_infrastructure.metrics.catalog import (
     resolve_metrics,
     split_list,
 )
-from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, keys_of
 from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.records import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
@@ -48,6 +50,7 @@ class Study:
     pools_ranks: bool = False
     origin: str = ""
     """The study file, for error messages."""
+    references: Mapping[str, NamedReference] = field(default_factory=dict)
 
     def adjusted(
         self,
@@ -120,7 +123,16 @@ class Study:
             if not isinstance(scenario, SimulationScenario):
                 raise InputError(f"expected a SimulationScenario, got {scenario!r}.")
         known: dict[object, tuple[PlannedAlgorithm, ...]] = {}
-        plans = [plan_scenario(scenario, known) for scenario in self.scenarios]
+        plans = [plan_scenario(scenario, known, self.references) for scenario in self.scenarios]
+        keys = {
+            key: None
+            for group in known.values()
+            for a in group
+            for key in keys_of(a.name, a.factors)
+        }
+        for key in self.references:
+            if key not in keys:
+                raise unknown("algorithm in references", key, keys)
         for name, count in Counter(plan.name for plan in plans).items():
             if count > 1:
                 raise InputError(
