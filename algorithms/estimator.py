@@ -1,7 +1,7 @@
 """The rebalancing rules as a scikit-learn meta-estimator."""
 
 import math
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ from algorithms.models import may_give_posteriors
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.protocols import GivesPosteriors, Params, offers
+from simulation_infrastructure.protocols import Params
 
 _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 
@@ -101,10 +101,10 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             )
 
         estimator.fit(X, y)
-        if not offers(estimator, GivesPosteriors):
+        if not hasattr(estimator, "predict_proba"):
             raise _lack_of_posteriors(estimator)
         if self.cv is None or self.strength is not None:
-            posteriors = estimator.predict_proba(cast(Floats, X))
+            posteriors = estimator.predict_proba(X)
             # Logistic regression fits perfectly only where the classes really are separable.
             if self.strength is None and type(estimator) is not LogisticRegression:
                 warn_if_perfect(np.asarray(posteriors), labels, stacklevel=3)

@@ -23,7 +23,7 @@ def is_frame(X: object) -> "TypeGuard[DataFrame]":
 
 def as_table(X: Floats) -> Floats:
     """Rows that `take_rows` can choose from. A data frame stays as it is, for the base to read."""
-    return X if type(X) is not np.ndarray and is_frame(X) else as_features(X)
+    return cast(Floats, X) if type(X) is not np.ndarray and is_frame(X) else as_features(X)
 
 
 def take_rows(X: Floats, rows: Ints) -> Floats:

@@ -8,7 +8,13 @@ from typing import Any, TypeVar, cast
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import GivesPosteriors, HasParams, Params, offers
+from simulation_infrastructure.protocols import (
+    GivesPosteriors,
+    HasParams,
+    Params,
+    TakesRawTable,
+    offers,
+)
 
 Model = TypeVar("Model")
 
@@ -55,6 +61,8 @@ def _grids(params: Params) -> list[Params]:
 
 def weight_keyword(model: Any) -> str | None:
     """The argument of `fit` that takes row weights. None where only metadata routing does."""
+    if offers(model, TakesRawTable):
+        return weight_keyword(vars(model)["base"])
     if hasattr(model, "steps"):
         step, final = model.steps[-1]
         inner = weight_keyword(final)
@@ -80,13 +88,14 @@ def weight_keyword(model: Any) -> str | None:
 
 def fit_weighted(model: Any, X: Floats, y: Ints, weights: Floats, keyword: str | None) -> None:
     """`keyword` is the model's `weight_keyword`."""
-    if keyword is not None and not (offers(model, HasParams) and _is_routing()):
+    consumer = vars(model)["base"] if offers(model, TakesRawTable) else model
+    if keyword is not None and not (offers(consumer, HasParams) and _is_routing()):
         model.fit(X, y, **{keyword: weights})
         return
     from sklearn import config_context
 
     with config_context(enable_metadata_routing=True):
-        _request_weights(model, is_scored=keyword == "sample_weight")
+        _request_weights(consumer)
         model.fit(X, y, sample_weight=weights)
 
 
@@ -96,12 +105,12 @@ def _is_routing() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def _request_weights(model: HasParams, is_scored: bool) -> None:
-    """Send the weights where they go without routing. A request that the user made stands."""
+def _request_weights(model: HasParams) -> None:
+    """Send the weights to each classifier, and to no transformer. The user's requests stand."""
     from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
     for part in (model, *model.get_params(deep=True).values()):
-        for method, is_wanted in (("fit", hasattr(part, "predict")), ("score", is_scored)):
+        for method, is_wanted in (("fit", hasattr(part, "predict")), ("score", True)):
             request = getattr(part, f"set_{method}_request", None)
             if request is None or "sample_weight" not in inspect.signature(request).parameters:
                 continue

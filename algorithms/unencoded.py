@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from algorithms.correction import TrainingCorrection
+from algorithms.inputs import column_names
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import built_in
 
@@ -44,7 +45,7 @@ class Unencoded(TrainingCorrection):
         """
         fitted = self._fresh_base()
         fitted.fit(X, y, **params)
-        self._fitted = fitted
+        self._fitted, self._columns = fitted, column_names(X)
         return self
 
     def _takes_raw_table(self) -> None:

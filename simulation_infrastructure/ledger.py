@@ -162,7 +162,7 @@ class Ledger:
         if math.isinf(algorithm.stalling_ratio):
             return False
         columns = self.rows(algorithm.name).columns
-        total = Counts(*(np.nansum(columns[name]) for name in COUNT_COLUMNS))
+        total = Counts(*(np.asarray(np.nansum(columns[name])) for name in COUNT_COLUMNS))
         if not (total.tp + total.fn and total.tn + total.fp):
             return False
         share = np.nanmean(columns["train_prevalence"])

@@ -60,7 +60,7 @@ def plan_scenario(
         kind = source.knows_truth, frozenset(source.columns.values())
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
-            known[key] = plan_algorithms(_variants(scenario), source, Unencoded)
+            known[key] = plan_algorithms(_variants(scenario), source, references, Unencoded)
         return Plan(scenario.name, source, known[key])
 
 

@@ -222,7 +222,10 @@ def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
 
 
 def plan_algorithms(
-    algorithms: Sequence[Variant], source: Source, unencoded: type | None = None
+    algorithms: Sequence[Variant],
+    source: Source,
+    references: Mapping[str, NamedReference],
+    unencoded: type | None = None,
 ) -> tuple[PlannedAlgorithm, ...]:
     steps = _Steps(source)
     own = [steps.of(variant.recipe) for variant in algorithms]
@@ -239,7 +242,10 @@ def plan_algorithms(
                 title, recipe = references[key]
                 if (declared := listed.get(title, recipe)) is None:
                     raise unknown(f"reference for {key}", title, listed)
-        declared = declared or reference_of(variant.recipe, trial)
+        if declared is None:
+            declared = reference_of(variant.recipe, trial)
+            if declared and unencoded and step.form == "raw" != steps.form_for(declared):
+                declared = make_recipe(unencoded, {"base": declared})
         with located(f"the iloss reference of {name}"):
             reference = steps.of(declared) if declared else own[0]
         ratio = trial._stalling_ratio() if offers(trial, MayStall) else math.inf

@@ -1,6 +1,7 @@
 """Finding ILoss's reference: the same learner with no correction at all."""
 
 import sys
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple, cast
 
@@ -103,11 +104,7 @@ def _is_sampler(value: object) -> bool:
 
 def _stripped(recipe: object) -> object:
     """Without class weights, priors, samplers and moved cuts, at any depth."""
-    if (
-        not isinstance(recipe, Recipe)
-        or recipe.prototype is not None
-        or not offers(recipe.kind, HasParams)
-    ):
+    if not isinstance(recipe, Recipe) or not _shows_its_arguments(recipe):
         return recipe
     if recipe.kind.__name__ in _CORRECTING_WRAPPERS:
         return _stripped(_wrapped(recipe))
@@ -116,7 +113,11 @@ def _stripped(recipe: object) -> object:
         params["steps"] = [step for step in params["steps"] if not _is_sampler(step[1])]
     for name in params.keys() & _GRIDS:
         params[name] = _plain_grids(params[name], params.get("estimator"))
-    return Recipe(_plain_kind(recipe.kind), map_leaves(_stripped, params))
+    return replace(recipe, kind=_plain_kind(recipe.kind), params=map_leaves(_stripped, params))
+
+
+def _shows_its_arguments(recipe: Recipe) -> bool:
+    return recipe.prototype is None and offers(recipe.kind, HasParams)
 
 
 def _wrapped(wrapper: Recipe) -> object:
@@ -144,7 +145,7 @@ def _plain_grids(given: Params | list[Params], model: object) -> Params | list[P
         for key, values in grid.items()
         if any(map(_is_sampler, leaves(values)))
     )
-    plain = [
+    plain: list[Params] = [
         {
             "__".join(path): values
             for key, values in grid.items()

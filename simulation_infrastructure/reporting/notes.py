@@ -102,7 +102,8 @@ def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str
     """One note on all those whose ILoss is not measured against LR."""
     if all(metric.name != "iloss" for metric in metrics):
         return []
-    own, others = [], defaultdict(list)
+    own: list[str] = []
+    others: dict[str, list[str]] = defaultdict(list)
     for a in scenario.algorithms:
         if a.gives_posteriors and a.reference and a.reference not in _USUAL_REFERENCES:
             (own if a.name == a.reference else others[a.reference]).append(a.name)

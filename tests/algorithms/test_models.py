@@ -30,6 +30,7 @@ from algorithms import (
     Resampled,
     Resampling,
     Threshold,
+    Unencoded,
 )
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, run
@@ -51,7 +52,6 @@ SEARCH = GridSearchCV(LogisticRegression(), {"C": [0.001, 0.1]}, cv=2)
         (VotingClassifier(MEMBERS, voting="soft"), "sample_weight"),
         (StackingClassifier(MEMBERS, cv=2), "sample_weight"),
         (SCALED, "lr__sample_weight"),
-        (GridSearchCV(SCALED, {"lr__C": [0.001, 0.1]}, cv=2), "lr__sample_weight"),
         (Pipeline([("scale", StandardScaler()), ("search", SEARCH)]), "search__sample_weight"),
     ],
 )
@@ -67,6 +67,18 @@ def test_class_weights_equal_a_weighted_fit_by_hand(model, keyword, routing):
 def test_class_weights_reach_models_that_only_routing_reaches(model):
     expected = clone(SCALED).fit(X, Y, lr__sample_weight=WEIGHTS).predict_proba(X_TEST)
     assert_allclose(ClassWeights(model).fit(X, Y).predict_proba(X_TEST), expected)
+
+
+def test_class_weights_on_a_search_over_a_pipeline():
+    model = GridSearchCV(clone(SCALED), {"lr__C": [0.001, 0.1]}, cv=2)
+    expected = clone(model).fit(X, Y, lr__sample_weight=WEIGHTS).predict_proba(X_TEST)
+    assert_allclose(ClassWeights(Unencoded(model)).fit(X, Y).predict_proba(X_TEST), expected)
+    with config_context(enable_metadata_routing=True):
+        model.estimator["scale"].set_fit_request(sample_weight=True)
+        found = ClassWeights(Unencoded(model)).fit(X, Y).predict_proba(X_TEST)
+        model.estimator["lr"].set_fit_request(sample_weight=True)
+        model.estimator["lr"].set_score_request(sample_weight=True)
+        assert_allclose(found, model.fit(X, Y, sample_weight=WEIGHTS).predict_proba(X_TEST))
 
 
 def test_class_weights_refuse_a_model_that_would_ignore_them():

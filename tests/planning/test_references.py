@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE as LibrarySMOTE  # noqa: N811
+from imblearn.over_sampling import SMOTE as LibrarySMOTE
 from imblearn.pipeline import Pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
