@@ -1,5 +1,7 @@
 """What ILoss is measured against: found, named by the user, shown and stored."""
 
+from copy import deepcopy
+
 import pandas as pd
 import pytest
 from imblearn.over_sampling import SMOTE as LibrarySMOTE
@@ -39,7 +41,7 @@ def text(results):
 
 def by_hand(model, reference):
     X, X_test, y, y_test = DGP.sample(0)
-    return iloss(y_test, *(m.fit(X, y).predict_proba(X_test) for m in (model, reference)))
+    return iloss(y_test, *(m.fit(X, y).predict_proba(X_test) for m in deepcopy((model, reference))))
 
 
 def search(first, candidates):
