@@ -129,6 +129,20 @@ class HasParams(Protocol):
     def get_params(self, deep: bool = True) -> Params: ...
 
 
+class ClonesItself(Protocol):
+    """A model that says how scikit-learn's `clone` is to copy it."""
+
+    def __sklearn_clone__(self) -> object: ...
+
+
+class Splitter(Protocol):
+    """scikit-learn's kind, which cuts rows into folds."""
+
+    def split(self, X: Floats, y: Ints) -> object: ...
+
+    def get_n_splits(self) -> int: ...
+
+
 class DataSource(Protocol):
     """Where a replicate's datasets come from: one draw of a DGP, or each fold of a table."""
 
@@ -174,7 +188,7 @@ def offers(candidate: object, ability: type[Ability]) -> TypeGuard[Ability]:
 @cache
 def _members(ability: type) -> list[str]:
     declared = (n for n, v in vars(ability).items() if isfunction(v) or isinstance(v, property))
-    return [name for name in declared if not name.startswith("__")]
+    return [name for name in declared if name.startswith("__sklearn") or name[:2] != "__"]
 
 
 def is_bare_sampler(kind: type) -> bool:

@@ -1,12 +1,19 @@
 """Refusing, before any work, a class that cannot be built or lacks part of its protocol."""
 
 import inspect
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import cast
+
+import numpy as np
 
 from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.global_random import Guard, global_state_kept
 from simulation_infrastructure.planning.recipes import Recipe, is_library, parameters_of
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
@@ -17,6 +24,9 @@ from simulation_infrastructure.protocols import (
     is_built_in,
     offers,
 )
+
+Example = Callable[[], tuple[Floats, Ints]]
+"""Gives a training set of the study."""
 
 
 def admit_dgp(builder: Builder) -> DGPProtocol:
@@ -38,8 +48,10 @@ def names_its_seed(sample: Callable[..., object]) -> bool:
     return "seed" in inspect.signature(sample).parameters
 
 
-def admit_algorithm(builder: Builder, supplies: Supplies) -> AlgorithmProtocol:
-    """A trial instance."""
+def admit_algorithm(
+    builder: Builder, supplies: Supplies, example: Example | None = None
+) -> AlgorithmProtocol:
+    """A trial instance, fitted if only that shows which methods it has."""
     with located(builder.recipe.kind.__name__):
         is_given = "true_posterior" in (*supplies, *builder.recipe.params)
         if "true_posterior" in parameters_of(builder.recipe.kind)[0] and not is_given:
@@ -49,7 +61,6 @@ def admit_algorithm(builder: Builder, supplies: Supplies) -> AlgorithmProtocol:
             )
         algorithm = cast(AlgorithmProtocol, _trial(builder, supplies))
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
-        _require_method(algorithm, "an algorithm", "predict", "X")
         for recipe in builder.recipe.walk():
             if is_library(recipe.kind):
                 _refuse_ours_inside(recipe)
@@ -59,7 +70,47 @@ def admit_algorithm(builder: Builder, supplies: Supplies) -> AlgorithmProtocol:
             owner.__name__ == "RegressorMixin" for owner in type(algorithm).__mro__
         ):
             raise InputError("this is a regressor, and an algorithm must predict classes.")
+        if _may_gain_methods(algorithm, builder.recipe):
+            algorithm = _fitted_trial(builder, supplies, example) or algorithm
+        # One that the trial could not fit may yet gain the method that its class declares.
+        if _has(algorithm, "predict") or not hasattr(type(algorithm), "predict"):
+            _require_method(algorithm, "an algorithm", "predict", "X")
     return algorithm
+
+
+def _may_gain_methods(algorithm: object, recipe: Recipe) -> bool:
+    """scikit-learn's meta-estimators hide a method until they know the model that provides it."""
+    if not _has(algorithm, "predict"):
+        return True
+    wanted = [name for name in ("predict_proba", "decision_function") if not _has(algorithm, name)]
+    return "predict_proba" in wanted and any(
+        hasattr(part.kind, name)
+        for part in recipe.walk()
+        if not is_built_in(part.kind)
+        for name in (*wanted, "__getattr__")
+    )
+
+
+def _fitted_trial(
+    builder: Builder, supplies: Supplies, example: Example | None
+) -> AlgorithmProtocol | None:
+    """On made-up rows, which is quick, or on the study's own if the model needs their columns."""
+
+    def fitted(draw: Example) -> AlgorithmProtocol:
+        model: AlgorithmProtocol = builder.build(0, supplies)
+        model.fit(*draw())
+        return model
+
+    for draw in filter(None, (_made_up_rows, example)):
+        # A fit that fails is reported by the replicates, with its cause.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"), global_state_kept():
+            return Guard(builder.recipe).call(0, partial(fitted, draw))
+    return None
+
+
+def _made_up_rows() -> tuple[Floats, Ints]:
+    y = (np.arange(90) % 3 == 0).astype(np.int64)
+    return np.random.default_rng(0).random((90, 4)) + 0.3 * y[:, None], y
 
 
 def name_of(algorithm: AlgorithmProtocol) -> str:

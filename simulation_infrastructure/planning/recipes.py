@@ -1,17 +1,19 @@
 """A class and its arguments: enough to make a fresh DGP or algorithm for every replicate."""
 
+import copy
 import inspect
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
 
 from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.protocols import (
+    ClonesItself,
     DeclaresReference,
     HasParams,
     Params,
@@ -21,7 +23,7 @@ from simulation_infrastructure.protocols import (
 )
 
 PLAIN = (str, int, float, bool, type(None))
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,10 @@ class Recipe:
     """Only those that differ from the default. Nested models are recipes too."""
     prototype: object = None
     """An instance whose arguments cannot be recovered, to be copied. `params` is its state."""
+    settings: Params = field(default_factory=dict)
+    """What scikit-learn's `clone` keeps besides the arguments, such as `set_output`'s choice."""
+    is_whole: bool = False
+    """Whether the prototype's state leads back to itself, so that `params` cannot list it."""
 
     def with_params(self, changes: Params) -> "Recipe":
         """`step__name` reaches into a nested model, as in scikit-learn."""
@@ -52,7 +58,7 @@ class Recipe:
                 params["steps"] = list(steps.items())
             else:
                 params[key] = value
-        return make_recipe(self.kind, params)
+        return replace(make_recipe(self.kind, params), settings=self.settings)
 
     def walk(self) -> Iterator["Recipe"]:
         """This recipe and all those nested in it."""
@@ -94,20 +100,43 @@ def _brief(value: object) -> str:
     return text if len(text) <= 300 else text[:297] + "..."
 
 
+def items_of(value: object) -> Iterable[object]:
+    if type(value) is dict:
+        return value.values()
+    return value if type(value) is list or type(value) is tuple else ()
+
+
+def holds_itself(value: object, parts_of: Callable[[object], Iterable[object]] = items_of) -> bool:
+    seen: set[int] = set()
+    waiting = list(parts_of(value))
+    while waiting:
+        if (part := waiting.pop()) is value:
+            return True
+        if type(part) not in PLAIN and id(part) not in seen:
+            seen.add(id(part))
+            waiting += parts_of(part)
+    return False
+
+
+def is_container(value: object) -> bool:
+    """One that holds itself has no end, so it counts as a single object."""
+    return type(value) in (dict, list, tuple) and not holds_itself(value)
+
+
 def leaves(value: object) -> Iterator[object]:
-    if type(value) is dict or type(value) is list or type(value) is tuple:
-        for item in value.values() if isinstance(value, dict) else value:
+    if is_container(value):
+        for item in items_of(value):
             yield from leaves(item)
     else:
         yield value
 
 
 def map_leaves(function: Callable[[object], object], value: Any) -> Any:
+    if not is_container(value):
+        return function(value)
     if type(value) is dict:
         return {key: map_leaves(function, item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map_leaves(function, item) for item in value)
-    return function(value)
+    return type(value)(map_leaves(function, item) for item in value)
 
 
 @cache
@@ -145,7 +174,7 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
         if isinstance(given.get(key), type):
             given[key] = make_recipe(given[key])
     kept = {
-        key: map_leaves(_nested, value)
+        key: map_leaves(partial(_nested, source), value)
         for key, value in given.items()
         # A seed that was asked for stays, or the runner would put its own in its place.
         if (key == "random_state" and value is not None)
@@ -176,36 +205,84 @@ def _is_default(value: object, default: object) -> bool:
     return is_plain and type(value) is type(default) and value == default
 
 
-def _nested(value: object) -> object:
+def _nested(holder: type, value: object) -> object:
     if isinstance(value, (type, Recipe)):
         return value
     if isinstance(value, np.generic):
         return value.item()
-    is_model = hasattr(value, "fit") or offers(value, Sampler) or offers(value, HasParams)
-    return _from_instance(value) if is_model else value
+    if not _is_model(value) or (_keeps_fits(holder) and _is_fitted(value)):
+        return value
+    return _from_instance(value)
+
+
+def _is_model(value: object) -> bool:
+    """Not a class, nor one of scipy's distributions, though those have a `fit` too."""
+    if isinstance(value, type) or type(value).__module__.startswith("scipy."):
+        return False
+    return hasattr(value, "fit") or offers(value, Sampler) or offers(value, HasParams)
+
+
+def _keeps_fits(holder: type) -> bool:
+    """A DGP uses a fitted model as it is. So does a model with its own way of being cloned."""
+    is_dgp = hasattr(holder, "sample") and not hasattr(holder, "fit")
+    return is_dgp or _has_own_clone(holder)
+
+
+def _has_own_clone(kind: type) -> bool:
+    return offers(kind, ClonesItself) and kind.__sklearn_clone__.__module__ != "sklearn.base"
+
+
+def _is_fitted(model: object) -> bool:
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except (AttributeError, TypeError):  # Unfitted, or not scikit-learn's kind.
+        return False
+    return True
 
 
 def _from_instance(instance: object) -> Recipe:
     kind: type = type(instance)
     if isinstance(instance, (*PLAIN, list, tuple, dict)) or inspect.isroutine(instance):
         raise InputError(f"expected a class or an instance of one, got {instance!r}.")
+    if is_built_in(kind):
+        return make_recipe(kind, _arguments_of(instance))
+    if _has_own_clone(kind):
+        instance = cast(ClonesItself, instance).__sklearn_clone__()
     arguments = _arguments_of(instance)
-    is_frozen = kind.__name__ == "FrozenEstimator"
-    if is_built_in(kind) or (is_library(kind) and not is_frozen):
-        return make_recipe(kind, arguments)
+    if is_library(kind):
+        return replace(make_recipe(kind, arguments), settings=_settings_of(instance, arguments))
+    if holds_itself(instance, lambda part: _state_or_items(part, instance)):
+        return Recipe(kind, {}, instance, is_whole=True)
     state = dict(getattr(instance, "__dict__", {}))
-    generators = [name for name, value in state.items() if isinstance(value, _GENERATORS)]
-    is_seedable = not generators or (
-        "random_state" in arguments and "random_state" not in generators
-    )
-    if is_seedable and not is_frozen and _is_remade_by(arguments, instance):
+    generators = [k for k, v in state.items() if isinstance(v, GENERATORS) and k not in arguments]
+    if (not generators or "random_state" in arguments) and _is_remade_by(arguments, instance):
         return make_recipe(kind, arguments)
     if generators:
         raise InputError(
             f"this {kind.__name__} holds a random generator, {generators[0]}, so every replicate "
             "would get the same random numbers. Give the class instead of an instance."
         )
-    return Recipe(kind, map_leaves(_nested, state), instance)
+    return Recipe(kind, map_leaves(partial(_nested, kind), state), instance)
+
+
+def _state_or_items(part: object, root: object) -> Iterable[object]:
+    is_opened = part is root or _is_model(part)
+    return getattr(part, "__dict__", {}).values() if is_opened else items_of(part)
+
+
+def _settings_of(model: object, arguments: Params) -> Params:
+    from sklearn.base import clone
+
+    if not offers(model, ClonesItself) or _has_own_clone(type(model)):
+        return {}
+    # Cloned without its parts, which may be large, or of a kind that cannot be copied.
+    plain = {name: value if type(value) in PLAIN else None for name, value in arguments.items()}
+    shell = copy.copy(model)
+    vars(shell).update(plain)
+    bare = vars(type(model)(**plain))
+    return {name: value for name, value in vars(clone(shell)).items() if name not in bare}
 
 
 def is_library(kind: type) -> bool:
@@ -240,4 +317,4 @@ def _are_alike(first: Any, second: Any) -> bool:
         return len(first) == len(second) and all(map(_are_alike, first, second))
     if hasattr(first, "fit"):
         return _are_alike(vars(first), vars(second))
-    return isinstance(first, _GENERATORS) or bool(np.array_equal(first, second))
+    return isinstance(first, GENERATORS) or bool(np.array_equal(first, second))

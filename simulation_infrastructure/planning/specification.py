@@ -1,77 +1,186 @@
 """Recipes as JSON values, to seed them, to tell them apart and to store them."""
 
+import copy
 import hashlib
 import inspect
 import json
 import math
 import pickle
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from simulation_infrastructure.planning.recipes import PLAIN, Recipe
-from simulation_infrastructure.protocols import Specified, offers
+from simulation_infrastructure.planning.recipes import GENERATORS, PLAIN, Recipe, is_container
+from simulation_infrastructure.protocols import HasParams, Specified, offers
 
 Locate = Callable[[Callable[..., object]], str]
 """Names a class or a function."""
 
 _DEEPEST = 30
+_MOST_CUTS = 5000
 _LONGEST_ARRAY = 1000
 
 
-def specify(value: object, locate: Locate, depth: int = 0) -> Any:
+class _Tangled(Exception):
+    """An object's attributes lead back to it in too many ways to list."""
+
+
+def specify(value: object, locate: Locate) -> Any:
     """Anything but a plain value or a list becomes an object whose first key says what it is."""
-    inner = partial(specify, locate=locate, depth=depth + 1)
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if isinstance(value, np.generic):
-        return inner(value.item())
-    if type(value) in PLAIN:
-        return value
-    if depth > _DEEPEST:
-        return {"opaque": type(value).__qualname__}
-    if isinstance(value, Recipe):
-        key = "params" if value.prototype is None else "state"
-        members = {name: inner(value.params[name]) for name in sorted(value.params)}
-        return {"class": locate(value.kind), key: members}
-    if isinstance(value, list):
-        return [inner(item) for item in value]
-    if isinstance(value, tuple):
-        return {"tuple": [inner(item) for item in value]}
-    if isinstance(value, dict):
-        return {"dict": sorted(([inner(k), inner(v)] for k, v in value.items()), key=json.dumps)}
-    if isinstance(value, (set, frozenset)):
-        return {"set": sorted(map(inner, value), key=json.dumps)}
-    if isinstance(value, PurePath):
-        return {"path": str(value)}
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        if value.size <= _LONGEST_ARRAY:
-            return {"array": inner(value.tolist())}
-        return {"opaque": f"array{value.shape}", "sha256": _sha256(value.tobytes())}
-    if isinstance(value, partial):
-        return {"partial": inner([value.func, value.args, value.keywords])}
-    if inspect.ismethod(value):
-        return {"opaque": value.__qualname__, "state": inner(value.__self__)}
-    if isinstance(value, type) or inspect.isroutine(value) or isinstance(value, np.ufunc):
-        return {"name": locate(value)}
-    if offers(value, Specified):
-        return value._specification()
-    return _specify_object(value, locate, inner)
+    return _Describer(locate).argument(value, 0)
 
 
-def _specify_object(value: object, locate: Locate, inner: Callable[[object], object]) -> object:
-    described = {"opaque": locate(type(value))}
-    if hasattr(value, "to_csv"):
-        return described | {"sha256": _sha256(value.to_csv().encode())}
-    if getattr(value, "__dict__", None) and not inspect.ismodule(value):
-        return described | {"state": inner(vars(value))}
-    try:
-        return described | {"sha256": _sha256(pickle.dumps(value, protocol=4))}
-    except Exception:  # A lock or an open file has no content to compare.
+class _Describer:
+    """Format 1 lists an object's attributes, and seeds come from that list, so it is kept.
+
+    An object that cannot be listed is hashed whole.
+    """
+
+    def __init__(self, locate: Locate, tells_all_apart: bool = False) -> None:
+        self._locate, self._tells_all_apart = locate, tells_all_apart
+        self._cuts = 0
+
+    def argument(self, value: object, depth: int) -> Any:
+        if type(value) in PLAIN or isinstance(value, Recipe) or is_container(value):
+            return self._describe(value, depth, self.argument)
+        if offers(value, HasParams) and not isinstance(value, type):
+            return self._hashed(value)  # It is no recipe, so it is here for its fit.
+        self._cuts = 0
+        try:
+            return self._attribute(value, depth)
+        except _Tangled:
+            return self._hashed(value)
+
+    def _attribute(self, value: object, depth: int) -> Any:
+        return self._describe(value, depth, self._attribute)
+
+    def _describe(self, value: object, depth: int, part: Callable[[object, int], Any]) -> Any:
+        def inner(item: object) -> Any:
+            return part(item, depth + 1)
+
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if isinstance(value, np.generic):
+            return inner(value.item())
+        if type(value) in PLAIN:
+            return value
+        if depth > _DEEPEST:
+            self._cuts += 1
+            if self._cuts > _MOST_CUTS and part == self._attribute:
+                raise _Tangled
+            return self._unread({"opaque": type(value).__qualname__}, value)
+        if isinstance(value, Recipe):
+            return self._recipe(value, inner)
+        if isinstance(value, list):
+            return [inner(item) for item in value]
+        if isinstance(value, tuple):
+            return {"tuple": [inner(item) for item in value]}
+        if isinstance(value, dict):
+            pairs = ([inner(key), inner(item)] for key, item in value.items())
+            return {"dict": sorted(pairs, key=json.dumps)}
+        if isinstance(value, (set, frozenset)):
+            return {"set": sorted(map(inner, value), key=json.dumps)}
+        if isinstance(value, PurePath):
+            return {"path": str(value)}
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            if value.size <= _LONGEST_ARRAY:
+                return {"array": inner(value.tolist())}
+            return {"opaque": f"array{value.shape}", "sha256": _sha256(value.tobytes())}
+        if isinstance(value, partial):
+            return {"partial": inner([value.func, value.args, value.keywords])}
+        if inspect.ismethod(value):
+            return {"opaque": value.__qualname__, "state": inner(value.__self__)}
+        if isinstance(value, type) or inspect.isroutine(value) or isinstance(value, np.ufunc):
+            return {"name": self._locate(value)}
+        return self._object(value, inner)
+
+    def _recipe(self, recipe: Recipe, inner: Callable[[object], object]) -> object:
+        key = "params" if recipe.prototype is None else "state"
+        members = {name: inner(recipe.params[name]) for name in sorted(recipe.params)}
+        described = {"class": self._locate(recipe.kind), key: members}
+        if recipe.is_whole:
+            described[key] = {"whole": self._hashed(recipe.prototype)}
+        if recipe.settings and self._tells_all_apart:
+            described["settings"] = {name: repr(v) for name, v in recipe.settings.items()}
         return described
+
+    def _object(self, value: object, inner: Callable[[object], object]) -> object:
+        if offers(value, Specified):
+            return value._specification()
+        if isinstance(value, GENERATORS):
+            return self._generator(value)
+        if call := _distribution_call(value):
+            return {"distribution": inner(call)}
+        described = {"opaque": self._locate(type(value))}
+        if hasattr(value, "to_csv"):
+            return described | {"sha256": _sha256(value.to_csv().encode())}
+        if getattr(value, "__dict__", None) and not inspect.ismodule(value):
+            return described | {"state": inner(vars(value))}
+        try:
+            return described | {"sha256": _sha256(pickle.dumps(value, protocol=4))}
+        except Exception:
+            return self._unread(described, value)
+
+    def _generator(self, generator: object) -> object:
+        described = {"generator": self._locate(type(generator))}
+        if _was_seeded(generator):
+            return described | {"sha256": _sha256(repr(_first_draws(generator)).encode())}
+        return self._unread(described, generator)
+
+    def _hashed(self, value: object) -> object:
+        from joblib.hashing import NumpyHasher
+
+        def stand_in(part: object) -> str | None:
+            """Pickle would refuse a lambda, and take in the global generator's passing state."""
+            if isinstance(part, GENERATORS):
+                return json.dumps(self._generator(part))
+            is_code = isinstance(part, type) or inspect.isfunction(part)
+            return self._locate(cast(type, part)) if is_code else None
+
+        described = {"opaque": self._locate(type(value))}
+        hasher = NumpyHasher("sha256")
+        hasher.persistent_id = stand_in
+        try:
+            return described | {"sha256": hasher.hash(value)}
+        except Exception:
+            return self._unread(described, value)
+
+    def _unread(self, described: dict[str, str], value: object) -> object:
+        """With no content to compare, as in a lock, only its address tells it from another."""
+        return described | {"at": id(value)} if self._tells_all_apart else described
+
+
+def _was_seeded(generator: object) -> bool:
+    """Otherwise its state differs from run to run, and says nothing of the study.
+
+    NumPy takes 128 bits from the system where it is given no seed. Python keeps no record.
+    """
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+    elif isinstance(generator, np.random.RandomState):
+        bits = generator._bit_generator
+    else:
+        return False
+    entropy = getattr(bits.seed_seq, "entropy", None)
+    is_from_system = isinstance(entropy, int) and entropy.bit_length() > 96
+    return not is_from_system and bits is not np.random.get_bit_generator()  # type: ignore[no-untyped-call]
+
+
+def _first_draws(generator: object) -> object:
+    return cast(np.random.Generator, copy.deepcopy(generator)).random(4).tolist()
+
+
+def _distribution_call(value: Any) -> list[object] | None:
+    """The name and arguments of one of scipy's named distributions, such as loguniform(1, 9)."""
+    stats = sys.modules.get("scipy.stats")
+    if stats is None or not isinstance(value, stats.distributions.rv_frozen):
+        return None
+    is_named = type(getattr(stats, value.dist.name, None)) is type(value.dist)
+    return [value.dist.name, value.args, value.kwds] if is_named else None
 
 
 def _sha256(content: bytes) -> str:
@@ -89,4 +198,5 @@ def seed_text(recipe: Recipe) -> str:
 
 def identity(recipe: Recipe) -> str:
     """Equal, within one process, exactly where two recipes make the same thing."""
-    return json.dumps(specify(recipe, lambda named: f"{short_name(named)}@{id(named)}"))
+    describer = _Describer(lambda named: f"{short_name(named)}@{id(named)}", tells_all_apart=True)
+    return json.dumps(describer.argument(recipe, 0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,16 @@ class _Rebuilder:
                 return [self(item) for item in spec]
             case {"class": str(location), "params": dict(params)}:
                 return Recipe(self._find(location), self._each(params))
+            case {"distribution": call}:
+                name, arguments, keywords = self(call)
+                return self._find(f"scipy.stats:{name}")(*arguments, **keywords)
+            case {"opaque": str(location), "state": {"dict": _} as state} if ":" in location:
+                rebuilt = (kind := self._find(location)).__new__(kind)
+                vars(rebuilt).update(self(state))
+                return rebuilt
+            case {"partial": call}:
+                function, arguments, keywords = self(call)
+                return partial(function, *arguments, **keywords)
             case {"class": str(location), "state": dict(state)}:
                 kind, members = self._find(location), self._each(state)
                 prototype = object.__new__(kind)
