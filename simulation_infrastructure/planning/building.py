@@ -76,6 +76,10 @@ class Builder:
         self._takes_seed = is_unseeded and "random_state" in accepted and recipe.prototype is None
         self._may_hold_seed = is_unseeded and (is_open or recipe.prototype is not None)
         self._supplied = [name for name in SUPPLIED if name in accepted and name not in params]
+        if any(_unseeds(value) for value in params.values()):
+            self.cautions.append(
+                "its grid sets a random_state to None, so runs differ. Give it a seed there."
+            )
         self._one_thread = {threads[0]: 1} if threads and _gives_none(given, threads) else {}
 
     def build(self, key: int, supplies: Mapping[str, object]) -> Any:
@@ -113,6 +117,16 @@ def _spellings(kind: type) -> _Spellings:
 
 def _gives_none(params: Params, names: tuple[str, ...]) -> bool:
     return all(params.get(name) is None for name in names)
+
+
+def _unseeds(grid: object) -> bool:
+    """A search sets these arguments itself, after the seeding."""
+    return any(
+        str(name).rpartition("__")[2] == "random_state" and any(v is None for v in leaves(values))
+        for part in (grid if type(grid) is list else [grid])
+        if type(part) is dict
+        for name, values in part.items()
+    )
 
 
 def _is_immutable(value: object) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.planning.recipes import Recipe, is_container
 from simulation_infrastructure.protocols import TakesRawTable, offers
 
 Form = Literal["encoded", "scaled", "raw"]
@@ -35,6 +35,8 @@ def _addresses_columns(recipe: Recipe) -> bool:
 
 def _arguments_set(value: object) -> Iterator[str]:
     """Those in a search's grid too."""
+    if not is_container(value):
+        return
     if isinstance(value, dict):
         for key, item in value.items():
             if item is not None:

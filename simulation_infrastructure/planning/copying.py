@@ -40,8 +40,8 @@ class Copier:
                 ) from error
             self._template, self._is_shared, copies = value, True, {}
             self.cautions.append(
-                f"its {type(value).__name__} cannot be copied ({error}), so the replicates share it, and its content "
-                "is not compared on resuming. If it changes or draws random numbers, runs differ."
+                f"its {type(value).__name__} cannot be copied ({error}), so the replicates share "
+                "it. If it changes or draws random numbers, runs differ."
             )
         parts = list({id(part): part for part in copies.values()}.values())
         self._generators = [part for part in parts if isinstance(part, GENERATORS)]

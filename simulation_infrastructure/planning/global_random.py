@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from simulation_infrastructure.planning.plugins import is_user_module
 from simulation_infrastructure.planning.recipes import PLAIN, Recipe, is_library, leaves
 from simulation_infrastructure.protocols import is_built_in
 
@@ -133,7 +134,9 @@ def _words(value: object, module: str, seen: set[int]) -> Iterator[str]:
 
 def _is_known_to_use_none(recipe: Recipe) -> bool:
     has_foreign_code = any(
-        type(leaf) not in PLAIN and not isinstance(leaf, Recipe) and callable(leaf)
+        type(leaf) not in PLAIN
+        and not isinstance(leaf, Recipe)
+        and (callable(leaf) or is_user_module(sys.modules.get(type(leaf).__module__)))
         for leaf in leaves(recipe.params)
     )
     return (is_built_in(recipe.kind) or is_library(recipe.kind)) and not has_foreign_code

@@ -6,11 +6,12 @@ import textwrap
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.catalog import TRUTH, Metric
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
     admit_dgp,
@@ -213,6 +214,10 @@ def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
             state = "imputed and scaled" if form == "scaled" else "not imputed, scaled or encoded"
             columns = textwrap.shorten(", ".join(plan.source.columns), 2000)
             progress.explain(f"{plan.name}: A data frame goes to {takers}, {state}: {columns}")
+    holders = [(f"scenario {plan.name!r}", plan.source.builder) for plan in plans]
+    holders += [(a.name, a.step.builder) for plan in plans for a in plan.algorithms]
+    for caution, name in {c: n for n, builder in holders[::-1] for c in builder.cautions}.items():
+        progress.warn(f"{name}: {caution}")
     if names := [plan.name for plan in plans if plan.source.first_class_weight < 0.5]:
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         progress.warn(
@@ -263,18 +268,25 @@ def keys_of(name: str, factors: Params) -> list[str]:
 class _Steps:
     def __init__(self, source: Source) -> None:
         self._supplies = _supplies(source.builder.build(0, {}), source)
-        self._columns = source.columns
+        self._source, self._columns = source, source.columns
         self._by_identity: dict[str, Step] = {}
         self.trials: dict[Step, AlgorithmProtocol] = {}
 
     def form_for(self, recipe: Recipe) -> Form:
         return form_for(recipe, any(self._columns.values())) if self._columns else "encoded"
 
+    def _example(self, recipe: Recipe) -> tuple[Floats, Ints]:
+        data, form = self._source.build(0, False), self.form_for(recipe)
+        X, _, y, _ = data._dataset(0, 0)[0]
+        if form != "encoded":
+            X = cast(Floats, cast(HasTable, data)._frames(0, 0, form == "raw")[0])
+        return X.copy(), y.copy()
+
     def of(self, recipe: Recipe) -> Step:
         key = identity(recipe)
         if key not in self._by_identity:
             builder = Builder(recipe)
-            trial = admit_algorithm(builder, self._supplies)
+            trial = admit_algorithm(builder, self._supplies, partial(self._example, recipe))
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
             handlers = [recipe] if base else recipe.walk()
             step = Step(

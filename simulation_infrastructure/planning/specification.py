@@ -113,17 +113,15 @@ class _Describer:
             return value._specification()
         if isinstance(value, GENERATORS):
             return self._generator(value)
-        if call := _distribution_call(value):
-            return {"distribution": inner(call)}
+        if _is_distribution(value):
+            call = _distribution_call(value)
+            return {"distribution": inner(call)} if call else self._hashed(value)
         described = {"opaque": self._locate(type(value))}
         if hasattr(value, "to_csv"):
             return described | {"sha256": _sha256(value.to_csv().encode())}
         if getattr(value, "__dict__", None) and not inspect.ismodule(value):
             return described | {"state": inner(vars(value))}
-        try:
-            return described | {"sha256": _sha256(pickle.dumps(value, protocol=4))}
-        except Exception:
-            return self._unread(described, value)
+        return self._pickled(described, value)
 
     def _generator(self, generator: object) -> object:
         described = {"generator": self._locate(type(generator))}
@@ -134,18 +132,30 @@ class _Describer:
     def _hashed(self, value: object) -> object:
         from joblib.hashing import NumpyHasher
 
-        def stand_in(part: object) -> str | None:
-            """Pickle would refuse a lambda, and take in the global generator's passing state."""
-            if isinstance(part, GENERATORS):
-                return json.dumps(self._generator(part))
-            is_code = isinstance(part, type) or inspect.isfunction(part)
-            return self._locate(cast(type, part)) if is_code else None
-
-        described = {"opaque": self._locate(type(value))}
         hasher = NumpyHasher("sha256")
-        hasher.persistent_id = stand_in
+        save = hasher.save
+
+        def save_part(part: object) -> None:
+            """Pickle would refuse a lambda or a lock, and take in the global generator's state."""
+            if isinstance(part, GENERATORS):
+                part = json.dumps(self._generator(part))
+            elif isinstance(part, type) or inspect.isfunction(part):
+                part = self._locate(part)
+            try:
+                save(part)
+            except (TypeError, pickle.PicklingError):
+                save(json.dumps(self._unread({"opaque": type(part).__qualname__}, part)))
+
+        hasher.save = save_part
+        described = {"opaque": self._locate(type(value))}
         try:
             return described | {"sha256": hasher.hash(value)}
+        except Exception:  # Too deep for joblib's pickler, which is written in Python.
+            return self._pickled(described, value)
+
+    def _pickled(self, described: dict[str, str], value: object) -> object:
+        try:
+            return described | {"sha256": _sha256(pickle.dumps(value, protocol=4))}
         except Exception:
             return self._unread(described, value)
 
@@ -167,17 +177,26 @@ def _was_seeded(generator: object) -> bool:
         return False
     entropy = getattr(bits.seed_seq, "entropy", None)
     is_from_system = isinstance(entropy, int) and entropy.bit_length() > 96
-    return not is_from_system and bits is not np.random.get_bit_generator()  # type: ignore[no-untyped-call]
+    return not is_from_system and bits is not np.random.get_bit_generator()
 
 
 def _first_draws(generator: object) -> object:
     return cast(np.random.Generator, copy.deepcopy(generator)).random(4).tolist()
 
 
-def _distribution_call(value: Any) -> list[object] | None:
-    """The name and arguments of one of scipy's named distributions, such as loguniform(1, 9)."""
+def _is_distribution(value: object) -> bool:
+    """Of one variable, from scipy, which is imported already if the user holds one."""
     stats = sys.modules.get("scipy.stats")
-    if stats is None or not isinstance(value, stats.distributions.rv_frozen):
+    return stats is not None and isinstance(
+        value, (stats.distributions.rv_frozen, stats.rv_continuous, stats.rv_discrete)
+    )
+
+
+def _distribution_call(value: Any) -> list[object] | None:
+    """The name and arguments of one that scipy makes by name, such as loguniform(1, 9)."""
+    from scipy import stats
+
+    if not isinstance(value, stats.distributions.rv_frozen):
         return None
     is_named = type(getattr(stats, value.dist.name, None)) is type(value.dist)
     return [value.dist.name, value.args, value.kwds] if is_named else None
