@@ -175,9 +175,9 @@ def verdict(model, seeded, on_threads, on_processes):
 
 def sweep(names=()):
     """The verdict on each form of these models, or of all."""
-    models = library_models()
     seeded, unseeded = {}, {}
     with warnings.catch_warnings(action="ignore"):
+        models = library_models()
         for name in names or models:
             seeded |= forms(name, models[name], SEED)
             unseeded |= forms(name, models[name], None)

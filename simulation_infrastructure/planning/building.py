@@ -63,7 +63,7 @@ class Builder:
         self._prototype = None
         if recipe.prototype is not None:
             params = {k: v for k, v in given.items() if any(type(x) is Recipe for x in leaves(v))}
-            self._prototype = Copier(recipe.prototype, next(places), guarded, is_model=True)
+            self._prototype = Copier(_to_copy(recipe), next(places), guarded, is_model=True)
             if offers(recipe.prototype, HasParams) and _spellings(recipe.kind).threads:
                 given = dict(recipe.prototype.get_params(deep=False))
         self._fixed = {key: value for key, value in params.items() if _is_immutable(value)}
@@ -113,6 +113,15 @@ class Builder:
 def _spellings(kind: type) -> _Spellings:
     libraries = (owner.__module__.partition(".")[0] for owner in kind.__mro__)
     return next((_SPELLINGS[name] for name in libraries if name in _SPELLINGS), _Spellings())
+
+
+def _to_copy(recipe: Recipe) -> object:
+    """A booster that was given fitted loses its fit, with which it would refuse new arguments."""
+    if recipe.kind.__module__.partition(".")[0] not in _SPELLINGS:
+        return recipe.prototype
+    from sklearn.base import clone
+
+    return clone(recipe.prototype)
 
 
 def _gives_none(params: Params, names: tuple[str, ...]) -> bool:

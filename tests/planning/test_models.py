@@ -225,7 +225,7 @@ def test_they_count_under_a_correction(simulate):
 
 
 def test_they_count_where_the_model_needs_the_tables_columns():
-    y = np.arange(60) % 2
+    y = (np.arange(60) % 3 == 0).astype(int)
     table = pd.DataFrame({"size": np.random.default_rng(0).normal(y), "y": y})
     model = make_pipeline(ColumnTransformer([("s", StandardScaler(), ["size"])]), stack())
     rows = compare(table, model, metrics=["brier"], folds=2, replicates=1, quiet=True).rows()
@@ -287,6 +287,8 @@ def test_boosters_keep_the_users_seed_and_threads(library, name, seed, threads):
     for unset in (kind, kind()):
         assert built(unset).get_params()[threads] == 1
         assert len({built(unset, key).get_params()["random_state"] for key in (0, 1)}) == 2
+    fitted = kind(n_estimators=1, **{"allow_writing_files": False} if library == "catboost" else {})
+    assert built(fitted.fit(np.eye(4), [0, 1, 0, 1])).get_params()[threads] == 1
     given = built(kind(**{seed: 5, threads: 3})).get_params()
     assert (given[seed], given[threads], given.get("random_state")) == (5, 3, None)
 
