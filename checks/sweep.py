@@ -1,7 +1,7 @@
 """Every classifier and sampler of the libraries, alone, in a pipeline and in a search.
 
 With a seed, each must predict as a fit by hand does. Without one, it must give the same rows on
-threads and on processes. One that is refused, or fails, must fail by hand too.
+threads and on processes. One that fails by hand must be refused before the run, and no other.
 
     python checks/sweep.py [NAME ...]
 """
@@ -147,8 +147,8 @@ def rows_of(models, executor):
     return {name: rows[rows.algorithm == name].reset_index(drop=True) for name in models}
 
 
-def verdict(model, seeded, on_threads, on_processes):
-    """One of agrees, unusable and WRONG, and why."""
+def verdict(model, seeded, on_threads=None, on_processes=None):
+    """One of agrees, refused and WRONG, and why."""
     is_refused = isinstance(seeded, InputError)
     reason = str(seeded) if is_refused else next(iter(seeded.error.dropna()), None)
     try:
@@ -156,8 +156,8 @@ def verdict(model, seeded, on_threads, on_processes):
     except Exception as error:
         if reason is None:
             return "WRONG", f"it runs, but by hand it raises {error!r}"
-        is_true = " ".join(str(error).split())[:30] in " ".join(reason.split())
-        return ("unusable", reason) if is_true else ("WRONG", f"{reason}; by hand, {error!r}")
+        word = "refused" if is_refused else "WRONG"
+        return word, f"{reason} By hand: {error!r}"
     if reason is not None:
         return "WRONG", f"it works by hand, but: {reason}"
     found = seeded[["labels", "posteriors"]].to_numpy(float, na_value=np.nan)
@@ -182,8 +182,9 @@ def sweep(names=()):
             seeded |= forms(name, models[name], SEED)
             unseeded |= forms(name, models[name], None)
         runs = [rows_of(seeded, "threads")]
-        runs += [rows_of(unseeded, executor) for executor in ("threads", "processes")]
-        return {name: verdict(seeded[name], *(rows[name] for rows in runs)) for name in seeded}
+        admitted = {k: v for k, v in unseeded.items() if not isinstance(runs[0][k], InputError)}
+        runs += [rows_of(admitted, executor) for executor in ("threads", "processes") if admitted]
+        return {k: verdict(seeded[k], *(rows.get(k) for rows in runs)) for k in seeded}
 
 
 if __name__ == "__main__":

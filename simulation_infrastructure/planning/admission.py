@@ -14,7 +14,7 @@ from simulation_infrastructure.errors import InputError, check_integer, check_we
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard, global_state_kept
-from simulation_infrastructure.planning.recipes import Recipe, is_library, parameters_of
+from simulation_infrastructure.planning.recipes import Recipe, is_library, leaves, parameters_of
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     DataSource,
@@ -70,6 +70,7 @@ def admit_algorithm(
             owner.__name__ == "RegressorMixin" for owner in type(algorithm).__mro__
         ):
             raise InputError("this is a regressor, and an algorithm must predict classes.")
+        _refuse_multi_output(builder.recipe)
         if _may_gain_methods(algorithm, builder.recipe):
             algorithm = _fitted_trial(builder, supplies, example) or algorithm
         # One that the trial could not fit may yet gain the method that its class declares.
@@ -174,6 +175,20 @@ def _refuse_ours_inside(container: Recipe) -> None:
                 f"imbsim's {part.kind.__name__} cannot go inside a {container.kind.__name__}. Use "
                 "the library's own classes there, and put a correction around it: TIR(model)."
             )
+
+
+def _refuse_multi_output(recipe: Recipe) -> None:
+    """A user's class may make several columns of labels for such a model. A library's does not."""
+    if not (is_library(recipe.kind) or is_built_in(recipe.kind)):
+        return
+    if recipe.kind.__module__ == "sklearn.multioutput":
+        raise InputError(
+            f"{recipe.kind.__name__} needs several columns of labels, and a study has one. "
+            "Give the classifier inside it instead."
+        )
+    for part in leaves(recipe.params):
+        if isinstance(part, Recipe):
+            _refuse_multi_output(part)
 
 
 def _check_library_arguments(recipe: Recipe) -> None:

@@ -27,6 +27,7 @@ from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     StratifiedKFold,
 )
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -208,6 +209,11 @@ def test_what_may_stay_random_is_pointed_out(simulate, model, words):
 def test_folds_that_can_be_read_once_are_refused(simulate):
     with pytest.raises(InputError, match="only once"):
         simulate(calibrated(StratifiedKFold(2).split(np.zeros(80), np.arange(80) % 2)))
+
+
+def test_a_model_for_several_labels_is_refused(simulate):
+    with pytest.raises(InputError, match="several columns of labels"):
+        simulate(make_pipeline(StandardScaler(), MultiOutputClassifier(GaussianNB())))
 
 
 def test_methods_that_appear_in_fit_count(simulate, small_dgp):
