@@ -80,7 +80,10 @@ def _best_cut(p: Floats, y: Ints) -> float:
 @built_in
 @dataclass(eq=False)
 class Bayes:
-    """The DGP's true posterior, with class 1 predicted above `cut`: the best possible.
+    """The DGP's true posterior, with class 1 predicted above `cut`.
+
+    No algorithm has a better expected brier or log_loss. On a metric of the labels, such as
+    gm or f1, another cut can beat it.
 
     Args:
         cut: A number from 0 to 1, or "prevalence" (of the training set). One half is best for

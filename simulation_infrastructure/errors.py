@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import ModuleType
@@ -58,13 +58,23 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """An error for a name that does not exist, with the nearest one that does."""
-    by_folded = {option.casefold(): option for option in valid}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
-    hint = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
-    options = list(by_folded.values())
-    listed = ", ".join(options[:30]) + (", ..." if len(options) > 30 else "")
+def _most_similar(name: str, options: Collection[str]) -> str | None:
+    by_folded = {option.casefold(): option for option in options}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[nearest[0]] if nearest else None
+
+
+def unknown(
+    kind: str,
+    name: object,
+    valid: Iterable[str],
+    suggest: Callable[[str, Collection[str]], str | None] = _most_similar,
+) -> InputError:
+    """An error for a name that does not exist, with the one that `suggest` finds was meant."""
+    options = list({option.casefold(): option for option in valid}.values())
+    nearest = suggest(str(name), options)
+    hint = f" Did you mean {nearest!r}?" if nearest else ""
+    listed = ", ".join(options[:40]) + (", ..." if len(options) > 40 else "")
     return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed or 'none'}.")
 
 

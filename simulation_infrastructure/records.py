@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from simulation_infrastructure.metrics.catalog import (
-    BUILT_IN,
+    CORE,
     COUNTS,
     RESERVED,
     TRUTH,
@@ -22,7 +22,8 @@ COUNT_COLUMNS = Counts._fields
 
 def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
     """The numbers kept for each row. Metrics of the counts are derived when asked for."""
-    return (*DATASET_COLUMNS, *COUNT_COLUMNS, *(m.name for m in metrics if m.needs != COUNTS))
+    measured = dict.fromkeys(metric.column for metric in metrics if metric.needs != COUNTS)
+    return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
 
 
 @dataclass
@@ -39,7 +40,7 @@ class Rows:
 
     def values(self, metric: Metric) -> Floats:
         if metric.needs != COUNTS:
-            return self.columns[metric.name]
+            return self.columns[metric.column]
         counts = Counts(*(self.columns[name] for name in COUNT_COLUMNS))
         return np.asarray(count_formula(metric)(counts, **metric.arguments))
 
@@ -165,7 +166,7 @@ class View:
     statistic: str = "mean"
     baseline: str | None = None
     margins: Mapping[str, float] = field(default_factory=dict)
-    """By metric, where the user has set one."""
+    """By `Metric.column`, where the user has set one."""
 
 
 @dataclass
@@ -202,7 +203,7 @@ def factor_columns(
     """Grid values by column. One whose name is in use, such as a DGP's auc, becomes param_auc."""
     columns: dict[str, object] = {}
     for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
-        while name in taken or name in BUILT_IN or name in RESERVED or name in columns:
+        while name in taken or name in CORE or name in RESERVED or name in columns:
             name = f"param_{name}"
         columns[name] = value
     return columns

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from simulation_infrastructure.analysis.intervals import interval
+from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
@@ -12,9 +14,6 @@ from simulation_infrastructure.records import Rows, ScenarioRecord, StudyRecord
 
 LEVEL = 0.95
 """The chance that all of one scenario's intervals cover the truth."""
-
-FEWEST_PAIRS = 10
-"""With fewer, the spread of the differences says too little to decide anything."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,29 @@ class Difference:
     n: int
     """The replicates on which both are defined."""
     margin: float
+    ties: int
+    """The pairs whose two values are equal."""
+    left_out: int
+    """The replicates that both ran, on which either failed or is undefined."""
+
+    @property
+    def is_mostly_tied(self) -> bool:
+        return 2 * self.ties >= self.n > 0
 
     @property
     def verdict(self) -> str:
-        """Better, worse, equivalent or undecided. Higher or lower if the good way is not known."""
-        if -self.margin <= self.low and self.high <= self.margin:
-            return "equivalent"
-        if not (self.low > 0 or self.high < 0):
-            return "undecided"
-        if self.metric.better is None:
-            return "higher" if self.low > 0 else "lower"
-        return "better" if (self.low > 0) == (self.metric.better == "higher") else "worse"
+        return verdict_of(self.metric, self.low, self.high, self.margin)
+
+
+def verdict_of(metric: Metric, low: float, high: float, margin: float) -> str:
+    """Better, worse, equivalent or undecided. Higher or lower if the good way is not known."""
+    if -margin <= low and high <= margin:
+        return "equivalent"
+    if not (low > 0 or high < 0):
+        return "undecided"
+    if metric.better is None:
+        return "higher" if low > 0 else "lower"
+    return "better" if (low > 0) == (metric.better == "higher") else "worse"
 
 
 def with_baseline(record: StudyRecord) -> StudyRecord:
@@ -65,20 +76,26 @@ def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Differenc
     ]
     found = []
     for algorithm, metric in pairs:
-        gaps = _paired_gaps(algorithm.rows, baseline.rows, metric)
+        shared = paired_gaps(algorithm.rows, baseline.rows, metric)
+        gaps = shared[~np.isnan(shared)]
         estimate = median_of(gaps) if view.statistic == "median" else mean_of(gaps)
         low = high = math.nan
         if scenario.folds:
             estimate = Estimate(estimate.value, math.nan)
-        elif len(gaps) >= FEWEST_PAIRS:
-            interval = _median_interval if view.statistic == "median" else _mean_interval
-            low, high = interval(gaps, (1 - LEVEL) / len(pairs) / 2)
-        margin = view.margins.get(metric.name, metric.margin)
-        found.append(Difference(algorithm.name, metric, estimate, low, high, len(gaps), margin))
+        else:
+            tail = (1 - LEVEL) / len(pairs) / 2
+            low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
+        margin = view.margins.get(metric.column, default_margin(metric, scenario))
+        ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
+        found.append(
+            Difference(
+                algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out
+            )
+        )
     return found
 
 
-def _paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
+def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
     ours, theirs = rows.values(metric), baseline.values(metric)
     if not np.array_equal(rows.replicates, baseline.replicates):
         ours = ours[np.isin(rows.replicates, baseline.replicates)]
@@ -86,24 +103,5 @@ def _paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
     if isinstance(metric.better, float):
         ours, theirs = as_loss(ours, metric), as_loss(theirs, metric)
     gaps = ours - theirs
-    return gaps[~np.isnan(gaps)]
-
-
-def _mean_interval(gaps: Floats, tail: float) -> tuple[float, float]:
-    """Student's t."""
-    from scipy.special import stdtrit
-
-    mean, mcse = mean_of(gaps)
-    reach = -float(stdtrit(len(gaps) - 1, tail)) * mcse
-    return mean - reach, mean + reach
-
-
-def _median_interval(gaps: Floats, tail: float) -> tuple[float, float]:
-    """The order statistics that the sign test does not reject."""
-    from scipy.stats import binom
-
-    below = int(binom.ppf(tail, len(gaps), 0.5))
-    if below < 1:
-        return math.nan, math.nan
-    ordered = np.sort(gaps)
-    return float(ordered[below - 1]), float(ordered[-below])
+    # Equal values that were reached by different arithmetic still tie.
+    return np.where(np.abs(gaps) < 1e-12 * np.abs(theirs), 0.0, gaps)

@@ -4,7 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from simulation_infrastructure.analysis.summaries import summarise
+import numpy as np
+
+from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, unseen_share
+from simulation_infrastructure.analysis.margins import scale_of
+from simulation_infrastructure.analysis.summaries import Z_95, Summary, summarise
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord
 
@@ -54,11 +58,26 @@ class StoppingRule:
                 summary = summarise(scenario, algorithm, metric)
                 if not summary.is_available or len(algorithm.rows.errors) == len(algorithm.rows):
                     continue
-                mcse = summary.estimate(self.statistic).mcse
-                what = f"{metric.name} of {algorithm.name}"
-                found.append(
-                    _Laggard(mcse / target, f"{what} has an MCSE of {mcse:.2g}, not {target:g}")
-                    if summary.n >= _FEWEST_VALUES
-                    else _Laggard(math.inf, f"{what} is defined in only {summary.n} of them")
-                )
+                if metric.family == "iloss" and algorithm.reference == algorithm.name:
+                    excess, state = 0.0, "is 0 by definition"
+                else:
+                    excess, state = self._shortfall(summary, target, scale_of(metric, scenario))
+                found.append(_Laggard(excess, f"{metric.name} of {algorithm.name} {state}"))
         return max(found)
+
+    def _shortfall(self, summary: Summary, target: float, scale: float) -> tuple[float, str]:
+        count, mcse = summary.n, summary.estimate(self.statistic).mcse
+        if count < _FEWEST_VALUES:
+            return math.inf, f"is defined in only {count} of them"
+        agreeing = int(np.isclose(summary.defined, summary.median.value, 1e-12, 0).sum())
+        is_thin = count - agreeing < min(_FEWEST_VALUES, agreeing)
+        doubt = 0.0
+        if is_thin or mcse == 0:
+            doubt = math.sqrt(CONVINCING_TIES / count)
+        if is_thin and self.statistic == "mean":
+            reach = unseen_share(count, 0.025) * max(scale, float(np.ptp(summary.defined)))
+            # The root, as this falls with the count and an MCSE with its root.
+            doubt = max(doubt, math.sqrt(reach / Z_95 / target))
+        if doubt > mcse / target:
+            return doubt, f"is the same in {agreeing:,} of {count:,}, so its MCSE says too little"
+        return mcse / target, f"has an MCSE of {mcse:.2g}, not {target:g}"

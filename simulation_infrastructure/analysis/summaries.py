@@ -48,6 +48,8 @@ def mean_of(values: Floats) -> Estimate:
     if count < 2:
         return Estimate(float(values[0]) if count else math.nan, math.nan)
     mean = float(values.sum()) / count
+    if values.min() == values.max():  # Rounding in the mean must not pass for spread.
+        return Estimate(mean, 0.0)
     return Estimate(mean, math.sqrt(float(np.square(values - mean).sum()) / (count - 1) / count))
 
 

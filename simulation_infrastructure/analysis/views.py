@@ -4,8 +4,14 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from simulation_infrastructure.errors import InputError, check_choice, check_number, unknown
-from simulation_infrastructure.metrics.catalog import Metric, resolve_metrics
+from simulation_infrastructure.errors import (
+    InputError,
+    check_choice,
+    check_number,
+    located,
+    unknown,
+)
+from simulation_infrastructure.metrics.catalog import Metric, find_metric
 from simulation_infrastructure.records import StudyRecord, View
 
 STATISTICS = ("mean", "median")
@@ -26,13 +32,16 @@ def changed_view(
     if margin is not None:
         by_name = dict(margin) if isinstance(margin, Mapping) else {"": margin}
         if "" in by_name:
-            by_name = dict.fromkeys((m.name for m in metrics), by_name.pop("")) | by_name
+            others = _margin("every metric", by_name.pop(""))
+            margins |= dict.fromkeys((metric.column for metric in metrics), others)
+        named: dict[str, float] = {}
         for name, value in by_name.items():
-            (metric,) = resolve_metrics([name], metrics)
-            if metric not in metrics:
-                raise InputError(f"there is a margin for {name}, which is not among the metrics.")
-            check_number(f"the margin of {name}", value, 0, math.inf, "[)")
-            margins[metric.name] = float(value)
+            with located(f"the margin for {name}"):
+                column = find_metric(name, metrics).column
+            size = _margin(name, value)
+            if named.setdefault(column, size) != size:
+                raise InputError(f"{column} has two margins, under two of its names. Keep one.")
+        margins |= named
     if statistic is not None:
         check_choice("statistic", statistic, STATISTICS)
     return replace(
@@ -41,6 +50,11 @@ def changed_view(
         margins=margins,
         statistic=statistic or view.statistic,
     )
+
+
+def _margin(name: str, value: float) -> float:
+    check_number(f"the margin of {name}", value, 0, math.inf, "[)")
+    return float(value)
 
 
 def check_baseline(view: View, algorithms: Iterable[str]) -> None:

@@ -4,11 +4,12 @@ import inspect
 import math
 import numbers
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from simulation_infrastructure.errors import InputError, check_number, located, unknown
 from simulation_infrastructure.metrics import counts
+from simulation_infrastructure.metrics.spelling import meant
 from simulation_infrastructure.numerics import Floats
 
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
@@ -32,30 +33,27 @@ class Metric:
     arguments: Mapping[str, float] = field(default_factory=dict)
     function: Callable[..., float] | None = None
     """A user's own."""
+    family: str = ""
+    """The built-in quantity, whatever its alias and arguments. Empty for a user's own."""
 
     @property
-    def family(self) -> str:
-        return self.name.partition("(")[0]
-
-    @property
-    def margin(self) -> float:
-        """A difference too small to matter, by default. 0 where the metric's scale is not known."""
-        if self.family not in BUILT_IN or self.family == "fit_seconds":
-            return 0.0
-        return _MARGINS.get(self.family, 0.01)
+    def column(self) -> str:
+        """The name under which it is measured and stored, which its aliases share."""
+        return self.name if self.arguments or not self.family else self.family
 
     @property
     def only_ranks(self) -> bool:
         """The order of the rows is all it reads, so any score will do, but only within one fit."""
-        return self.needs == POSTERIORS and not self.function and self.family in _RANKING
+        return self.family in _RANKING
 
     @property
     def needs_posteriors(self) -> bool:
         return self.needs in (POSTERIORS, TRUTH)
 
 
-BUILT_IN = {
-    metric.name: metric
+# These names are taken: no function or grid factor of a user's can have one. The list is closed.
+CORE = {
+    metric.name: replace(metric, family=metric.name)
     for metric in (
         Metric("precision", COUNTS, "higher", "TP / (TP + FP)"),
         Metric("recall", COUNTS, "higher", "TP / (TP + FN)"),
@@ -82,11 +80,24 @@ BUILT_IN = {
     )
 }
 
-# Metrics that are averaged over all rows are small where the minority is rare.
-_MARGINS = {
-    **dict.fromkeys(("accuracy", "cost", "brier", "log_loss", "net_benefit", "proba_error"), 0.001),
-    **dict.fromkeys(("calibration_intercept", "calibration_slope"), 0.05),
-}
+
+def _alias(name: str, family: str) -> Metric:
+    return replace(CORE[family], name=name, meaning=f"{family}: {CORE[family].meaning}")
+
+
+# Any other name goes here. Users' programs and stored runs may hold it already, so it gives way
+# to a function, a grid factor or a stored column of theirs, and is never stored unasked.
+_YIELDING = (
+    _alias("sensitivity", "recall"),
+    _alias("specificity", "recall_0"),
+    _alias("ppv", "precision"),
+    _alias("npv", "precision_0"),
+    _alias("balanced_accuracy", "am"),
+    _alias("roc_auc", "auc"),
+    _alias("pr_auc", "average_precision"),
+)
+
+BUILT_IN = CORE | {m.name: replace(m, family=m.family or m.name) for m in _YIELDING}
 
 # Columns of the stored rows and of the data frames, which a user's metric cannot take.
 RESERVED = (
@@ -99,6 +110,22 @@ RESERVED = (
 def count_formula(metric: Metric) -> Callable[..., Floats]:
     formula: Callable[..., Floats] = getattr(counts, metric.family)
     return formula
+
+
+def measured_as(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
+    """What is computed and stored for these: each quantity once, and under no alias."""
+    by_column = {m.column: m if m.name == m.column else BUILT_IN[m.column] for m in metrics}
+    return tuple(by_column.values())
+
+
+def find_metric(name: object, metrics: Sequence[Metric]) -> Metric:
+    """The one of `metrics` that has this name, or that is the same quantity under another."""
+    (wanted,) = resolve_metrics([name], metrics)
+    same = [metric for metric in metrics if metric.column == wanted.column]
+    if not same:
+        listed = ", ".join(metric.name for metric in metrics)
+        raise InputError(f"{name} is not among the metrics, which are {listed}.")
+    return wanted if wanted in same else same[0]
 
 
 def split_list(text: str) -> list[str]:
@@ -133,8 +160,10 @@ def _resolve(item: object, known: Mapping[str, Metric]) -> Metric:
         return known[item]
     family, bracket, rest = item.replace(" ", "").partition("(")
     if family.lower() not in BUILT_IN:
-        raise unknown("metric", item, [*BUILT_IN, *known])
+        raise unknown("metric", item, [*known, *BUILT_IN], meant)
     metric = BUILT_IN[family.lower()]
+    if (own := known.get(metric.name)) and not (own.family or bracket):
+        return own
     if not (bracket or metric.arguments):
         return metric
     with located(f"metric {item!r}"):
@@ -171,7 +200,7 @@ def _from_function(function: Callable[..., float]) -> Metric:
     name = getattr(function, "__name__", "<lambda>")
     if name == "<lambda>":
         raise InputError(f"the metric {function!r} has no name. Define it with def.")
-    if name in BUILT_IN or name in RESERVED:
+    if name in CORE or name in RESERVED:
         raise InputError(
             f"the name {name!r} is taken. For the built-in metric, give the name as text; "
             "for another, rename the function."

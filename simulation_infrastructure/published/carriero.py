@@ -16,11 +16,11 @@ def _beside_published(record: StudyRecord) -> list[Section]:
     published = {
         (r["scenario"], r["algorithm"], r["metric"]): r for r in published_rows("carriero")
     }
-    metrics = [m for m in record.metrics if any(key[2] == m.name for key in published)]
+    metrics = [m for m in record.metrics if any(key[2] == m.column for key in published)]
     rows, gaps = [], []
     for scenario in record.scenarios:
         for algorithm in scenario.algorithms:
-            entries = [published.get((scenario.name, algorithm.name, m.name)) for m in metrics]
+            entries = [published.get((scenario.name, algorithm.name, m.column)) for m in metrics]
             cells, own_gaps = [], []
             for metric, entry in zip(metrics, filter(None, entries), strict=False):
                 ours = summarise(scenario, algorithm, metric).median.value

@@ -102,7 +102,7 @@ def _closeness(table: PaperTable, ours: Floats, record: StudyRecord) -> list[Sec
     metrics = [metric.name for metric in record.metrics]
     published = {(r["dataset"], r["algorithm"]): r for r in published_rows(table.file)}
     lines = [published.get((s.name, name), {}) for s in record.scenarios for name in table.shown]
-    cells = [float(line.get(metric) or math.nan) for line in lines for metric in metrics]
+    cells = [float(line.get(m.column) or math.nan) for line in lines for m in record.metrics]
     theirs = np.reshape(cells, ours.shape)
     both = ~np.isnan(ours - theirs)
     if not both.any():

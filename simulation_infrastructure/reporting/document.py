@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+_MOST_DECIMALS = 7
+
 
 @dataclass
 class Table:
@@ -26,7 +28,7 @@ def decimals_for(errors: Iterable[float]) -> int:
     positive = sorted(error for error in errors if 0 < error < math.inf)
     if not positive:
         return 3
-    return min(max(3, -math.floor(math.log10(positive[len(positive) // 2]))), 7)
+    return min(max(3, -math.floor(math.log10(positive[len(positive) // 2]))), _MOST_DECIMALS)
 
 
 def number(value: float, decimals: int = 3, sign: str = "") -> str:
@@ -35,9 +37,21 @@ def number(value: float, decimals: int = 3, sign: str = "") -> str:
     return f"{value:{sign}.2e}" if abs(value) >= 1e5 else f"{value:{sign}z.{decimals}f}"
 
 
+def decimals_showing(error: float, decimals: int) -> int:
+    """`decimals`, or more where the error would print as 0 and is not."""
+    if error > 0 and round(error, decimals) == 0 and round(error, _MOST_DECIMALS) > 0:
+        return min(-math.floor(math.log10(error)), _MOST_DECIMALS)
+    return decimals
+
+
+def error_text(error: float, decimals: int) -> str:
+    return f"{error:.0e}" if error > 0 and round(error, decimals) == 0 else number(error, decimals)
+
+
 def with_error(value: float, error: float, decimals: int) -> str:
+    decimals = decimals_showing(error, decimals)
     shown = number(value, decimals)
-    return shown if math.isnan(error) else f"{shown} ({number(error, decimals)})"
+    return shown if math.isnan(error) else f"{shown} ({error_text(error, decimals)})"
 
 
 def listed(names: Iterable[str]) -> str:

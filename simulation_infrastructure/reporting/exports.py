@@ -10,7 +10,7 @@ from dataclasses import asdict
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.records import StudyRecord, factor_columns
-from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
 from simulation_infrastructure.reporting.tables import Layout
 
 _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")
@@ -94,6 +94,9 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for group in layout.rank_groups(record)
             for metric, ranking in group.by_metric.items()
         ],
-        "notes": {s.name: scenario_notes(s, record.metrics) for s in record.scenarios},
+        "notes": {
+            s.name: scenario_notes(s, record.metrics) + tie_notes(differences(record, s))
+            for s in record.scenarios
+        },
     }
     return json.dumps(content, indent=2, allow_nan=False) + "\n"

@@ -1,6 +1,6 @@
 """Records as pandas data frames, a row for each replicate and algorithm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,18 +22,29 @@ _ALWAYS |= {"gm": "gm", "imb": "imb"}
 
 
 def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.DataFrame:
+    return _frame(scenario, _by_column(metrics, [scenario]))
+
+
+def _by_column(metrics: Sequence[Metric], scenarios: Sequence[ScenarioRecord]) -> dict[str, Metric]:
+    """A grid factor called ppv keeps its column, and the metric's is then metric_ppv."""
+    factors = {name for s in scenarios for a in s.algorithms for name in factor_columns(s, a, ())}
+    return {f"metric_{m.name}" if m.family and m.name in factors else m.name: m for m in metrics}
+
+
+def _frame(scenario: ScenarioRecord, metrics: Mapping[str, Metric]) -> pd.DataFrame:
     parts = [_algorithm_frame(scenario, algorithm, metrics) for algorithm in scenario.algorithms]
     frame = pd.concat(parts, ignore_index=True)
     return frame.sort_values("replicate", kind="stable", ignore_index=True)
 
 
 def study_frame(record: StudyRecord) -> pd.DataFrame:
-    frames = [scenario_frame(scenario, record.metrics) for scenario in record.scenarios]
+    metrics = _by_column(record.metrics, record.scenarios)
+    frames = [_frame(scenario, metrics) for scenario in record.scenarios]
     return pd.concat(frames, ignore_index=True)
 
 
 def _algorithm_frame(
-    scenario: ScenarioRecord, algorithm: AlgorithmRecord, metrics: Sequence[Metric]
+    scenario: ScenarioRecord, algorithm: AlgorithmRecord, metrics: Mapping[str, Metric]
 ) -> pd.DataFrame:
     rows = algorithm.rows
     numbers = rows.replicates.tolist()
@@ -47,7 +58,7 @@ def _algorithm_frame(
         "n_training": sizes.astype(np.int64) if np.all(sizes % 1 == 0) else sizes,
         "first_class_weight": scenario.first_class_weight,
         **{column: rows.values(BUILT_IN[name]) for column, name in _ALWAYS.items()},
-        **{metric.name: rows.values(metric) for metric in metrics},
+        **{column: rows.values(metric) for column, metric in metrics.items()},
         **{name: rows.columns[name] for name in COUNT_COLUMNS},
         "error": pd.array([rows.errors.get(i) for i in numbers], dtype="string"),
         "warnings": pd.array([warnings.get(i) for i in numbers], dtype="string"),

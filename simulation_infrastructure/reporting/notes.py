@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
@@ -38,6 +39,19 @@ def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterat
             if scenario.pools_ranks
             else f"For {listed(names)}, rows are ranked only within a fold."
         )
+
+
+def tied_share(d: Difference) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{100 * d.ties // d.n}%"
+
+
+def tie_notes(found: Iterable[Difference]) -> list[str]:
+    return _grouped(
+        ("", d.algorithm, f": {tied_share(d)} of the pairs on {d.metric.name} are tied.")
+        for d in found
+        if d.is_mostly_tied
+    )
 
 
 def _grouped(findings: Iterable[_Finding]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.analysis.paired import FEWEST_PAIRS, LEVEL, Difference, differences
+from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST_PAIRS
+from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
@@ -16,11 +17,13 @@ from simulation_infrastructure.reporting.document import (
     Section,
     Table,
     decimals_for,
+    decimals_showing,
+    error_text,
     listed,
     number,
     with_error,
 )
-from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.notes import scenario_notes, tied_share
 
 
 class RankGroup(NamedTuple):
@@ -137,16 +140,22 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
     margins = "; ".join(f"{margin:g} for {', '.join(names)}" for margin, names in by_margin.items())
     notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
     if any(math.isnan(d.low) for d in found):
-        notes.append(f"An interval needs at least {FEWEST_PAIRS} pairs, and a median's a few more.")
+        notes.append(
+            f"An interval needs at least {FEWEST_PAIRS} pairs that do not tie, or "
+            f"{CONVINCING_TIES} in all. A median's may need a few more."
+        )
     return [Section(title, lead, Table(header, rows, 3), notes)]
 
 
 def _verdict_row(d: Difference, found: Sequence[Difference]) -> list[str]:
     decimals = max(4, decimals_for(o.estimate.mcse for o in found if o.metric is d.metric))
+    decimals = decimals_showing(d.estimate.mcse, decimals)
     value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
     interval = "-" if math.isnan(d.low) else f"{low} to {high}"
-    mcse = number(d.estimate.mcse, decimals)
-    return [compared_quantity(d.metric), d.algorithm, d.verdict, value, mcse, interval, f"{d.n:,}"]
+    mcse = error_text(d.estimate.mcse, decimals)
+    is_telling = d.is_mostly_tied or (d.ties and math.isnan(d.low))
+    pairs = f"{d.n:,} ({tied_share(d)} tied)" if is_telling else f"{d.n:,}"
+    return [compared_quantity(d.metric), d.algorithm, d.verdict, value, mcse, interval, pairs]
 
 
 def rank_section(group: RankGroup) -> Section:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from simulation_infrastructure.metrics.catalog import BUILT_IN, COUNTS, Metric
+from simulation_infrastructure.metrics.catalog import CORE, COUNTS, Metric
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.records import (
     Block,
@@ -21,7 +21,7 @@ from simulation_infrastructure.records import (
 )
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
-_DERIVED = [m for m in BUILT_IN.values() if m.needs == COUNTS and not m.arguments]
+_DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
 
 
 class DamagedError(Exception):

@@ -55,7 +55,7 @@ def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, .
     stored = manifest.measured()
     metrics = resolve_metrics(wanted, stored)
     for metric in metrics:
-        if metric.needs != COUNTS and metric not in stored:
+        if metric.needs != COUNTS and metric.column not in column_names(stored):
             raise InputError(
                 f"the run did not measure {metric.name}, and it cannot be derived from the counts. "
                 "Run the study with that metric into another folder."

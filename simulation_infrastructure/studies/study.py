@@ -23,6 +23,7 @@ from simulation_infrastructure.metrics.catalog import (
     DEFAULT_METRICS,
     Metric,
     MetricChoice,
+    measured_as,
     resolve_metrics,
     split_list,
 )
@@ -145,7 +146,11 @@ class Study:
         seed = None if self.seed is None else int(self.seed)
         return [
             replace(
-                p, metrics=self.metrics, seed=seed, engine=self.engine, pools_ranks=self.pools_ranks
+                p,
+                metrics=measured_as(self.metrics),
+                seed=seed,
+                engine=self.engine,
+                pools_ranks=self.pools_ranks,
             )
             for p in plans
         ]

@@ -164,3 +164,14 @@ def test_an_unknown_format_is_refused_before_anything_is_written(made_up, tmp_pa
     with pytest.raises(InputError, match="unknown figure format 'gif'"):
         Results(made_up()).report(tmp_path, "gif")
     assert not any(tmp_path.iterdir())
+
+
+def test_findings_count_the_pairs_left_out_and_the_ties(made_up):
+    record = made_up(metrics="auc")
+    record.view = View(baseline="LR")
+    big, small = ([a.rows.columns["auc"] for a in s.algorithms] for s in record.scenarios)
+    big[1][:7], small[1][:], small[2][:27] = np.nan, np.nan, small[0][:27]
+    said = sentences(record)
+    assert "A and B are better than LR in big; undecided in small." in said
+    assert said[-2].endswith("failed: 30 of 30 for A in small and 7 of 30 for A in big.")
+    assert said[-1] == "Many pairs are tied: 90% for B in small."

@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from simulation_infrastructure.errors import check_choice, chosen_by_name, located
+from simulation_infrastructure.metrics.catalog import find_metric
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.figures import (
     differences,
@@ -60,8 +61,7 @@ def draw(
         scenarios = chosen_by_name("scenario", record.scenarios, options.get("scenarios"))
         arguments: dict[str, object] = {name: options.get(name) for name in own}
         if (metric := options.get("metric")) is not None:
-            check_choice("metric", metric, tuple(m.name for m in record.metrics))
-            arguments["metric"] = next(m for m in record.metrics if m.name == metric)
+            arguments["metric"] = find_metric(metric, record.metrics)
         sheet = Sheet(record, layout, scenarios)
         draw_kind(sheet, **arguments)
         return sheet.finished()

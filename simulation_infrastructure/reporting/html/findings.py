@@ -11,6 +11,7 @@ from simulation_infrastructure.analysis.summaries import as_loss, summarise
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
+from simulation_infrastructure.reporting.notes import tied_share
 from simulation_infrastructure.reporting.tables import Layout, compared_quantity, rank_finding
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
@@ -39,9 +40,9 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
     by_metric = defaultdict(list)
     for scenario in record.scenarios:
         for d in [] if scenario.folds else differences(record, scenario):
-            if d.n:
+            if d.n or d.left_out:
                 by_metric[d.metric.name].append((scenario.name, d))
-    if not by_metric:
+    if not any(d.n for found in by_metric.values() for _, d in found):
         return []
     baseline = str(record.view.baseline)
     lead = (
@@ -52,11 +53,40 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
     )
     return [Section("", lead)] + [
         Section(
-            f"{compared_quantity(metric)} (margin {found[0][1].margin:g})",
-            notes=[*_sentences(found, baseline, len(record.scenarios)), *_extremes(found)],
+            f"{compared_quantity(metric)} ({_margins(found)})",
+            notes=[
+                *_sentences(found, baseline, len(record.scenarios)),
+                *_extremes(found),
+                *_caveats(found),
+            ],
         )
         for metric in record.metrics
         if (found := by_metric[metric.name])
+    ]
+
+
+def _margins(found: Sequence[tuple[str, Difference]]) -> str:
+    least, most = (pick(d.margin for _, d in found) for pick in (min, max))
+    return f"margin {least:g}" if least == most else f"margins {least:g} to {most:g}, by prevalence"
+
+
+def _caveats(found: Sequence[tuple[str, Difference]]) -> list[str]:
+    """The pairs that a verdict does not rest on, and those that say nothing of a difference."""
+    left_out = [
+        f"{d.left_out:,} of {d.n + d.left_out:,} for {d.algorithm} in {scenario}"
+        for scenario, d in sorted(found, key=lambda pair: -pair[1].left_out)
+        if d.left_out
+    ]
+    tied = [
+        f"{tied_share(d)} for {d.algorithm} in {scenario}"
+        for scenario, d in found
+        if d.is_mostly_tied
+    ]
+    leads = "Pairs were left out where a value is undefined or a fit failed", "Many pairs are tied"
+    return [
+        f"{lead}: {_some(cases)}."
+        for lead, cases in zip(leads, (left_out, tied), strict=True)
+        if cases
     ]
 
 

@@ -1,0 +1,135 @@
+"""How often the verdicts are false, and how often a clear difference is called.
+
+One large pool of real replicates is drawn for each prevalence, and its mean difference is the
+truth. Runs are resampled from it and judged as a study with a single comparison, which has no
+slack from Bonferroni's adjustment. The truth is put where a verdict is most easily wrong.
+
+    python checks/verdicts.py
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.stats import binom
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from algorithms import LR, RUS, SMOTE, Threshold
+from dgps import GaussianDGP
+from simulation_infrastructure import run
+from simulation_infrastructure.analysis.intervals import interval
+from simulation_infrastructure.analysis.margins import default_margin, scale_of
+from simulation_infrastructure.analysis.paired import LEVEL, paired_gaps, verdict_of
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.numerics import Floats
+
+PREVALENCES, SIZES = (0.5, 0.2, 0.05, 0.02, 0.01), (20, 50, 200, 1000)
+METRICS = "recall,gm,accuracy,auc,brier,log_loss"
+MOST_FALSE, FEWEST_CALLED, RETRIED = 0.05, 0.90, 5
+
+
+class Pool(NamedTuple):
+    name: str
+    metric: Metric
+    gaps: Floats
+    margin: float
+    scale: float
+
+
+class Setting(NamedTuple):
+    case: str
+    pool: Pool
+    size: int
+    gaps: Floats
+    truth: float
+    margin: float
+
+    def count(self, runs: int, random: np.random.Generator) -> int:
+        """The runs with the right call where the difference is clear, and else with a false one."""
+        metric, scale, tail = self.pool.metric, self.pool.scale, (1 - LEVEL) / 2
+        verdicts = [
+            verdict_of(metric, *interval(drawn, "mean", tail, scale), self.margin)
+            for drawn in random.choice(self.gaps, (runs, self.size))
+        ]
+        is_good = (self.truth > 0) == (metric.better == "higher")
+        right = ("better" if is_good else "worse") if self.truth else None
+        if self.case == "clear":
+            return verdicts.count(right)
+        allowed = {right, "undecided", "equivalent" if abs(self.truth) <= self.margin else None}
+        return sum(verdict not in allowed for verdict in verdicts)
+
+    def chance(self, count: int, runs: int) -> float:
+        """Of so bad a count, were the rate just on target."""
+        if self.case == "clear":
+            return float(binom.cdf(count, runs, FEWEST_CALLED))
+        return float(binom.sf(count - 1, runs, MOST_FALSE))
+
+
+def pools(prevalence: float, replicates: int) -> Iterator[Pool]:
+    """A nearby cut mostly ties with LR, and the samplers' differences are skewed."""
+    algorithms = {"LR": LR, "cut 0.4": Threshold(cut=0.4), "SMOTE": SMOTE, "RUS": RUS}
+    dgp = GaussianDGP(prevalence=prevalence)
+    record = run(dgp, algorithms, metrics=METRICS, replicates=replicates, quiet=True)._record
+    (scenario,) = record.scenarios
+    baseline, *others = scenario.algorithms
+    for algorithm in others:
+        for metric in record.metrics:
+            gaps = paired_gaps(algorithm.rows, baseline.rows, metric)
+            if len(gaps := gaps[~np.isnan(gaps)]) and gaps.any():
+                name = f"{metric.name} of {algorithm.name} at {prevalence:.0%}"
+                sizes = default_margin(metric, scenario), scale_of(metric, scenario)
+                yield Pool(name, metric, gaps, *sizes)
+
+
+def settings(pool: Pool, size: int) -> Iterator[Setting]:
+    gaps, truth = pool.gaps, float(pool.gaps.mean())
+    yield Setting("as drawn", pool, size, gaps, truth, pool.margin)
+    yield Setting("just past the margin", pool, size, gaps, truth, 0.999 * abs(truth))
+    yield Setting("zero, symmetric", pool, size, np.concatenate([gaps, -gaps]), 0.0, 0.0)
+    # Only the unequal pairs are moved, so that ties stay ties.
+    unequal = gaps != 0
+    centred = np.where(unequal, gaps - gaps[unequal].mean(), 0.0)
+    if np.ptp(gaps[unequal]) > 1e-9:
+        yield Setting("zero, skewed", pool, size, centred, 0.0, 0.0)
+    share, spread = unequal.mean(), centred.var()
+
+    def excess(shift: float) -> float:
+        error = np.sqrt((spread + shift**2 * share * (1 - share)) / size)
+        return float(shift * share - pool.margin - 6 * error)
+
+    # Where nearly all pairs tie, no size of the others puts the mean six standard errors out.
+    if excess(1e6) > 0:
+        for shift in np.array([1, -1]) * brentq(excess, 0, 1e6):
+            yield Setting(
+                "clear", pool, size, centred + shift * unequal, shift * share, pool.margin
+            )
+
+
+def check(prevalences: Sequence[float], sizes: Sequence[int], replicates: int, runs: int) -> bool:
+    """Print the rates, and say whether none is further off target than chance allows."""
+    random = np.random.default_rng(0)
+    drawn = [pool for prevalence in prevalences for pool in pools(prevalence, replicates)]
+    every = [setting for pool in drawn for size in sizes for setting in settings(pool, size)]
+    passed = True
+    for case in dict.fromkeys(setting.case for setting in every):
+        own = [(s, s.count(runs, random)) for s in every if s.case == case]
+        share = sum(count for _, count in own) / len(own) / runs
+        word = "called" if case == "clear" else "false"
+        print(f"{case}: {word} in {share:.1%} of the runs of {len(own)} settings")
+        # The worst of many is mostly bad luck, so it is measured afresh, and more precisely.
+        own.sort(key=lambda pair: pair[0].chance(pair[1], runs))
+        for setting, _ in own[:RETRIED]:
+            count = setting.count(10 * runs, random)
+            is_met = setting.chance(count, 10 * runs) > 0.001
+            passed &= is_met
+            where = f"{setting.pool.name}, {setting.size:,} replicates"
+            print(f"  {count / 10 / runs:.1%} for {where}{'' if is_met else ': MISSED'}")
+    return passed
+
+
+if __name__ == "__main__":
+    sys.exit(0 if check(PREVALENCES, SIZES, replicates=10_000, runs=400) else 1)

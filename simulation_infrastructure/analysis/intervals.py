@@ -1,0 +1,71 @@
+"""Intervals for a mean or a median difference, in which ties do not pass for precision."""
+
+import math
+
+import numpy as np
+
+from simulation_infrastructure.analysis.summaries import mean_of
+from simulation_infrastructure.numerics import Floats
+
+FEWEST_PAIRS = 10
+"""With fewer that are unequal, the spread of the differences says too little."""
+
+CONVINCING_TIES = 400
+"""So many agree by chance in under 2% of runs, if one in a hundred would differ."""
+
+_HARMLESS_SKEWNESS = 0.1  # Of the mean: that of the gaps over the root of their number.
+
+
+def unseen_share(count: int, tail: float) -> float:
+    """The largest share of replicates that can differ, though none of `count` did."""
+    return -math.expm1(math.log(tail) / count)
+
+
+def interval(gaps: Floats, statistic: str, tail: float, scale: float) -> tuple[float, float]:
+    """Each end is wrong with a chance of `tail`. NaN where the gaps say too little.
+
+    `scale` is the size of a difference that may not have turned up yet.
+    """
+    is_thin = np.count_nonzero(gaps) < FEWEST_PAIRS
+    if is_thin and len(gaps) < CONVINCING_TIES:
+        return math.nan, math.nan
+    if statistic == "median":
+        return _median_interval(gaps, tail)
+    low, high = _mean_interval(gaps, tail)
+    largest = float(np.abs(gaps).max())
+    if is_thin or np.ptp(gaps) <= 1e-9 * largest:
+        allowance = unseen_share(len(gaps), tail) * max(scale, largest)
+        return low - allowance, high + allowance
+    return low, high
+
+
+def _mean_interval(gaps: Floats, tail: float) -> tuple[float, float]:
+    """Student's t, widened where there are too few gaps to even out a long tail."""
+    from scipy.special import stdtrit
+
+    count, (mean, mcse) = len(gaps), mean_of(gaps)
+    if not mcse > 0:
+        return mean - mcse, mean + mcse
+    # Where most pairs tie, it is the others that tell the spread.
+    unequal = int(np.count_nonzero(gaps))
+    telling = max(unequal, FEWEST_PAIRS) if 2 * unequal <= count else count
+    t = -float(stdtrit(telling - 1, tail))
+    skewness = float(np.mean(((gaps - mean) / gaps.std()) ** 3)) / math.sqrt(count)
+    if abs(skewness) <= _HARMLESS_SKEWNESS:
+        return mean - t * mcse, mean + t * mcse
+    # The Cornish-Fisher term of t's quantile. A run that missed the tail understates it, so it is
+    # doubled. One that caught an outlier may lean the wrong way, so the other end moves out too.
+    term = abs(skewness) * (2 * t * t + 1) / 6
+    below, above = (term, 2 * term) if skewness > 0 else (2 * term, term)
+    return mean - (t + below) * mcse, mean + (t + above) * mcse
+
+
+def _median_interval(gaps: Floats, tail: float) -> tuple[float, float]:
+    """The order statistics that the sign test does not reject."""
+    from scipy.stats import binom
+
+    below = int(binom.ppf(tail, len(gaps), 0.5))
+    if below < 1:
+        return math.nan, math.nan
+    ordered = np.sort(gaps)
+    return float(ordered[below - 1]), float(ordered[-below])

@@ -1,0 +1,55 @@
+"""What a mistyped metric may have meant. Similar names are often different quantities."""
+
+import re
+from collections.abc import Collection
+
+# Other words for the same quantity.
+_SYNONYMS = {
+    **dict.fromkeys(("tpr", "true_positive_rate", "recall_1"), "recall"),
+    **dict.fromkeys(("tnr", "true_negative_rate"), "specificity"),
+    **dict.fromkeys(("auroc", "auc_roc", "roc", "c_statistic"), "auc"),
+    **dict.fromkeys(("ap", "auprc", "aucpr", "auc_pr"), "pr_auc"),
+    **dict.fromkeys(("gmean", "g_mean", "geometric_mean"), "gm"),
+    **{"acc": "accuracy", "precision_1": "precision", "f1_1": "f1", "matthews_corrcoef": "mcc"},
+}
+
+# Quantities that are one slip away from a metric here, and are not it.
+_LOOKALIKES = (
+    *("aic", "auk", "aul", "ccc", "icc", "pcc", "scc", "mce", "imp", "imv", "loss", "mae", "mase"),
+    *("mspe", "mpe", "smape", "wmape", "eo_ratio", "fpv", "nnv", "npa", "ppa", "ppr", "npr"),
+    *("p_auc", "froc_auc", "lroc_auc", "inaccuracy", "imprecision", "unbalanced_accuracy"),
+)
+
+
+def meant(typed: str, names: Collection[str]) -> str | None:
+    """The one name of which `typed` is a synonym or a slip of the hand."""
+    word = re.sub(r"[- ]", "_", typed.casefold()).removesuffix("_score")
+    if word in _LOOKALIKES:
+        return None
+    if word in _SYNONYMS:
+        return _SYNONYMS[word] if _SYNONYMS[word] in names else None
+    slips = {name: _slips(word, name.casefold()) for name in names}
+    near = [name for name in names if _is_slip(word, name.casefold(), slips[name])]
+    nearest = [name for name in near if slips[name] == min(map(slips.__getitem__, near))]
+    return nearest[0] if len(nearest) == 1 else None
+
+
+def _is_slip(word: str, name: str, slips: int) -> bool:
+    if re.findall(r"\d", word) != re.findall(r"\d", name):  # f2 is not f1.
+        return False
+    if len(name) > 3:
+        return slips <= (2 if len(name) >= 8 else 1)
+    # A letter more or less makes another abbreviation, unless it is a doubled one.
+    return slips <= 1 and (len(word) == len(name) == 3 or re.sub(r"(.)\1", r"\1", word) == name)
+
+
+def _slips(word: str, name: str, most: int = 3) -> int:
+    """How many letters are added, dropped, changed or swapped, up to `most`."""
+    while word and name and word[0] == name[0]:
+        word, name = word[1:], name[1:]
+    if not (word and name and most):
+        return min(len(word) + len(name), most)
+    rests = [(word[1:], name), (word, name[1:]), (word[1:], name[1:])]
+    if word[:2] == name[1::-1]:
+        rests.append((word[2:], name[2:]))
+    return 1 + min(_slips(*rest, most - 1) for rest in rests)
