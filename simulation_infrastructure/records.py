@@ -1,6 +1,6 @@
 """What a run leaves behind: plain data, from which every table and figure is made."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,6 +34,8 @@ class Rows:
     columns: dict[str, Floats]
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    retry: set[int] = field(default_factory=set)
+    """The replicates whose error is the machine's and so no result: a resume tries them again."""
 
     def __len__(self) -> int:
         return len(self.replicates)
@@ -52,7 +54,11 @@ class Rows:
             {name: column[chosen] for name, column in self.columns.items()},
             {i: self.errors[i] for i in sorted(self.errors) if i in kept},
             {i: self.warnings[i] for i in sorted(self.warnings) if i in kept},
+            self.retry & kept,
         )
+
+    def without(self, replicates: Collection[int]) -> "Rows":
+        return self.take(~np.isin(self.replicates, list(replicates))) if replicates else self
 
     def first(self, count: int) -> "Rows":
         """The replicates numbered below `count`."""
@@ -69,12 +75,16 @@ class Rows:
 
     @staticmethod
     def merge(parts: Sequence["Rows"], names: Sequence[str]) -> "Rows":
-        """A replicate found in several parts is kept once."""
+        """A replicate found in several parts is kept once. A result wins over a `retry`."""
+        if failed := {i for part in parts for i in part.retry}:
+            settled = {i for p in parts for i in failed & set(p.replicates.tolist()) - p.retry}
+            parts = [part.without(part.retry & settled) for part in parts]
         merged = Rows(
             np.concatenate([np.empty(0, np.int64), *(part.replicates for part in parts)]),
             {name: np.concatenate([[], *(part.columns[name] for part in parts)]) for name in names},
             {i: error for part in parts for i, error in part.errors.items()},
             {i: texts for part in parts for i, texts in part.warnings.items()},
+            {i for part in parts for i in part.retry},
         )
         if np.all(merged.replicates[1:] > merged.replicates[:-1]):
             return merged
