@@ -1,7 +1,6 @@
 """A user's file or data frame, as a LabelledTable."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,19 +12,15 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dgps.datasets import limits
-from dgps.datasets.arff import is_arff, read_arff
 from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, read_feature, read_labels
-from dgps.datasets.delimited import read_delimited
+from dgps.datasets.forms import read_file
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.table import Column, RawTable
-from dgps.datasets.typed import read_frame, read_parquet, read_workbook
+from dgps.datasets.typed import read_frame
 from simulation_infrastructure.errors import InputError, check_flag, counted, located, option
-from simulation_infrastructure.files import decode
 
 Several = Iterable[str | int] | str | int
-
-CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 class _Options(NamedTuple):
@@ -104,7 +99,8 @@ def read_dataset(
         raise InputError(f"data must be a path or a DataFrame, got {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
     with located(str(source)):
-        dataset = _interpret(path.stem, _read_file(path, options), options)
+        name, table = read_file(path, options.delimiter, options.header, encoding, options.sheet)
+        dataset = _interpret(name, table, options)
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
     arguments = {"source": str(path.absolute()), **given}
     return replace(dataset, reader="dgps.datasets.reading:read_dataset", arguments=arguments)
@@ -118,58 +114,6 @@ def _texts(values: object) -> list[str]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         values = [] if values is None else [values]
     return [str(value).strip() for value in values]
-
-
-def _read_file(path: Path, options: _Options) -> RawTable:
-    """By its content, since extensions such as .dat and .data say little."""
-    try:
-        limits.check_bytes(path.stat().st_size)
-        with path.open("rb") as file:
-            # A pipe has no size until it is read.
-            raw = file.read(limits.MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.") from error
-    limits.check_bytes(len(raw))
-    if raw.startswith(b"PAR1\x15"):
-        return read_parquet(raw)
-    if raw.startswith(b"PK\x03\x04"):
-        return read_workbook(raw, options.sheet, options.header)
-    warnings: list[str] = []
-    text, encoding = _as_text(raw, options.encoding, warnings)
-    del raw
-    table = (
-        read_arff(text)
-        if is_arff(text)
-        else read_delimited(text, options.delimiter, options.header)
-    )
-    table.parsed.insert(1, encoding)
-    table.warnings += warnings
-    return table
-
-
-def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
-    """The text, with plain line ends, and its encoding. Adds to `warnings`."""
-    try:
-        decoded = (raw.decode(encoding), encoding) if encoding else decode(raw)
-    except LookupError:
-        raise InputError(f"unknown {option('encoding', encoding)}. Try utf-8 or cp1252.") from None
-    except ValueError:
-        decoded = None
-    if decoded is None or len(CONTROL.findall(start := decoded[0][:10_000])) > len(start) / 50:
-        raise InputError(
-            f"it is a binary file, or text that is not {encoding or 'Unicode or Windows-1252'}. "
-            f"Unpack it, save it as CSV, xlsx or Parquet, or give {option('encoding')}."
-        )
-    text, encoding = decoded
-    if zeros := text.count("\0"):
-        warnings.append(
-            f"Skipped {counted(zeros, 'zero byte')}. If it is UTF-16 with no byte-order mark, "
-            f"give {option('encoding', 'utf-16-le')} or utf-16-be."
-        )
-    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
-    if not text or text.isspace():
-        raise InputError("it is empty.")
-    return text, encoding
 
 
 def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:

@@ -1,0 +1,64 @@
+"""A file of any form, as a RawTable."""
+
+import re
+from pathlib import Path
+
+from dgps.datasets import limits
+from dgps.datasets.arff import is_arff, read_arff
+from dgps.datasets.delimited import read_delimited
+from dgps.datasets.table import RawTable
+from dgps.datasets.typed import read_parquet, read_workbook
+from simulation_infrastructure.errors import InputError, counted, option
+from simulation_infrastructure.files import decode
+
+CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+
+
+def read_file(
+    path: Path, delimiter: str | None, header: bool | None, encoding: str | None, sheet: str | None
+) -> tuple[str, RawTable]:
+    """By its content, since extensions such as .dat and .data say little."""
+    try:
+        limits.check_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            # A pipe has no size until it is read.
+            raw = file.read(limits.MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.") from error
+    limits.check_bytes(len(raw))
+    if raw.startswith(b"PAR1\x15"):
+        return path.stem, read_parquet(raw)
+    if raw.startswith(b"PK\x03\x04"):
+        return path.stem, read_workbook(raw, sheet, header)
+    warnings: list[str] = []
+    text, encoding = _as_text(raw, encoding, warnings)
+    del raw
+    table = read_arff(text) if is_arff(text) else read_delimited(text, delimiter, header)
+    table.parsed.insert(1, encoding)
+    table.warnings += warnings
+    return path.stem, table
+
+
+def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
+    """The text, with plain line ends, and its encoding. Adds to `warnings`."""
+    try:
+        decoded = (raw.decode(encoding), encoding) if encoding else decode(raw)
+    except LookupError:
+        raise InputError(f"unknown {option('encoding', encoding)}. Try utf-8 or cp1252.") from None
+    except ValueError:
+        decoded = None
+    if decoded is None or len(CONTROL.findall(start := decoded[0][:10_000])) > len(start) / 50:
+        raise InputError(
+            f"it is a binary file, or text that is not {encoding or 'Unicode or Windows-1252'}. "
+            f"Unpack it, save it as CSV, xlsx or Parquet, or give {option('encoding')}."
+        )
+    text, encoding = decoded
+    if zeros := text.count("\0"):
+        warnings.append(
+            f"Skipped {counted(zeros, 'zero byte')}. If it is UTF-16 with no byte-order mark, "
+            f"give {option('encoding', 'utf-16-le')} or utf-16-be."
+        )
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
+    if not text or text.isspace():
+        raise InputError("it is empty.")
+    return text, encoding
