@@ -7,30 +7,15 @@ from typing import TypeVar, cast
 import numba
 from numba.core import event
 
+from simulation_infrastructure.numerics.caching import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _survive_failed_saves(dispatcher: object) -> None:
-    """numba lets a full disk or quota escape from the call, though the kernel is ready to run."""
-    cache = getattr(dispatcher, "_cache", None)
-    if cache is None:  # As under NUMBA_DISABLE_JIT.
-        return
-    save = cache.save_overload
-
-    def save_if_possible(*arguments: object) -> None:
-        with suppress(OSError):
-            save(*arguments)
-
-    cache.save_overload = save_if_possible
-
-
 def _compile_lazily(function: Function, fastmath: set[str] | bool) -> Function:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        dispatcher = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Nowhere to write the cache, so compile in every process.
-        return cast(Function, numba.njit(**options)(function))
-    _survive_failed_saves(dispatcher)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # Nowhere to write the cache, so compile in every process.
+        dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 

@@ -1,8 +1,4 @@
-"""exp and log without library calls or branches, so that loops over them vectorise.
-
-numba's cache does not notice edits to this file from the kernels that call it. After changing it,
-delete the __pycache__ folders.
-"""
+"""exp and log without library calls or branches, so that loops over them vectorise."""
 
 import math
 from collections.abc import Sequence
