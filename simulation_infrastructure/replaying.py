@@ -10,7 +10,7 @@ from simulation_infrastructure.errors import InputError, check_integer, option
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.replicates.block import run_block
+from simulation_infrastructure.replicates.block import Task, run_block
 from simulation_infrastructure.replicates.drawing import dataset_of
 from simulation_infrastructure.storage.reading import load_record
 from simulation_infrastructure.storage.replaying import stored_plan
@@ -30,7 +30,7 @@ def replay(folder: Path, scenario: str, number: int, save: Path | None) -> Study
     plan = stored_plan(folder, stored.name, progress.warn)
     if save is not None:
         _save_datasets(plan, number, save, progress)
-    rows = run_block(plan, range(number, number + 1), 0, on_error=show_traceback).rows
+    rows = run_block(plan, Task(range(number, number + 1), 0), on_error=show_traceback).rows
     earlier = {a.name: a.rows.take(a.rows.replicates == number) for a in stored.algorithms}
     if differing := [n for n, old in earlier.items() if old and not old.agrees_with(rows[n])]:
         progress.warn(f"the replay differs from the stored rows of {', '.join(differing)}")

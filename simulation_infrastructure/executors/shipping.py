@@ -12,7 +12,7 @@ from simulation_infrastructure.executors.threads import OneBlasThread
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.plugins import is_user_module
 from simulation_infrastructure.records import Block
-from simulation_infrastructure.replicates.block import run_block
+from simulation_infrastructure.replicates.block import Task, run_block
 
 _CAP = OneBlasThread()
 
@@ -57,4 +57,4 @@ def _unpack(packed: bytes) -> Plan:
 def run_packed(packed: bytes, replicates: range, seconds: float) -> Block:
     plan = _unpack(packed)
     _CAP.apply()
-    return run_block(plan, replicates, seconds)
+    return run_block(plan, Task(replicates, seconds))

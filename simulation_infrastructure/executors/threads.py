@@ -8,7 +8,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
-from simulation_infrastructure.replicates.block import run_block
+from simulation_infrastructure.replicates.block import Task, run_block
 
 
 class OneBlasThread:
@@ -62,4 +62,4 @@ class Threads:
 
     def _run(self, plan: Plan, replicates: range, seconds: float) -> Block:
         self._cap.apply()
-        return run_block(plan, replicates, seconds, self._cancelled)
+        return run_block(plan, Task(replicates, seconds), cancelled=self._cancelled)

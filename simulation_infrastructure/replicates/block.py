@@ -6,12 +6,14 @@ A block is cut into stacks of datasets that fit the cache. Each stack is drawn, 
 import threading
 from collections.abc import Sequence
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block, Rows, column_names
+from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
 from simulation_infrastructure.replicates.drawing import Replicate, draw
 from simulation_infrastructure.replicates.fitting import fit
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
@@ -22,24 +24,34 @@ _STACK_BYTES = 200_000
 _warmed_up: set[int] = set()
 
 
+class Task(NamedTuple):
+    """What an executor is asked to have done with a plan."""
+
+    replicates: range
+    seconds: float
+    doomed: Doomed | None = None
+
+
 def run_block(
     plan: Plan,
-    numbers: range,
-    seconds: float,
+    task: Task,
+    board: Board | None = None,
     cancelled: threading.Event | None = None,
     on_error: OnError | None = None,
 ) -> Block:
-    """Run replicates in order until `seconds` have passed: at least one, and perhaps not all."""
+    """Run replicates in order until the time is up: at least one, and perhaps not all."""
+    numbers, seconds = task.replicates, task.seconds
+    attempts = Attempts(plan, board or Board(), task.doomed or {})
     started = perf_counter()
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
     largest = 1
     rows: list[list[Row]] = []
     sample: list[list[float]] = []
-    with recording_incidents(on_error) as incidents:
+    with recording_incidents(attempts, on_error) as incidents:
         scorer = Scorer(plan, incidents)
         if _needs_warming(plan):
-            _run_stack(plan, numbers[:1], Incidents(incidents.log))
+            _run_stack(plan, numbers[:1], Incidents(incidents.log, attempts))
             _warmed_up.update(step.builder.stream for step in plan.steps)
         # Stacks double, so that a slow model cannot overrun the time by much.
         while stack := numbers[len(rows) :][: min(len(rows) + 1, largest)]:
@@ -53,7 +65,10 @@ def run_block(
     by_algorithm = zip(plan.algorithms, zip(*rows, strict=True), strict=True)
     return Block(
         done,
-        {algorithm.name: _as_columns(done, own, names) for algorithm, own in by_algorithm},
+        {
+            a.name: _as_columns(done, own, names, incidents.to_retry(plan, a))
+            for a, own in by_algorithm
+        },
         perf_counter() - started,
         sample,
         watch is not None and watch.saw_a_draw(),
@@ -63,7 +78,7 @@ def run_block(
 def _run_stack(plan: Plan, numbers: range, incidents: Incidents) -> list[Replicate]:
     replicates = [Replicate(number) for number in numbers]
     for fold in range(plan.source.folds or 1):
-        fit(plan, draw(plan, replicates, fold, incidents), incidents)
+        fit(plan, draw(plan, replicates, fold, incidents), fold, incidents)
     return replicates
 
 
@@ -73,11 +88,14 @@ def _needs_warming(plan: Plan) -> bool:
     return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps)
 
 
-def _as_columns(replicates: range, rows: Sequence[Row], names: Sequence[str]) -> Rows:
+def _as_columns(
+    replicates: range, rows: Sequence[Row], names: Sequence[str], retry: set[int]
+) -> Rows:
     numbers, errors, warnings = zip(*rows, strict=True)
     return Rows(
         np.arange(replicates.start, replicates.stop),
         dict(zip(names, np.array(numbers, dtype=np.float64).T, strict=True)),
         {i: error for i, error in zip(replicates, errors, strict=True) if error is not None},
         {i: texts for i, texts in zip(replicates, warnings, strict=True) if texts},
+        retry,
     )

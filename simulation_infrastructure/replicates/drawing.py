@@ -47,6 +47,7 @@ class Drawn(NamedTuple):
     """A dataset in a stack, with the key that seeds its fits and the place for their outcomes."""
 
     forms: dict[Form, Dataset]
+    replicate: int
     key: int
     outcomes: dict[Step, Outcome]
 
@@ -58,27 +59,38 @@ def draw(plan: Plan, replicates: list[Replicate], fold: int, incidents: Incident
         if replicate.error is not None:
             continue
         try:
-            data, truth = dataset_of(plan, replicate.number, fold), None
-            forms: dict[Form, Dataset] = {"encoded": data}
-            for form in plan.table_forms:
-                forms[form] = _as_frames(plan, data, replicate.number, fold, form)
-            if plan.wants_truth:
-                given = data.supplies["true_posterior"](data.X_test.copy())
-                truth = checked_truth(given, len(data.y_test))
+            work = partial(_forms_and_truth, plan, replicate.number, fold)
+            forms, truth = incidents.attempt(None, replicate.number, work, fold)
         except (Exception, SystemExit) as error:
             incidents.warnings()
             replicate.error = f"{maker}: {incidents.cause(None, error)}"
             continue
+        data = forms["encoded"]
         if incidents.log:
             replicate.warnings += tuple(f"{maker}: {text}" for text in incidents.warnings())
         replicate.nbytes += data.X_train.nbytes + data.X_test.nbytes
         if replicate.number == 0 and not plan.source.folds:
             replicate.sample = _sample_of(data)
-        stack.append(drawn := Drawn(forms, fit_key(plan.seed, replicate.number, fold), {}))
+        stack.append(
+            drawn := Drawn(forms, replicate.number, fit_key(plan.seed, replicate.number, fold), {})
+        )
         replicate.folds.append(
             Fold(data.y_test, truth, len(data.y_train), data.train_positives, drawn.outcomes)
         )
     return stack
+
+
+def _forms_and_truth(
+    plan: Plan, number: int, fold: int
+) -> tuple[dict[Form, Dataset], Floats | None]:
+    data = dataset_of(plan, number, fold)
+    forms: dict[Form, Dataset] = {"encoded": data}
+    for form in plan.table_forms:
+        forms[form] = _as_frames(plan, data, number, fold, form)
+    if not plan.wants_truth:
+        return forms, None
+    given = data.supplies["true_posterior"](data.X_test.copy())
+    return forms, checked_truth(given, len(data.y_test))
 
 
 def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:

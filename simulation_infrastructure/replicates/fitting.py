@@ -50,7 +50,7 @@ class SharedFit:
         return posteriors_from(self._model, X.copy())
 
 
-def fit(plan: Plan, stack: Sequence[Drawn], incidents: Incidents) -> None:
+def fit(plan: Plan, stack: Sequence[Drawn], fold: int, incidents: Incidents) -> None:
     """Fill each dataset's `outcomes`. A step that raises fails alone, on that dataset."""
     shared: list[dict[Step, SharedFit]] = [{} for _ in stack]
     for step in plan.steps:
@@ -59,12 +59,14 @@ def fit(plan: Plan, stack: Sequence[Drawn], incidents: Incidents) -> None:
             if base is not None and base.error is not None:
                 drawn.outcomes[step] = base
                 continue
+            work = partial(fit_step, plan, step, drawn, fits)
+            attempt = partial(incidents.attempt, step, drawn.replicate, work, fold)
             try:
                 if step.guard.is_needed is False:
-                    outcome = fit_step(plan, step, drawn, fits)
+                    outcome = attempt()
                 else:
                     seed = algorithm_seed(drawn.key, step.builder.stream)
-                    outcome = step.guard.call(seed, partial(fit_step, plan, step, drawn, fits))
+                    outcome = step.guard.call(seed, attempt)
             except (Exception, SystemExit) as error:
                 outcome = Outcome(incidents.cause(step, error))
             if incidents.log or (base is not None and base.warnings):

@@ -1,13 +1,17 @@
 """The warnings and exceptions of one thread, so that each counts against its own algorithm."""
 
+import errno
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from simulation_infrastructure.planning.plan import Step
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
+from simulation_infrastructure.replicates.attempts import Attempts, Result
 
 Log = list[warnings.WarningMessage]
 OnError = Callable[[Step | None, BaseException], None]
@@ -15,6 +19,12 @@ OnError = Callable[[Step | None, BaseException], None]
 
 # Python hides these by default, and imports raise them in whichever replicate comes first.
 _IGNORED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+_MACHINE_ERRORS = (MemoryError, TimeoutError, ChildProcessError, ConnectionError, BrokenExecutor)
+_MACHINE_CODES = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE),
+    *(errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE),
+}
 
 
 def _report_all() -> None:
@@ -60,8 +70,38 @@ _HOOK = _SharedHook()
 
 
 class Incidents:
-    def __init__(self, log: Log, on_error: OnError | None = None) -> None:
-        self.log, self._on_error = log, on_error
+    def __init__(self, log: Log, attempts: Attempts, on_error: OnError | None = None) -> None:
+        self.log, self._attempts, self._on_error = log, attempts, on_error
+        self._unlucky: set[tuple[Step | None, int]] = set()
+
+    def attempt(
+        self,
+        step: Step | None,
+        replicate: int,
+        work: Callable[[], Result],
+        fold: int = 0,
+        metric: str = "",
+    ) -> Result:
+        """Call the DGP (no step), a step, or a user's metric (by its column) of a step.
+
+        The call is watched, and raises in place of one that has already cost a worker.
+        """
+        try:
+            return self._attempts.make((step, metric), replicate, fold, work)
+        except Exception as error:
+            if _is_the_machines(error):
+                self._unlucky.add((step, replicate))
+            raise
+
+    def to_retry(self, plan: Plan, algorithm: PlannedAlgorithm) -> set[int]:
+        """The replicates where the machine failed something that the algorithm's row needs."""
+        needed: list[Step | None] = [None, algorithm.step]
+        if plan.measures_iloss and algorithm.step.gives_posteriors:
+            needed.append(algorithm.reference)
+        for step in needed:
+            if step is not None:
+                needed.append(step.base)
+        return {replicate for step, replicate in self._unlucky if step in needed}
 
     def warnings(self) -> tuple[str, ...]:
         """The distinct messages since the last call, each cut to one line."""
@@ -78,14 +118,30 @@ class Incidents:
 
 
 @contextmanager
-def recording_incidents(on_error: OnError | None) -> Iterator[Incidents]:
+def recording_incidents(attempts: Attempts, on_error: OnError | None) -> Iterator[Incidents]:
     if getattr(sys.flags, "context_aware_warnings", False):
         with warnings.catch_warnings(record=True) as log:
             _report_all()
-            yield Incidents(log, on_error)
+            yield Incidents(log, attempts, on_error)
     else:
         with _HOOK.recording() as log:
-            yield Incidents(log, on_error)
+            yield Incidents(log, attempts, on_error)
+
+
+def _is_the_machines(error: BaseException | None) -> bool:
+    """Libraries wrap errors in their own, so the whole chain counts."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        frames = traceback.walk_tb(error.__traceback__)
+        if (
+            isinstance(error, _MACHINE_ERRORS)
+            or (isinstance(error, OSError) and error.errno in _MACHINE_CODES)
+            or any(frame.f_globals.get("__name__") == "numba.core.caching" for frame, _ in frames)
+        ):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _one_line(text: str) -> str:

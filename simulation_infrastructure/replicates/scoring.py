@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -41,6 +42,7 @@ class Scorer:
             trained = sum(fold.n_training for fold in folds)
             positives = sum(fold.train_positives for fold in folds)
             outcomes = {s: _pooled([fold.outcomes[s] for fold in folds]) for s in plan.steps}
+        self._number = replicate.number
         self._folds = [] if plan.pools_ranks or len(folds) == 1 else folds
         facts = (trained / len(folds), positives / trained, np.count_nonzero(y) / len(y))
         rows = []
@@ -84,8 +86,9 @@ class Scorer:
         if metric.function is None:
             return float(getattr(predictions, metric.family)(**metric.arguments))
         given = predictions.p if metric.needs_posteriors else predictions.labels
+        work = partial(metric.function, predictions.y.copy(), given.copy())
         try:
-            value = float(metric.function(predictions.y.copy(), given.copy()))
+            value = float(self._incidents.attempt(step, self._number, work, metric=metric.column))
         except (Exception, SystemExit) as error:
             # The algorithm's other numbers stand, so this is only an undefined value.
             cause = self._incidents.cause(step, error)

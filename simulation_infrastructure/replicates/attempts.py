@@ -1,0 +1,114 @@
+"""Each call of a DGP, an algorithm or a user's metric, posted where a watcher can see it."""
+
+import copy
+import mmap
+import struct
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import NamedTuple, TypeVar, cast
+
+from simulation_infrastructure.planning.plan import Plan, Step
+from simulation_infrastructure.protocols import is_built_in
+
+Result = TypeVar("Result")
+
+Actor = tuple[Step | None, str]
+"""No step stands for the DGP. With a metric's column, it is that metric of the step."""
+
+_POSTING = struct.Struct("4q")
+
+
+class Attempt(NamedTuple):
+    actor: int
+    """Its position in `actors_of`."""
+    replicate: int
+    fold: int
+
+
+Doomed = Mapping[tuple[int, int], tuple[int, Exception]]
+"""By actor and replicate: the fold that cost a worker, and the error to give from there on."""
+
+
+def actors_of(plan: Plan) -> dict[Actor, str]:
+    """All that a plan calls, with the name that a user knows it by."""
+    names: dict[Actor, str] = {(None, ""): "the folds" if plan.source.folds else "the DGP"}
+    for algorithm in plan.algorithms:
+        names.setdefault((algorithm.step, ""), algorithm.name)
+    for algorithm in plan.algorithms:
+        for own, role in ((algorithm.step, "base"), (algorithm.reference, "iloss reference")):
+            step: Step | None = own
+            while step is not None:
+                names.setdefault((step, ""), f"the {role} of {algorithm.name}")
+                step = step.base
+        for metric in plan.metrics:
+            if metric.function is not None:
+                name = f"the metric {metric.name} of {algorithm.name}"
+                names.setdefault((algorithm.step, metric.column), name)
+    return names
+
+
+class Board:
+    """What one worker is running, in memory that another thread or process may read."""
+
+    SIZE = _POSTING.size + 1
+
+    def __init__(self, memory: bytearray | mmap.mmap | None = None) -> None:
+        self._memory = bytearray(self.SIZE) if memory is None else memory
+        self._posted = 0
+
+    def post(self, actor: int, replicate: int, fold: int) -> None:
+        self._posted += 1
+        _POSTING.pack_into(self._memory, 0, self._posted, actor, replicate, fold)
+
+    def clear(self) -> None:
+        _POSTING.pack_into(self._memory, 0, 0, 0, 0, 0)
+
+    def read(self) -> tuple[int, Attempt | None]:
+        """With a serial number, which tells a repeated attempt from one that goes on."""
+        serial, *attempt = _POSTING.unpack_from(self._memory)
+        return serial, Attempt(*attempt) if serial else None
+
+    @property
+    def is_loading(self) -> bool:
+        """The worker is importing or compiling."""
+        return bool(self._memory[-1])
+
+    @is_loading.setter
+    def is_loading(self, value: bool) -> None:
+        self._memory[-1] = value
+
+
+def _call(work: Callable[[], Result]) -> Result:
+    return work()
+
+
+class Attempts:
+    """Makes one block's calls."""
+
+    def __init__(self, plan: Plan, board: Board, doomed: Doomed) -> None:
+        self._board, self._doomed = board, doomed
+        self._actors = {
+            actor: (index, f"{name}, scenario {plan.name!r}" if _is_foreign(plan, actor) else "")
+            for index, (actor, name) in enumerate(actors_of(plan).items())
+        }
+
+    def make(self, actor: Actor, replicate: int, fold: int, work: Callable[[], Result]) -> Result:
+        index, title = self._actors[actor]
+        if self._doomed and (doom := self._doomed.get((index, replicate))) and fold >= doom[0]:
+            raise copy.copy(doom[1])
+        self._board.post(index, replicate, fold)
+        try:
+            if not title:
+                return work()
+            # A crash's traceback has only the names of functions and files to say where it was.
+            code = _call.__code__.replace(co_name=title, co_filename=f"replicate {replicate}")
+            return cast(Result, FunctionType(code, globals())(work))
+        finally:
+            self._board.clear()
+
+
+def _is_foreign(plan: Plan, actor: Actor) -> bool:
+    step, metric = actor
+    owner = step or plan.source
+    parts = owner.builder.recipe.walk()
+    return bool(metric) or owner.guard.is_watched or not all(is_built_in(p.kind) for p in parts)
