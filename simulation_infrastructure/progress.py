@@ -1,13 +1,13 @@
 """What a run tells the person waiting for it, on standard error."""
 
 import inspect
-import sys
 import traceback
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from simulation_infrastructure.errors import command_line, printable
+from simulation_infrastructure.streams import messages
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -18,6 +18,7 @@ _HOME = str(Path(__file__).parent)
 class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self._is_quiet = quiet
+        self._stream = messages()
         self._bar: tqdm[NoReturn] | None = None
 
     def start(self, total: int, description: str) -> None:
@@ -27,8 +28,15 @@ class Progress:
 
             self.say(description)
             # Into a log file, a line every few seconds is plenty.
-            interval = 0.1 if sys.stderr.isatty() else 5
-            self._bar = tqdm(total=total, unit=" replicates", mininterval=interval, smoothing=0.05)
+            interval = 0.1 if self._stream.isatty() else 5
+            self._bar = tqdm(
+                total=total,
+                unit=" replicates",
+                mininterval=interval,
+                smoothing=0.05,
+                file=self._stream,
+                dynamic_ncols=self._stream.isatty(),
+            )
 
     def advance(self, done: int, added: int) -> None:
         """`done` more are finished, and `added` more have been found necessary."""
@@ -61,6 +69,6 @@ class Progress:
     def say(self, message: str) -> None:
         line = f"imbsim: {printable(message)}"
         if self._bar is None:
-            sys.stderr.write(f"{line}\n")
+            self._stream.write(f"{line}\n")
         else:
-            self._bar.write(line, file=sys.stderr)
+            self._bar.write(line, file=self._stream)

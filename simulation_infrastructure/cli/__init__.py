@@ -4,16 +4,43 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import TextIO
 
 from simulation_infrastructure.cli.arguments import parse
 from simulation_infrastructure.errors import InputError, command_line
+from simulation_infrastructure.streams import reserved_stdout
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    given = list(sys.argv[1:] if argv is None else argv)
-    arguments = parse(given)
+    """Run a command. Without `argv` it is the process's own, and so are the streams."""
+    with reserved_stdout(_refuse_output, for_good=argv is None) as out:
+        try:
+            status = _serve(list(sys.argv[1:] if argv is None else argv), out)
+        except InputError as error:
+            print(f"imbsim: error: {error}", file=sys.stderr)
+            status = BAD_INPUT
+        except KeyboardInterrupt:
+            print("imbsim: interrupted", file=sys.stderr)
+            status = INTERRUPTED
+    if status == INTERRUPTED:
+        # A thread in the middle of a long fit cannot be stopped, and Python would wait for it.
+        os._exit(status)
+    return status
+
+
+def _refuse_output(error: OSError) -> None:
+    if not isinstance(error, BrokenPipeError):  # A reader such as head has all it wants.
+        raise InputError(
+            f"cannot write to standard output: {error.strerror}. Redirect it somewhere else."
+        ) from error
+
+
+def _serve(given: list[str], out: TextIO) -> int:
+    with redirect_stdout(out):  # For --help and --version.
+        arguments = parse(given)
     # The workers are the parallelism. Set before the libraries load, this also starts them faster.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
@@ -21,21 +48,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from simulation_infrastructure.cli.commands import COMMANDS
 
-        status = COMMANDS[arguments.command](arguments)
-        sys.stdout.flush()
-    except InputError as error:
-        print(f"imbsim: error: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        print("imbsim: interrupted", file=sys.stderr)
-        status = INTERRUPTED
-    except BrokenPipeError:  # The reader, such as head, has all it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return DONE
+        return COMMANDS[arguments.command](arguments, out)
     finally:
         command_line.reset(serving)
-    if status == INTERRUPTED:
-        # A thread in the middle of a long fit cannot be stopped, and Python would wait for it.
-        sys.stderr.flush()
-        os._exit(status)
-    return status

@@ -1,15 +1,23 @@
 """How many workers the machine has cores for, and memory for their datasets."""
 
-import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from simulation_infrastructure.errors import InputError
 
-# Below this for all workers together, the question is not worth the import.
-_NEGLIGIBLE_BYTES = 200_000_000
+# Below this for all workers together, the data are not what would exhaust the memory.
+_NEGLIGIBLE_BYTES = 20_000_000
+# A thread reserves addresses for its stack, its malloc arena and a BLAS buffer.
+_THREAD_ADDRESS_BYTES = (8 + 64 + 32) * 2**20
+
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which version 2 leaves blank: the limit, the usage and the prefix in memory.stat.
+_MEMORY_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
 
 
 def is_gil_off() -> bool:
@@ -17,21 +25,56 @@ def is_gil_off() -> bool:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Within the process's affinity and a container's CPU quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """What each memory limit on this process's group, or on one above it, has left."""
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, own = line.split(":", 2)
+            if controllers not in _MEMORY_FILES:
+                continue
+            limit, usage, prefix = _MEMORY_FILES[controllers]
+            group = Path(own.lstrip("/"))
+            for folder in (_CGROUPS / controllers / name for name in (group, *group.parents)):
+                with suppress(OSError, ValueError):  # No such group in a container, or no limit.
+                    allowed = int((folder / limit).read_text())
+                    yield allowed
+                    room = allowed - int((folder / usage).read_text())
+                    yield room + _cached_file_bytes(folder, prefix)
+
+
+def _cached_file_bytes(group: Path, prefix: str) -> int:
+    """They count as used, but give way to whatever needs the memory."""
+    with suppress(OSError):
+        counts = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        return sum(int(counts.get(prefix + kind, 0)) for kind in ("active_file", "inactive_file"))
+    return 0
+
+
+def _room_in_address_space() -> int:
+    """What `ulimit -v` has left. Only Linux enforces it."""
+    if sys.platform == "linux":
+        import resource
+
+        import psutil
+
+        limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if limit != resource.RLIM_INFINITY:
+            return limit - int(psutil.Process().memory_info().vms)
+    return sys.maxsize
 
 
 def available_bytes() -> int:
-    """Within the limit of a container or a batch job, where there is one."""
+    """Within the limit of a container, a batch job or `ulimit -v`, where there is one."""
     import psutil
 
-    available = int(psutil.virtual_memory().available)
-    with suppress(OSError):
-        own = Path("/proc/self/cgroup").read_text().strip().rpartition(":")[2].lstrip("/")
-        for group in (Path(own), *Path(own).parents):
-            for limit in (group / "memory.max", "memory" / group / "memory.limit_in_bytes"):
-                with suppress(OSError, ValueError):
-                    available = min(available, int(("/sys/fs/cgroup" / limit).read_text()))
-    return available
+    free = int(psutil.virtual_memory().available)
+    return max(min(free, _room_in_address_space(), *_room_in_cgroups()), 0)
 
 
 def affordable_workers(
@@ -40,10 +83,14 @@ def affordable_workers(
     """`needs` holds each scenario's working bytes and name."""
     workers = workers or usable_cores()
     needed, name = max(needs, default=(0, ""))
+    addressable = max(_room_in_address_space() // (needed + _THREAD_ADDRESS_BYTES), 1)
+    if addressable < workers:
+        warn(f"ulimit -v leaves room for {addressable} of {workers} workers")
+        workers = addressable
     if needed * workers < _NEGLIGIBLE_BYTES or needed * workers <= (free := available_bytes()):
         return workers
-    sizes = f"scenario {name!r} needs about {needed / 1e9:,.1f} GB for one dataset"
-    sizes += f", and {free / 1e9:,.1f} GB of memory is available"
+    sizes = f"scenario {name!r} needs about {needed / 1e9:,.2f} GB for one dataset"
+    sizes += f", and {free / 1e9:,.2f} GB of memory is available"
     # The estimate allows for oversampling, and a study without it gets by on half.
     if needed / 2 > free:
         raise InputError(f"{sizes}. Use fewer rows or features.")

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 from concurrent.futures import BrokenExecutor, Future
@@ -15,11 +14,14 @@ from simulation_infrastructure.executors.shipping import Packer, run_packed
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
+from simulation_infrastructure.streams import print_to_stderr
 
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     # Keeps a user's own algorithms/ or random.py in the working directory from shadowing ours.
     "PYTHONSAFEPATH": "1",
+    # Workers are killed, which would lose what a plug-in has left in C's buffers.
+    "PYTHONUNBUFFERED": "1",
 }
 
 # About what starting the workers costs.
@@ -28,7 +30,7 @@ _SECONDS_BEFORE_PROCESSES = 0.7
 
 def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    print_to_stderr()
 
     def end_with_parent() -> None:
         while os.getppid() == parent:
