@@ -1,11 +1,13 @@
 """A file of any form, as a RawTable."""
 
+import io
 import re
 from pathlib import Path
 
 from dgps.datasets import limits
 from dgps.datasets.arff import is_arff, read_arff
 from dgps.datasets.delimited import read_delimited
+from dgps.datasets.packed import unpack, unpacked_name
 from dgps.datasets.table import RawTable
 from dgps.datasets.typed import read_parquet, read_workbook
 from simulation_infrastructure.errors import InputError, counted, option
@@ -15,28 +17,37 @@ CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def read_file(
-    path: Path, delimiter: str | None, header: bool | None, encoding: str | None, sheet: str | None
+    path: Path, delimiter: str | None, header: bool | None, encoding: str | None, sheet: str | None, missing: list[str]
 ) -> tuple[str, RawTable]:
-    """By its content, since extensions such as .dat and .data say little."""
+    """The dataset's name and table. By content, since extensions such as .dat say little."""
+    raw, layers = unpack(_read_bytes(path))
+    if raw.startswith(b"PAR1\x15"):
+        table = read_parquet(raw)
+    elif raw.startswith(b"PK\x03\x04"):
+        table = read_workbook(raw, sheet, header)
+    else:
+        warnings: list[str] = []
+        text, encoding = _as_text(raw, encoding, warnings)
+        del raw
+        table = read_arff(text, missing) if is_arff(text) else read_delimited(text, delimiter, header)
+        table.parsed.insert(1, encoding)
+        table.warnings += warnings
+    table.parsed[:0] = layers
+    return unpacked_name(path) if layers else path.stem, table
+
+
+def _read_bytes(path: Path) -> bytes:
+    content = io.BytesIO()
     try:
         limits.check_bytes(path.stat().st_size)
         with path.open("rb") as file:
-            # A pipe has no size until it is read.
-            raw = file.read(limits.MAX_BYTES + 1)
+            # A pipe has no size until it is read, and one read would reserve the whole limit.
+            while chunk := file.read(1 << 20):
+                content.write(chunk)
+                limits.check_bytes(content.tell())
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}.") from error
-    limits.check_bytes(len(raw))
-    if raw.startswith(b"PAR1\x15"):
-        return path.stem, read_parquet(raw)
-    if raw.startswith(b"PK\x03\x04"):
-        return path.stem, read_workbook(raw, sheet, header)
-    warnings: list[str] = []
-    text, encoding = _as_text(raw, encoding, warnings)
-    del raw
-    table = read_arff(text) if is_arff(text) else read_delimited(text, delimiter, header)
-    table.parsed.insert(1, encoding)
-    table.warnings += warnings
-    return path.stem, table
+    return content.getvalue()
 
 
 def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
@@ -50,7 +61,7 @@ def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str
     if decoded is None or len(CONTROL.findall(start := decoded[0][:10_000])) > len(start) / 50:
         raise InputError(
             f"it is a binary file, or text that is not {encoding or 'Unicode or Windows-1252'}. "
-            f"Unpack it, save it as CSV, xlsx or Parquet, or give {option('encoding')}."
+            f"Save it as CSV, xlsx or Parquet, or give {option('encoding')}."
         )
     text, encoding = decoded
     if zeros := text.count("\0"):

@@ -8,6 +8,7 @@ from dgps.datasets.table import Cells, Column, RawTable, folded, shown
 from simulation_infrastructure.errors import InputError, counted, option
 
 MAX_TITLE_ROWS = 30
+MAX_SUBHEADERS = 3
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -30,6 +31,8 @@ def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawT
     table = RawTable(columns, ["a header" if header else "no header"])
     if skipped + titles:
         table.parsed.append(f"{counted(skipped + titles, 'title row')} skipped")
+    if header:
+        _drop_subheaders(table)
     _drop_total(table)
     return table
 
@@ -93,6 +96,32 @@ def _has_header(grid: list[Cells]) -> bool:
     raise InputError(
         f"its first row, {shown(', '.join(first))}, may be column names or data. "
         f"Give {option('header', True)} or {option('header', False)}."
+    )
+
+
+def _drop_subheaders(table: RawTable) -> None:
+    """Rows of units or descriptions below the names, or of names below headings."""
+    for _ in range(MAX_SUBHEADERS):
+        if not _starts_with_subheader([column.cells for column in table.columns]):
+            return
+        row, names = zip(*((c.cells[0].as_py(), c.name) for c in table.columns), strict=True)
+        if len(set(row) - {""}) == len(row) > len(set(names) - {""}) + 1:
+            row, names = names, row
+        table.warnings.append(
+            f"Left out the row {shown(', '.join(row))}: it looks like a second header."
+        )
+        for column, name in zip(table.columns, names, strict=True):
+            column.name, column.cells = name, column.cells[1:]
+
+
+def _starts_with_subheader(grid: list[Cells]) -> bool:
+    """It has no number and no value of its column, and is bracketed or has words on numbers."""
+    filled = [cells for cells in grid if len(cells) > 2 and not is_missing(cells[0].as_py())]
+    if not filled or any(is_number(cells[0].as_py()) or _recurs(cells) for cells in filled):
+        return False
+    return all(cells[0].as_py()[0] in "([" for cells in filled) or any(
+        sum(map(is_number, below)) > len(below) / 2
+        for below in ([t for t in cells[1:101].to_pylist() if not is_missing(t)] for cells in filled)
     )
 
 

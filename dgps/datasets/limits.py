@@ -3,6 +3,7 @@
 from simulation_infrastructure.errors import InputError, option
 
 MAX_BYTES = 1_000_000_000
+MAX_LAYERS = 4
 MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
 MAX_CATEGORIES = 2_000
@@ -14,6 +15,18 @@ def check_bytes(size: int) -> None:
         raise InputError(
             f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}. Use a sample of its rows."
         )
+
+
+def check_unpacked(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"it unpacks to more than the limit of {MAX_BYTES:,} bytes. Use a sample of its rows."
+        )
+
+
+def check_layers(count: int) -> None:
+    if count > MAX_LAYERS:
+        raise InputError(f"it is packed more than {MAX_LAYERS} times over. Unpack it yourself.")
 
 
 def check_shape(rows: int, columns: int) -> None:

@@ -21,6 +21,10 @@ class Column:
     is_category: bool = False
     """The file or the user says so."""
     decimal: str | None = None
+    declared: tuple[str, ...] = ()
+    """The categories that the file lists. None is missing, and no two are the same."""
+    flaw: str = ""
+    """Why the file lacks some of its values, and how to get them."""
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"

@@ -3,9 +3,10 @@
 import io
 import warnings
 import zipfile
+from collections import Counter
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -15,10 +16,12 @@ import pyarrow.parquet as pq
 from dgps.datasets import limits
 from dgps.datasets.layout import find_table
 from dgps.datasets.table import Column, RawTable, folded
-from simulation_infrastructure.errors import InputError, option, require_extra, unknown
+from simulation_infrastructure.errors import InputError, counted, option, require_extra, unknown
 
 if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+
+RECALCULATE = "Open the workbook in Excel or LibreOffice, recalculate it and save it."
 
 
 def read_frame(frame: pd.DataFrame) -> RawTable:
@@ -52,6 +55,13 @@ def read_parquet(raw: bytes) -> RawTable:
     return replace(read_frame(frame), parsed=["Parquet"])
 
 
+class _Sheet(NamedTuple):
+    rows: list[tuple[object, ...]]
+    """Those that are not empty."""
+    uncalculated: Counter[int]
+    """By the column's number, its formulas that have no saved value."""
+
+
 def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTable:
     try:
         # openpyxl warns of styles and extensions, which do not touch the values.
@@ -61,48 +71,67 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
         raise
     except Exception as error:  # A damaged workbook raises whatever its XML or zip parser does.
         raise InputError(
-            f"it is a zip file, but not a readable xlsx workbook ({error}). Unpack it, or save "
-            "it as xlsx or CSV."
+            f"it is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
         ) from error
-    title = max(sheets, key=lambda title: len(sheets[title]), default="")
-    if not sheets.get(title):
+    title = max(sheets, key=lambda title: len(sheets[title].rows), default="")
+    rows, uncalculated = sheets.get(title, _Sheet([], Counter()))
+    if uncalculated and len(rows) < 2:
+        raise InputError(f"its formulas have no saved values. {RECALCULATE}")
+    if not rows:
         raise InputError("it is empty.")
-    values = list(zip_longest(*sheets[title]))
+    values = list(zip_longest(*rows))
     grid = [pa.array(["" if v is None else str(v) for v in cells], pa.string()) for cells in values]
     table = find_table(grid, header)
     for column, cells in zip(table.columns, values, strict=True):
         if any(isinstance(value, float) for value in cells):
             column.decimal = "."
+        if count := uncalculated[column.number]:
+            column.flaw = f"{column} has {counted(count, 'formula')} with no saved value. {RECALCULATE}"
     table.parsed.insert(0, f"sheet {title!r}")
-    if sum(map(bool, sheets.values())) > 1:
+    if sum(bool(other.rows) for other in sheets.values()) > 1:
         table.warnings.append(
             f"Read the longest sheet, {title!r}. {option('sheet')} chooses another."
         )
     return table
 
 
-def _sheets(raw: bytes, wanted: str | None) -> dict[str, list[tuple[object, ...]]]:
-    """The rows that are not empty, of the wanted sheet or of each visible one."""
+def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
+    """The wanted sheet, or each visible one."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        archive.getinfo("[Content_Types].xml")
+        limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
     openpyxl = require_extra("openpyxl", "excel")
-    sheets = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True).worksheets
-    if wanted is None:
-        return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
-    by_key = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
-    by_key |= {folded(sheet.title): sheet for sheet in sheets}
-    if (sheet := by_key.get(folded(wanted))) is None:
-        raise unknown(option("sheet"), wanted, [sheet.title for sheet in sheets])
-    return {sheet.title: _rows(sheet)}
+    # openpyxl gives either a formula or its value.
+    saved, written = (
+        openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=only)
+        for only in (True, False)
+    )
+    sheets = [sheet for sheet in saved.worksheets if sheet.sheet_state == "visible"]
+    if wanted is not None:
+        by_key = {str(number): sheet for number, sheet in enumerate(saved.worksheets, 1)}
+        by_key |= {folded(sheet.title): sheet for sheet in saved.worksheets}
+        if folded(wanted) not in by_key:
+            raise unknown(option("sheet"), wanted, [sheet.title for sheet in saved.worksheets])
+        sheets = [by_key[folded(wanted)]]
+    return {sheet.title: _read_sheet(sheet, written[sheet.title]) for sheet in sheets}
 
 
-def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
+def _read_sheet(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> _Sheet:
     # Some programs store a wrong size for the sheet.
-    sheet.reset_dimensions()
+    saved.reset_dimensions()
+    written.reset_dimensions()
     rows, width = [], 0
-    for row in sheet.iter_rows(values_only=True):
+    absent, zeros, calculated = Counter[int](), Counter[int](), False
+    for cells, sources in zip(saved.iter_rows(), written.iter_rows(), strict=True):
+        row = tuple(cell.value for cell in cells)
         if row.count(None) < len(row):
             rows.append(row)
             limits.check_shape(len(rows), width := max(width, len(row)))
-    return rows
+        for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
+            if source.data_type != "f":
+                continue
+            if cell.data_type == "n" and not cell.value:
+                (absent if cell.value is None else zeros)[number] += 1
+            else:
+                calculated = True
+    # XlsxWriter saves 0 for every formula.
+    return _Sheet(rows, absent if calculated else absent + zeros)
