@@ -90,16 +90,17 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
     """Makes the cells mean what the header declares, or refuses them."""
     keyword, *rest = kind.split(maxsplit=1)
     keyword, markers = keyword.lower(), {marker.lower() for marker in missing}
+    values = set(column.declared)
 
-    def convert(read: Callable[[str], str], declared: str, cells: Cells) -> None:
+    def convert(read: Callable[[str], str], cells: Cells) -> None:
         texts = {}
         for text in pc.unique(cells).to_pylist():
-            if text not in values and not is_missing(text) and text.lower() not in markers:
+            if text not in values and text.lower() not in markers:
                 try:
-                    texts[text] = read(text)
+                    texts[text] = "" if is_missing(text) else read(text)
                 except (ValueError, re.error):
                     raise InputError(
-                        f"{column} is declared as {shown(declared)}, but data row "
+                        f"{column} is declared as {shown(kind)}, but data row "
                         f"{pc.index(column.cells, text).as_py() + 1:,} has {shown(text)}. Correct "
                         f"it or the header, or mark it with {option('missing')}."
                     ) from None
@@ -107,15 +108,14 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
             found = pc.index_in(column.cells, pa.array(list(texts), pa.string()))
             column.cells = pc.coalesce(pa.array(texts.values()).take(found), column.cells)
 
-    values = set(column.declared)
     if values:
-        convert(lambda text: _declared_value(text, column.declared), kind, column.cells)
+        convert(lambda text: _declared_value(text, column.declared), column.cells)
     elif keyword == "date" and rest:
         form = _strptime_format(column, _unquoted(rest[0]))
-        convert(lambda text: datetime.strptime(text, form).isoformat(), kind, column.cells)
+        convert(lambda text: datetime.strptime(text, form).isoformat(), column.cells)
     elif keyword.startswith(("numeric", "real", "integer")):
         words = pc.is_nan(parse_numbers(column.cells, "."))
-        convert(lambda text: str(float(text)), kind, column.cells.filter(words))
+        convert(lambda text: str(float(text)), column.cells.filter(words))
     elif keyword == "string":
         # Digits are codes. Words, and codes that hardly repeat, may still be identifiers.
         texts = [text for text in pc.unique(column.cells).to_pylist() if not is_missing(text)]

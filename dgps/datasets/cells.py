@@ -5,6 +5,7 @@ each column, units and accountants' signs, and whether the day or the month come
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -66,7 +67,8 @@ def among(cells: Cells, markers: Iterable[str]) -> Cells:
 
 
 def read_values(column: Column, missing: list[str]) -> Values:
-    absent = among(column.cells, [*MISSING, *SPREADSHEET_ERRORS, *missing])
+    usual = {*MISSING, *SPREADSHEET_ERRORS} - {text.lower() for text in column.declared if text}
+    absent = among(column.cells, [*usual, *missing])
     cells = pc.if_else(absent, None, column.cells)
     numbers = parse_numbers(cells, column.decimal)
     if missing:
@@ -84,7 +86,7 @@ def category_key(text: str, number: float) -> str:
     return folded(text).removesuffix(".")
 
 
-def read_categories(values: Values) -> Categories:
+def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
     """Numbered in sorted order, so that neither the format nor the spelling matters."""
     encoded = values.cells.dictionary_encode()
     texts = encoded.dictionary.to_pylist()
@@ -92,6 +94,9 @@ def read_categories(values: Values) -> Categories:
     numbers = np.full(len(texts) + 1, np.nan)
     numbers[indices] = values.numbers
     keys = list(map(category_key, texts, numbers))
+    if declared:
+        uses = Counter(keys)
+        keys = [f"{k} {text}" if uses[k] > 1 else k for k, text in zip(keys, texts, strict=True)]
     order = dict(zip(keys, np.where(np.abs(numbers) < 2**53, numbers, np.inf), strict=False))
     code = {key: i for i, key in enumerate(sorted(order, key=lambda key: (order[key], key)))}
     spellings: list[list[str]] = [[] for _ in code]

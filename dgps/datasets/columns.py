@@ -97,7 +97,7 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
 
 
 def _categorical(column: Column, values: Values, warnings: list[str]) -> Feature:
-    codes, keys, spellings = read_categories(values)
+    codes, keys, spellings = read_categories(values, column.declared)
     if len(keys) > limits.MAX_CATEGORIES:
         raise InputError(
             f"{column} has {len(keys):,} categories, and the limit is {limits.MAX_CATEGORIES:,}. "
@@ -144,7 +144,7 @@ def read_labels(
     """One class against the rest: `positive`, or else the smallest. Adds to `warnings`."""
     values = read_values(column, missing)
     _check_is_classes(column, values)
-    classes = read_categories(values)
+    classes = read_categories(values, column.declared)
     names = [shown(texts[0]) for texts in classes.spellings]
     if len(names) < 2:
         found = f"only one class, {names[0]}" if names else "no labels"
@@ -198,6 +198,8 @@ def _check_is_classes(column: Column, values: Values) -> None:
 
 
 def _find_class(column: Column, classes: Categories, positive: str) -> int:
+    if [positive.strip()] in classes.spellings:
+        return classes.spellings.index([positive.strip()])
     text = pa.array([positive.strip()])
     for decimal in (column.decimal, "."):
         key = category_key(positive, parse_numbers(text, decimal)[0])

@@ -17,7 +17,12 @@ CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def read_file(
-    path: Path, delimiter: str | None, header: bool | None, encoding: str | None, sheet: str | None, missing: list[str]
+    path: Path,
+    delimiter: str | None,
+    header: bool | None,
+    encoding: str | None,
+    sheet: str | None,
+    missing: list[str],
 ) -> tuple[str, RawTable]:
     """The dataset's name and table. By content, since extensions such as .dat say little."""
     raw, layers = unpack(_read_bytes(path))
@@ -29,7 +34,9 @@ def read_file(
         warnings: list[str] = []
         text, encoding = _as_text(raw, encoding, warnings)
         del raw
-        table = read_arff(text, missing) if is_arff(text) else read_delimited(text, delimiter, header)
+        table = (
+            read_arff(text, missing) if is_arff(text) else read_delimited(text, delimiter, header)
+        )
         table.parsed.insert(1, encoding)
         table.warnings += warnings
     table.parsed[:0] = layers

@@ -121,7 +121,9 @@ def _starts_with_subheader(grid: list[Cells]) -> bool:
         return False
     return all(cells[0].as_py()[0] in "([" for cells in filled) or any(
         sum(map(is_number, below)) > len(below) / 2
-        for below in ([t for t in cells[1:101].to_pylist() if not is_missing(t)] for cells in filled)
+        for below in (
+            [t for t in cells[1:101].to_pylist() if not is_missing(t)] for cells in filled
+        )
     )
 
 

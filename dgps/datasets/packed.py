@@ -50,8 +50,8 @@ def unpack(raw: bytes) -> tuple[bytes, list[str]]:
                 raise
             except Exception as error:  # Each decompressor has errors of its own.
                 raise InputError(
-                    f"it is a {packing} file that cannot be unpacked ({error}). Fetch it again, "
-                    "or unpack it yourself."
+                    f"it is a {packing} file that cannot be unpacked ({error}). Fetch or save it "
+                    "again, or unpack it yourself."
                 ) from error
         return stream.read() if layers else raw, layers
 

@@ -99,7 +99,9 @@ def read_dataset(
         raise InputError(f"data must be a path or a DataFrame, got {type(source).__name__}.")
     path = Path(os.path.expanduser(source))
     with located(str(source)):
-        name, table = read_file(path, options.delimiter, options.header, encoding, options.sheet)
+        name, table = read_file(
+            path, options.delimiter, options.header, encoding, options.sheet, options.missing
+        )
         dataset = _interpret(name, table, options)
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
     arguments = {"source": str(path.absolute()), **given}
@@ -136,8 +138,10 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         label = table.find(options.target, option("target"))
     if label in dropped:
         raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
+    if label.flaw:
+        raise InputError(label.flaw)
     settle_decimals(table, columns, options.decimal)
-    warnings = table.warnings
+    warnings = table.warnings + [column.flaw for column in columns if column.flaw]
     rows, y, about_labels = read_labels(label, options.positive, options.missing, warnings)
     features = [
         feature

@@ -50,7 +50,9 @@ def read_parquet(raw: bytes) -> RawTable:
         file = pq.ParquetFile(pa.BufferReader(raw))
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
         frame = file.read().to_pandas()
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # pandas trusts the description of itself that the file holds.
         raise InputError(f"it is a damaged Parquet file ({error}). Save it again.") from error
     return replace(read_frame(frame), parsed=["Parquet"])
 
@@ -86,7 +88,9 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
         if any(isinstance(value, float) for value in cells):
             column.decimal = "."
         if count := uncalculated[column.number]:
-            column.flaw = f"{column} has {counted(count, 'formula')} with no saved value. {RECALCULATE}"
+            column.flaw = (
+                f"{column} has {counted(count, 'formula')} with no saved value. {RECALCULATE}"
+            )
     table.parsed.insert(0, f"sheet {title!r}")
     if sum(bool(other.rows) for other in sheets.values()) > 1:
         table.warnings.append(

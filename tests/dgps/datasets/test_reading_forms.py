@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 
 from dgps.datasets.reading import read_dataset
+from simulation_infrastructure import InputError
 
 N = 40
 rng = np.random.default_rng(0)
@@ -99,6 +102,10 @@ FORMS = {
     "title": "Customers, spring 2024\n\n" + CLEAN,
     "padded title": "Customers,,,,\nExported:,2024-05-01,,,\n,,,,\n" + CLEAN,
     "title, no header": "Customers\n" + BODY,
+    "units": CLEAN.replace("\n", "\n(years),(EUR),,,(yes/no)\n", 1),
+    "descriptions and units": CLEAN.replace("\n", "\nAge,Owed,Home,Club,Ill\nyears,$,-,-,-\n", 1),
+    "headings above the names": "person,person,person,club,club\n" + CLEAN,
+    "xlsx with units": workbook([ROWS[0], ["years", "EUR"], *ROWS[1:]]),
     "no header": BODY,
     "numbers for names": "0,1,2,3,4\n" + BODY,
     "duplicate names": "x,x,x,x,x\n" + BODY,
@@ -230,3 +237,33 @@ def test_dates_are_seconds(form):
     dates = pd.date_range("1970-01-01", periods=N)
     data = read_dataset(FRAME.assign(age=dates.strftime(form) if form else dates))
     np.testing.assert_array_equal(data.features[:, 0], np.arange(N) * 86_400)
+
+
+def test_a_mistyped_first_row_is_no_second_header(tmp_path):
+    (tmp_path / "a.csv").write_text("size,ill\nl.5,no\n" + "2.5,no\n3.5,yes\n" * 9)
+    with pytest.raises(InputError, match=r"data row 1 has 'l\.5'"):
+        read_dataset(tmp_path / "a.csv")
+
+
+def with_formulas(path, saved):
+    """`saved` ends each formula's cell, from the last of its attributes on."""
+    rows = [["ratio", *ROWS[0]], *(["=B2", *row] for row in ROWS[1:])]
+    with zipfile.ZipFile(io.BytesIO(workbook(rows))) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"><f>B2</f><v( ?/|></v)>", saved, old.read(name)))
+    return path
+
+
+@pytest.mark.parametrize("saved", [b"><f>B2</f>", b"><f>B2</f><v/>", b"><f>B2</f><v>0</v>"])
+def test_formulas_with_no_saved_values(saved, tmp_path):
+    path = with_formulas(tmp_path / "a.xlsx", saved)
+    said = "column 'ratio' has 40 formulas with no saved value. Open the workbook"
+    assert read_dataset(path).warnings[0].startswith(said)
+    assert not read_dataset(path, drop="ratio").warnings
+    with pytest.raises(InputError, match=said):
+        read_dataset(path, target="ratio")
+
+
+@pytest.mark.parametrize("saved", [b"><f>B2</f><v>2</v>", b' t="str"><f>B2</f><v></v>'])
+def test_formulas_with_saved_values(saved, tmp_path):
+    assert "formula" not in str(read_dataset(with_formulas(tmp_path / "a.xlsx", saved)).warnings)

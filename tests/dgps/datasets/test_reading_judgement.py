@@ -1,7 +1,5 @@
 """What the reader leaves out, and what it refuses."""
 
-import gzip
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,8 +99,8 @@ REFUSALS = [
     (b"", {}, "empty"),
     (b",,\n,,\n", {}, "fewer than two columns"),
     (b"a,b\n", {}, "no rows"),
-    (gzip.compress(saved(), mtime=0), {}, "binary"),
-    (b"PK\x03\x04 cut off", {}, "not a readable xlsx"),
+    (bytes(range(256)), {}, "binary"),
+    (b"PK\x03\x04 cut off", {}, "zip file that cannot be unpacked"),
     (frame().to_parquet()[:-9], {}, "damaged Parquet"),
     (saved(y=1), {}, "only one class.*--target"),
     (saved(y=np.arange(N) / 7), {}, "continuous.*--target"),
