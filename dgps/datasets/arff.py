@@ -87,7 +87,7 @@ def _declare(number: int, name: str, kind: str) -> Column:
 
 
 def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
-    """Makes the cells mean what the header declares, or refuses them."""
+    """Makes the cells mean what the header declares, or notes the first that cannot."""
     keyword, *rest = kind.split(maxsplit=1)
     keyword, markers = keyword.lower(), {marker.lower() for marker in missing}
     values = set(column.declared)
@@ -99,11 +99,12 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
                 try:
                     texts[text] = "" if is_missing(text) else read(text)
                 except (ValueError, re.error):
-                    raise InputError(
+                    column.misfit = (
                         f"{column} is declared as {shown(kind)}, but data row "
                         f"{pc.index(column.cells, text).as_py() + 1:,} has {shown(text)}. Correct "
                         f"it or the header, or mark it with {option('missing')}."
-                    ) from None
+                    )
+                    return
         if texts:
             found = pc.index_in(column.cells, pa.array(list(texts), pa.string()))
             column.cells = pc.coalesce(pa.array(texts.values()).take(found), column.cells)

@@ -67,6 +67,8 @@ def among(cells: Cells, markers: Iterable[str]) -> Cells:
 
 
 def read_values(column: Column, missing: list[str]) -> Values:
+    if column.misfit and (column.declared or not column.is_category):
+        raise InputError(column.misfit)
     usual = {*MISSING, *SPREADSHEET_ERRORS} - {text.lower() for text in column.declared if text}
     absent = among(column.cells, [*usual, *missing])
     cells = pc.if_else(absent, None, column.cells)

@@ -23,6 +23,8 @@ class Column:
     decimal: str | None = None
     declared: tuple[str, ...] = ()
     """The categories that the file lists. None is missing, and no two are the same."""
+    misfit: str = ""
+    """The refusal of a cell that does not fit the declared type, unless the column is left out."""
     flaw: str = ""
     """Why the file lacks some of its values, and how to get them."""
 

@@ -1,10 +1,12 @@
 """Sources whose cells have types: data frames, Parquet and Excel workbooks."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +23,8 @@ from simulation_infrastructure.errors import InputError, counted, option, requir
 if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
+FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+MAX_SHEET_ROWS = 1_048_576
 RECALCULATE = "Open the workbook in Excel or LibreOffice, recalculate it and save it."
 
 
@@ -49,7 +53,9 @@ def read_parquet(raw: bytes) -> RawTable:
     try:
         file = pq.ParquetFile(pa.BufferReader(raw))
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas()
+        table = file.read()
+        table.validate(full=True)
+        frame = table.to_pandas()
     except InputError:
         raise
     except Exception as error:  # pandas trusts the description of itself that the file holds.
@@ -103,33 +109,43 @@ def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
     """The wanted sheet, or each visible one."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
-    openpyxl = require_extra("openpyxl", "excel")
-    # openpyxl gives either a formula or its value.
-    saved, written = (
-        openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=only)
-        for only in (True, False)
-    )
-    sheets = [sheet for sheet in saved.worksheets if sheet.sheet_state == "visible"]
+        has_formulas = any(FORMULA.search(archive.read(member)) for member in archive.infolist())
+    load = partial(require_extra("openpyxl", "excel").load_workbook, read_only=True)
+    every = load(io.BytesIO(raw), data_only=True).worksheets
+    sheets = [sheet for sheet in every if sheet.sheet_state == "visible"]
     if wanted is not None:
-        by_key = {str(number): sheet for number, sheet in enumerate(saved.worksheets, 1)}
-        by_key |= {folded(sheet.title): sheet for sheet in saved.worksheets}
+        by_key = {str(number): sheet for number, sheet in enumerate(every, 1)}
+        by_key |= {folded(sheet.title): sheet for sheet in every}
         if folded(wanted) not in by_key:
-            raise unknown(option("sheet"), wanted, [sheet.title for sheet in saved.worksheets])
+            raise unknown(option("sheet"), wanted, [sheet.title for sheet in every])
         sheets = [by_key[folded(wanted)]]
-    return {sheet.title: _read_sheet(sheet, written[sheet.title]) for sheet in sheets}
+    # openpyxl gives either a formula or its value, and a second reading is slow.
+    written = load(io.BytesIO(raw)) if has_formulas else None
+    return {
+        sheet.title: _Sheet(
+            _rows(sheet), _uncalculated(sheet, written[sheet.title]) if written else Counter()
+        )
+        for sheet in sheets
+    }
 
 
-def _read_sheet(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> _Sheet:
+def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
     # Some programs store a wrong size for the sheet.
-    saved.reset_dimensions()
-    written.reset_dimensions()
+    sheet.reset_dimensions()
     rows, width = [], 0
-    absent, zeros, calculated = Counter[int](), Counter[int](), False
-    for cells, sources in zip(saved.iter_rows(), written.iter_rows(), strict=True):
-        row = tuple(cell.value for cell in cells)
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > MAX_SHEET_ROWS:
+            raise ValueError(f"a row's number is past {MAX_SHEET_ROWS:,}")
         if row.count(None) < len(row):
             rows.append(row)
             limits.check_shape(len(rows), width := max(width, len(row)))
+    return rows
+
+
+def _uncalculated(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> Counter[int]:
+    written.reset_dimensions()
+    absent, zeros, calculated = Counter[int](), Counter[int](), False
+    for cells, sources in zip(saved.iter_rows(), written.iter_rows(), strict=True):
         for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
             if source.data_type != "f":
                 continue
@@ -138,4 +154,4 @@ def _read_sheet(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> _Sh
             else:
                 calculated = True
     # XlsxWriter saves 0 for every formula.
-    return _Sheet(rows, absent if calculated else absent + zeros)
+    return absent if calculated else absent + zeros

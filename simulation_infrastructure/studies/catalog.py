@@ -48,7 +48,7 @@ def find(text: object, built_in: dict[str, type], folder: Path) -> object:
         return load_object(text, folder)
     if text in built_in:
         return built_in[text]
-    if "." in text:
+    if "." in text.strip("."):
         example = f"{text}:MyClass" if text.endswith(".py") else ":".join(text.rsplit(".", 1))
         raise InputError(f"type {text!r} needs a colon before the class, as in {example!r}.")
     raise InputError(

@@ -109,6 +109,6 @@ def _parse(path: Path) -> Toml:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        line = re.search(r"line (\d+)", str(error))
+        line = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         shown = text.split("\n")[int(line[1]) - 1].strip()[:80] if line else ""
         raise InputError(f"not valid TOML: {error}" + (f": {shown!r}" if shown else "")) from error

@@ -111,6 +111,8 @@ def test_a_study_with_every_kind_of_entry(cli, study):
         (ENTRY + 'type = "LR"\nbase = "SMOTE"', ["takes no base"]),
         (ENTRY + 'type = "sklearn.linear_model:Ridge"', ["regressor"]),
         ("seed = 1\nname = study", ["not valid TOML", "line 2"]),
+        ('["line 99"]\n["line 99"]\n', ["not valid TOML", "line 2"]),
+        (ENTRY + 'type = "LR."', ["Did you mean 'LR'"]),
         ("", ["no [[dgps]]"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",

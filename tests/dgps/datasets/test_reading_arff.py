@@ -88,3 +88,8 @@ def test_a_users_marker_needs_no_declaration(write):
 def test_weights_are_refused(write):
     with pytest.raises(InputError, match="line 5 ends in a weight"):
         read_dataset(write("real", [1, 2], "{},{}, {{2}}"))
+
+
+def test_the_user_may_overrule_a_type(write):
+    path = write("numeric", ["low", "high"])
+    assert read_dataset(path, categorical="x").categories == (("high", "low"),)

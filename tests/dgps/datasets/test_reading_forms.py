@@ -267,3 +267,16 @@ def test_formulas_with_no_saved_values(saved, tmp_path):
 @pytest.mark.parametrize("saved", [b"><f>B2</f><v>2</v>", b' t="str"><f>B2</f><v></v>'])
 def test_formulas_with_saved_values(saved, tmp_path):
     assert "formula" not in str(read_dataset(with_formulas(tmp_path / "a.xlsx", saved)).warnings)
+
+
+def test_an_absurd_row_number_is_not_counted_up_to(tmp_path):
+    path = with_formulas(tmp_path / "a.xlsx", b'/></row><row r="999999999999"><c>')
+    with pytest.raises(InputError, match="a row's number is past 1,048,576"):
+        read_dataset(path)
+
+
+def test_parquet_whose_text_is_damaged(tmp_path):
+    content = FRAME.to_parquet(compression=None).replace(b"Aix", b"A\xaax")
+    (tmp_path / "a.parquet").write_bytes(content)
+    with pytest.raises(InputError, match="damaged Parquet"):
+        read_dataset(tmp_path / "a.parquet")
