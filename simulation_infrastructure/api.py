@@ -168,8 +168,9 @@ def compare(
         >>> results.summary()["mean"].round(1).tolist()
         [1.0]
     """
-    from simulation_infrastructure.studies.real_data import comparison_study
+    from simulation_infrastructure.studies.real_data import check_keywords, comparison_study
 
+    check_keywords(reading, compare.__kwdefaults__ or ())
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
     file = StudyFile(Path(study)) if study else None
     compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)

@@ -35,6 +35,8 @@ def option(name: str, value: object = None) -> str:
     if not command_line.get():
         return f"{name}={'' if value is None else repr(value)}"
     flag = name.replace("_", "-")
+    if isinstance(value, list):
+        return " ".join(option(name, item) for item in value)
     if isinstance(value, bool):
         return f"--{flag}" if value else f"--no-{flag}"
     return f"--{flag}" if value is None else f"--{flag} {shlex.quote(str(value))}"

@@ -1,7 +1,7 @@
-"""What the text in a column's cells stands for: nothing, a category, a number or a date.
+"""What the text in a column's cells stands for: nothing, a category or a number.
 
-Arrow and pandas convert. The rest decides what they would guess or refuse: the decimal mark of
-each column, units and accountants' signs, and whether the day or the month comes first.
+Arrow converts. The rest decides what it would guess or refuse: the decimal mark of each column,
+units and accountants' signs.
 """
 
 import re
@@ -10,23 +10,19 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgps.datasets.table import Cells, Column, RawTable, folded, shown
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.errors import InputError, counted, option
 from simulation_infrastructure.numerics import Floats
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!")
 MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "<null>", "#n/a")
 # In a column of words these are often real categories.
-MISSING_AMONG_NUMBERS = ("none", "missing", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}")
-DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
-)
-DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
+PERHAPS_ZERO = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
+MISSING_AMONG_NUMBERS = (*PERHAPS_ZERO, "missing", ".")
+QUOTED = re.compile(r"'(.+)'|\"(.+)\"|\u2018(.+)\u2019|\u201c(.+)\u201d")
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -80,12 +76,47 @@ def read_values(column: Column, missing: list[str]) -> Values:
     return Values(cells, numbers)
 
 
+def check_no_hashes(column: Column, values: Values) -> None:
+    """Among words they may be a category: spreadsheets hide only numbers and dates."""
+    is_hidden = pc.starts_with(values.cells, "##")
+    if column.is_category or not is_hidden.true_count:
+        return
+    is_hidden = pc.match_substring_regex(values.cells, "^##+$")
+    hashes, others = values.cells.filter(is_hidden), values.cells.filter(pc.invert(is_hidden))
+    sample = others[:200].to_pylist()
+    with_digits = sum(bool(re.search(r"\d", cell)) for cell in sample)
+    if not len(hashes) or with_digits < len(sample) / 2:
+        return
+    marks = pc.unique(hashes).to_pylist()
+    raise InputError(
+        f"{column} has {shown(marks[0])} in {counted(len(hashes), 'cell')}, which a spreadsheet "
+        "shows where a column is too narrow. Widen the column and save the file again, or give "
+        f"up those values with {option('missing', marks)}."
+    )
+
+
 def category_key(text: str, number: float) -> str:
     """The same for every way of writing one category."""
     # Long codes differ in digits that a float does not hold.
     if abs(number) < 2**53:
         return repr(float(number) + 0.0)
     return folded(text).removesuffix(".")
+
+
+def unquoted(text: str) -> str:
+    quoted = QUOTED.fullmatch(text)
+    return "".join(quoted.groups("")).strip() if quoted else text
+
+
+def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
+    """'yes' takes the key of yes. One with no such twin keeps its key, and so its place."""
+    plain = {position: bare for position, t in enumerate(texts) if (bare := unquoted(t)) != t}
+    values = parse_numbers(pa.array(plain.values(), pa.string()), ".")
+    bare_keys = dict(zip(plain, map(category_key, plain.values(), values), strict=True))
+    spellings = Counter({key: bare_keys.get(i, key) for i, key in enumerate(keys)}.values())
+    for (position, key), value in zip(bare_keys.items(), values, strict=True):
+        if spellings[key] > 1:
+            keys[position], numbers[position] = key, value
 
 
 def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
@@ -99,6 +130,8 @@ def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
     if declared:
         uses = Counter(keys)
         keys = [f"{k} {text}" if uses[k] > 1 else k for k, text in zip(keys, texts, strict=True)]
+    else:
+        _merge_quoted(texts, keys, numbers)
     order = dict(zip(keys, np.where(np.abs(numbers) < 2**53, numbers, np.inf), strict=False))
     code = {key: i for i, key in enumerate(sorted(order, key=lambda key: (order[key], key)))}
     spellings: list[list[str]] = [[] for _ in code]
@@ -134,8 +167,14 @@ def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
     return numbers
 
 
-def settle_decimals(table: RawTable, columns: Iterable[Column], decimal: str | None) -> None:
-    """Give each column its decimal mark: by its own cells, or else by the other columns'."""
+def settle_decimals(
+    table: RawTable, columns: Iterable[Column], decimal: str | None
+) -> dict[Column, str]:
+    """Give each column its decimal mark: by its own cells, or else by the other columns'.
+
+    Returns the problem with each column that could have either.
+    """
+    problems = {}
     undecided, marks = [], set()
     for column in columns:
         if column.decimal is None:
@@ -148,12 +187,13 @@ def settle_decimals(table: RawTable, columns: Iterable[Column], decimal: str | N
         if len(marks) == 1:
             (column.decimal,) = marks
         elif "," in cell or table.delimiter == ";":
-            raise InputError(
+            problems[column] = (
                 f"{shown(cell)} in {column} may have a decimal mark or a thousands separator. "
                 f"Give {option('decimal', '.')} or {option('decimal', ',')} to say which."
             )
     if "," in marks:
         table.parsed.append("decimal commas")
+    return problems
 
 
 def _evidence(cells: Cells) -> tuple[str | None, str | None]:
@@ -194,43 +234,3 @@ def _floats(cells: Cells) -> Floats:
     # A cast that fails is slow on many cells, so a few go first.
     cells[:20].cast(pa.float64())
     return np.array(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
-
-
-def read_dates(column: Column, cells: Cells) -> Floats | None:
-    """None unless most cells are dates."""
-    sample = cells.drop_null()[:200].to_pylist()
-    if sum(bool(DATE.fullmatch(cell)) for cell in sample) <= len(sample) / 2:
-        return None
-    encoded = cells.dictionary_encode()
-    texts = pd.Series(encoded.dictionary.to_pylist())
-    seconds = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    others = texts[np.isnan(seconds) & texts.map(lambda text: bool(DATE.fullmatch(text)))]
-    if len(others):
-        day_first = _is_day_first(column, list(others))
-        seconds[others.index] = _seconds(
-            pd.to_datetime(others, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-        )
-    if np.isnan(seconds).any():
-        raise InputError(
-            f"{column} holds dates, but {shown(texts[np.isnan(seconds)].iloc[0])} is not one. "
-            f"Correct it, mark it with {option('missing')}, or {other_uses()}."
-        )
-    dates: Floats = np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()]
-    return dates
-
-
-def _seconds(dates: "pd.Series[pd.Timestamp]") -> Floats:
-    microseconds = dates.dt.tz_localize(None).to_numpy("datetime64[us]")
-    return np.array((microseconds - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
-
-
-def _is_day_first(column: Column, texts: list[str]) -> bool:
-    found = [parts for text in texts if (parts := DAY_AND_MONTH.match(text))]
-    day_first = any(int(parts[1]) > 12 or parts[2] == "." for parts in found)
-    month_first = any(int(parts[3]) > 12 for parts in found)
-    if found and day_first == month_first:
-        raise InputError(
-            f"{shown(found[0].string)} in {column} may have the day or the month first. "
-            f"Write dates as 2024-01-31, or {other_uses()}."
-        )
-    return day_first

@@ -45,7 +45,7 @@ class LabelledTable:
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
-        return f"{self.name} ({'; '.join(self.understood) or size})"
+        return " ".join([f"{self.name} ({'; '.join(self.understood) or size})", *self.warnings])
 
     def __deepcopy__(self, _: object) -> Self:
         """Nothing changes it, and every replicate would copy it."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,21 +13,33 @@ import pyarrow.compute as pc
 
 from dgps.datasets import limits
 from dgps.datasets.cells import settle_decimals
-from dgps.datasets.columns import Feature, read_feature, read_labels
+from dgps.datasets.columns import Feature, FeatureReader, MixedColumnError
 from dgps.datasets.forms import read_file
 from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.labels import Labels, read_labels
+from dgps.datasets.leaks import find_leaks
 from dgps.datasets.table import Column, RawTable
 from dgps.datasets.typed import read_frame
-from simulation_infrastructure.errors import InputError, check_flag, counted, located, option
+from simulation_infrastructure.errors import (
+    InputError,
+    check_choice,
+    check_flag,
+    counted,
+    located,
+    option,
+)
+from simulation_infrastructure.numerics import Ints
 
 Several = Iterable[str | int] | str | int
+
+MOST_LISTED = 50
 
 
 class _Options(NamedTuple):
     """Those of `read_dataset`, as a stored run keeps them."""
 
     target: str | None
-    positive: str | None
+    positive: str | list[str] | None
     decimal: str | None
     missing: list[str]
     categorical: list[str]
@@ -37,6 +49,7 @@ class _Options(NamedTuple):
     header: bool | None
     encoding: str | None
     sheet: str | None
+    date_order: str | None
 
 
 def read_dataset(
@@ -53,13 +66,14 @@ def read_dataset(
     categorical: Several = (),
     drop: Several = (),
     keep: Several = (),
+    date_order: str | None = None,
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
     Args:
         source: A file's path, or a data frame.
         target: The column of classes. By default the last, or the one that the file declares.
-        positive: The class that is set against the rest. By default the smallest.
+        positive: The class, or a list of classes, set against the rest. By default the smallest.
         delimiter: One character, "tab" or "space". Detected by default, as are the next three.
         decimal: "." or ",".
         header: Whether the first row holds names.
@@ -69,34 +83,50 @@ def read_dataset(
         categorical: Columns whose numbers are codes for categories.
         drop: Columns to leave out.
         keep: Columns to keep although they look like identifiers.
+        date_order: "dmy" or "mdy": how to read 01/02/2024. By default, as other cells show.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
         >>> read_dataset(frame, target="ill").y.tolist()
         [0, 1, 0]
     """
+    texts = {
+        "delimiter": delimiter,
+        "decimal": decimal,
+        "encoding": encoding,
+        "date_order": date_order,
+    }
+    for name, value in texts.items():
+        if not isinstance(value, str | None):
+            raise InputError(f"{option(name)} takes text, got {value!r}.")
+    if date_order is not None:
+        check_choice(option("date_order"), date_order, ("dmy", "mdy"))
     if decimal not in (None, ".", ","):
         raise InputError(f"{option('decimal')} takes '.' or ',', got {decimal!r}.")
     if header is not None:
         check_flag("header", header)
     options = _Options(
-        _text(target),
-        _text(positive),
+        _text("target", target),
+        _positive(positive),
         decimal,
-        _texts(missing),
-        _texts(categorical),
-        _texts(drop),
-        _texts(keep),
+        _texts("missing", missing),
+        _texts("categorical", categorical),
+        _texts("drop", drop),
+        _texts("keep", keep),
         delimiter,
         header,
         encoding,
-        _text(sheet),
+        _text("sheet", sheet),
+        date_order,
     )
     if isinstance(source, pd.DataFrame):
         with located("the data frame"):
             return _interpret("data", read_frame(source), options)
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"data must be a path or a DataFrame, got {type(source).__name__}.")
+        raise InputError(
+            f"data must be a path or a DataFrame, got {type(source).__name__}. For arrays, give "
+            "pandas.DataFrame(X).assign(y=y)."
+        )
     path = Path(os.path.expanduser(source))
     with located(str(source)):
         name, table = read_file(
@@ -108,14 +138,33 @@ def read_dataset(
     return replace(dataset, reader="dgps.datasets.reading:read_dataset", arguments=arguments)
 
 
-def _text(value: object) -> str | None:
+def _text(name: str, value: object) -> str | None:
+    # A tuple is the name of a column under several rows of headers.
+    if pd.api.types.is_list_like(value) and not isinstance(value, tuple):
+        raise InputError(
+            f"{option(name)} takes a name or a number, not a value of type {type(value).__name__}."
+        )
     return None if value is None else str(value)
 
 
-def _texts(values: object) -> list[str]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        values = [] if values is None else [values]
-    return [str(value).strip() for value in values]
+def _listed(name: str, values: object) -> list[str]:
+    if isinstance(values, Mapping) and name == "missing":
+        raise InputError(f"{option(name)} takes markers for all columns alike, not a dict.")
+    if isinstance(values, Iterable) and pd.api.types.is_list_like(values):
+        return [str(_text(name, value)) for value in values]
+    return [] if values is None else [str(values)]
+
+
+def _texts(name: str, values: object) -> list[str]:
+    return [text.strip() for text in _listed(name, values)]
+
+
+def _positive(value: object) -> str | list[str] | None:
+    """One label is stored as itself, however it was given."""
+    labels = sorted(set(_listed("positive", value)))
+    if value is not None and not labels:
+        raise InputError(f"{option('positive')} is empty. Name a class, or leave the option out.")
+    return labels if labels[1:] else next(iter(labels), None)
 
 
 def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
@@ -124,7 +173,8 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
     dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
     kept = {table.find(wanted, option("keep")) for wanted in options.keep}
     for wanted in options.categorical:
-        table.find(wanted, option("categorical")).is_category = True
+        kept.add(coded := table.find(wanted, option("categorical")))
+        coded.is_category = True
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [
         column
@@ -140,18 +190,13 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
     if label.flaw:
         raise InputError(label.flaw)
-    settle_decimals(table, columns, options.decimal)
-    warnings = table.warnings + [column.flaw for column in columns if column.flaw]
-    rows, y, about_labels = read_labels(label, options.positive, options.missing, warnings)
-    features = [
-        feature
-        for column in columns
-        if column is not label
-        and (feature := read_feature(column, rows, options.missing, column in kept, warnings))
-    ]
+    warnings = table.warnings
+    warnings += [column.flaw for column in columns if column.flaw]
+    (_, y, about_labels), features = _read_columns(table, columns, label, kept, options)
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
+    warnings += _leak_warnings(features, y)
     return LabelledTable(
         name,
         np.column_stack([feature.values for feature in features]),
@@ -162,6 +207,59 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         columns=_distinct_names([feature.column for feature in features]),
         categories=tuple(feature.categories for feature in features),
     )
+
+
+def _read_columns(
+    table: RawTable, columns: list[Column], label: Column, kept: set[Column], options: _Options
+) -> tuple[Labels, list[Feature]]:
+    """Goes on after a column that is refused, so that one message names them all."""
+    problems = settle_decimals(table, columns, options.decimal)
+    labels, positive = None, _listed("positive", options.positive)
+    try:
+        labels = read_labels(label, positive, options.missing, table.warnings)
+    except InputError as error:
+        problems.setdefault(label, str(error))
+    rows, y = (labels.rows, labels.y) if labels else (np.arange(len(label.cells)), None)
+    reader = FeatureReader(rows, y, options.missing, options.date_order, table.warnings)
+    features, mixed = [], []
+    for column in columns:
+        if column is label or column in problems:
+            continue
+        try:
+            if feature := reader.read(column, column in kept):
+                features.append(feature)
+        except InputError as error:
+            problems[column] = str(error)
+            if isinstance(error, MixedColumnError):
+                mixed.append(column.name or column.number)
+    if problems or labels is None:
+        raise _refusal(list(problems.values()), mixed)
+    return labels, features
+
+
+def _refusal(problems: list[str], mixed: list[str | int]) -> InputError:
+    if len(problems) == 1:
+        return InputError(problems[0])
+    lines = [f"{len(problems):,} columns cannot be read as they are."]
+    lines += [f"- {problem}" for problem in problems[:MOST_LISTED]]
+    if len(problems) > MOST_LISTED:
+        lines.append(f"- and {len(problems) - MOST_LISTED:,} more.")
+    if mixed:
+        lines.append(f"If the numbers with words are codes, give {option('categorical', mixed)}")
+    return InputError("\n".join(lines))
+
+
+def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
+    values, is_category = [f.values for f in features], [f.kind == "categorical" for f in features]
+    warnings = []
+    for number, errors in find_leaks(values, is_category, y):
+        column = features[number].column
+        warnings.append(
+            f"The label is given away by {column}: alone, it tells the class of "
+            f"{len(y) - errors:,} of the {len(y):,} rows. If it is known only after the outcome, "
+            f"or is an identifier, give {option('drop', column.name or column.number)}."
+        )
+    return warnings
 
 
 def _distinct_names(columns: list[Column]) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import re
+import sys
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
@@ -22,13 +23,60 @@ def _whole(minimum: int) -> Callable[[str], int]:
     return convert
 
 
+def _items(text: str) -> list[str]:
+    return re.split(r",(?![^()]*\))", text)
+
+
 def _assignments(text: str) -> list[tuple[str, float]]:
     """From gm=0.002,cost(fn=5)=0.01. A bare number has an empty name."""
-    pairs = [part.rpartition("=") for part in re.split(r",(?![^()]*\))", text)]
+    pairs = [part.rpartition("=") for part in _items(text)]
     try:
         return [(name.strip(), float(value)) for name, _, value in pairs]
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
+
+
+def _warn_of_repeat(name: str, before: object, last: object) -> None:
+    if before != last:
+        message = f"{name} is given more than once. Took the last, {last}, and not {before}."
+        print(f"imbsim: warning: {message}", file=sys.stderr)
+
+
+class _Single(argparse.Action):
+    """Keeps the last value, and says so."""
+
+    given: object = None
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        if flag and self.given is not None:
+            _warn_of_repeat(flag, self.given, values)
+        self.given = values
+        setattr(namespace, self.dest, values)
+
+
+class _Switch(argparse.BooleanOptionalAction):
+    given: str | None = None
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        _warn_of_repeat(self.option_strings[0], self.given or flag, flag)
+        self.given = flag
+        setattr(namespace, self.dest, flag == self.option_strings[0])
+
+
+class _CommaList(argparse.Action):
+    """Adds what is not yet listed."""
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        before = getattr(namespace, self.dest)
+        listed = [item.strip() for item in _items(before)] if before else []
+        added = [item for item in _items(str(values)) if item.strip() not in listed]
+        setattr(namespace, self.dest, ",".join(listed + added))
 
 
 def _option(help: str, metavar: str | None = None, **settings: object) -> dict[str, Any]:
@@ -46,7 +94,7 @@ _OPTIONS = {
     "--scenario": _option(
         "only this scenario; repeatable", "NAME", action="append", dest="scenarios"
     ),
-    "--metrics": _option("names (see list), or file.py:function", "A,B"),
+    "--metrics": _option("names (see list), or file.py:function", "A,B", action=_CommaList),
     "--engine": _option("our kernels, or the libraries", choices=("compiled", "sklearn")),
     "--workers": _option("default: one for each core", "N", type=_whole(1)),
     "--executor": _option(
@@ -64,12 +112,15 @@ _OPTIONS = {
     "--study": _option("take the algorithms, metrics and seed from this study file", "FILE"),
     "--folds": _option("default: 10", "K", type=_whole(2), default=10),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
-    "--positive": _option("the class of interest; default: the smallest", "LABEL"),
+    "--positive": _option(
+        "the class of interest; repeatable; default: the smallest", "LABEL", action="append"
+    ),
     "--delimiter": _option("between fields; default: detected", "CHARACTER"),
     "--decimal": _option("the decimal mark; default: detected", "CHARACTER"),
-    "--header": _option("whether a row names the columns", action=argparse.BooleanOptionalAction),
+    "--header": _option("whether a row names the columns", action=_Switch),
     "--encoding": _option("of the text; default: detected", "NAME"),
     "--sheet": _option("of a workbook", "NAME"),
+    "--date-order": _option("how to read 01/02/2024; default: detected", choices=("dmy", "mdy")),
     "--missing": _option("one more marker of a missing value; repeatable", "TEXT", action="append"),
     "--categorical": _option("read it as categories; repeatable", "COLUMN", action="append"),
     "--drop": _option("leave it out; repeatable", "COLUMN", action="append"),
@@ -106,7 +157,7 @@ _COMPUTING = (
 )
 _READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
-    *("--sheet", "--missing", "--categorical", "--drop", "--keep"),
+    *("--sheet", "--date-order", "--missing", "--categorical", "--drop", "--keep"),
 )
 _SHOWING = ("--baseline", "--margin", "--statistic", "--format", "--quiet")
 
@@ -145,7 +196,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _add_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     for name in names:
-        parser.add_argument(name, **_OPTIONS[name])
+        parser.add_argument(name, **{"action": _Single, **_OPTIONS[name]})
 
 
 def _overview() -> argparse.ArgumentParser:
@@ -194,7 +245,10 @@ def parse(given: list[str]) -> argparse.Namespace:
         parser.error(f"{name} does not take {' '.join(extra)}.{hint}")
     for by_metric in ("until", "margin"):
         if pairs := vars(arguments).get(by_metric):
-            setattr(arguments, by_metric, dict(pairs))
+            last = dict(pairs)
+            for metric, value in pairs:
+                _warn_of_repeat(f"--{by_metric} {metric}".strip(), value, last[metric])
+            setattr(arguments, by_metric, last)
     if "" in (vars(arguments).get("until") or ()):
         parser.error("--until needs a metric, as in --until gm=0.002.")
     return arguments

@@ -24,6 +24,11 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
         if (old := scenarios.get(scenario.name)) is None:
             continue
         yield from _differences(f"scenario {scenario.name!r}", old.spec, scenario.spec)
+        if _has_other_data(old.spec, scenario.spec) and old.description != scenario.description:
+            yield (
+                f"the file, its options or the way imbsim reads it changed from [{old.description}]"
+                f" to [{scenario.description}]"
+            )
         algorithms = {entry.name: entry for entry in old.algorithms}
         for new in scenario.algorithms:
             if (was := algorithms.get(new.name)) is None:
@@ -36,6 +41,11 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
                 yield from _differences(
                     where, *map(_one_grid, (was.reference_spec, new.reference_spec))
                 )
+
+
+def _has_other_data(old: object, new: object) -> bool:
+    before, now = (_content(_arguments(spec).get("dataset")) for spec in (old, new))
+    return isinstance(before, str) and before != now
 
 
 def _one_grid(spec: object) -> object:

@@ -1,11 +1,12 @@
 """Studies that cross-validate on real data."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, check_integer, located, option
+from simulation_infrastructure.errors import InputError, check_integer, located, option, unknown
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.scenarios import SimulationScenario
@@ -17,6 +18,16 @@ def dataset_scenario(
 ) -> SimulationScenario:
     arguments = {"dataset": data, "folds": folds}
     return SimulationScenario(name, CrossValidation, arguments, algorithms, n_simulations=1)
+
+
+def check_keywords(reading: Params, others: Iterable[str]) -> None:
+    """Require options of `read_dataset`. `others` are the caller's own, which may be misspelt."""
+    from dgps.datasets.reading import read_dataset
+
+    _, *options = inspect.signature(read_dataset).parameters
+    for name in reading:
+        if name not in options:
+            raise unknown("keyword", name, [*options, *others])
 
 
 def comparison_study(
@@ -32,6 +43,10 @@ def comparison_study(
     check_integer("folds", folds, 2)
     items: Sequence[Any] = data if isinstance(data, (list, tuple)) else [data]
     sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]
+    if not sources:
+        raise InputError("data is empty. Give a path or a DataFrame.")
+    if unnamed := [name for name, _ in sources if not isinstance(name, str | None)]:
+        raise InputError(f"the names in data must be text, got {unnamed[0]!r}.")
     datasets = [read_dataset(source, **reading) for _, source in sources]
     stems = [dataset.name for dataset in datasets]
     scenarios = []

@@ -1,0 +1,93 @@
+"""Whether one column alone gives the label away."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+
+MOST_ERRORS = 0.1
+"""As a share of the smaller class."""
+FALSE_ALARMS = 0.001
+"""The chance of any, in a table whose labels have nothing to do with its features."""
+SCREENED = 500
+"""The rows of each class that every column is tried on first."""
+FEW_VALUES = 20
+
+
+class Leak(NamedTuple):
+    feature: int
+    errors: int
+
+
+class _Rule(NamedTuple):
+    """The best of a family of rules that tell the class from one column."""
+
+    errors: int
+    log_family_size: float
+
+
+def find_leaks(features: list[Floats], is_category: list[bool], y: Ints) -> Iterator[Leak]:
+    sample = np.concatenate([_spread(np.flatnonzero(y == label)) for label in (0, 1)])
+    for number, (values, is_coded) in enumerate(zip(features, is_category, strict=True)):
+        if min(rule.errors for rule in _rules(values[sample], y[sample], is_coded)) > SCREENED / 3:
+            continue
+        rules = _rules(values, y, is_coded)
+        if errors := [rule.errors for rule in rules if _is_telling(rule, y, len(features))]:
+            yield Leak(number, min(errors))
+
+
+def follows_values(codes: Floats, y: Ints) -> bool:
+    """Whether rows that share a value nearly always share their class, beyond chance."""
+    known = ~np.isnan(codes)
+    return _is_telling(_by_value(*_counts(codes[known], y[known])), y[known], 1)
+
+
+def _spread(rows: Ints) -> Ints:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), SCREENED)).astype(np.int64)]
+
+
+def _counts(values: Floats, y: Ints) -> tuple[Ints, Ints]:
+    """Each class's rows at each value, in rising order, and last those with none."""
+    distinct, position = np.unique(values, return_inverse=True)
+    size = len(distinct) + int(not np.isnan(distinct[-1]))
+    return np.bincount(position[y == 0], None, size), np.bincount(position[y == 1], None, size)
+
+
+def _rules(values: Floats, y: Ints, is_category: bool) -> Iterator[_Rule]:
+    zeros, ones = _counts(values, y)
+    if is_category or len(ones) <= FEW_VALUES:
+        yield _by_value(zeros, ones)
+    if not is_category:
+        yield _by_threshold(zeros, ones)
+        # One value against the rest: a fee of 0, or a cell left empty.
+        errors = ones + zeros.sum() - zeros
+        yield _Rule(int(min(errors.min(), len(y) - errors.max())), math.log(2 * len(ones)))
+
+
+def _by_value(zeros: Ints, ones: Ints) -> _Rule:
+    n_values, n_positive = len(ones), int((ones > zeros).sum())
+    size = math.log(n_values) + _log_choose(n_values, n_positive)
+    return _Rule(int(np.minimum(zeros, ones).sum()), size)
+
+
+def _by_threshold(zeros: Ints, ones: Ints) -> _Rule:
+    errors = zeros[:-1].sum() + np.append(0, np.cumsum(ones[:-1] - zeros[:-1]))
+    n_known = zeros[:-1].sum() + ones[:-1].sum()
+    fewest = min(errors.min(), n_known - errors.max()) + min(zeros[-1], ones[-1])
+    return _Rule(int(fewest), math.log(4 * len(ones)))
+
+
+def _is_telling(rule: _Rule, y: Ints, n_columns: int) -> bool:
+    n, minority = len(y), int(min(y.sum(), len(y) - y.sum()))
+    if rule.errors > MOST_ERRORS * minority:
+        return False
+    # A union bound: the labellings that some rule fits this well, among all with this class ratio.
+    fitted = rule.log_family_size + math.log(rule.errors + 1) + _log_choose(n, rule.errors)
+    return fitted - _log_choose(n, minority) < math.log(FALSE_ALARMS / (3 * n_columns))
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
