@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
+from simulation_infrastructure.errors import check_path
 from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
 from simulation_infrastructure.planning.recipes import Variant, as_variant
@@ -172,6 +173,7 @@ def compare(
 
     check_keywords(reading, compare.__kwdefaults__ or ())
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
+    check_path("study", study)
     file = StudyFile(Path(study)) if study else None
     compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
     chosen = comparison_study(data, compared, folds, reading, pool.progress)
@@ -233,6 +235,7 @@ def total_failures(results: Results) -> list[str]:
 
 
 def _results(study: Study, pool: PoolSettings, out: str | Path | None) -> Results:
+    check_path("out", out)
     results = Results(SimulationOrchestrator.for_study(study, pool, out).run_study())
     if results.partial:
         raise Interrupted(results)

@@ -4,6 +4,7 @@ import difflib
 import importlib
 import math
 import numbers
+import os
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -86,7 +87,9 @@ def chosen_by_name(
     """The items with the wanted names, or all."""
     if wanted is None:
         return list(items)
-    names = [wanted] if isinstance(wanted, str) else list(wanted)
+    names = (
+        [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else list(wanted)
+    )
     valid = [item.name for item in items]
     for name in names:
         if name not in valid:
@@ -113,6 +116,11 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 def check_flag(name: str, value: object) -> None:
     if value is not True and value is not False:
         raise InputError(f"{name} must be true or false, got {value!r}.")
+
+
+def check_path(name: str, value: object) -> None:
+    if not isinstance(value, str | os.PathLike | None):
+        raise InputError(f"{name} must be a path, got {value!r}.")
 
 
 def check_integer(name: str, value: object, minimum: int, maximum: float = math.inf) -> None:
