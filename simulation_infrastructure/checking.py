@@ -153,7 +153,7 @@ class _AlgorithmChecks:
         X_train, X_test, y_train, y_test = split or self._dgp.sample(0)
         model = self._builder.build(0, self._supplies)
         model.fit(X_train, y_train)
-        results: list[ArrayLike] = [outputs.checked_labels(model.predict(X_test), y_test)[0]]
+        results: list[ArrayLike] = [outputs.checked_labels(model.predict(X_test), len(y_test))]
         if offers(model, GivesPosteriors):
             results.append(outputs.positive_column(outputs.posteriors_from(model, X_test)))
         return results

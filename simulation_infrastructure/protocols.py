@@ -8,7 +8,7 @@ from functools import cache
 from inspect import isfunction
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeGuard, TypeVar, cast
 
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -166,6 +166,41 @@ class TakesRawTable(Protocol):
     """An algorithm that wants a table's own columns, with nothing imputed, scaled or encoded."""
 
     def _takes_raw_table(self) -> None: ...
+
+
+class DrawsStacks(Protocol):
+    """One of our DGPs that can draw many datasets in one call."""
+
+    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+        """Each seed's `sample`, bit for bit, along a new first axis of contiguous arrays."""
+
+
+class FittedStack(Protocol):
+    """A fit for each dataset of a stack."""
+
+    @property
+    def unsettled(self) -> Bools:
+        """The datasets on which `fit` or `predict` would warn or raise, or that need them anyway.
+
+        Those go through the ordinary methods, and what `predict` gives for them is ignored.
+        """
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        """The labels and the posteriors of class 1, by dataset and row."""
+
+
+class FitsStacks(Protocol):
+    """One of our algorithms that can fit many datasets in one call, with the numbers of `fit`."""
+
+    def _fits_stacks(self) -> bool:
+        """Whether it can with these arguments."""
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> FittedStack:
+        """`X` is by dataset, row and feature, and `seeds` holds each dataset's `random_state`.
+
+        One that shares its base's fit gets the base's posteriors of class 1 in place of the
+        features, here and in `predict`. They may be anything where the base is unsettled.
+        """
 
 
 class HasLibraryTwin(Protocol):

@@ -1,6 +1,8 @@
-"""One algorithm's output on one test set, and the compiled metrics of it."""
+"""One algorithm's output on a stack of test sets, and the compiled metrics of it."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -9,76 +11,78 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 
 class Predictions:
-    """Each public method is the metric of that name. What several need is computed once."""
+    """Arrays have a row for each test set. Each method named for a metric gives a value for each.
 
-    __slots__ = ("_calibrated", "_sorted", "labels", "p", "reference", "seconds", "truth", "y")
+    `p` is the posterior of class 1, or its score. What several metrics need is computed once.
+    """
 
-    def __init__(self, y: Ints, labels: Ints, p: Floats, seconds: float = math.nan) -> None:
-        """`p` is the posterior of class 1, and is empty where there is none."""
+    truth: Floats | None = None
+
+    def __init__(self, y: Ints, labels: Ints, p: Floats, seconds: Floats) -> None:
         self.y, self.labels, self.p, self.seconds = y, labels, p, seconds
-        self.reference: tuple[Ints, Floats] | None = None
-        self.truth: Floats | None = None
-        self._sorted: tuple[Floats, Floats] | None = None
-        self._calibrated: tuple[Floats, float] | None = None
 
-    def iloss(self) -> float:
-        if self.reference is None:
-            return math.nan
-        return 0.0 if self.reference[1] is self.p else self._iloss(*self.reference)
+    def counts(self) -> Floats:
+        """A row for each of TP, FP, FN and TN."""
+        return each(kernels.confusion, self.y, self.labels).T
 
-    def auc(self) -> float:
-        positives, everyone = self._ranked()
-        return kernels.auc(positives, everyone) if 0 < len(positives) < len(everyone) else math.nan
+    def iloss(self, reference_labels: Ints, reference_p: Floats) -> Floats:
+        if reference_p is self.p:
+            return np.zeros(len(self.y))
+        return each(kernels.iloss, self.y, self.p, reference_labels, reference_p)
 
-    def average_precision(self) -> float:
-        positives, everyone = self._ranked()
-        return kernels.average_precision(positives, everyone) if len(positives) else math.nan
+    def auc(self) -> Floats:
+        return np.array(
+            [kernels.auc(a, b) if 0 < len(a) < len(b) else math.nan for a, b in self._ranked]
+        )
 
-    def brier(self) -> float:
-        return kernels.brier(self.y, self.p)
+    def average_precision(self) -> Floats:
+        return np.array(
+            [kernels.average_precision(a, b) if len(a) else math.nan for a, b in self._ranked]
+        )
 
-    def log_loss(self) -> float:
-        return kernels.log_loss(self.y, self.p)
+    def brier(self) -> Floats:
+        return each(kernels.brier, self.y, self.p)
 
-    def calibration_intercept(self) -> float:
-        return self._calibration()[1]
+    def log_loss(self) -> Floats:
+        return each(kernels.log_loss, self.y, self.p)
 
-    def calibration_slope(self) -> float:
-        logits, intercept = self._calibration()
-        if math.isnan(intercept):
-            return math.nan
-        return kernels.calibration_slope(self.y, logits, intercept)
+    def calibration_intercept(self) -> Floats:
+        return self._calibration[1]
 
-    def net_benefit(self, t: float) -> float:
-        return kernels.net_benefit(self.y, self.p, t)
+    def calibration_slope(self) -> Floats:
+        return each(kernels.calibration_slope, self.y, *self._calibration)
 
-    def proba_error(self) -> float:
+    def net_benefit(self, t: float) -> Floats:
+        return each(lambda y, p: kernels.net_benefit(y, p, t), self.y, self.p)
+
+    def proba_error(self) -> Floats:
         if self.truth is None:
-            return math.nan
-        gaps = self.p - self.truth
-        return math.sqrt(np.square(gaps, out=gaps).mean())
+            return np.full(len(self.y), math.nan)
+        return np.asarray(np.sqrt(np.square(self.p - self.truth).mean(axis=1)))
 
-    def fit_seconds(self) -> float:
+    def fit_seconds(self) -> Floats:
         return self.seconds
 
-    def _iloss(self, reference_labels: Ints, reference_p: Floats) -> float:
-        return kernels.iloss(self.y, self.p, reference_labels, reference_p)
+    @cached_property
+    def _ranked(self) -> list[tuple[Floats, Floats]]:
+        pairs = zip(self.y, self.p, strict=True)
+        return [(np.sort(p.compress(y == 1)), np.sort(p)) for y, p in pairs]
 
-    def _ranked(self) -> tuple[Floats, Floats]:
-        if self._sorted is None:
-            self._sorted = np.sort(self.p.compress(self.y == 1)), np.sort(self.p)
-        return self._sorted
+    @cached_property
+    def _calibration(self) -> tuple[Floats, Floats]:
+        """The logits, and the intercepts that calibrate them."""
+        logits = np.empty(self.p.shape)
+        return logits, each(_calibrate, self.y, self.p, logits)
 
-    def _calibration(self) -> tuple[Floats, float]:
-        """The logits, and the intercept that calibrates them."""
-        if self._calibrated is None:
-            logits = np.empty(len(self.p))
-            kernels.fill_logits(self.p, logits)
-            share = int(self.y.sum()) / len(self.y)
-            intercept = math.nan
-            if 0 < share < 1:
-                predicted = min(max(float(self.p.mean()), 1e-10), 1 - 1e-10)
-                start = math.log(share / (1 - share) * (1 - predicted) / predicted)
-                intercept = kernels.calibration_intercept(self.y, logits, start)
-            self._calibrated = logits, intercept
-        return self._calibrated
+
+def each(function: Callable[..., object], *stacks: Floats | Ints) -> Floats:
+    return np.array(list(map(function, *stacks)), np.float64)
+
+
+def _calibrate(y: Ints, p: Floats, logits: Floats) -> float:
+    kernels.fill_logits(p, logits)
+    if not 0 < (share := int(y.sum()) / len(y)) < 1:
+        return math.nan
+    predicted = min(max(float(p.mean()), 1e-10), 1 - 1e-10)
+    start = math.log(share / (1 - share) * (1 - predicted) / predicted)
+    return kernels.calibration_intercept(y, logits, start)

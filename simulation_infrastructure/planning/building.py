@@ -1,7 +1,7 @@
 """Making a fresh, seeded instance from a recipe. All that can be is decided once, beforehand."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -108,6 +108,12 @@ class Builder:
         if self._may_hold_seed and getattr(instance, "random_state", 0) is None:
             instance.random_state = algorithm_seed(key, self.stream)
         return instance
+
+    def seeds(self, keys: Sequence[int]) -> list[int]:
+        """The `random_state` that `build` would give one of our classes for each key."""
+        if self._takes_seed:
+            return [algorithm_seed(key, self.stream) for key in keys]
+        return [self.recipe.params.get("random_state", 0)] * len(keys)
 
 
 def _spellings(kind: type) -> _Spellings:

@@ -29,6 +29,8 @@ from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     DataSource,
     DGPProtocol,
+    DrawsStacks,
+    FitsStacks,
     GivesPosteriors,
     GivesScores,
     HasTable,
@@ -57,6 +59,7 @@ class Step:
     gives_scores: bool
     """It has no posteriors, yet ranks the rows."""
     form: Form
+    fits_stacks: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +92,7 @@ class Source:
     working_bytes: int
     columns: Mapping[str, bool]
     """Of a table: whether each holds categories."""
+    draws_stacks: bool
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         made = self.builder.build(key, {})
@@ -104,10 +108,10 @@ class _Simulation(NamedTuple):
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         split = self.dgp.sample(seed=seed) if self.source.names_its_seed else self.dgp.sample(seed)
-        return split, _supplies(self.dgp, self.source)
+        return split, supplies_of(self.dgp, self.source)
 
 
-def _supplies(dgp: object, source: Source) -> Supplies:
+def supplies_of(dgp: object, source: Source) -> Supplies:
     return {"true_posterior": cast(KnowsTruth, dgp).true_posterior} if source.knows_truth else {}
 
 
@@ -168,6 +172,12 @@ class Plan:
     def bases(self) -> set[Step | None]:
         return {step.base for step in self.steps}
 
+    def keeps_p(self, step: Step) -> bool:
+        """Whether anything reads the step's posteriors, or else its scores."""
+        if step.gives_posteriors:
+            return self.wants_posteriors or step in self.bases
+        return step.gives_scores and self.wants_ranks
+
     def only(self, names: Collection[str]) -> "Plan":
         return replace(self, algorithms=tuple(a for a in self.algorithms if a.name in names))
 
@@ -187,6 +197,7 @@ def plan_source(recipe: Recipe) -> Source:
         not folds and names_its_seed(dgp.sample),
         working_bytes(dgp),
         dgp._columns() if offers(dgp, HasTable) else {},
+        offers(dgp, DrawsStacks) and _is_all_ours(recipe),
     )
 
 
@@ -267,7 +278,7 @@ def keys_of(name: str, factors: Params) -> list[str]:
 
 class _Steps:
     def __init__(self, source: Source) -> None:
-        self._supplies = _supplies(source.builder.build(0, {}), source)
+        self._supplies = supplies_of(source.builder.build(0, {}), source)
         self._source, self._columns = source, source.columns
         self._by_identity: dict[str, Step] = {}
         self.trials: dict[Step, AlgorithmProtocol] = {}
@@ -297,9 +308,19 @@ class _Steps:
                 offers(trial, GivesPosteriors),
                 offers(trial, GivesScores) and not offers(trial, GivesPosteriors),
                 self.form_for(recipe),
+                self._fits_stacks(recipe, trial),
             )
             self._by_identity[key], self.trials[step] = step, trial
         return self._by_identity[key]
+
+    def _fits_stacks(self, recipe: Recipe, trial: object) -> bool:
+        is_ours = _is_all_ours(recipe) and not self._source.folds
+        return is_ours and offers(trial, FitsStacks) and trial._fits_stacks()
+
+
+def _is_all_ours(recipe: Recipe) -> bool:
+    """A subclass inherits the methods for stacks, which know nothing of what it overrides."""
+    return all(is_built_in(part.kind) for part in recipe.walk())
 
 
 def _shares_base_fit(recipe: Recipe) -> bool:

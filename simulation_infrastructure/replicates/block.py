@@ -4,22 +4,22 @@ A block is cut into stacks of datasets that fit the cache. Each stack is drawn, 
 """
 
 import threading
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
-import numpy as np
-
 from simulation_infrastructure.planning.global_random import Watch
-from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import Block, Rows, column_names
 from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
-from simulation_infrastructure.replicates.drawing import Replicate, draw
-from simulation_infrastructure.replicates.fitting import fit
+from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
+from simulation_infrastructure.replicates.fitting import Fitter
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
-from simulation_infrastructure.replicates.scoring import Row, Scorer
+from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, failed_rows
 
-_STACK_BYTES = 200_000
+_STACK_SECONDS = 0.05
 
 _warmed_up: set[int] = set()
 
@@ -40,62 +40,71 @@ def run_block(
     on_error: OnError | None = None,
 ) -> Block:
     """Run replicates in order until the time is up: at least one, and perhaps not all."""
-    numbers, seconds = task.replicates, task.seconds
+    started, numbers = perf_counter(), task.replicates
     attempts = Attempts(plan, board or Board(), task.doomed or {})
-    started = perf_counter()
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
-    largest = 1
-    rows: list[list[Row]] = []
-    sample: list[list[float]] = []
     with recording_incidents(attempts, on_error) as incidents:
-        scorer = Scorer(plan, incidents)
         if _needs_warming(plan):
-            _run_stack(plan, numbers[:1], Incidents(incidents.log, attempts))
+            _Stacks(plan, Incidents(incidents.log, attempts)).run(numbers[:1])
             _warmed_up.update(step.builder.stream for step in plan.steps)
-        # Stacks double, so that a slow model cannot overrun the time by much.
-        while stack := numbers[len(rows) :][: min(len(rows) + 1, largest)]:
-            replicates = _run_stack(plan, stack, incidents)
-            largest = _STACK_BYTES // (max(r.nbytes for r in replicates) or _STACK_BYTES) or 1
-            sample = sample or replicates[0].sample
-            rows += map(scorer.score, replicates)
-            if perf_counter() - started > seconds or (cancelled and cancelled.is_set()):
+        stacks, done, size = _Stacks(plan, incidents), 0, 1
+        while stack := numbers[done : done + size]:
+            began = perf_counter()
+            stacks.run(stack)
+            done, now = done + len(stack), perf_counter()
+            if now - started > task.seconds or (cancelled and cancelled.is_set()):
                 break
-    done, names = numbers[: len(rows)], column_names(plan.metrics)
-    by_algorithm = zip(plan.algorithms, zip(*rows, strict=True), strict=True)
-    return Block(
-        done,
-        {
-            a.name: _as_columns(done, own, names, incidents.to_retry(plan, a))
-            for a, own in by_algorithm
-        },
-        perf_counter() - started,
-        sample,
-        watch is not None and watch.saw_a_draw(),
-    )
+            # Within the time too, so that a slow model cannot overrun it by much.
+            size = max(min(stacks.largest, int(_STACK_SECONDS * len(stack) / (now - began))), 1)
+    rows = {a.name: stacks.rows_of(a) for a in plan.algorithms}
+    saw_a_draw = watch is not None and watch.saw_a_draw()
+    return Block(numbers[:done], rows, perf_counter() - started, stacks.sample, saw_a_draw)
 
 
-def _run_stack(plan: Plan, numbers: range, incidents: Incidents) -> list[Replicate]:
-    replicates = [Replicate(number) for number in numbers]
-    for fold in range(plan.source.folds or 1):
-        fit(plan, draw(plan, replicates, fold, incidents), fold, incidents)
-    return replicates
+class _Stacks:
+    """Runs stacks, and keeps their rows."""
+
+    def __init__(self, plan: Plan, incidents: Incidents) -> None:
+        self._plan, self._incidents = plan, incidents
+        self._scored: list[dict[str, Rows]] = []
+        self._undrawn: dict[int, str] = {}
+        self.sample: list[list[float]] = []
+        self.largest = 1
+        """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
+
+    def run(self, numbers: range) -> None:
+        by_replicates = defaultdict(list)
+        for fold in range(self._plan.source.folds or 1):
+            for fitted in self._fit(numbers, fold):
+                by_replicates[fitted.replicates[0]].append(fitted)
+        for first, folds in by_replicates.items():
+            if first not in self._undrawn:
+                self._scored.append(Scorer(self._plan, folds, self._incidents).rows())
+
+    def _fit(self, numbers: range, fold: int) -> Iterator[FittedFold]:
+        plan, wanted = self._plan, [n for n in numbers if n not in self._undrawn]
+        stacks, errors = draw(plan, wanted, fold, self._incidents)
+        self._undrawn |= errors
+        for stack in stacks:
+            if not plan.source.folds:
+                self.largest = STACK_BYTES // (stack.X_train[0].nbytes + stack.X_test[0].nbytes)
+                if stack.replicates[0] == 0:
+                    self.sample = stack.sample()
+            outcomes = Fitter(plan, stack, self._incidents).fit_all()
+            training = stack.y_train.shape[1], stack.y_train.sum(axis=1)
+            yield FittedFold(
+                stack.replicates, stack.y_test, stack.truth, *training, stack.warnings, outcomes
+            )
+
+    def rows_of(self, algorithm: PlannedAlgorithm) -> Rows:
+        parts = [scored[algorithm.name] for scored in self._scored]
+        parts += [failed_rows(self._plan, self._undrawn)] if self._undrawn else []
+        rows = parts[0] if len(parts) == 1 else Rows.merge(parts, column_names(self._plan.metrics))
+        return replace(rows, retry=self._incidents.to_retry(self._plan, algorithm))
 
 
 def _needs_warming(plan: Plan) -> bool:
     """A process's first fit loads code, which is no part of the method's cost."""
     is_timed = any(metric.name == "fit_seconds" for metric in plan.metrics)
     return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps)
-
-
-def _as_columns(
-    replicates: range, rows: Sequence[Row], names: Sequence[str], retry: set[int]
-) -> Rows:
-    numbers, errors, warnings = zip(*rows, strict=True)
-    return Rows(
-        np.arange(replicates.start, replicates.stop),
-        dict(zip(names, np.array(numbers, dtype=np.float64).T, strict=True)),
-        {i: error for i, error in zip(replicates, errors, strict=True) if error is not None},
-        {i: texts for i, texts in zip(replicates, warnings, strict=True) if texts},
-        retry,
-    )

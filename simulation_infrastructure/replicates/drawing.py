@@ -1,96 +1,92 @@
-"""A stack's datasets: one for each replicate, drawn from the DGP or split from a table."""
+"""Datasets, drawn from the DGP or split from a table, and put into stacks of one shape."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.scans import is_finite
 from simulation_infrastructure.planning.columns import Form
-from simulation_infrastructure.planning.plan import Plan, Step
+from simulation_infrastructure.planning.plan import Plan, supplies_of
 from simulation_infrastructure.planning.seeds import dataset_seed, fit_key
-from simulation_infrastructure.protocols import HasTable, is_built_in
+from simulation_infrastructure.protocols import DrawsStacks, HasTable, Supplies, is_built_in
 from simulation_infrastructure.replicates.incidents import Incidents
-from simulation_infrastructure.replicates.outputs import (
-    Dataset,
-    Outcome,
-    checked_dataset,
-    checked_truth,
-)
+from simulation_infrastructure.replicates.outputs import Dataset, checked_dataset, checked_truth
+
+STACK_BYTES = 1_000_000
+"""Of features: about what a core's cache holds."""
 
 _SAMPLE_ROWS = 300
 
 
-class Fold(NamedTuple):
-    """What scoring needs of one dataset."""
+@dataclass
+class Stack:
+    """Each array has the dataset as its first axis, and each list an entry for it."""
 
+    replicates: list[int]
+    fold: int
+    keys: list[int]
+    """What seeds the fits."""
+    X_train: Floats
+    X_test: Floats
+    y_train: Ints
     y_test: Ints
-    truth: Floats | None
-    n_training: int
-    train_positives: int
-    outcomes: dict[Step, Outcome]
+    supplies: list[Supplies]
+    truth: Floats | None = None
+    warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    _datasets: dict[tuple[int, Form], Dataset] = field(default_factory=dict)
+
+    def dataset(self, index: int, form: Form) -> Dataset:
+        """The same object each time, by which a shared fit knows its own rows."""
+        if (index, form) not in self._datasets:
+            arrays = (
+                self.X_train[index],
+                self.X_test[index],
+                self.y_train[index],
+                self.y_test[index],
+            )
+            self._datasets[index, form] = Dataset(*arrays, self.supplies[index])
+        return self._datasets[index, form]
+
+    def sample(self) -> list[list[float]]:
+        """Some training rows of the first dataset, to draw."""
+        X, y = self.X_train[0], self.y_train[0]
+        rows = np.linspace(0, len(y), min(len(y), _SAMPLE_ROWS), False, dtype=int)
+        table = np.column_stack([X[rows, :2], y[rows]])
+        return [[float(f"{value:.4g}") for value in row] for row in table.tolist()]
 
 
-@dataclass(slots=True)
-class Replicate:
-    number: int
-    folds: list[Fold] = field(default_factory=list)
-    error: str | None = None
-    """Why it has no data. That is a result: nothing is redrawn."""
-    warnings: tuple[str, ...] = ()
-    sample: list[list[float]] = field(default_factory=list)
-    nbytes: int = 0
-
-
-class Drawn(NamedTuple):
-    """A dataset in a stack, with the key that seeds its fits and the place for their outcomes."""
-
-    forms: dict[Form, Dataset]
+class _Single(NamedTuple):
     replicate: int
-    key: int
-    outcomes: dict[Step, Outcome]
+    data: Dataset
+    truth: Floats | None
+    frames: dict[Form, Dataset]
+    warnings: tuple[str, ...]
 
 
-def draw(plan: Plan, replicates: list[Replicate], fold: int, incidents: Incidents) -> list[Drawn]:
+def draw(
+    plan: Plan, replicates: Sequence[int], fold: int, incidents: Incidents
+) -> tuple[list[Stack], dict[int, str]]:
+    """The stacks, and why any replicate has no data. That is a result: nothing is redrawn."""
+    if stack := _drawn_at_once(plan, replicates, incidents):
+        return [stack], {}
     maker = "the folds" if plan.source.folds else "the DGP"
-    stack = []
+    by_shape, errors = defaultdict(list), {}
     for replicate in replicates:
-        if replicate.error is not None:
-            continue
         try:
-            work = partial(_forms_and_truth, plan, replicate.number, fold)
-            forms, truth = incidents.attempt(None, replicate.number, work, fold)
+            drawn = incidents.attempt(None, replicate, partial(_drawn, plan, replicate, fold), fold)
         except (Exception, SystemExit) as error:
             incidents.warnings()
-            replicate.error = f"{maker}: {incidents.cause(None, error)}"
+            errors[replicate] = f"{maker}: {incidents.cause(None, error)}"
             continue
-        data = forms["encoded"]
-        if incidents.log:
-            replicate.warnings += tuple(f"{maker}: {text}" for text in incidents.warnings())
-        replicate.nbytes += data.X_train.nbytes + data.X_test.nbytes
-        if replicate.number == 0 and not plan.source.folds:
-            replicate.sample = _sample_of(data)
-        stack.append(
-            drawn := Drawn(forms, replicate.number, fit_key(plan.seed, replicate.number, fold), {})
-        )
-        replicate.folds.append(
-            Fold(data.y_test, truth, len(data.y_train), data.train_positives, drawn.outcomes)
-        )
-    return stack
-
-
-def _forms_and_truth(
-    plan: Plan, number: int, fold: int
-) -> tuple[dict[Form, Dataset], Floats | None]:
-    data = dataset_of(plan, number, fold)
-    forms: dict[Form, Dataset] = {"encoded": data}
-    for form in plan.table_forms:
-        forms[form] = _as_frames(plan, data, number, fold, form)
-    if not plan.wants_truth:
-        return forms, None
-    given = data.supplies["true_posterior"](data.X_test.copy())
-    return forms, checked_truth(given, len(data.y_test))
+        heard = tuple(f"{maker}: {text}" for text in incidents.warnings())
+        shape = drawn[0].X_train.shape, drawn[0].X_test.shape
+        by_shape[shape].append(_Single(replicate, *drawn, heard))
+    return [_stacked(plan, singles, fold) for singles in by_shape.values()], errors
 
 
 def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:
@@ -103,17 +99,56 @@ def _dataset(plan: Plan, key: int, seed: int, fold: int) -> Dataset:
     if is_built_in(plan.source.builder.recipe.kind):
         return data
     # A plug-in may fill the same arrays again for the next dataset of the stack.
-    return Dataset._make([*map(np.array, data[:4]), *data[4:]])
+    return Dataset._make([*map(np.array, data[:4]), data.supplies])
 
 
-def _as_frames(plan: Plan, data: Dataset, replicate: int, fold: int, form: Form) -> Dataset:
-    table = cast(HasTable, plan.source.build(0, False))
-    frames = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
-    X_train, X_test = cast(tuple[Floats, Floats], frames)
-    return data._replace(X_train=X_train, X_test=X_test, supplies={})
+def _drawn(
+    plan: Plan, replicate: int, fold: int
+) -> tuple[Dataset, Floats | None, dict[Form, Dataset]]:
+    data, truth, frames = dataset_of(plan, replicate, fold), None, {}
+    if plan.wants_truth:
+        truth = checked_truth(data.supplies["true_posterior"](data.X_test.copy()), len(data.y_test))
+    for form in plan.table_forms:
+        table = cast(HasTable, plan.source.build(0, False))
+        made = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
+        frames[form] = Dataset(*cast(tuple[Floats, Floats], made), data.y_train, data.y_test, {})
+    return data, truth, frames
 
 
-def _sample_of(data: Dataset) -> list[list[float]]:
-    rows = np.linspace(0, len(data.y_train), min(len(data.y_train), _SAMPLE_ROWS), False, dtype=int)
-    table = np.column_stack([data.X_train[rows, :2], data.y_train[rows]])
-    return [[float(f"{value:.4g}") for value in row] for row in table.tolist()]
+def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
+    def joined(arrays: Sequence[Any]) -> Any:
+        return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
+
+    replicates = [single.replicate for single in singles]
+    X_train, X_test, y_train, y_test, supplies = zip(*(s.data for s in singles), strict=True)
+    return Stack(
+        replicates,
+        fold,
+        [fit_key(plan.seed, replicate, fold) for replicate in replicates],
+        joined(X_train),
+        joined(X_test),
+        joined(y_train),
+        joined(y_test),
+        list(supplies),
+        joined([single.truth for single in singles]) if plan.wants_truth else None,
+        {i: single.warnings for i, single in enumerate(singles) if single.warnings},
+        {(i, form): data for i, s in enumerate(singles) for form, data in s.frames.items()},
+    )
+
+
+def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) -> Stack | None:
+    """None where the DGP cannot, or meets any trouble, which drawing one at a time will place."""
+    if not plan.source.draws_stacks or plan.on_libraries:
+        return None
+    dgp: DrawsStacks = plan.source.builder.build(0, {})
+    supplies = supplies_of(dgp, plan.source)
+    try:
+        split = dgp._sample_stack([dataset_seed(plan.seed, r) for r in replicates])
+    except MemoryError:
+        return None
+    keys = [fit_key(plan.seed, replicate, 0) for replicate in replicates]
+    stack = Stack(list(replicates), 0, keys, *split, [supplies] * len(keys))
+    if plan.wants_truth:
+        stack.truth = np.array([supplies["true_posterior"](X) for X in stack.X_test])
+    is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])
+    return None if incidents.warnings() or not is_sound else stack

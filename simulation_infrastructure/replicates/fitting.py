@@ -1,25 +1,29 @@
-"""Every step of a plan on every dataset of a stack: build, fit, predict and check."""
+"""Every step of a plan on a stack: at once where the step can, and else a dataset at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
+
+import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.planning.seeds import algorithm_seed
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
+    FitsStacks,
+    FittedStack,
     GivesPosteriors,
     GivesScores,
     SharesBaseFit,
     use_libraries,
 )
-from simulation_infrastructure.replicates.drawing import Drawn
+from simulation_infrastructure.replicates.drawing import STACK_BYTES, Stack
 from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import (
     Dataset,
-    Outcome,
     checked_labels,
     positive_column,
     posteriors_from,
@@ -29,7 +33,19 @@ from simulation_infrastructure.replicates.outputs import (
 Array = TypeVar("Array", Floats, Ints)
 
 
-class SharedFit:
+@dataclass
+class Outcomes:
+    """What a step gave on each dataset of a stack. Where it failed, the arrays mean nothing."""
+
+    labels: Ints
+    p: Floats
+    """The posterior of class 1, or else its score, where a metric needs it."""
+    seconds: Floats
+    errors: dict[int, str] = field(default_factory=dict)
+    warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+
+
+class _SharedFit:
     """A fitted base as the rules see it. It answers for the dataset's own arrays from memory."""
 
     __slots__ = ("_data", "_model", "_test", "_train", "_train_seconds", "seconds_saved")
@@ -50,60 +66,123 @@ class SharedFit:
         return posteriors_from(self._model, X.copy())
 
 
-def fit(plan: Plan, stack: Sequence[Drawn], fold: int, incidents: Incidents) -> None:
-    """Fill each dataset's `outcomes`. A step that raises fails alone, on that dataset."""
-    shared: list[dict[Step, SharedFit]] = [{} for _ in stack]
-    for step in plan.steps:
-        for drawn, fits in zip(stack, shared, strict=True):
-            base = None if step.base is None else drawn.outcomes[step.base]
-            if base is not None and base.error is not None:
-                drawn.outcomes[step] = base
-                continue
-            work = partial(fit_step, plan, step, drawn, fits)
-            attempt = partial(incidents.attempt, step, drawn.replicate, work, fold)
+class _SharedStack(NamedTuple):
+    """The same for a whole stack: a base's posteriors, and what they took for each dataset."""
+
+    fitted: FittedStack
+    train: Floats
+    seconds: float
+
+
+class Fitter:
+    def __init__(self, plan: Plan, stack: Stack, incidents: Incidents) -> None:
+        self._plan, self._stack, self._incidents = plan, stack, incidents
+        self._outcomes: dict[Step, Outcomes] = {}
+        self._shared_fits: dict[tuple[Step, int], _SharedFit] = {}
+        self._shared_stacks: dict[Step, _SharedStack] = {}
+
+    def fit_all(self) -> list[Outcomes]:
+        """In the order of the plan's steps. A step that raises fails alone, on that dataset."""
+        for step in self._plan.steps:
+            for index in self._fit_at_once(step):
+                self._settle(step, index)
+        return list(self._outcomes.values())
+
+    def _fit_at_once(self, step: Step) -> Iterable[int]:
+        """Return the datasets that are left, which is all of them where the step cannot."""
+        stack, (size, rows) = self._stack, self._stack.y_test.shape
+        base = self._shared_stacks.get(step.base) if step.base else None
+        # A large dataset gains nothing, and needs the care that single fits get.
+        is_small = stack.X_train[0].nbytes <= STACK_BYTES
+        if (
+            step.fits_stacks
+            and is_small
+            and (base or not step.base)
+            and not self._plan.on_libraries
+        ):
+            return self._fit_stack(step, base)
+        p = np.full((size, rows * self._plan.keeps_p(step)), 0.5)
+        self._outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
+        return range(size)
+
+    def _fit_stack(self, step: Step, base: _SharedStack | None) -> list[int]:
+        stack, size = self._stack, len(self._stack.keys)
+        X_test = stack.X_test if step.base is None else self._outcomes[step.base].p
+        model: FitsStacks = step.builder.build(0, {})
+        seeds = step.builder.seeds(stack.keys)
+        started = perf_counter()
+        fitted = model._fit_stack(base.train if base else stack.X_train, stack.y_train, seeds)
+        seconds = (perf_counter() - started) / size + (base.seconds if base else 0)
+        self._outcomes[step] = Outcomes(*fitted.predict(X_test), np.full(size, seconds))
+        if step in self._plan.bases and step.base is None:
+            started = perf_counter()
+            train = fitted.predict(stack.X_train)[1]
+            seconds += (perf_counter() - started) / size
+            self._shared_stacks[step] = _SharedStack(fitted, train, seconds)
+        unsettled = fitted.unsettled | base.fitted.unsettled if base else fitted.unsettled
+        return np.flatnonzero(unsettled).tolist()
+
+    def _settle(self, step: Step, index: int) -> None:
+        outcomes, incidents = self._outcomes[step], self._incidents
+        base = None if step.base is None else self._outcomes[step.base]
+        if base is not None and index in base.errors:
+            outcomes.errors[index] = base.errors[index]
+        else:
             try:
-                if step.guard.is_needed is False:
-                    outcome = attempt()
-                else:
-                    seed = algorithm_seed(drawn.key, step.builder.stream)
-                    outcome = step.guard.call(seed, attempt)
+                labels, p, outcomes.seconds[index] = self._attempt(step, index)
+                outcomes.labels[index] = labels
+                if p is not None:
+                    outcomes.p[index] = p
             except (Exception, SystemExit) as error:
-                outcome = Outcome(incidents.cause(step, error))
-            if incidents.log or (base is not None and base.warnings):
-                inherited = base.warnings if base else ()
-                outcome.warnings = tuple(dict.fromkeys(inherited + incidents.warnings()))
-            drawn.outcomes[step] = outcome
+                outcomes.errors[index] = incidents.cause(step, error)
+        if index in outcomes.errors:
+            outcomes.labels[index], outcomes.p[index] = 0, 0.5
+        inherited = base.warnings.get(index, ()) if base else ()
+        if (incidents.log or inherited) and (heard := inherited + incidents.warnings()):
+            outcomes.warnings[index] = tuple(dict.fromkeys(heard))
 
+    def _attempt(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
+        stack, work = self._stack, partial(self._fit_one, step, index)
+        attempt = partial(self._incidents.attempt, step, stack.replicates[index], work, stack.fold)
+        if step.guard.is_needed is False:
+            return attempt()
+        return step.guard.call(algorithm_seed(stack.keys[index], step.builder.stream), attempt)
 
-def fit_step(plan: Plan, step: Step, drawn: Drawn, shared: dict[Step, SharedFit]) -> Outcome:
-    data, own = drawn.forms[step.form], _copy if step.may_edit_input else _unchanged
-    model: AlgorithmProtocol = step.builder.build(drawn.key, data.supplies)
-    if plan.on_libraries:
-        use_libraries(model)
-    outcome = Outcome()
-    X, y = own(data.X_train), own(data.y_train)
-    started = perf_counter()
-    if step.base is None:
-        model.fit(X, y)
-    else:
-        base = shared[step.base]
-        base.seconds_saved = 0.0
-        cast(SharesBaseFit, model).fit_on_base(base, X, y)
-        started -= drawn.outcomes[step.base].seconds + base.seconds_saved
-    outcome.seconds = perf_counter() - started
+    def _fit_one(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
+        """The labels, the posteriors or scores if they are wanted, and the seconds of the fit."""
+        data = self._stack.dataset(index, step.form)
+        own = _copy if step.may_edit_input else _unchanged
+        model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
+        if self._plan.on_libraries:
+            use_libraries(model)
+        X, y = own(data.X_train), own(data.y_train)
+        if step.base is None:
+            started = perf_counter()
+            model.fit(X, y)
+        else:
+            base = self._shared_fit(step.base, index)
+            base.seconds_saved, started = 0.0, perf_counter()
+            cast(SharesBaseFit, model).fit_on_base(base, X, y)
+            started -= self._outcomes[step.base].seconds[index] + base.seconds_saved
+        seconds = perf_counter() - started
 
-    labels, outcome.counts = checked_labels(model.predict(own(data.X_test)), data.y_test)
-    outcome.labels = own(labels)
-    is_base = step in plan.bases
-    if is_base or (plan.wants_posteriors and step.gives_posteriors):
-        fitted = cast(GivesPosteriors, model)
-        posteriors = own(posteriors_from(fitted, own(data.X_test)))
-        outcome.p = positive_column(posteriors)
-        if is_base:
-            shared[step] = SharedFit(fitted, data, posteriors, own(data.X_train))
-    elif plan.wants_ranks and step.gives_scores:
-        outcome.p = scores_from(cast(GivesScores, model), own(data.X_test))
-    return outcome
+        labels, p = own(checked_labels(model.predict(own(data.X_test)), len(data.y_test))), None
+        if self._plan.keeps_p(step) and step.gives_scores:
+            p = scores_from(cast(GivesScores, model), own(data.X_test))
+        elif self._plan.keeps_p(step):
+            fitted = cast(GivesPosteriors, model)
+            posteriors = own(posteriors_from(fitted, own(data.X_test)))
+            p = positive_column(posteriors)
+            if step in self._plan.bases:
+                shared = _SharedFit(fitted, data, posteriors, own(data.X_train))
+                self._shared_fits[step, index] = shared
+        return labels, p, seconds
+
+    def _shared_fit(self, base: Step, index: int) -> _SharedFit:
+        if (base, index) not in self._shared_fits:
+            # It was fitted with its stack, which leaves no model to ask.
+            self._fit_one(base, index)
+        return self._shared_fits[base, index]
 
 
 def _copy(array: Array) -> Array:

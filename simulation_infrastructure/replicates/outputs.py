@@ -20,24 +20,7 @@ class Dataset(NamedTuple):
     X_test: Floats
     y_train: Ints
     y_test: Ints
-    train_positives: int
     supplies: Supplies
-
-
-class Outcome:
-    """What a step gave on a dataset. With an `error`, only that and the `warnings` are set."""
-
-    __slots__ = ("counts", "error", "labels", "p", "seconds", "warnings")
-
-    labels: Ints
-    counts: tuple[int, ...]
-    seconds: float
-
-    def __init__(self, error: str | None = None) -> None:
-        self.error = error
-        self.warnings: tuple[str, ...] = ()
-        self.p: Floats = np.empty(0)
-        """The posterior of class 1, or else its score, where a metric needs it."""
 
 
 def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
@@ -46,13 +29,13 @@ def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
     except (TypeError, ValueError):
         raise ContractError("sample must return X_train, X_test, y_train, y_test") from None
     X_test = _aligned(X_test, X_train)
-    X_train, y_train, train_positives = _checked_part("train", X_train, y_train)
-    X_test, y_test, _ = _checked_part("test", X_test, y_test)
+    X_train, y_train = _checked_part("train", X_train, y_train)
+    X_test, y_test = _checked_part("test", X_test, y_test)
     if X_train.shape[1] != X_test.shape[1]:
         raise ContractError(
             f"X_train has {X_train.shape[1]} features, but X_test has {X_test.shape[1]}"
         )
-    return Dataset(X_train, X_test, y_train, y_test, train_positives, supplies)
+    return Dataset(X_train, X_test, y_train, y_test, supplies)
 
 
 def _aligned(X_test: Floats, X_train: Floats) -> Floats:
@@ -65,7 +48,7 @@ def _aligned(X_test: Floats, X_train: Floats) -> Floats:
     return X_test[train]
 
 
-def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints, int]:
+def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints]:
     if type(X) is not np.ndarray and np.ma.is_masked(X):
         raise ContractError(f"X_{part} has masked values. Fill them in, or drop their rows")
     X = np.ascontiguousarray(X, dtype=np.float64)
@@ -75,12 +58,9 @@ def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints, int]:
             "The order is X_train, X_test, y_train, y_test"
         )
     labels = _as_labels(f"y_{part}", y, len(X))
-    positives = count_ones(labels)
-    if positives < 0:
-        raise _stray_labels(f"y_{part}", labels)
     if not is_finite(X):
         raise ContractError(f"X_{part} holds NaN or infinite values")
-    return X, labels, positives
+    return X, labels
 
 
 def _as_labels(what: str, given: Ints, rows: int) -> Ints:
@@ -91,7 +71,10 @@ def _as_labels(what: str, given: Ints, rows: int) -> Ints:
         raise ContractError(f"{what} has shape {values.shape}, not {(rows,)}")
     if values.dtype != np.int64 and not np.all((values == 0) | (values == 1)):
         raise _stray_labels(what, values)
-    return np.ascontiguousarray(values, dtype=np.int64)
+    labels = np.ascontiguousarray(values, dtype=np.int64)
+    if count_ones(labels) < 0:
+        raise _stray_labels(what, labels)
+    return labels
 
 
 def _stray_labels(what: str, values: Ints) -> ContractError:
@@ -106,13 +89,8 @@ def _stray_labels(what: str, values: Ints) -> ContractError:
     return ContractError(f"{what} holds {shown}, but labels must be 0 or 1")
 
 
-def checked_labels(predicted: Ints, y: Ints) -> tuple[Ints, tuple[int, int, int, int]]:
-    """The labels, and TP, FP, FN and TN."""
-    labels = _as_labels("predict's result", predicted, len(y))
-    counts = kernels.confusion(y, labels)
-    if counts[0] < 0:
-        raise _stray_labels("predict's result", labels)
-    return labels, counts
+def checked_labels(predicted: Ints, rows: int) -> Ints:
+    return _as_labels("predict's result", predicted, rows)
 
 
 def posteriors_from(model: GivesPosteriors, X: Floats) -> Floats:

@@ -1,9 +1,11 @@
-"""From a replicate's outcomes, pooled over its folds, to a row for each algorithm."""
+"""From what the steps gave on a stack, pooled over any folds, to each algorithm's rows."""
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,113 +13,143 @@ from simulation_infrastructure.metrics.catalog import COUNTS, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
-from simulation_infrastructure.records import COUNT_COLUMNS, DATASET_COLUMNS
-from simulation_infrastructure.replicates.drawing import Replicate
+from simulation_infrastructure.records import COUNT_COLUMNS, DATASET_COLUMNS, Rows, column_names
+from simulation_infrastructure.replicates.fitting import Array, Outcomes
 from simulation_infrastructure.replicates.incidents import Incidents
-from simulation_infrastructure.replicates.outputs import Outcome
 
-Row = tuple[tuple[float, ...], str | None, tuple[str, ...]]
-"""An algorithm's numbers, its error and its warnings."""
+
+class FittedFold(NamedTuple):
+    """What scoring needs of a stack, without its features. A simulation has one fold."""
+
+    replicates: list[int]
+    y_test: Ints
+    truth: Floats | None
+    n_training: int
+    train_positives: Ints
+    warnings: dict[int, tuple[str, ...]]
+    outcomes: list[Outcomes]
+    """In the order of the plan's steps."""
+
+
+def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
+    """Those of the replicates that have no data."""
+    columns = {name: np.full(len(errors), math.nan) for name in column_names(plan.metrics)}
+    return Rows(np.array(sorted(errors), np.int64), columns, errors)
 
 
 class Scorer:
-    def __init__(self, plan: Plan, incidents: Incidents) -> None:
-        self._plan, self._incidents = plan, incidents
-        self._measured = [metric for metric in plan.metrics if metric.needs != COUNTS]
-        self._no_scores = (math.nan,) * (len(COUNT_COLUMNS) + len(self._measured))
+    def __init__(self, plan: Plan, folds: Sequence[FittedFold], incidents: Incidents) -> None:
+        self._plan, self._folds, self._incidents = plan, folds, incidents
+        self._replicates = folds[0].replicates
+        self._y = _joined([fold.y_test for fold in folds])
+        by_step = zip(*(fold.outcomes for fold in folds), strict=True)
+        self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
         self._predictions = Predictions
         if plan.on_libraries:
             from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
 
             self._predictions = LibraryPredictions
 
-    def score(self, replicate: Replicate) -> list[Row]:
-        plan, folds = self._plan, replicate.folds
-        if replicate.error is not None:
-            nothing = (math.nan,) * len(DATASET_COLUMNS) + self._no_scores
-            return [(nothing, replicate.error, ())] * len(plan.algorithms)
-        y, truth, trained, positives, outcomes = folds[0]
-        if len(folds) > 1:
-            y = np.concatenate([fold.y_test for fold in folds])
-            trained = sum(fold.n_training for fold in folds)
-            positives = sum(fold.train_positives for fold in folds)
-            outcomes = {s: _pooled([fold.outcomes[s] for fold in folds]) for s in plan.steps}
-        self._number = replicate.number
-        self._folds = [] if plan.pools_ranks or len(folds) == 1 else folds
-        facts = (trained / len(folds), positives / trained, np.count_nonzero(y) / len(y))
-        rows = []
-        for algorithm in plan.algorithms:
-            outcome = outcomes[algorithm.step]
-            has_failed = outcome.error is not None
-            scores = self._no_scores if has_failed else self._scores(algorithm, outcomes, y, truth)
-            heard = replicate.warnings + outcome.warnings
-            if self._incidents.log:
-                heard += self._incidents.warnings()
-            rows.append((facts + scores, outcome.error, heard))
-        return rows
+    def rows(self) -> dict[str, Rows]:
+        folds, y = self._folds, self._y
+        trained = sum(fold.n_training for fold in folds)
+        positives = sum(fold.train_positives for fold in folds)
+        facts = np.full(len(y), trained / len(folds)), positives / trained, y.mean(axis=1)
+        shared = dict(zip(DATASET_COLUMNS, np.array(facts), strict=True))
+        return {a.name: self._rows_of(a, shared) for a in self._plan.algorithms}
 
-    def _scores(
-        self,
-        algorithm: PlannedAlgorithm,
-        outcomes: Mapping[Step, Outcome],
-        y: Ints,
-        truth: Floats | None,
-    ) -> tuple[float, ...]:
-        step, outcome = algorithm.step, outcomes[algorithm.step]
-        predictions = self._predictions(y, outcome.labels, outcome.p, outcome.seconds)
-        predictions.truth = truth
-        reference = outcomes.get(algorithm.reference)
-        if reference is not None and reference.error is not None:
-            if self._plan.measures_iloss and step.gives_posteriors:
-                warnings.warn(f"the iloss reference failed: {reference.error}", stacklevel=1)
-        elif reference is not None and algorithm.reference.gives_posteriors:
-            predictions.reference = reference.labels, reference.p
-        return (*outcome.counts, *[self._value(m, algorithm, predictions) for m in self._measured])
+    def _rows_of(self, algorithm: PlannedAlgorithm, shared: dict[str, Floats]) -> Rows:
+        outcomes = self._outcomes[algorithm.step]
+        self._heard: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for heard in (*(fold.warnings for fold in self._folds), outcomes.warnings):
+            for index, texts in heard.items():
+                self._heard[index] += texts
+        predictions = self._predictions(self._y, outcomes.labels, outcomes.p, outcomes.seconds)
+        predictions.truth = self._folds[0].truth
+        scores = dict(zip(COUNT_COLUMNS, predictions.counts(), strict=True))
+        for metric in self._plan.metrics:
+            if metric.needs != COUNTS and metric.column not in scores:
+                scores[metric.column] = self._values(metric, algorithm, predictions)
+        if failed := list(outcomes.errors):
+            for column in scores.values():
+                column[failed] = math.nan
+        return Rows(
+            np.array(self._replicates),
+            shared | scores,
+            {self._replicates[i]: error for i, error in outcomes.errors.items()},
+            {self._replicates[i]: texts for i, texts in self._heard.items() if texts},
+        )
 
-    def _value(
+    def _values(
         self, metric: Metric, algorithm: PlannedAlgorithm, predictions: Predictions
-    ) -> float:
+    ) -> Floats:
         step = algorithm.step
         is_ranked = step.gives_scores and algorithm.ranks_by_scores and metric.only_ranks
         if metric.needs_posteriors and not (step.gives_posteriors or is_ranked):
-            return math.nan
-        if metric.only_ranks and self._folds:
+            return np.full(len(self._y), math.nan)
+        if metric.function is not None:
+            return np.array([self._users(metric, step, i) for i in range(len(self._y))])
+        if metric.only_ranks and len(self._folds) > 1 and not self._plan.pools_ranks:
             return self._within_folds(metric, step)
-        if metric.function is None:
-            return float(getattr(predictions, metric.family)(**metric.arguments))
-        given = predictions.p if metric.needs_posteriors else predictions.labels
-        work = partial(metric.function, predictions.y.copy(), given.copy())
+        if metric.family == "iloss":
+            return self._iloss(algorithm, predictions)
+        return np.array(getattr(predictions, metric.family)(**metric.arguments))
+
+    def _iloss(self, algorithm: PlannedAlgorithm, predictions: Predictions) -> Floats:
+        reference = self._outcomes[algorithm.reference]
+        values = np.full(len(self._y), math.nan)
+        if algorithm.reference.gives_posteriors:
+            values = predictions.iloss(reference.labels, reference.p)
+        for index in reference.errors.keys() - self._outcomes[algorithm.step].errors.keys():
+            warnings.warn(f"the iloss reference failed: {reference.errors[index]}", stacklevel=1)
+            self._heard[index] += self._incidents.warnings()
+            values[index] = math.nan
+        return values
+
+    def _users(self, metric: Metric, step: Step, index: int) -> float:
+        outcomes, incidents, value = self._outcomes[step], self._incidents, math.nan
+        if index in outcomes.errors or metric.function is None:
+            return value
+        given = outcomes.p if metric.needs_posteriors else outcomes.labels
+        work = partial(metric.function, self._y[index].copy(), given[index].copy())
         try:
-            value = float(self._incidents.attempt(step, self._number, work, metric=metric.column))
+            replicate = self._replicates[index]
+            value = float(incidents.attempt(step, replicate, work, metric=metric.column))
         except (Exception, SystemExit) as error:
             # The algorithm's other numbers stand, so this is only an undefined value.
-            cause = self._incidents.cause(step, error)
+            cause = incidents.cause(step, error)
             warnings.warn(f"the metric {metric.name} raised {cause}", stacklevel=1)
-            return math.nan
+        self._heard[index] += incidents.warnings()
         return value if math.isfinite(value) else math.nan
 
-    def _within_folds(self, metric: Metric, step: Step) -> float:
+    def _within_folds(self, metric: Metric, step: Step) -> Floats:
         """Scores of different fits cannot be compared (Forman and Scholz, 2010).
 
         AUC is over the pairs within each fold, and average precision a mean over the folds.
         """
-        total = weights = 0.0
+        position, (total, weights) = self._plan.steps.index(step), np.zeros((2, len(self._y)))
         for fold in self._folds:
-            y, outcome = fold.y_test, fold.outcomes[step]
-            value = getattr(self._predictions(y, outcome.labels, outcome.p), metric.family)()
-            if not math.isnan(value):
-                weight = int(y.sum()) * int((1 - y).sum()) if metric.family == "auc" else 1
-                total, weights = total + weight * value, weights + weight
-        return total / weights if weights else math.nan
+            y, own = fold.y_test, fold.outcomes[position]
+            values = getattr(self._predictions(y, own.labels, own.p, own.seconds), metric.family)()
+            pairs = y.sum(axis=1) * (1 - y).sum(axis=1)
+            weight = ~np.isnan(values) * (pairs if metric.family == "auc" else 1)
+            total += weight * np.nan_to_num(values)
+            weights += weight
+        return np.asarray(total / np.where(weights > 0, weights, math.nan))
 
 
-def _pooled(folds: Sequence[Outcome]) -> Outcome:
-    errors = [f"{fold.error} (fold {i})" for i, fold in enumerate(folds) if fold.error is not None]
-    pooled = Outcome(errors[0] if errors else None)
-    pooled.warnings = tuple(dict.fromkeys(text for fold in folds for text in fold.warnings))
-    if not errors:
-        pooled.labels = np.concatenate([fold.labels for fold in folds])
-        pooled.p = np.concatenate([fold.p for fold in folds])
-        pooled.counts = tuple(map(sum, zip(*(fold.counts for fold in folds), strict=True)))
-        pooled.seconds = sum(fold.seconds for fold in folds) / len(folds)
+def _joined(parts: Sequence[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def _pooled(folds: Sequence[Outcomes]) -> Outcomes:
+    if len(folds) == 1:
+        return folds[0]
+    seconds = np.mean([fold.seconds for fold in folds], axis=0)
+    pooled = Outcomes(_joined([f.labels for f in folds]), _joined([f.p for f in folds]), seconds)
+    for number, fold in enumerate(folds):
+        for index, error in fold.errors.items():
+            pooled.errors.setdefault(index, f"{error} (fold {number})")
+        for index, texts in fold.warnings.items():
+            pooled.warnings[index] = tuple(dict.fromkeys(pooled.warnings.get(index, ()) + texts))
     return pooled
