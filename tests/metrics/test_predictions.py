@@ -27,6 +27,10 @@ def labels_of(p):
     return (p > 0.5).astype(np.int64)
 
 
+def stack_of_one(kind, y, p):
+    return kind(y[None], labels_of(p)[None], p[None], np.zeros(1))
+
+
 def bits(p):
     return stats.entropy([p, 1 - p], base=2)
 
@@ -35,8 +39,8 @@ def bits(p):
 @given(cases())
 def test_scores_match_scikit_learn_and_their_definitions(kind, case):
     y, p, other = case
-    ours = kind(y, labels_of(p), p)
-    ours.reference, ours.truth = (labels_of(other), other), other
+    ours = stack_of_one(kind, y, p)
+    ours.truth = other[None]
     expected = {
         "auc": metrics.roc_auc_score(y, p) if 0 < y.sum() < len(y) else math.nan,
         "average_precision": metrics.average_precision_score(y, p) if y.any() else math.nan,
@@ -45,18 +49,21 @@ def test_scores_match_scikit_learn_and_their_definitions(kind, case):
         "proba_error": math.dist(p, other) / math.sqrt(len(y)),
         "iloss": np.mean((labels_of(other) == y) * (bits(p) - bits(other))),
     }
-    found = {name: getattr(ours, name)() for name in expected}
+    given = {"iloss": (labels_of(other)[None], other[None])}
+    found = {name: getattr(ours, name)(*given.get(name, ())).item() for name in expected}
     assert found == pytest.approx(expected, abs=1e-10, nan_ok=True)
     acted = y[p > 0.2]
-    assert ours.net_benefit(0.2) == pytest.approx((acted.sum() - (1 - acted).sum() / 4) / len(y))
+    assert ours.net_benefit(0.2).item() == pytest.approx(
+        (acted.sum() - (1 - acted).sum() / 4) / len(y)
+    )
 
 
 @settings(max_examples=100)
 @given(cases())
 def test_calibration_solves_the_likelihood_equations(kind, case):
     y, p, _ = case
-    ours = kind(y, labels_of(p), p)
-    intercept, slope = ours.calibration_intercept(), ours.calibration_slope()
+    ours = stack_of_one(kind, y, p)
+    intercept, slope = ours.calibration_intercept().item(), ours.calibration_slope().item()
     if y.all() or not y.any():
         assert np.isnan([intercept, slope]).all()
         return
@@ -71,7 +78,5 @@ def test_calibration_solves_the_likelihood_equations(kind, case):
     assert score == pytest.approx(0, abs=1e-6)
 
 
-def test_without_a_reference_or_a_truth_their_metrics_are_undefined(kind):
-    ours = kind(np.array([0, 1]), np.array([0, 1]), np.array([0.2, 0.7]))
-    assert math.isnan(ours.iloss())
-    assert math.isnan(ours.proba_error())
+def test_without_a_truth_its_metric_is_undefined(kind):
+    assert np.isnan(stack_of_one(kind, np.array([0, 1]), np.array([0.2, 0.7])).proba_error()).all()

@@ -29,13 +29,13 @@ def out(tmp_path):
 @pytest.fixture
 def fits(monkeypatch):
     """The class name of each fit from now on."""
-    names, fit_step = [], fitting.fit_step
+    names, fit_at_once = [], fitting.Fitter._fit_at_once
 
-    def counted(plan, step, *arguments):
-        names.append(step.builder.recipe.kind.__name__)
-        return fit_step(plan, step, *arguments)
+    def counted(fitter, step):
+        names.extend([step.builder.recipe.kind.__name__] * len(fitter._stack.replicates))
+        return fit_at_once(fitter, step)
 
-    monkeypatch.setattr(fitting, "fit_step", counted)
+    monkeypatch.setattr(fitting.Fitter, "_fit_at_once", counted)
     return names
 
 
