@@ -5,10 +5,12 @@ What the package exports is public. The functions after `load` serve the other c
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import chdir
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
 from simulation_infrastructure.errors import check_path
+from simulation_infrastructure.files import anchored, keeping_directory
 from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
 from simulation_infrastructure.planning.recipes import Variant, as_variant
@@ -120,12 +122,13 @@ def run(
         [0.2, 0.7]
     """
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
-    if isinstance(study, (str, os.PathLike)):
-        name = study if isinstance(study, str) else Path(study)
-        study = find_study(name, data, scenarios, pool.progress)
-    chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-    chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
-    return _results(with_references(chosen, references), pool, out)
+    with keeping_directory():
+        if isinstance(study, (str, os.PathLike)):
+            name = study if isinstance(study, str) else Path(study)
+            study = find_study(name, data, scenarios, pool.progress)
+        chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
+        chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
+        return _results(with_references(chosen, references), pool, out)
 
 
 def compare(
@@ -174,13 +177,15 @@ def compare(
     check_keywords(reading, compare.__kwdefaults__ or ())
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
     check_path("study", study)
-    file = StudyFile(Path(study)) if study else None
-    compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
-    chosen = comparison_study(data, compared, folds, reading, pool.progress)
-    chosen = file.settings(chosen.scenarios) if file else chosen
-    chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
-    chosen = with_references(chosen, references)
-    return _results(chosen.viewed(baseline, margin, statistic), pool, out)
+    with keeping_directory():
+        file = StudyFile(Path(study)) if study else None
+        compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
+        with chdir(anchored(Path())):
+            chosen = comparison_study(data, compared, folds, reading, pool.progress)
+        chosen = file.settings(chosen.scenarios) if file else chosen
+        chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
+        chosen = with_references(chosen, references)
+        return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 
 
 def load(
@@ -201,8 +206,8 @@ def load(
 def replay(folder: str, scenario: str, replicate: int, save: str | None) -> Results:
     from simulation_infrastructure import replaying
 
-    saved = Path(save) if save else None
-    return Results(replaying.replay(Path(folder), scenario, replicate, saved))
+    saved = anchored(save) if save else None
+    return Results(replaying.replay(anchored(folder), scenario, replicate, saved))
 
 
 def check(plug_in: str, params: str) -> list[tuple[str, str | None]]:

@@ -1,12 +1,13 @@
-"""Bytes to text, and bytes to a file that a crash leaves whole or absent."""
+"""Paths, bytes to text, and bytes to a file that a crash leaves whole or absent."""
 
 import math
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
-# Parquet readers skip names that start with a dot.
 UNFINISHED_PREFIX = ".unfinished-"
 
 _ENCODINGS = {
@@ -16,6 +17,24 @@ _ENCODINGS = {
     "utf_32": "UTF-32",
     "cp1252": "Windows-1252",
 }
+
+_start: ContextVar[Path] = ContextVar("start")
+
+
+@contextmanager
+def keeping_directory() -> Iterator[None]:
+    """A plug-in may call os.chdir. This undoes that at the end, and serves `anchored` till then."""
+    token = _start.set(Path.cwd())
+    try:
+        with chdir(_start.get()):
+            yield
+    finally:
+        _start.reset(token)
+
+
+def anchored(path: str | Path) -> Path:
+    """The absolute path that the caller meant, wherever a plug-in has gone since."""
+    return (_start.get(Path()) / Path(path).expanduser()).absolute()
 
 
 def decode(raw: bytes) -> tuple[str, str] | None:
@@ -30,9 +49,9 @@ def decode(raw: bytes) -> tuple[str, str] | None:
     return None if match is None else (str(match), _ENCODINGS[match.encoding])
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """By way of a new file, so a link at `path` is replaced and not followed."""
-    unfinished = path.with_name(UNFINISHED_PREFIX + secrets.token_hex(8))
+def write_atomically(path: Path, content: bytes, workplace: Path | None = None) -> None:
+    """By way of a new file in `workplace` or beside `path`. A link is replaced, not followed."""
+    unfinished = (workplace or path.parent) / (UNFINISHED_PREFIX + secrets.token_hex(8))
     try:
         with unfinished.open("xb") as file:
             file.write(content)

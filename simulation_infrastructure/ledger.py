@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ class Ledger:
         self.sample = self.sample or block.sample
         if block.used_global_random and STRAY_RANDOMNESS not in self.notes:
             self.notes.append(STRAY_RANDOMNESS)
+
+    def restore(self, block: Block) -> None:
+        """Add an earlier run's block. What the machine failed on then counts as missing."""
+        results = {name: rows.without(rows.retry) for name, rows in block.rows.items()}
+        self.add(replace(block, rows=results))
 
     def next_jobs(self) -> list[Job]:
         """What is missing, once the request has grown as far as the rows at hand call for."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.records import Block, StudyRecord
@@ -112,7 +113,7 @@ class SimulationOrchestrator:
             return nullcontext()
         from simulation_infrastructure.storage.store import open_store
 
-        return open_store(Path(self._out).expanduser(), self._progress.warn)
+        return open_store(anchored(self._out), self._progress.warn)
 
     def _missing(self) -> list[Job]:
         return [job for ledger in self._ledgers.values() for job in ledger.next_jobs()]
@@ -126,9 +127,10 @@ class SimulationOrchestrator:
         """Put the stored rows in the ledgers, and write the study down."""
         record.versions = versions()
         record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
-        for scenario, block in store.blocks(record, plans):
+        record.versions = store.admit(record, plans)
+        for scenario, block in store.blocks():
             if scenario in self._ledgers:
-                self._ledgers[scenario].add(block)
+                self._ledgers[scenario].restore(block)
         changed = ", ".join(
             f"{name} {was} to {record.versions[name]}"
             for name, was in sorted(store.versions.items())
@@ -141,7 +143,7 @@ class SimulationOrchestrator:
             if drift := _first_drift([each for each in self._ledgers.values() if each.started()]):
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
-        store.begin(record, plans)
+        store.begin(record.versions)
 
 
 def _first_drift(started: Sequence[Ledger]) -> str | None:
@@ -152,7 +154,15 @@ def _first_drift(started: Sequence[Ledger]) -> str | None:
                 old = ledger.rows(name).take(np.array([0]))
                 number = int(old.replicates[0])
                 block = executor.submit(ledger.plan.only([name]), range(number, number + 1), 0)
-                if not old.agrees_with(block.result().rows[name]):
-                    where = f"replicate {number} of {ledger.plan.name!r}"
+                new, where = (
+                    block.result().rows[name],
+                    f"replicate {number} of {ledger.plan.name!r}",
+                )
+                if new.retry:
+                    raise InputError(
+                        f"the versions have changed, and {name} could not be checked on {where}: "
+                        f"{new.errors[number]}. Run the same command again once that is mended."
+                    )
+                if not old.agrees_with(new):
                     return f"{name} now gives other numbers on {where}"
     return None

@@ -2,13 +2,15 @@
 
 import hashlib
 import platform
+import sys
 from functools import cache
 from pathlib import Path
 
 __version__ = "0.1.0"
 
 PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
-_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "imbalanced-learn")
+_LIBRARIES = {name: name for name in ("numpy", "scipy", "numba")}
+_LIBRARIES |= {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 @cache
@@ -23,5 +25,17 @@ def versions() -> dict[str, str]:
     return {
         "imbsim": f"{__version__}+{digest.hexdigest()[:8]}",
         "python": platform.python_version(),
-        **{name: metadata.version(name) for name in _LIBRARIES},
+        **{name: metadata.version(name) for name in _LIBRARIES.values()},
     }
+
+
+def library_versions(packages: set[str]) -> dict[str, str]:
+    """Of the distributions that provide these top-level packages, beyond those in `versions`."""
+    others = packages - {*PACKAGES, *_LIBRARIES, *sys.stdlib_module_names}
+    if not others:  # The look-up reads every installed distribution's list of files.
+        return {}
+    from importlib import metadata
+
+    providers = metadata.packages_distributions()
+    names = {name for package in others for name in providers.get(package, ()) if name}
+    return {name: metadata.version(name) for name in sorted(names)}

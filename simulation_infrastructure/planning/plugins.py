@@ -14,11 +14,13 @@ from types import ModuleType
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.files import anchored
 from simulation_infrastructure.version import PACKAGES
 
 
 def load_object(reference: str, folder: Path) -> Any:
     """`module:name`, or `file.py:name` with the file relative to `folder`."""
+    folder = anchored(folder)
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name:
         raise InputError(f"{reference!r} must be 'file.py:Name' or 'module:Name'.")

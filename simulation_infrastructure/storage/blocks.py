@@ -4,8 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeGuard
+from typing import Annotated, NamedTuple, TypeGuard
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
@@ -22,6 +23,28 @@ from simulation_infrastructure.records import (
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
+# No metric or grid factor has this name, as it is no identifier.
+_RETRY = "machine-failure"
+
+Fingerprint = dict[str, str]
+"""A hash for each part of what made an algorithm's rows."""
+
+
+class About(msgspec.Struct):
+    """A file's metadata. Format 1 has no fingerprints, which are by algorithm."""
+
+    run_id: str
+    sample: list[Annotated[list[float], msgspec.Meta(min_length=1, max_length=3)]]
+    used_global_random: bool
+    fingerprints: dict[str, Fingerprint] | None = None
+
+
+class StoredBlock(NamedTuple):
+    about: About
+    scenario: str
+    block: Block
+    lacks: list[str]
+    """The columns that were asked for and are not there."""
 
 
 class DamagedError(Exception):
@@ -48,7 +71,11 @@ def factor_types(scenarios: Iterable[ScenarioRecord], metrics: Sequence[Metric])
 
 
 def encode(
-    block: Block, scenario: ScenarioRecord, run_id: str, factors: Mapping[str, str]
+    block: Block,
+    scenario: ScenarioRecord,
+    run_id: str,
+    factors: Mapping[str, str],
+    fingerprints: dict[str, Fingerprint],
 ) -> tuple[str, bytes]:
     """The file's name and content."""
     parts = list(block.rows.values())
@@ -72,12 +99,11 @@ def encode(
             [{i: "\n".join(texts) for i, texts in part.warnings.items()} for part in parts],
             block.replicates,
         ),
+        _RETRY: np.concatenate([np.isin(part.replicates, list(part.retry)) for part in parts]),
     }
-    about = {
-        "run_id": run_id,
-        "sample": block.sample,
-        "used_global_random": block.used_global_random,
-    }
+    about = msgspec.structs.asdict(
+        About(run_id, block.sample, block.used_global_random, fingerprints)
+    )
     sink = pa.BufferOutputStream()
     parquet.write_table(
         pa.table(columns, metadata={"imbsim": json.dumps(about)}),
@@ -103,36 +129,59 @@ def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
     return pa.array([part.get(i) for part in parts for i in replicates], pa.string())
 
 
-def decode(path: Path, names: Sequence[str]) -> tuple[str, str, Block]:
-    """The run's identifier, the scenario's name and the rows."""
-    content = path.read_bytes()
-    if not path.stem.endswith(_digest(content)):
+def decode(path: Path, names: Sequence[str]) -> StoredBlock:
+    """With the columns that have these names."""
+    if not path.is_file() or not path.stem.endswith(_digest(content := path.read_bytes())):
         raise DamagedError
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
-        about = json.loads(file.schema_arrow.metadata[b"imbsim"])
+        about = msgspec.convert(json.loads(file.schema_arrow.metadata[b"imbsim"]), About)
         table = file.read(use_threads=False)
-        if not set(names) <= set(table.column_names):
-            return "", "", Block(range(0), {}, 0, [], False)
-        owners = table["algorithm"].combine_chunks().dictionary_encode()
-        replicates = table["replicate"].to_numpy().astype(np.int64)
-        # Copied, so that the rest of the table can be freed.
-        columns = {name: table[name].to_numpy().astype(np.float64) for name in names}
-        rows = {}
-        for index, name in enumerate(owners.dictionary.to_pylist()):
-            (own,) = (owners.indices.to_numpy() == index).nonzero()
-            heard = _sparse(table["warnings"], own, replicates)
-            rows[name] = Rows(
-                replicates[own],
-                {name: column[own] for name, column in columns.items()},
-                _sparse(table["error"], own, replicates),
-                {i: tuple(text.split("\n")) for i, text in heard.items()},
-            )
-        sample = [[float(value) for value in row] for row in about["sample"]]
-        block = Block(range(0), rows, 0, sample, bool(about["used_global_random"]))
-        return about["run_id"], table["scenario"][0].as_py(), block
-    except (pa.ArrowException, OSError, LookupError, TypeError, ValueError) as error:
+        (scenario,) = table["scenario"].unique().to_pylist()
+        if not isinstance(scenario, str) or len({len(row) for row in about.sample}) > 1:
+            raise DamagedError
+        lacks = [name for name in names if name not in table.column_names]
+        rows = {} if lacks else _rows(table, names)
+    except (
+        pa.ArrowException,
+        OSError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RecursionError,
+        msgspec.ValidationError,
+    ) as error:
         raise DamagedError from error
+    block = Block(range(0), rows, 0, about.sample, about.used_global_random)
+    return StoredBlock(about, scenario, block, lacks)
+
+
+def _rows(table: pa.Table, names: Sequence[str]) -> dict[str, Rows]:
+    if table["algorithm"].null_count or table["replicate"].null_count:
+        raise DamagedError
+    owners = table["algorithm"].cast(pa.string()).combine_chunks().dictionary_encode()
+    replicates = table["replicate"].cast(pa.int64()).to_numpy()
+    is_retried = np.zeros(len(table), bool)
+    if _RETRY in table.column_names:
+        is_retried = table[_RETRY].to_numpy().astype(bool)
+    columns = {name: table[name].to_numpy().astype(np.float64) for name in names}
+    rows = {}
+    for index, name in enumerate(owners.dictionary.to_pylist()):
+        # Indexing copies, so that the rest of the table can be freed.
+        (own,) = (owners.indices.to_numpy() == index).nonzero()
+        numbers = replicates[own]
+        if numbers[0] < 0 or np.any(numbers[1:] <= numbers[:-1]):
+            raise DamagedError
+        heard = _sparse(table["warnings"], own, replicates)
+        errors = _sparse(table["error"], own, replicates)
+        rows[name] = Rows(
+            numbers,
+            {name: column[own] for name, column in columns.items()},
+            errors,
+            {i: tuple(text.split("\n")) for i, text in heard.items()},
+            errors.keys() & numbers[is_retried[own]].tolist(),
+        )
+    return rows
 
 
 def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, str]:

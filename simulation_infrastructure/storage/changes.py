@@ -39,7 +39,7 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
             if has_iloss and new.gives_posteriors and not own:
                 where = f"the iloss reference of {where}"
                 yield from _differences(
-                    where, *map(_one_grid, (was.reference_spec, new.reference_spec))
+                    where, *map(one_grid, (was.reference_spec, new.reference_spec))
                 )
 
 
@@ -48,7 +48,7 @@ def _has_other_data(old: object, new: object) -> bool:
     return isinstance(before, str) and before != now
 
 
-def _one_grid(spec: object) -> object:
+def one_grid(spec: object) -> object:
     """A grid in a list of its own, as format 1 may hold it, is that grid.
 
     Only outside any model with a seed, since a seed follows from how the arguments are written.
@@ -57,15 +57,15 @@ def _one_grid(spec: object) -> object:
         case {"class": str(kind), "params": dict(params)} if kind.endswith(
             (":GridSearchCV", ":Pipeline")
         ):
-            members = {name: _one_grid(value) for name, value in params.items()}
+            members = {name: one_grid(value) for name, value in params.items()}
             match members.get("param_grid"):
                 case [grid]:
                     members["param_grid"] = grid
             return {"class": kind, "params": members}
         case {"tuple": list(items)}:
-            return {"tuple": _one_grid(items)}
+            return {"tuple": one_grid(items)}
         case list():
-            return [_one_grid(item) for item in spec]
+            return [one_grid(item) for item in spec]
     return spec
 
 
@@ -82,13 +82,13 @@ def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
 
 
 def _differences(where: str, old: object, new: object) -> Iterator[str]:
-    if _content(old) == _content(new):
+    if canonical(old) == canonical(new):
         return
     (title, digest), (new_title, new_digest) = _code(old), _code(new)
     before, now = _arguments(old), _arguments(new)
     if title == new_title and digest != new_digest:
         yield f"{where}: the source of {title} has changed"
-    elif title == new_title and _content(before) != _content(now):
+    elif title == new_title and canonical(before) != canonical(now):
         for name in before | now:
             values = before.get(name, UNSET), now.get(name, UNSET)
             yield from _differences(f"{where}: {name}", *values)
@@ -96,8 +96,13 @@ def _differences(where: str, old: object, new: object) -> Iterator[str]:
         yield f"{where} was {_shown(old)} and is now {_shown(new)}"
 
 
+def canonical(spec: object) -> str:
+    """Equal where two specifications give the same rows. 1 is not 1.0 to a forest."""
+    return json.dumps(_content(spec), sort_keys=True, default=repr)
+
+
 def _content(spec: object) -> object:
-    """Without where data was read from, which may move. Types count: 1 is not 1.0 to a forest."""
+    """Without where data was read from, which may move."""
     match spec:
         case {"call": _, "sha256": digest}:
             return digest
@@ -105,7 +110,7 @@ def _content(spec: object) -> object:
             return {key: _content(value) for key, value in spec.items()}
         case list():
             return [_content(item) for item in spec]
-    return type(spec), spec.hex() if isinstance(spec, float) else spec
+    return spec
 
 
 def _code(spec: object) -> tuple[str, str]:
@@ -141,10 +146,10 @@ def merged(stored: Manifest, wanted: Manifest) -> Manifest:
         )
         dropped = [entry for entry in old.algorithms if entry.name not in listed]
         scenarios[scenario.name] = replace(scenario, algorithms=scenario.algorithms + dropped)
-    earlier = [*stored.earlier_versions, stored.versions]
     return replace(
         wanted,
-        earlier_versions=[versions for versions in earlier if versions != wanted.versions],
+        versions=stored.versions,
+        earlier_versions=stored.earlier_versions,
         sources=stored.sources | wanted.sources,
         metrics=list({entry.name: entry for entry in stored.metrics + wanted.metrics}.values()),
         scenarios=list(scenarios.values()),

@@ -4,11 +4,12 @@ import inspect
 import json
 import math
 import uuid
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -16,10 +17,16 @@ from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import STATISTICS
 from simulation_infrastructure.errors import InputError, check_choice
-from simulation_infrastructure.metrics.catalog import FIT, POSTERIORS, Metric, resolve_metrics
+from simulation_infrastructure.metrics.catalog import (
+    COUNTS,
+    FIT,
+    POSTERIORS,
+    Metric,
+    resolve_metrics,
+)
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import PLAIN
-from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.planning.seeds import MOST_REPLICATES, dataset_seed
 from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.records import (
     AlgorithmRecord,
@@ -27,9 +34,11 @@ from simulation_infrastructure.records import (
     ScenarioRecord,
     StudyRecord,
     View,
+    column_names,
 )
 from simulation_infrastructure.storage.blocks import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
+from simulation_infrastructure.version import library_versions
 
 FORMAT, FORMAT_VERSION = "imbsim", 2
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
@@ -37,6 +46,7 @@ MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
 Spec = dict[str, object]
 """A recipe or a function, as `specify` gives it."""
 Factors = dict[str, str | bool | int | float | None]
+_DEEPEST = 200
 
 
 _Made = TypeVar("_Made")
@@ -75,7 +85,7 @@ class MetricEntry(Struct):
 class ViewEntry(Struct):
     statistic: str
     baseline: str | None
-    margins: dict[str, float]
+    margins: dict[str, Annotated[float, Meta(ge=0)]]
 
     def __post_init__(self) -> None:
         check_choice("statistic", self.statistic, STATISTICS)
@@ -99,10 +109,10 @@ class ScenarioEntry(Struct):
     name: str
     description: str
     factors: Factors
-    first_class_weight: float
+    first_class_weight: Annotated[float, Meta(ge=0, le=1)]
     knows_truth: bool
-    folds: int
-    requested: int
+    folds: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)]
+    requested: Annotated[int, Meta(ge=1, le=MOST_REPLICATES)]
     notes: list[str]
     spec: Spec
     algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
@@ -130,20 +140,30 @@ class Manifest(Struct):
     shown_metrics: list[str]
     published: str
     view: ViewEntry
-    scenarios: list[ScenarioEntry]
+    scenarios: Annotated[list[ScenarioEntry], Meta(min_length=1)]
     run_id: str
-    factor_columns: dict[str, str]
+    factor_columns: dict[str, Literal["float64", "string"]]
+    unmarked_blocks: list[str] | UnsetType = UNSET
+    """The files without fingerprints that the folder had when it was upgraded from format 1."""
+
+    def move_to(self, versions: Mapping[str, str]) -> None:
+        """A library that the study has dropped keeps its version, as its rows stay."""
+        latest = self.versions | dict(versions)
+        earlier = [*self.earlier_versions, self.versions]
+        self.earlier_versions = [v for v in earlier if not v.items() <= latest.items()]
+        self.versions = latest
 
     def continued_by(self, plan: Plan) -> Plan:
         """With ranking metrics computed as the stored ones were."""
-        stored = [a for s in self.scenarios if s.name == plan.name for a in s.algorithms]
+        same = [scenario for scenario in self.scenarios if scenario.name == plan.name]
+        stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
         return replace(
             plan,
             algorithms=tuple(
                 replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
             ),
-            pools_ranks=plan.pools_ranks or any(s.pools_ranks for s in self.scenarios),
+            pools_ranks=plan.pools_ranks or any(s.pools_ranks for s in same or self.scenarios),
         )
 
     def measured(self) -> tuple[Metric, ...]:
@@ -201,6 +221,8 @@ def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manife
         scenarios=[entry(*pair) for pair in zip(record.scenarios, plans, strict=True)],
         metrics=[_metric(metric, locate) for metric in plans[0].metrics],
         sources=locate.sources,
+        versions=record.versions | library_versions(locate.packages),
+        unmarked_blocks=[],
         shown_metrics=[metric.name for metric in record.metrics],
         view=_recast(vars(record.view), ViewEntry, margins=dict(record.view.margins)),
         run_id=uuid.uuid4().hex,
@@ -225,7 +247,7 @@ def _plain(factors: Mapping[str, object]) -> dict[str, object]:
 def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:
     """The folder's manifest or else its spare copy, and None where it has neither."""
     faults = []
-    for path in filter(Path.exists, (folder / MANIFEST, folder / SPARE)):
+    for path in filter(Path.is_file, (folder / MANIFEST, folder / SPARE)):
         try:
             content = json.loads(path.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
@@ -249,11 +271,35 @@ def _convert(path: Path, content: object) -> Manifest:
             f"versions 1 to {FORMAT_VERSION}. A newer format needs a newer imbsim."
         )
     try:
+        _check_values(content, _DEEPEST)
         manifest = msgspec.convert(content, Manifest)
-        resolve_metrics(manifest.shown_metrics, manifest.measured())
-    except (msgspec.ValidationError, InputError) as error:
+        _check_names(manifest)
+    except (msgspec.ValidationError, UnicodeError, InputError) as error:
         raise InputError(
             f"{path} is damaged ({error}). If it was edited, "
             f"delete it: its copy, {SPARE}, then takes over."
         ) from error
     return manifest
+
+
+def _check_values(value: object, room: int) -> None:
+    """Python reads more as JSON than `encode` writes."""
+    if not room:
+        raise InputError("it is nested too deeply")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"it holds the number {value}")
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_values(item, room - 1)
+
+
+def _check_names(manifest: Manifest) -> None:
+    stored = column_names(measured := manifest.measured())
+    for metric in resolve_metrics(manifest.shown_metrics, measured):
+        if metric.needs != COUNTS and metric.column not in stored:
+            raise InputError(f"it shows the metric {metric.name!r}, which was not measured")
+    algorithms = ([entry.name for entry in scenario.algorithms] for scenario in manifest.scenarios)
+    for names in ([scenario.name for scenario in manifest.scenarios], *algorithms):
+        ((name, count),) = Counter(names).most_common(1)
+        if count > 1:
+            raise InputError(f"it lists {name!r} twice")

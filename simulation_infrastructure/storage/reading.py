@@ -1,7 +1,7 @@
 """Reading a stored run. Nothing is imported, unpickled or written, so a stranger's is safe."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
@@ -15,6 +15,7 @@ from simulation_infrastructure.records import (
 )
 from simulation_infrastructure.storage.blocks import DamagedError, decode
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
+from simulation_infrastructure.storage.provenance import Provenance
 
 ROWS = "rows"
 
@@ -32,23 +33,24 @@ def block_files(folder: Path) -> Iterator[Path]:
 
 
 def stored_blocks(
-    folder: Path, manifest: Manifest, on_damage: Callable[[Path], None]
+    folder: Path,
+    names: Sequence[str],
+    provenance: Provenance,
+    on_damage: Callable[[Path], None],
+    warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Block]]:
-    """Each block with its scenario's name."""
-    names = column_names(manifest.measured())
+    """Each block with its scenario's name, and at the end a refusal of any that do not belong."""
     for path in sorted(block_files(folder)):
         try:
-            run_id, scenario, block = decode(path, names)
+            stored = decode(path, names)
         except DamagedError:
             on_damage(path)
             continue
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}.") from error
-        if run_id != manifest.run_id:
-            raise InputError(
-                f"{path} belongs to another run. Move it out: results are never mixed."
-            )
-        yield scenario, block
+        if provenance.admits(path.name, stored):
+            yield stored.scenario, stored.block
+    provenance.conclude(warn)
 
 
 def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, ...]:
@@ -81,14 +83,15 @@ def load_record(
     def skip(path: Path) -> None:
         warn(f"{path} is damaged and was left out. Running the study again recomputes its rows.")
 
-    for name, block in stored_blocks(folder, manifest, skip):
+    names = column_names(manifest.measured())
+    provenance = Provenance(folder / ROWS, manifest, manifest)
+    for name, block in stored_blocks(folder, names, provenance, skip, warn):
         if scenario := by_name.get(name):
             scenario.sample = scenario.sample or block.sample
             if block.used_global_random and STRAY_RANDOMNESS not in scenario.notes:
                 scenario.notes.append(STRAY_RANDOMNESS)
             for algorithm, rows in block.rows.items():
                 parts[name, algorithm].append(rows)
-    names = column_names(manifest.measured())
     for scenario in record.scenarios:
         for entry in scenario.algorithms:
             entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)

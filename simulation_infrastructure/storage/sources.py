@@ -35,18 +35,37 @@ class SourceEntry(Struct):
 
 
 class Locator:
-    """`module:Name` for installed code, and `file.py:Name#hash` for the user's own."""
+    """`module:Name` for installed code, and `file.py:Name#hash` for the user's own.
+
+    Attributes:
+        packages: Those that the located code comes from, or that the user's own imports.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._known: dict[int, str] = {}
         self.sources: dict[str, SourceEntry] = {}
+        self.packages: set[str] = set()
+        self._searched: set[str] = set()
 
     def __call__(self, named: Named) -> str:
         if id(named) not in self._known:
             locate = self._user_code if _is_user_code(named) else _public_name
             self._known[id(named)] = locate(named)
+            for origin in getattr(named, "__mro__", [named]):
+                self._add_packages(getattr(origin, "__module__", None) or "numpy")
         return self._known[id(named)]
+
+    def _add_packages(self, name: str) -> None:
+        if name in self._searched:
+            return
+        self._searched.add(name)
+        module = sys.modules.get(name)
+        if module is None or vars(module).get("__spec__"):  # Not a script or a plug-in's file.
+            self.packages.add(name.partition(".")[0])
+        if module is not None and is_user_module(module):
+            for imported in _imports(module):
+                self._add_packages(imported)
 
     def _user_code(self, named: Named) -> str:
         file = getattr(sys.modules.get(named.__module__), "__file__", None)
@@ -60,6 +79,20 @@ class Locator:
         module = None if named.__module__.startswith("_plugin_") else named.__module__
         self.sources[name] = SourceEntry(digest, relative, module)
         return name
+
+
+def _imports(module: ModuleType) -> Iterator[str]:
+    """Its source has those inside functions, and its names those of a notebook."""
+    for node in ast.walk(ast.Module(_statements(module), [])):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module
+    for value in list(vars(module).values()):
+        if inspect.ismodule(value):
+            yield value.__name__
+        elif inspect.isclass(value) or inspect.isfunction(value):
+            yield str(value.__module__)
 
 
 def _public_name(named: Named) -> str:

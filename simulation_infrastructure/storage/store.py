@@ -1,7 +1,7 @@
 """A folder that one run is adding to. Nothing in it is overwritten, or mixed with other results."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +12,17 @@ from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.files import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block, StudyRecord
+from simulation_infrastructure.records import Block, StudyRecord, column_names
 from simulation_infrastructure.storage import changes
 from simulation_infrastructure.storage.blocks import encode
+from simulation_infrastructure.storage.fingerprints import fingerprints
 from simulation_infrastructure.storage.manifest import (
     MANIFEST,
     SPARE,
-    Manifest,
     describe,
     read_manifest,
 )
+from simulation_infrastructure.storage.provenance import Provenance
 from simulation_infrastructure.storage.reading import ROWS, block_files, stored_blocks
 
 _LOCK, _DAMAGED = ".lock", "damaged"
@@ -61,7 +62,7 @@ def _refuse_other_content(folder: Path) -> None:
 
 
 class Store:
-    """A run calls `widen`, `blocks` and `begin`, then `add` for each new block, then `finish`.
+    """A run calls `widen`, `admit`, `blocks` and `begin`, `add` for each block, and `finish`.
 
     Attributes:
         versions: Those that the stored rows were computed with. Empty for a new folder.
@@ -72,7 +73,6 @@ class Store:
         stored = read_manifest(folder, warn)
         # With no rows there is nothing to protect, so a corrected study may start afresh.
         self._stored = stored if any(block_files(folder)) else None
-        self._wanted: Manifest | None = None
         self.versions = self._stored.versions if self._stored else {}
 
     def widen(self, plans: Sequence[Plan]) -> list[Plan]:
@@ -84,22 +84,32 @@ class Store:
         extra = tuple(m for m in self._stored.measured() if m.name in unasked and m.needs != COUNTS)
         return [self._stored.continued_by(replace(p, metrics=p.metrics + extra)) for p in plans]
 
-    def blocks(self, record: StudyRecord, plans: Sequence[Plan]) -> Iterator[tuple[str, Block]]:
-        """Refuse a clash, then give every stored block with its scenario's name.
+    def admit(self, record: StudyRecord, plans: Sequence[Plan]) -> dict[str, str]:
+        """Refuse a clash. Returns `record.versions` with those of the study's other libraries."""
+        wanted = describe(record, plans, self._folder)
+        if self._stored:
+            self.refuse(list(dict.fromkeys(changes.clashes(self._stored, wanted))))
+        self._manifest = changes.merged(self._stored, wanted) if self._stored else wanted
+        self._fingerprints = fingerprints(self._manifest)
+        self._scenarios = {scenario.name: scenario for scenario in record.scenarios}
+        return wanted.versions
+
+    def blocks(self) -> Iterator[tuple[str, Block]]:
+        """Every stored block with its scenario's name.
 
         Scenarios that the study has dropped are among them. Damaged blocks are set aside.
         """
-        self._admit(record, plans)
         if self._stored is None:
-            return iter(())
-        return stored_blocks(self._folder, self._stored, self._set_aside)
+            return
+        names = column_names(self._stored.measured())
+        provenance = Provenance(self._folder / ROWS, self._stored, self._manifest)
+        yield from stored_blocks(self._folder, names, provenance, self._set_aside, self._warn)
+        self._manifest.unmarked_blocks = self._stored.unmarked_blocks or provenance.unmarked
 
-    def begin(self, record: StudyRecord, plans: Sequence[Plan]) -> None:
-        """Write the study down with `record.versions`, merged with what is stored."""
-        wanted = self._admit(record, plans)
-        wanted.versions = record.versions
-        self._manifest = changes.merged(self._stored, wanted) if self._stored else wanted
-        self._scenarios = {scenario.name: scenario for scenario in record.scenarios}
+    def begin(self, versions: Mapping[str, str]) -> None:
+        """Write the study down, merged with what is stored."""
+        self._manifest.move_to(versions)
+        # Format 1 left its unfinished files among the rows.
         for place in (self._folder, self._folder / ROWS):
             for unfinished in place.glob(f"{UNFINISHED_PREFIX}*"):
                 unfinished.unlink()
@@ -108,10 +118,11 @@ class Store:
     def add(self, scenario: str, block: Block) -> None:
         """Keep a finished block of the scenario with that name."""
         manifest = self._manifest
+        made_by = {name: self._fingerprints[scenario, name] for name in block.rows}
         name, content = encode(
-            block, self._scenarios[scenario], manifest.run_id, manifest.factor_columns
+            block, self._scenarios[scenario], manifest.run_id, manifest.factor_columns, made_by
         )
-        _write(self._folder / ROWS / name, content)
+        self._write(self._folder / ROWS / name, content)
 
     def finish(self, record: StudyRecord) -> None:
         """Keep what is known only at the end: the notes, and how many replicates were needed."""
@@ -132,20 +143,11 @@ class Store:
                 "Undo the change, give the changed part a new name, or use another folder."
             )
 
-    def _admit(self, record: StudyRecord, plans: Sequence[Plan]) -> Manifest:
-        """Described once, before any plug-in has run and changed its own state."""
-        if self._wanted is None:
-            wanted = describe(record, plans, self._folder)
-            if self._stored:
-                self.refuse(list(dict.fromkeys(changes.clashes(self._stored, wanted))))
-            self._wanted = wanted
-        return self._wanted
-
     def _write_manifest(self) -> None:
         """Twice, because rows without their manifest are of little use."""
         content = self._manifest.encode()
         for name in (MANIFEST, SPARE):
-            _write(self._folder / name, content)
+            self._write(self._folder / name, content)
 
     def _set_aside(self, path: Path) -> None:
         place = self._folder / _DAMAGED
@@ -158,13 +160,12 @@ class Store:
             ) from error
         self._warn(f"{path} is damaged. It was moved to {place}, and its rows are recomputed.")
 
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(
-            f"could not write {path}: {error.strerror}. All that was stored before is safe. "
-            "Make room or fix the folder, and run the same command again to resume."
-        ) from error
+    def _write(self, path: Path, content: bytes) -> None:
+        try:
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, content, self._folder)
+        except OSError as error:
+            raise InputError(
+                f"could not write {path}: {error.strerror}. All that was stored before is safe. "
+                "Make room or fix the folder, and run the same command again to resume."
+            ) from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simulation_infrastructure.errors import InputError, check_integer, located, option
-from simulation_infrastructure.files import decode
+from simulation_infrastructure.files import anchored, decode
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
 from simulation_infrastructure.planning.plan import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
@@ -24,11 +24,11 @@ _MOST_BYTES = 10_000_000
 
 class StudyFile:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._folder = path, anchored(path).parent
         with located(str(path)):
             self._content = _parse(path)
             check_keys(self._content, _KEYS + _VIEW_KEYS)
-        self._entries = Entries(path.parent, self._content)
+        self._entries = Entries(self._folder, self._content)
 
     def study(self) -> Study:
         with located(str(self._path)):
@@ -80,7 +80,7 @@ class StudyFile:
         with located("metrics"):
             if not isinstance(wanted, list):
                 raise InputError(f'this must be a list, such as ["gm", "iloss"], got {wanted!r}.')
-            return load_metrics(wanted, self._path.parent)
+            return load_metrics(wanted, self._folder)
 
 
 def plug_in_recipe(name: str, params: str) -> Recipe:

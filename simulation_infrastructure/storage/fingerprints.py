@@ -1,0 +1,43 @@
+"""What made an algorithm's rows, as short hashes that each block carries."""
+
+import hashlib
+from collections.abc import Iterator
+
+from simulation_infrastructure.metrics.catalog import COUNTS
+from simulation_infrastructure.storage.blocks import Fingerprint
+from simulation_infrastructure.storage.changes import canonical, one_grid
+from simulation_infrastructure.storage.manifest import AlgorithmEntry, Manifest, ScenarioEntry
+
+
+def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
+    """By the names of the scenario and the algorithm."""
+    metrics = list(zip(manifest.measured(), manifest.metrics, strict=True))
+
+    def columns(scenario: ScenarioEntry, algorithm: AlgorithmEntry) -> Iterator[tuple[str, object]]:
+        for metric, entry in metrics:
+            if not entry.is_built_in:
+                yield metric.column, entry.spec
+            elif metric.column == "iloss" and algorithm.gives_posteriors:
+                yield metric.column, one_grid(algorithm.reference_spec)
+            elif metric.only_ranks:
+                is_pooled = bool(scenario.folds) and scenario.pools_ranks
+                yield metric.column, [is_pooled, algorithm.gives_scores]
+            elif metric.needs != COUNTS:
+                yield metric.column, None
+
+    run = {"seed": _hash(manifest.seed), "engine": _hash(manifest.engine)}
+    return {
+        (scenario.name, algorithm.name): {
+            **run,
+            "scenario": source,
+            "algorithm": _hash(algorithm.spec),
+            **{f"metric {name}": _hash(spec) for name, spec in columns(scenario, algorithm)},
+        }
+        for scenario in manifest.scenarios
+        for source in [_hash(scenario.spec)]
+        for algorithm in scenario.algorithms
+    }
+
+
+def _hash(spec: object) -> str:
+    return hashlib.sha256(canonical(spec).encode()).hexdigest()[:16]
