@@ -11,4 +11,4 @@ def test_killed_runs_give_an_uninterrupted_runs_rows(tmp_path):
 
 
 def test_a_damaged_folder_gives_tables_or_a_refusal():
-    assert {fuzz_manifest.outcome(case) for case in range(120)} == {"tables", "refused"}
+    assert {fuzz_manifest.outcome(case) for case in range(200)} == {"tables", "refused"}

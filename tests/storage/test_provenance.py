@@ -116,7 +116,7 @@ def with_column(name, values):
 def test_blocks_of_format_1_must_agree_on_a_replicate(old):
     add_variant(old, lambda table: table)
     assert len(load(old).rows()) == 16
-    first, other = add_variant(old, with_column("tp", [1.0, 1.0]))
+    first, other = add_variant(old, with_column("tp", [99.0, 99.0]))
     with pytest.raises(InputError, match=f"differ on the same replicate .*{first}.*{other}"):
         load(old)
 
