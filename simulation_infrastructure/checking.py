@@ -16,8 +16,9 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.global_random import Guard, Watch, global_state_kept
+from simulation_infrastructure.planning.global_random import Watch, global_state_kept
 from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.planning.svm_generator import svm_fits_one_at_a_time, svm_fits_so_far
 from simulation_infrastructure.protocols import (
     DGPProtocol,
     GivesPosteriors,
@@ -31,6 +32,8 @@ from simulation_infrastructure.replicates.outputs import ContractError
 from simulation_infrastructure.scenarios import as_algorithm
 
 Check = tuple[str, Callable[[], object]]
+
+_DATASETS_WATCHED = 8
 
 
 class Finding(NamedTuple):
@@ -68,13 +71,16 @@ def _are_equal(first: Iterable[ArrayLike], second: Iterable[ArrayLike]) -> bool:
     return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
 
 
-def _no_global_randomness(recipe: Recipe, work: Callable[[], object], advice: str) -> None:
-    watch = Watch()
-    work()
+def _no_global_randomness(work: Callable[[int], object], advice: str) -> None:
+    """On several datasets, as code may take another branch on some."""
+    watch, fits = Watch(), svm_fits_so_far()
+    with svm_fits_one_at_a_time():
+        for seed in range(_DATASETS_WATCHED):
+            work(seed)
     _require(not watch.saw_a_draw(), f"it uses np.random's or random's global state. {advice}")
     _require(
-        not Guard(recipe).is_needed,
-        "it uses a library with one generator for the whole process, such as liblinear. "
+        svm_fits_so_far() == fits,
+        "it uses liblinear or libsvm, which have one generator for the whole process. "
         "It stays reproducible, but on threads its fits run one at a time",
     )
 
@@ -90,16 +96,12 @@ class _DGPChecks:
 
     def all(self) -> list[Check]:
         advice = "Draw from np.random.default_rng(seed)"
-        draw = partial(self._draw, 987)
         return [
             ("has the members of a DGP", partial(admit_dgp, self._builder)),
             ("shapes and labels", self._shapes),
             ("the same seed gives the same data", self._repeats),
             ("different seeds give different data", self._varies),
-            (
-                "no global random state",
-                partial(_no_global_randomness, self._builder.recipe, draw, advice),
-            ),
+            ("no global random state", partial(_no_global_randomness, self._draw, advice)),
         ]
 
     def _draw(self, seed: int) -> outputs.Dataset:
@@ -139,10 +141,7 @@ class _AlgorithmChecks:
             ("has the members of an algorithm", self._members),
             ("shapes, labels and posteriors", self._outputs),
             ("the same seed gives the same result", self._repeats),
-            (
-                "no global random state",
-                partial(_no_global_randomness, self._builder.recipe, self._outputs, advice),
-            ),
+            ("no global random state", partial(_no_global_randomness, self._outputs_on, advice)),
             ("leaves its input unchanged", self._keeps_input),
         ]
 
@@ -157,6 +156,9 @@ class _AlgorithmChecks:
         if offers(model, GivesPosteriors):
             results.append(outputs.positive_column(outputs.posteriors_from(model, X_test)))
         return results
+
+    def _outputs_on(self, seed: int) -> list[ArrayLike]:
+        return self._outputs(self._dgp.sample(seed))
 
     def _repeats(self) -> None:
         _require(

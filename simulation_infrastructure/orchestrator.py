@@ -15,7 +15,7 @@ from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.records import Block, StudyRecord
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
-from simulation_infrastructure.scenarios import SimulationScenario
+from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
 from simulation_infrastructure.version import versions
 
@@ -33,7 +33,7 @@ class SimulationOrchestrator:
     """Runs the scenarios of a study on one pool of workers.
 
     Args:
-        scenarios: Each with its own name.
+        scenarios: Each with its own name. Any object with a scenario's six attributes will do.
         n_workers: The number of threads, or of processes where Python has the GIL.
 
     Attributes:
@@ -43,6 +43,7 @@ class SimulationOrchestrator:
     Example:
         >>> from algorithms import LR, TIR
         >>> from dgps import GaussianDGP
+        >>> from simulation_infrastructure.scenarios import SimulationScenario
         >>> rare = SimulationScenario("rare", GaussianDGP, {}, [LR, TIR], n_simulations=5)
         >>> orchestrator = SimulationOrchestrator([rare])
         >>> orchestrator.run_all()
@@ -50,11 +51,11 @@ class SimulationOrchestrator:
         10
     """
 
-    def __init__(self, scenarios: Sequence[SimulationScenario], n_workers: int = 1) -> None:
+    def __init__(self, scenarios: Sequence[ScenarioLike], n_workers: int = 1) -> None:
         self.scenarios = scenarios
         self.n_workers = n_workers
         self.summary_results: dict[str, pd.DataFrame] = {}
-        self._set_up(Study("study", scenarios), PoolSettings(n_workers), None)
+        self._set_up(_study_of(scenarios), PoolSettings(n_workers), None)
 
     @classmethod
     def for_study(cls, study: Study, pool: PoolSettings, out: str | Path | None) -> Self:
@@ -68,7 +69,7 @@ class SimulationOrchestrator:
         from simulation_infrastructure.reporting.frames import scenario_frame
 
         self.summary_results = {}
-        self._set_up(Study("study", self.scenarios), PoolSettings(self.n_workers), None)
+        self._set_up(_study_of(self.scenarios), PoolSettings(self.n_workers), None)
         record = self.run_study()
         self.summary_results = {s.name: scenario_frame(s, record.metrics) for s in record.scenarios}
         if record.is_partial:
@@ -144,6 +145,10 @@ class SimulationOrchestrator:
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
         store.begin(record.versions)
+
+
+def _study_of(scenarios: Sequence[ScenarioLike]) -> Study:
+    return Study("study", [as_scenario(scenario) for scenario in scenarios or ()])
 
 
 def _first_drift(started: Sequence[Ledger]) -> str | None:

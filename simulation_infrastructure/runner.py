@@ -20,6 +20,7 @@ from simulation_infrastructure.executors.capacity import affordable_workers, is_
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
+from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
@@ -118,6 +119,7 @@ class SimulationRunner:
             self._settings.progress.warn(f"scenario {record.name!r}: {message}")
         return scenario_frame(record, ledger.plan.metrics)
 
+    @global_state_kept()
     def run_jobs(self, jobs: Sequence[Job], on_block: OnBlock) -> None:
         """Start the pool and keep it busy, until all is done or Ctrl-C."""
         settings, progress = self._settings, self._settings.progress
@@ -239,8 +241,8 @@ def _on_interrupt(handle: Callable[[], None]) -> Iterator[None]:
 
 
 def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
-    names = {a.name for plan in plans for a in plan.algorithms if a.step.guard.is_needed}
-    names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.is_needed}
+    names = {a.name for plan in plans for a in plan.algorithms if a.step.guard.takes_turns}
+    names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.takes_turns}
     if names:
         progress.inform(
             f"{', '.join(sorted(names)[:5])} ran one call at a time, to keep a global random "

@@ -1,7 +1,8 @@
 """A scenario: one DGP and the algorithms to compare on it. `scenarios` is the default study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Protocol
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
 from dgps import SKImbalancedTwoClassesDGP
@@ -15,7 +16,13 @@ from simulation_infrastructure.planning.plan import (
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.protocols import DataSource, DGPProtocol, Params, is_bare_sampler
+from simulation_infrastructure.protocols import (
+    DataSource,
+    DGPProtocol,
+    Params,
+    is_bare_sampler,
+    offers,
+)
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -44,6 +51,41 @@ class SimulationScenario:
     n_simulations: int = 1000
     _: KW_ONLY
     factors: Params = field(default_factory=dict)
+
+
+class ScenarioLike(Protocol):
+    """Any object with the attributes of a `SimulationScenario`. It may have `factors` too."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dgp(self) -> type[DGPProtocol | DataSource] | DGPProtocol | Recipe: ...
+
+    @property
+    def dgp_kwargs(self) -> Params: ...
+
+    @property
+    def algorithms(self) -> Sequence[object]: ...
+
+    @property
+    def algorithm_kwargs_list(self) -> Sequence[Params] | None: ...
+
+    @property
+    def n_simulations(self) -> int: ...
+
+
+def as_scenario(given: object) -> SimulationScenario:
+    if isinstance(given, SimulationScenario):
+        return given
+    names = [member.name for member in fields(SimulationScenario) if not member.kw_only]
+    if not offers(given, ScenarioLike):
+        lacking = ", ".join(name for name in names if name not in dir(given))
+        raise InputError(
+            f"expected a SimulationScenario, got {given!r}, which lacks the attributes {lacking}."
+        )
+    members = {name: getattr(given, name) for name in names}
+    return SimulationScenario(**members, factors=getattr(given, "factors", {}))
 
 
 def plan_scenario(

@@ -48,6 +48,8 @@ class Dask:
         self._pending: set[object] = set()
         self._is_busy = False
         with ExitStack() as resources:
+            # Starting a cluster sets its workers' variables in this process too.
+            resources.callback(_restore_environment, dict(os.environ))
             log = logging.getLogger("distributed.client")
             log.addFilter(_is_not_a_traceback)
             resources.callback(log.removeFilter, _is_not_a_traceback)
@@ -109,6 +111,12 @@ class Dask:
         except BaseException as error:
             local.set_exception(error if isinstance(error, InputError) else _failure(error))
         self._pending.discard(remote)
+
+
+def _restore_environment(before: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)
 
 
 def _is_not_a_traceback(record: logging.LogRecord) -> bool:

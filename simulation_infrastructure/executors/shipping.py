@@ -8,18 +8,22 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.executors.threads import OneBlasThread
+from simulation_infrastructure.executors.conditions import (
+    BLAS_CAP,
+    sklearn_settings,
+    worker_conditions,
+)
+from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.records import Block
 from simulation_infrastructure.replicates.block import Task, run_block
-
-_CAP = OneBlasThread()
 
 
 class Packer:
     def __init__(self) -> None:
         self._packed: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
+        self._settings = sklearn_settings()
         registered = cloudpickle.list_registry_pickle_by_value()
         self._user_modules = [
             module
@@ -33,7 +37,7 @@ class Packer:
             for module in self._user_modules:
                 cloudpickle.register_pickle_by_value(module)
             try:
-                self._packed[plan] = cloudpickle.dumps(plan)
+                self._packed[plan] = cloudpickle.dumps((plan, self._settings))
             except Exception as error:
                 raise InputError(
                     f"scenario {plan.name!r} cannot be sent to another process: {error}. "
@@ -46,15 +50,15 @@ class Packer:
 
 
 @lru_cache(maxsize=4)
-def _unpack(packed: bytes) -> Plan:
+def _unpack(packed: bytes) -> tuple[Plan, Params]:
     try:
-        plan: Plan = pickle.loads(packed)
+        unpacked: tuple[Plan, Params] = pickle.loads(packed)
     except ImportError as error:
         raise InputError(f"a worker lacks a library: {error}. Install it there.") from None
-    return plan
+    return unpacked
 
 
 def run_packed(packed: bytes, replicates: range, seconds: float) -> Block:
-    plan = _unpack(packed)
-    _CAP.apply()
-    return run_block(plan, Task(replicates, seconds))
+    plan, settings = _unpack(packed)
+    with BLAS_CAP.held(), worker_conditions(settings):
+        return run_block(plan, Task(replicates, seconds))

@@ -1,58 +1,81 @@
 """Keeping code that uses a process-wide random generator reproducible under threads."""
 
-import inspect
 import random
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TypeVar
 
 import numpy as np
 
-from simulation_infrastructure.planning.plugins import is_user_module
-from simulation_infrastructure.planning.recipes import PLAIN, Recipe, is_library, leaves
+from simulation_infrastructure.planning.installed import is_user_module
+from simulation_infrastructure.planning.recipes import PLAIN, Recipe, leaves
+from simulation_infrastructure.planning.svm_generator import svm_fits_so_far
 from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
 
 is_dask_worker = threading.Event()
 
-_LOCK = threading.RLock()
-_SIGNS = re.compile(r"liblinear|(Linear|Nu)?SV[CR]|manual_seed")
-# These fit an SVM unless this argument gives them another model.
-_SVM_BY_DEFAULT = {"CalibratedClassifierCV": "estimator", "SVMSMOTE": "svm_estimator"}
+# Known users of an SVM queue before their call, so that the wait is not timed as fitting.
+_SVM_QUEUE = threading.Lock()
 
 
 class Guard:
-    """Runs such code one call at a time, with NumPy's and Python's generators seeded.
+    """Watches each call of code that is not ours for draws from NumPy's and Python's generators.
 
-    A user's class is watched on its first call, and left to run freely if it touched neither.
+    A call that drew is repeated alone, with both seeded, and so are that code's later calls.
     """
 
     def __init__(self, recipe: Recipe) -> None:
-        parts = list(recipe.walk())
-        self.is_needed: bool | None = None
-        if any(map(_is_known_to_use_one, parts)):
-            self.is_needed = True
-        elif all(map(_is_known_to_use_none, parts)):
-            self.is_needed = False
-        self.is_watched = self.is_needed is not False
+        self.is_watched = not all(map(_is_known_to_use_none, recipe.walk()))
+        self.is_needed: bool | None = None if self.is_watched else False
+        self.fits_an_svm = False
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.is_needed or self.fits_an_svm
 
     def call(self, seed: int, work: Callable[[], Result]) -> Result:
-        while self.is_needed is not False:
-            with _LOCK, global_state_kept():
-                np.random.seed(seed)
-                random.seed(seed)
-                watch = Watch()
+        if not self.is_watched:
+            return work()
+        if self.is_needed or _has_unwatched_generator():
+            with _TURNS.alone():
+                self.is_needed = True
+                return self._seeded(seed, work)
+        with _SVM_QUEUE if self.fits_an_svm else nullcontext(), _TURNS.together() as company:
+            fits = svm_fits_so_far()
+            try:
                 result = work()
-                # An import drew numbers that later calls will not, so this one is repeated.
-                if not watch.saw_an_import_draw():
-                    self.is_needed = self.is_needed or watch.saw_a_draw()
+                if not company.is_disturbed():
                     return result
-        return work()
+            except Exception:
+                if not company.is_disturbed():
+                    raise
+            finally:
+                if svm_fits_so_far() > fits:
+                    self.fits_an_svm = True
+            company.suspects.append(self)
+        with _TURNS.alone():
+            try:
+                return self._seeded(seed, work)
+            finally:
+                company.question(self)
+
+    def _seeded(self, seed: int, work: Callable[[], Result]) -> Result:
+        while True:
+            np.random.seed(seed)
+            random.seed(seed)
+            before = _Snapshot()
+            try:
+                result = work()
+            finally:
+                if before.saw_a_draw():
+                    self.is_needed = True
+            # An import drew numbers that later calls will not, so this one is repeated.
+            if not before.saw_an_import_draw():
+                return result
 
 
 @contextmanager
@@ -65,71 +88,113 @@ def global_state_kept() -> Iterator[None]:
         random.setstate(python_state)
 
 
-class Watch:
-    """Notices draws from the global generators, from the moment it is made."""
+class _Snapshot:
+    """The global generators at one moment."""
 
     def __init__(self) -> None:
-        self._modules = len(sys.modules)
-        self._numpy, self._python = _states()
+        self.modules = len(sys.modules)
+        _, keys, *position = np.random.get_state()
+        self.numpy = np.asarray(keys).tobytes(), position
+        # Dask's own threads draw from Python's generator, which would be a false alarm.
+        self.python = None if is_dask_worker.is_set() else random.getstate()
 
-    def saw_a_draw(self) -> bool:
-        numpy, python = _states()
-        return numpy != self._numpy or (python != self._python and not self._saw_imports())
+    def saw_a_draw(self, until: "_Snapshot | None" = None) -> bool:
+        now = until or _Snapshot()
+        return now.numpy != self.numpy or (
+            now.python != self.python and now.modules == self.modules
+        )
 
     def saw_an_import_draw(self) -> bool:
         """Importing some libraries, scikit-learn among them, draws from Python's generator."""
-        return self._saw_imports() and _states()[1] != self._python
-
-    def _saw_imports(self) -> bool:
-        return len(sys.modules) != self._modules
+        return len(sys.modules) != self.modules and _Snapshot().python != self.python
 
 
-def _states() -> tuple[object, object]:
-    with _LOCK:
-        _, keys, *position = np.random.get_state()
-        # Dask's own threads draw from Python's generator, which would be a false alarm.
-        python = None if is_dask_worker.is_set() else random.getstate()
-        return (np.asarray(keys).tobytes(), position), python
+class _Company:
+    """Calls that overlap. After a draw, each is a suspect until it has been repeated alone."""
+
+    def __init__(self, before: _Snapshot) -> None:
+        self.suspects: list[Guard] = []
+        self._before = before
+        self._is_explained = False
+
+    def is_disturbed(self) -> bool:
+        if _has_unwatched_generator() or self._before.saw_an_import_draw():
+            self._is_explained = True
+            return True
+        return self._before.saw_a_draw()
+
+    def question(self, suspect: Guard) -> None:
+        self.suspects.remove(suspect)
+        self._is_explained |= bool(suspect.is_needed)
+        if not self.suspects and not self._is_explained:
+            _TURNS.stray_draws += 1
 
 
-def _is_known_to_use_one(recipe: Recipe) -> bool:
-    """liblinear's and libsvm's generators are in C, where watching cannot see them."""
-    if any(isinstance(value, str) and value == "liblinear" for value in leaves(recipe.params)):
-        return True
-    if (argument := _SVM_BY_DEFAULT.get(recipe.kind.__name__)) and argument not in recipe.params:
-        return True
-    return any(map(_shows_signs, recipe.kind.__mro__[:-1]))
+class _Turns:
+    """Many calls together or one alone. The last to leave puts the generators back."""
+
+    def __init__(self) -> None:
+        self.stray_draws = 0
+        self._gate, self._changed = threading.Lock(), threading.Condition()
+        self._inside = 0
+        self._undo = ExitStack()
+
+    @contextmanager
+    def together(self) -> Iterator[_Company]:
+        with self._gate, self._changed:
+            self._enter()
+        try:
+            yield self._company
+        finally:
+            self._leave()
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        with self._gate:
+            with self._changed:
+                self._changed.wait_for(lambda: not self._inside)
+                self._enter()
+            try:
+                yield
+            finally:
+                self._leave()
+
+    def at_rest(self) -> _Snapshot:
+        """The generators without what the running calls have done to them."""
+        with self._changed:
+            return self._before if self._inside else _Snapshot()
+
+    def _enter(self) -> None:
+        if not self._inside:
+            self._undo.enter_context(global_state_kept())
+            self._before = _Snapshot()
+            self._company = _Company(self._before)
+        self._inside += 1
+
+    def _leave(self) -> None:
+        with self._changed:
+            self._inside -= 1
+            if not self._inside:
+                self._undo.close()
+                self._changed.notify_all()
 
 
-@cache
-def _shows_signs(kind: type) -> bool:
-    if is_library(kind):
-        return kind.__module__.startswith("sklearn.svm")
-    return any(_SIGNS.fullmatch(word) for word in _words(kind, kind.__module__, set()))
+_TURNS = _Turns()
 
 
-def _words(value: object, module: str, seen: set[int]) -> Iterator[str]:
-    """The names and texts in a class, and in the helpers and constants of its module it uses."""
-    if isinstance(value, str):
-        yield value
-        return
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    parts: list[object] = []
-    if isinstance(value, (tuple, list, dict)):
-        parts += value.values() if isinstance(value, dict) else value
-    elif isinstance(value, (staticmethod, classmethod)):
-        parts = [value.__func__]
-    elif inspect.iscode(value):
-        parts = [value.co_names, value.co_consts]
-    elif isinstance(value, type):
-        parts = [value.__name__, *(vars(value).values() if value.__module__ == module else ())]
-    elif inspect.isfunction(value) and value.__module__ == module:
-        parts = [value.__code__, value.__defaults__, value.__kwdefaults__]
-        parts += map(value.__globals__.get, value.__code__.co_names)
-    for part in parts:
-        yield from _words(part, module, seen)
+class Watch:
+    """Notices draws that no guard has seeded, from the moment it is made."""
+
+    def __init__(self) -> None:
+        self._before, self._stray_draws = _TURNS.at_rest(), _TURNS.stray_draws
+
+    def saw_a_draw(self) -> bool:
+        return _TURNS.stray_draws != self._stray_draws or self._before.saw_a_draw(_TURNS.at_rest())
+
+
+def _has_unwatched_generator() -> bool:
+    """PyTorch has one for the whole process, which any watched call might seed."""
+    return "torch" in sys.modules
 
 
 def _is_known_to_use_none(recipe: Recipe) -> bool:
@@ -139,4 +204,4 @@ def _is_known_to_use_none(recipe: Recipe) -> bool:
         and (callable(leaf) or is_user_module(sys.modules.get(type(leaf).__module__)))
         for leaf in leaves(recipe.params)
     )
-    return (is_built_in(recipe.kind) or is_library(recipe.kind)) and not has_foreign_code
+    return is_built_in(recipe.kind) and not has_foreign_code

@@ -1,20 +1,18 @@
-"""Loading a class or a function from the user's file, and telling user code from libraries."""
+"""Loading a class or a function from the user's file."""
 
 import hashlib
 import importlib
 import importlib.util
 import linecache
-import site
 import sys
-import sysconfig
 import traceback
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.files import anchored
+from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX
 from simulation_infrastructure.version import PACKAGES
 
 
@@ -68,7 +66,7 @@ def _load_file(path: Path) -> ModuleType:
     path = path.resolve()
     source = importlib.util.decode_source(path.read_bytes())
     # Named by content too, so that an edit made while Python is running takes effect.
-    name = "_plugin_" + hashlib.sha256(f"{path}\n{source}".encode()).hexdigest()[:16]
+    name = FILE_MODULE_PREFIX + hashlib.sha256(f"{path}\n{source}".encode()).hexdigest()[:16]
     if name not in sys.modules:
         _make_importable(path.parent)
         module = sys.modules[name] = ModuleType(name)
@@ -80,23 +78,3 @@ def _load_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
-
-
-@cache
-def _library_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    folders += [*site.getsitepackages(), site.getusersitepackages()]
-    return tuple({*folders, *(str(Path(folder).resolve()) for folder in folders)})
-
-
-def is_user_module(module: ModuleType | None) -> bool:
-    """Not part of Python, of an installed library, or of imbsim."""
-    if module is None or vars(module).get("__name__") == "__main__":
-        return True
-    file = vars(module).get("__file__")
-    if not isinstance(file, str) or not file.endswith(".py"):
-        return False
-    return (
-        not file.startswith(_library_folders())
-        and module.__name__.partition(".")[0] not in PACKAGES
-    )

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import NamedTuple, cast
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.recipes import (
     Recipe,
     leaves,

@@ -9,13 +9,14 @@ import os
 import symtable
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from msgspec import Struct
 
-from simulation_infrastructure.planning.plugins import is_user_module
+from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX, is_editable_module
 from simulation_infrastructure.planning.recipes import PLAIN
 from simulation_infrastructure.planning.specification import short_name
 
@@ -76,7 +77,7 @@ class Locator:
         relative = (
             file and Path(os.path.relpath(Path(file).resolve(), self._folder.resolve())).as_posix()
         )
-        module = None if named.__module__.startswith("_plugin_") else named.__module__
+        module = None if named.__module__.startswith(FILE_MODULE_PREFIX) else named.__module__
         self.sources[name] = SourceEntry(digest, relative, module)
         return name
 
@@ -106,7 +107,7 @@ def _public_name(named: Named) -> str:
 
 def _is_user_code(named: Named) -> bool:
     is_code = isinstance(named, type) or inspect.isfunction(inspect.unwrap(named))
-    return is_code and is_user_module(sys.modules.get(named.__module__))
+    return is_code and is_editable_module(sys.modules.get(named.__module__))
 
 
 def source_hash(named: Named) -> str:
@@ -122,7 +123,7 @@ def _texts(named: Named | ModuleType, seen: set[int]) -> Iterator[str]:
         return
     seen.add(id(named))
     if isinstance(named, ModuleType):
-        if is_user_module(named):
+        if is_editable_module(named):
             yield from _reachable(named, _statements(named), seen)
     elif callable(named) and _is_user_code(named):
         module = sys.modules.get(named.__module__)
@@ -143,6 +144,11 @@ def _statements(module: ModuleType | None) -> list[ast.stmt]:
     if source is None:
         linecache.checkcache(file := getattr(module, "__file__", None) or "")
         source = "".join(linecache.getlines(file))
+    return _parsed(source)
+
+
+@lru_cache(maxsize=256)
+def _parsed(source: str) -> list[ast.stmt]:
     try:
         tree = ast.parse(source)
     except SyntaxError:
@@ -220,7 +226,7 @@ def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Ite
         value = vars(module)[name]
         if inspect.ismodule(value):
             yield from (
-                _texts(value, seen) if is_user_module(value) else [f"{name}={value.__name__}"]
+                _texts(value, seen) if is_editable_module(value) else [f"{name}={value.__name__}"]
             )
         elif name not in defined and not name.startswith("__"):
             yield from _values({name: value}, seen)
@@ -241,7 +247,7 @@ def _imported_data(module: ModuleType, name: str, seen: set[int]) -> Iterator[st
                 if (alias.asname or alias.name) not in (name, "*"):
                     continue
                 home = sys.modules.get(importlib.util.resolve_name(target, module.__package__))
-                if home is not None and is_user_module(home):
+                if home is not None and is_editable_module(home):
                     use = ast.parse(alias.name if alias.asname else name).body
                     yield from _reachable(home, use, seen)
 
@@ -259,7 +265,7 @@ def _late_imports(statements: list[ast.stmt], seen: set[int]) -> Iterator[str]:
             seen.add(hash(spec.origin))
             unloaded = ModuleType(spec.name)
             unloaded.__file__ = spec.origin
-            if is_user_module(unloaded):
+            if is_editable_module(unloaded):
                 yield from map(ast.unparse, body := _statements(unloaded))
                 yield from _late_imports(body, seen)
 

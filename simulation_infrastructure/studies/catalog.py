@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import algorithms
 import dgps
@@ -19,7 +18,8 @@ from simulation_infrastructure.planning.recipes import (
     parameters_of,
 )
 from simulation_infrastructure.planning.references import NamedReference
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, SimulationScenario, as_algorithm
+from simulation_infrastructure.protocols import offers
+from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, ScenarioLike, as_algorithm, as_scenario
 from simulation_infrastructure.studies.grids import cross
 from simulation_infrastructure.studies.study import Study
 
@@ -98,10 +98,12 @@ def as_study(source: object, given_algorithms: object) -> Study:
     """From a study, scenarios or DGPs. Any algorithms that are given replace their own."""
     chosen = algorithms_of(given_algorithms)
     items = source if isinstance(source, (list, tuple)) else [source]
+    if offers(source, ScenarioLike):  # It may be a named tuple.
+        items = [source]
     if isinstance(source, Study):
         study = source
-    elif any(isinstance(item, SimulationScenario) for item in items):
-        study = Study("study", cast(list[SimulationScenario], items))
+    elif any(offers(item, ScenarioLike) for item in items):
+        study = Study("study", [as_scenario(item) for item in items])
     else:
         return Study("study", cross(variants_of(source), chosen, 1000))
     if given_algorithms is None:

@@ -27,6 +27,7 @@ from simulation_infrastructure.metrics.catalog import (
     resolve_metrics,
     split_list,
 )
+from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, keys_of
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
@@ -107,6 +108,7 @@ class Study:
         record = StudyRecord(self.name, self.aim, seed, self.engine, self.metrics, [])
         return replace(record, command=command_line.get(), published=self.published, view=self.view)
 
+    @global_state_kept()
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
@@ -120,9 +122,6 @@ class Study:
         check_choice("engine", self.engine, ENGINES)
         if not self.scenarios:
             raise InputError("the study has no scenarios. Give at least one.")
-        for scenario in self.scenarios:
-            if not isinstance(scenario, SimulationScenario):
-                raise InputError(f"expected a SimulationScenario, got {scenario!r}.")
         known: dict[object, tuple[PlannedAlgorithm, ...]] = {}
         plans = [plan_scenario(scenario, known, self.references) for scenario in self.scenarios]
         keys = {

@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from dgps import GaussianDGP
-from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.checking import check_contract
 from simulation_infrastructure.planning.recipes import make_recipe
 
 
@@ -24,46 +26,109 @@ class Guessing:
         return (np.random.random(len(X)) < random.random()).astype(int)
 
 
-def make_svm():
-    return LinearSVC()
+def make_svm(seed):
+    return LinearSVC(dual=True, tol=0.5, random_state=seed)
 
 
 class ByHelper:
+    name = "ByHelper"
+    seed = 0
+
     def fit(self, X, y):
-        make_svm().fit(X, y)
+        self.model = make_svm(self.seed).fit(X, y) if y.sum() % 3 == 0 else None
+
+    def predict(self, X):
+        return (X[:, 0] > 1 if self.model is None else self.model.predict(X)).astype(int)
 
 
-class ByDefault:
-    def __init__(self, solver="liblinear"):
-        self.solver = solver
+class Unseeded(ByHelper):
+    seed = None
 
 
-class ByAttribute:
-    solver = "liblinear"
+class Sometimes(Guessing):
+    def fit(self, X, y):
+        self.draws = y.sum() % 5 == 0
+        time.sleep(0.002)
+
+    def predict(self, X):
+        return super().predict(X) if self.draws else np.zeros(len(X), int)
+
+
+class SVC:
+    name = "SVC"
+
+    def fit(self, X, y):
+        self.solver = "liblinear"
+
+    def predict(self, X):
+        return (X[:, 0] > 1).astype(int)
 
 
 @pytest.mark.parametrize(
-    "algorithm", [Guessing, LogisticRegression(solver="liblinear", dual=True, tol=0.1)]
+    "algorithms",
+    [
+        [Guessing],
+        [LogisticRegression(solver="liblinear", dual=True, tol=0.1)],
+        [ByHelper],
+        [Unseeded],
+        [SVC, Sometimes],
+    ],
 )
-def test_threads_give_the_rows_of_one_worker(simulate, algorithm):
+def test_threads_give_the_rows_of_one_worker(simulate, algorithms):
     options = {"dgp": GaussianDGP(n_train_samples=2000), "replicates": 30, "metrics": "gm,brier"}
     alone, together = (
-        simulate(algorithm, workers=workers, executor="threads", **options).rows()
-        for workers in (1, 4)
+        simulate(algorithms, workers=workers, executor="threads", **options) for workers in (1, 4)
     )
-    assert alone.error.isna().all()
-    assert_frame_equal(alone, together, check_exact=True)
+    assert alone.rows().error.isna().all()
+    assert_frame_equal(alone.rows(), together.rows(), check_exact=True)
+    assert "reproducible" not in str(together)
+
+
+def test_an_svm_that_is_imported_during_the_run_takes_turns():
+    program = """
+import sys
+from dgps import GaussianDGP
+from simulation_infrastructure import run
+
+class Late:
+    name = "Late"
+    def fit(self, X, y):
+        from sklearn.svm import LinearSVC
+        self.model = LinearSVC(dual=True, tol=0.5, random_state=0).fit(X, y)
+    def predict(self, X):
+        return self.model.predict(X)
+
+dgp = GaussianDGP(n_train_samples=3000)
+run(dgp, "LR", replicates=2, quiet=True)
+assert "sklearn" not in sys.modules
+first, second = (
+    run(dgp, Late, replicates=30, workers=n, executor="threads", quiet=True).rows() for n in (4, 1)
+)
+assert first.error.isna().all() and first.equals(second)
+assert sys.modules["sklearn.svm._liblinear"].train_wrap.__name__ == "train_wrap"
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 @pytest.mark.parametrize(
-    "kind", [LinearSVC, CalibratedClassifierCV, ByHelper, ByDefault, ByAttribute]
+    ("kind", "fault"),
+    [
+        (SVC, None),
+        (ByHelper, "liblinear"),
+        (CalibratedClassifierCV, "liblinear"),
+        (Unseeded, "np.random"),
+    ],
 )
-def test_a_generator_in_c_is_recognised(kind):
-    assert Guard(make_recipe(kind)).is_needed
+def test_check_judges_by_what_the_code_does(kind, fault):
+    found = dict(check_contract(make_recipe(kind)))["no global random state"]
+    assert fault in found if fault else found is None
 
 
-def test_other_models_run_freely():
-    assert Guard(make_recipe(CalibratedClassifierCV(LogisticRegression()))).is_needed is False
+def test_a_draw_outside_the_models_gets_a_note(simulate):
+    def noisy(y_true, y_pred):
+        return np.random.random()
+
+    assert "reproducible" in str(simulate(SVC, metrics=[noisy], replicates=40, executor="threads"))
 
 
 def test_the_run_says_so(simulate, capsys):

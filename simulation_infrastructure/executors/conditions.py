@@ -1,0 +1,91 @@
+"""What holds in a worker while it runs a block, and is undone afterwards."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from typing import TypeVar
+
+from threadpoolctl import LibController, ThreadpoolController
+
+from simulation_infrastructure.planning.svm_generator import svm_fits_one_at_a_time
+from simulation_infrastructure.protocols import Params
+
+Result = TypeVar("Result")
+
+
+def _on_a_new_thread(work: Callable[[], Result]) -> Result:
+    """Which neither sees nor changes the settings that a library keeps for each thread."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+class _OneBlasThread:
+    """Caps BLAS and OpenMP. Libraries load at any time, so the cap is renewed after imports."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = self._modules = 0
+        self._capped_threads = threading.local()
+        self._original: dict[str, tuple[LibController, int]] = {}
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Runs may overlap, so the last to end restores the limits."""
+        with self._lock:
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._capped_threads = threading.local()
+                    _on_a_new_thread(self._restore)
+
+    def apply(self) -> None:
+        """Call in each worker thread: OpenMP's limit is per thread, as is that of a BLAS on it."""
+        if getattr(self._capped_threads, "modules", 0) == len(sys.modules):
+            return
+        with self._lock:
+            if not self._holders:
+                return
+            if self._modules != len(sys.modules):
+                self._modules = len(sys.modules)
+                self._libraries = ThreadpoolController().lib_controllers
+            _on_a_new_thread(self._remember)
+            for library in self._libraries:
+                library.set_num_threads(1)
+            self._capped_threads.modules = self._modules
+
+    def _remember(self) -> None:
+        for library in self._libraries:
+            self._original.setdefault(library.filepath, (library, library.num_threads))
+
+    def _restore(self) -> None:
+        while self._original:
+            _, (library, threads) = self._original.popitem()
+            library.set_num_threads(threads)
+
+
+BLAS_CAP = _OneBlasThread()
+
+
+def sklearn_settings() -> Params:
+    """Those that the calling thread has changed. Without any, a worker is spared the import."""
+    if "sklearn" not in sys.modules:
+        return {}
+    get_config = import_module("sklearn").get_config
+    defaults = _on_a_new_thread(get_config)
+    return {name: value for name, value in get_config().items() if value != defaults[name]}
+
+
+@contextmanager
+def worker_conditions(settings: Params) -> Iterator[None]:
+    """`settings` are scikit-learn's. The caller holds `BLAS_CAP`."""
+    with import_module("sklearn").config_context(**settings) if settings else nullcontext():
+        BLAS_CAP.apply()
+        with svm_fits_one_at_a_time():
+            yield
