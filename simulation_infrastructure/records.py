@@ -104,7 +104,7 @@ class Block:
 
 
 STRAY_RANDOMNESS = (
-    "Something drew from a global random generator (np.random or random) in only some replicates, "
+    "Something drew from a global random generator (np.random or random) without a seed, "
     "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
 )
 

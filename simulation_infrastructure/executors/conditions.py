@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import TypeVar
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from simulation_infrastructure.planning.svm_generator import svm_fits_one_at_a_time
 from simulation_infrastructure.protocols import Params
@@ -20,6 +20,13 @@ def _on_a_new_thread(work: Callable[[], Result]) -> Result:
     """Which neither sees nor changes the settings that a library keeps for each thread."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(work).result()
+
+
+def _set_limit(library: LibController, threads: int) -> None:
+    """threadpoolctl silently ignores all but the first thread that has set OpenBLAS's limit."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(threads)
+    OpenBLASController.clear_controlling_thread()
 
 
 class _OneBlasThread:
@@ -57,7 +64,7 @@ class _OneBlasThread:
                 self._libraries = ThreadpoolController().lib_controllers
             _on_a_new_thread(self._remember)
             for library in self._libraries:
-                library.set_num_threads(1)
+                _set_limit(library, 1)
             self._capped_threads.modules = self._modules
 
     def _remember(self) -> None:
@@ -67,7 +74,7 @@ class _OneBlasThread:
     def _restore(self) -> None:
         while self._original:
             _, (library, threads) = self._original.popitem()
-            library.set_num_threads(threads)
+            _set_limit(library, threads)
 
 
 BLAS_CAP = _OneBlasThread()
