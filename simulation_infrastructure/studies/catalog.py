@@ -19,7 +19,12 @@ from simulation_infrastructure.planning.recipes import (
 )
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.protocols import offers
-from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS, ScenarioLike, as_algorithm, as_scenario
+from simulation_infrastructure.scenarios import (
+    DEFAULT_ALGORITHMS,
+    ScenarioLike,
+    as_algorithm,
+    as_scenario,
+)
 from simulation_infrastructure.studies.grids import cross
 from simulation_infrastructure.studies.study import Study
 
