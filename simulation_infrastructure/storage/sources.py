@@ -64,7 +64,7 @@ class Locator:
         module = sys.modules.get(name)
         if module is None or vars(module).get("__spec__"):  # Not a script or a plug-in's file.
             self.packages.add(name.partition(".")[0])
-        if module is not None and is_user_module(module):
+        if module is not None and is_editable_module(module):
             for imported in _imports(module):
                 self._add_packages(imported)
 
