@@ -35,8 +35,8 @@ def fail_on(patch, numbers):
             for i in set(block.replicates) & numbers if name == "SMOTE" else ():
                 rows.errors[i] = "MemoryError"
                 rows.retry.add(i)
-                for column in rows.columns.values():
-                    column[rows.replicates == i] = np.nan
+                is_failed = rows.replicates == i
+                rows.columns = {k: np.where(is_failed, np.nan, v) for k, v in rows.columns.items()}
         add(store, scenario, block)
 
     patch.setattr(Store, "add", failing)
