@@ -17,6 +17,7 @@ from simulation_infrastructure.analysis.summaries import median_of
 from simulation_infrastructure.executors import Executor
 from simulation_infrastructure.executors.processes import Processes
 from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.replicates.block import Task
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
@@ -67,7 +68,7 @@ def contention() -> Iterator[Line]:
     (plan,) = Study("", [SimulationScenario("gaussian", GaussianDGP)]).plans()
 
     def block_seconds(executor: Executor, at_once: int) -> float:
-        blocks = [executor.submit(plan, range(100), math.inf) for _ in range(at_once)]
+        blocks = [executor.submit(plan, Task(range(100), math.inf)) for _ in range(at_once)]
         return np.mean([block.result().seconds for block in blocks])
 
     with closing(Threads(2)) as threads, closing(Processes(2)) as processes:

@@ -81,6 +81,7 @@ def run(
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
+    timeout: float | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
 ) -> Results:
@@ -107,6 +108,8 @@ def run(
         workers: By default, one for each core.
         executor: "auto", "threads", "processes" or "dask".
         scheduler: The address of a Dask scheduler to join.
+        timeout: The most seconds that one algorithm may take on one dataset, past which its row
+            fails and the run goes on. "auto" then picks processes.
         out: A folder to store the rows in, and to resume from.
         quiet: Show no progress.
 
@@ -121,7 +124,7 @@ def run(
         >>> results.summary()["mean"].round(1).tolist()
         [0.2, 0.7]
     """
-    pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
+    pool = PoolSettings(workers, executor, scheduler, Progress(quiet), timeout)
     with keeping_directory():
         if isinstance(study, (str, os.PathLike)):
             name = study if isinstance(study, str) else Path(study)
@@ -149,6 +152,7 @@ def compare(
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
+    timeout: float | None = None,
     out: str | Path | None = None,
     quiet: bool = False,
     **reading: object,
@@ -162,7 +166,7 @@ def compare(
         study: A study file to take the algorithms, metrics and seed from.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
-        workers, executor, scheduler, out, quiet: As in `run`.
+        workers, executor, scheduler, timeout, out, quiet: As in `run`.
         **reading: `target`, `positive` and the command line's other options for reading a file.
 
     Example:
@@ -175,8 +179,8 @@ def compare(
     from simulation_infrastructure.studies.real_data import check_keywords, comparison_study
 
     check_keywords(reading, compare.__kwdefaults__ or ())
-    pool = PoolSettings(workers, executor, scheduler, Progress(quiet))
     check_path("study", study)
+    pool = PoolSettings(workers, executor, scheduler, Progress(quiet), timeout)
     with keeping_directory():
         file = StudyFile(Path(study)) if study else None
         compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)

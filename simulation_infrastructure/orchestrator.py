@@ -14,6 +14,7 @@ from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.records import Block, StudyRecord
+from simulation_infrastructure.replicates.block import Task
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
@@ -158,15 +159,17 @@ def _first_drift(started: Sequence[Ledger]) -> str | None:
             for name in ledger.started():
                 old = ledger.rows(name).take(np.array([0]))
                 number = int(old.replicates[0])
-                block = executor.submit(ledger.plan.only([name]), range(number, number + 1), 0)
+                task = Task(range(number, number + 1), 0)
+                block = executor.submit(ledger.plan.only([name]), task)
                 new, where = (
                     block.result().rows[name],
                     f"replicate {number} of {ledger.plan.name!r}",
                 )
                 if new.retry:
+                    cause = new.errors.get(number) or new.warnings[number][-1]
                     raise InputError(
                         f"the versions have changed, and {name} could not be checked on {where}: "
-                        f"{new.errors[number]}. Run the same command again once that is mended."
+                        f"{cause}. Run the same command again once that is mended."
                     )
                 if not old.agrees_with(new):
                     return f"{name} now gives other numbers on {where}"

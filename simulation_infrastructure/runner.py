@@ -7,14 +7,20 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
-from simulation_infrastructure.errors import InputError, check_choice, check_integer
+from simulation_infrastructure.errors import (
+    InputError,
+    check_choice,
+    check_integer,
+    check_number,
+    option,
+)
 from simulation_infrastructure.executors import EXECUTORS, Executor, start_executor
 from simulation_infrastructure.executors.capacity import affordable_workers, is_gil_off
 from simulation_infrastructure.executors.threads import Threads
@@ -25,6 +31,7 @@ from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
 from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.block import Task
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
@@ -34,8 +41,11 @@ if TYPE_CHECKING:
 __all__ = ["SimulationRunner"]
 
 _MOST_WORKERS = 1024
-# A block takes 1% of the time so far, within these bounds: little to lose, yet few files to store.
-_SHORTEST_BLOCK, _LONGEST_BLOCK = 0.25, 30.0
+# The blocks in flight for each worker, and the seconds of the shortest. An adaptive cluster grows
+# only while it holds more than five seconds of work for each worker.
+_ON_THIS_MACHINE, _ON_A_CLUSTER = (2, 0.25), (6, 2.5)
+# A block takes 1% of the time so far, up to this: little to lose, yet few files to store.
+_LONGEST_BLOCK = 30.0
 _MOST_IN_A_BLOCK = 20_000
 
 OnBlock = Callable[[Plan, Block], list[Job]]
@@ -50,6 +60,7 @@ class PoolSettings:
     executor: str = "auto"
     scheduler: str | None = None
     progress: Progress = field(default_factory=Progress)
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         if self.workers is not None:
@@ -59,6 +70,13 @@ class PoolSettings:
             raise InputError(f"a scheduler needs the dask executor, not {self.executor}. Drop one.")
         if self.scheduler == "":
             raise InputError("scheduler is empty. Give it a value, or leave it out.")
+        if self.timeout is not None:
+            check_number("the timeout, in seconds,", self.timeout, 0, math.inf, "()")
+            if self.executor == "threads":
+                raise InputError(
+                    f"a timeout cannot hold under {option('executor', 'threads')}, since nothing "
+                    f"can stop a thread. Use {option('executor', 'processes')}, or drop one."
+                )
 
 
 class SimulationRunner:
@@ -127,7 +145,7 @@ class SimulationRunner:
         # The memory that counts on a cluster is not this machine's.
         needs = [] if settings.scheduler else [(p.source.working_bytes, p.name) for p in plans]
         workers = affordable_workers(needs, settings.workers, progress.warn)
-        executor = start_executor(settings.executor, workers, settings.scheduler, progress.warn)
+        executor = start_executor(settings.executor, workers, settings.scheduler, settings.timeout)
         compiling = "compiling kernels, which takes a few seconds the first time"
         with (
             closing(executor),
@@ -139,7 +157,7 @@ class SimulationRunner:
                 f"{executor.description}, {plans[0].engine} engine, "
                 f"GIL {'off' if is_gil_off() else 'on'} (Python {platform.python_version()})",
             )
-            _Feed(jobs, executor, on_block, progress).run()
+            _Feed(jobs, executor, on_block, settings).run()
         if isinstance(executor, Threads) and workers > 1:
             _tell_of_isolation(plans, progress)
 
@@ -153,14 +171,15 @@ class SimulationRunner:
 
 
 class _Feed:
-    """Keeps two blocks in flight for each worker."""
+    """Keeps a few blocks in flight for each worker."""
 
     def __init__(
-        self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, progress: Progress
+        self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, settings: PoolSettings
     ) -> None:
         self._waiting = deque(jobs)
         self._unassigned = sum(len(job.replicates) for job in jobs)
-        self._executor, self._on_block, self._progress = executor, on_block, progress
+        self._executor, self._on_block, self._progress = executor, on_block, settings.progress
+        self._depth, self._shortest = _ON_A_CLUSTER if settings.scheduler else _ON_THIS_MACHINE
         self._running: dict[Future[Block], Job] = {}
         self._finished: queue.SimpleQueue[Future[Block] | None] = queue.SimpleQueue()
         self._pace: dict[str, float] = {}
@@ -171,8 +190,10 @@ class _Feed:
     def run(self) -> None:
         with _on_interrupt(self._interrupt):
             while (self._waiting or self._running) and not self._is_interrupted:
-                while self._waiting and len(self._running) < 2 * self._executor.workers:
+                while self._waiting and len(self._running) < self._depth * self._executor.workers:
                     self._submit()
+                for note in self._executor.notes():
+                    self._progress.say(note)
                 try:
                     # With a timeout, so that a signal delivered to a worker thread is noticed.
                     self._collect(self._finished.get(timeout=0.1))
@@ -188,16 +209,16 @@ class _Feed:
 
     def _submit(self) -> None:
         plan, replicates = self._waiting.popleft()
-        seconds = min(max((perf_counter() - self._started) / 100, _SHORTEST_BLOCK), _LONGEST_BLOCK)
+        seconds = min(max((perf_counter() - self._started) / 100, self._shortest), _LONGEST_BLOCK)
         pace = self._pace.get(plan.name, self._latest_pace)
         # Towards the end blocks shrink, so that the workers finish together.
-        fair_share = max(self._unassigned / (2 * self._executor.workers), 0.01 / pace)
+        fair_share = max(self._unassigned / (self._depth * self._executor.workers), 0.01 / pace)
         size = max(1, int(min(seconds / pace, fair_share, _MOST_IN_A_BLOCK)))
         job = Job(plan, replicates[:size])
         if replicates[size:]:
             self._waiting.appendleft(Job(plan, replicates[size:]))
         self._unassigned -= len(job.replicates)
-        future = self._executor.submit(*job, 2 * seconds)
+        future = self._executor.submit(plan, Task(job.replicates, 2 * seconds))
         self._running[future] = job
         future.add_done_callback(self._finished.put)
 
@@ -210,11 +231,6 @@ class _Feed:
         if isinstance(error, KeyboardInterrupt) or (error and self._is_interrupted):
             self._is_interrupted = True
             return
-        if isinstance(error, BrokenExecutor):
-            raise InputError(
-                f"a worker process died in scenario {plan.name!r}: a crash in a plug-in, "
-                "or too little memory. Try fewer workers. A stored run resumes from here."
-            ) from error
         block = future.result()
         pace = max(block.seconds / len(block.replicates), 1e-6)
         self._pace[plan.name] = self._latest_pace = pace

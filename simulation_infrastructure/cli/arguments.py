@@ -101,6 +101,7 @@ _OPTIONS = {
         "default: auto", choices=("auto", "threads", "processes", "dask"), default="auto"
     ),
     "--scheduler": _option("join this Dask scheduler", "ADDRESS"),
+    "--timeout": _option("fail an algorithm that takes longer on a dataset", "SECONDS", type=float),
     "--out": _option("store the rows here, and resume from them", "DIR"),
     "folder": _option("a stored run", "DIR"),
     "--replicate": _option("its number, from 0", "I", type=_whole(0), required=True),
@@ -153,7 +154,7 @@ _OPTIONS = {
 
 _COMPUTING = (
     *("--replicates", "--seed", "--scenario", "--metrics", "--engine"),
-    *("--workers", "--executor", "--scheduler", "--out"),
+    *("--workers", "--executor", "--scheduler", "--timeout", "--out"),
 )
 _READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),

@@ -1,6 +1,5 @@
 """Where blocks run: what an executor must do, and choosing one."""
 
-from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Protocol
 
@@ -8,6 +7,7 @@ from simulation_infrastructure.executors.capacity import is_gil_off
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.block import Task
 
 EXECUTORS = ("auto", "threads", "processes", "dask")
 
@@ -19,22 +19,27 @@ class Executor(Protocol):
     @property
     def description(self) -> str: ...
 
-    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
+    def submit(self, plan: Plan, task: Task) -> Future[Block]:
         """Have `run_block` called with these."""
+
+    def notes(self) -> list[str]:
+        """What the run has begun to wait for. The runner asks several times a second."""
 
     def close(self) -> None:
         """Stop at once, without waiting for running blocks."""
 
 
 def start_executor(
-    kind: str, workers: int, scheduler: str | None, warn: Callable[[str], None]
+    kind: str, workers: int, scheduler: str | None, timeout: float | None
 ) -> Executor:
     if kind == "dask" or scheduler is not None:
         from simulation_infrastructure.executors.dask import Dask
 
-        return Dask(workers, scheduler, warn)
+        return Dask(workers, scheduler, timeout)
+    if timeout is not None:
+        kind = "processes"  # Nothing can stop a thread.
     if kind == "threads" or (kind == "auto" and (is_gil_off() or workers == 1)):
         return Threads(workers)
     from simulation_infrastructure.executors.processes import Processes, ThreadThenProcesses
 
-    return Processes(workers) if kind == "processes" else ThreadThenProcesses(workers)
+    return Processes(workers, timeout) if kind == "processes" else ThreadThenProcesses(workers)

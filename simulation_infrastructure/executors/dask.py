@@ -3,9 +3,12 @@
 import logging
 import math
 import os
+import queue
 import signal
+import threading
 import time
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -13,37 +16,60 @@ from types import ModuleType
 from typing import Any
 
 from simulation_infrastructure.errors import InputError, require_extra
-from simulation_infrastructure.executors.processes import WORKER_ENVIRONMENT
-from simulation_infrastructure.executors.shipping import Packer, run_packed
-from simulation_infrastructure.planning.global_random import is_dask_worker
+from simulation_infrastructure.executors.shipping import Packer
+from simulation_infrastructure.executors.supervisor import WORKER_ENVIRONMENT, Order, Supervisor
+from simulation_infrastructure.executors.timing import Overdue, OverdueNotes
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.block import Task
 from simulation_infrastructure.version import versions
 
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2
 _LOOPBACK = "127.0.0.1"
-# A plug-in's prints stay out of the results, and Ctrl-C is for the runner to handle.
+# A worker's prints stay out of the results, and Ctrl-C is for the runner to handle.
 _PREPARE_WORKER = "import os, signal; os.dup2(2, 1); signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
-def _run_checked(
-    expected: Mapping[str, str], packed: bytes, replicates: range, seconds: float
-) -> Block:
-    for name, version in versions().items():
+_of_this_thread = threading.local()
+
+
+def _run_on_a_worker(expected: Mapping[str, str], order: Order, topic: str) -> Block:
+    """In a child process, since a crash would cost Dask's worker, and it cannot stop a hang."""
+    _check_versions(expected)
+    worker = require_extra("distributed", "dask").get_worker()
+    state = worker.state.tasks[worker.get_current_task()]
+    supervisor: Supervisor = vars(_of_this_thread).setdefault("supervisor", Supervisor())
+    return supervisor.run(
+        order,
+        lambda: state.state == "cancelled",
+        lambda overdue: worker.log_event(topic, list(overdue)),
+    )
+
+
+def _check_versions(expected: Mapping[str, str]) -> None:
+    own = versions()
+    if own["python"].split(".")[:2] != expected["python"].split(".")[:2]:
+        raise InputError(
+            f"a Dask worker has Python {own['python']}, and this machine {expected['python']}. "
+            "Code cannot be sent from one to the other, so use the same Python on both."
+        )
+    for name, version in own.items():
         if name != "python" and version != expected[name]:
             raise InputError(
                 f"a Dask worker has {name} {version}, and this machine {expected[name]}. "
                 "Their numbers could differ, so install the same versions on both."
             )
-    is_dask_worker.set()
-    return run_packed(packed, replicates, seconds)
 
 
 class Dask:
-    def __init__(self, workers: int, address: str | None, warn: Callable[[str], None]) -> None:
+    def __init__(self, workers: int, address: str | None, timeout: float | None) -> None:
         distributed = require_extra("distributed", "dask")
-        self._packer = Packer()
+        self._packer, self._timeout = Packer(), timeout
+        self._topic = f"imbsim-{uuid.uuid4().hex}"
+        self._overdue: queue.SimpleQueue[Overdue] = queue.SimpleQueue()
+        self._notes = OverdueNotes()
+        self._is_waiting = False
         self._counted_at, self._threads = -math.inf, 0
         self._pending: set[object] = set()
         self._is_busy = False
@@ -64,25 +90,39 @@ class Dask:
                     "Check that it is running, and that the address is like tcp://host:8786."
                 ) from error
             resources.callback(client.close, timeout=_CONNECT_SECONDS)
+            client.subscribe_topic(self._topic, lambda event: self._overdue.put(Overdue(*event[1])))
+            self._address = client.scheduler.address
             self._client, self._resources = client, resources.pop_all()
         self.description = f"{self.workers} Dask worker threads"
-        if not self._threads:
-            warn(f"the scheduler at {address} has no workers yet, so the run waits for some")
 
     @property
     def workers(self) -> int:
-        """Counted again and again, as a cluster grows and shrinks."""
+        return max(self._count(), 1)
+
+    def notes(self) -> list[str]:
+        notes = self._notes.about(self._overdue.get() for _ in range(self._overdue.qsize()))
+        was_waiting, self._is_waiting = self._is_waiting, not self._count()
+        if self._is_waiting and not was_waiting:
+            notes.append(
+                f"the scheduler at {self._address} has no workers, so the run waits for some. "
+                f"Start one with: dask worker {self._address}"
+            )
+        return notes
+
+    def _count(self) -> int:
+        """Again and again, as a cluster grows and shrinks."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             with suppress(OSError, RuntimeError):  # A lost scheduler fails the running blocks.
                 self._threads = sum(self._client.nthreads().values())
             self._counted_at = time.monotonic()
-        return max(self._threads, 1)
+        return self._threads
 
-    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
+    def submit(self, plan: Plan, task: Task) -> Future[Block]:
         local: Future[Block] = Future()
-        task = partial(_run_checked, versions(), self._packer.pack(plan), replicates, seconds)
+        order = Order.of(plan, self._packer, task, self._timeout)
+        work = partial(_run_on_a_worker, versions(), order, self._topic)
         try:
-            remote = self._client.submit(task, pure=False)
+            remote = self._client.submit(work, pure=False)
         except Exception as error:
             raise _failure(error) from error
         self._pending.add(remote)

@@ -1,70 +1,62 @@
 """The executors for a Python with the GIL: worker processes, at once or when they would pay."""
 
-import os
-import signal
+import queue
 import threading
 import time
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-import loky
-
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.executors.shipping import Packer
+from simulation_infrastructure.executors.supervisor import Order, Supervisor
 from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.executors.timing import Overdue, OverdueNotes
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
-from simulation_infrastructure.streams import print_to_stderr
-
-WORKER_ENVIRONMENT = {
-    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    # Keeps a user's own algorithms/ or random.py in the working directory from shadowing ours.
-    "PYTHONSAFEPATH": "1",
-    # Workers are killed, which would lose what a plug-in has left in C's buffers.
-    "PYTHONUNBUFFERED": "1",
-}
+from simulation_infrastructure.replicates.block import Task
 
 # About what starting the workers costs.
 _SECONDS_BEFORE_PROCESSES = 0.7
 
 
-def _prepare_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    print_to_stderr()
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
 class Processes:
-    def __init__(self, workers: int) -> None:
+    """A thread for each worker, which supervises it."""
+
+    def __init__(self, workers: int, timeout: float | None = None) -> None:
         self.workers = workers
         self.description = f"{workers} process{'es' * (workers > 1)}"
-        self._packer = Packer()
-        self._pool = loky.ProcessPoolExecutor(
-            workers, initializer=_prepare_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+        self._packer, self._timeout = Packer(), timeout
+        self._pool = ThreadPoolExecutor(workers, "imbsim-supervisor")
+        self._supervisors: dict[int, Supervisor] = {}
+        self._cancelled = threading.Event()
+        self._overdue: queue.SimpleQueue[Overdue] = queue.SimpleQueue()
+        self._notes = OverdueNotes()
+
+    def submit(self, plan: Plan, task: Task) -> Future[Block]:
+        order = Order.of(plan, self._packer, task, self._timeout)
+        return self._pool.submit(
+            lambda: self._supervisor().run(order, self._cancelled.is_set, self._overdue.put)
         )
 
-    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
-        packed = self._packer.pack(plan)
-        try:
-            future: Future[Block] = self._pool.submit(run_packed, packed, replicates, seconds)
-        except BrokenExecutor as error:
-            future = Future()
-            future.set_exception(error)
-        return future
+    def greet(self) -> Future[None]:
+        """Start all the workers. Done once the first is ready."""
+        greetings = [
+            self._pool.submit(lambda: self._supervisor().greet(self._cancelled.is_set))
+            for _ in range(self.workers)
+        ]
+        return greetings[0]
 
-    def greet(self) -> Future[int]:
-        """Done once a worker is ready."""
-        future: Future[int] = self._pool.submit(os.getpid)
-        return future
+    def notes(self) -> list[str]:
+        return self._notes.about(self._overdue.get() for _ in range(self._overdue.qsize()))
 
     def close(self) -> None:
-        self._pool.shutdown(kill_workers=True)
+        self._cancelled.set()
+        self._pool.shutdown(cancel_futures=True)
+        for supervisor in self._supervisors.values():
+            supervisor.close()
+
+    def _supervisor(self) -> Supervisor:
+        return self._supervisors.setdefault(threading.get_ident(), Supervisor())
 
 
 class ThreadThenProcesses:
@@ -75,7 +67,7 @@ class ThreadThenProcesses:
         self._wanted = workers
         self._thread = Threads(1)
         self._processes: Processes | None = None
-        self._ready: Future[int] = Future()
+        self._ready: Future[None] = Future()
         self._switch_at = time.perf_counter() + _SECONDS_BEFORE_PROCESSES
 
     @property
@@ -86,11 +78,14 @@ class ThreadThenProcesses:
             self._ready = self._processes.greet()
         return self._wanted if self._ready.done() else 1
 
-    def submit(self, plan: Plan, replicates: range, seconds: float) -> Future[Block]:
+    def submit(self, plan: Plan, task: Task) -> Future[Block]:
         if self._processes is not None and self._ready.done():
             with suppress(InputError):  # What cannot be sent stays on the thread.
-                return self._processes.submit(plan, replicates, seconds)
-        return self._thread.submit(plan, replicates, seconds)
+                return self._processes.submit(plan, task)
+        return self._thread.submit(plan, task)
+
+    def notes(self) -> list[str]:
+        return self._thread.notes() + (self._processes.notes() if self._processes else [])
 
     def close(self) -> None:
         self._thread.close()

@@ -17,6 +17,7 @@ from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.attempts import Board
 from simulation_infrastructure.replicates.block import Task, run_block
 
 
@@ -58,7 +59,7 @@ def _unpack(packed: bytes) -> tuple[Plan, Params]:
     return unpacked
 
 
-def run_packed(packed: bytes, replicates: range, seconds: float) -> Block:
+def run_packed(packed: bytes, task: Task, board: Board) -> Block:
     plan, settings = _unpack(packed)
     with BLAS_CAP.held(), worker_conditions(settings):
-        return run_block(plan, Task(replicates, seconds))
+        return run_block(plan, task, board)

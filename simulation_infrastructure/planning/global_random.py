@@ -16,8 +16,6 @@ from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
 
-is_dask_worker = threading.Event()
-
 # Known users of an SVM queue before their call, so that the wait is not timed as fitting.
 _SVM_QUEUE = threading.Lock()
 
@@ -95,8 +93,7 @@ class _Snapshot:
         self.modules = len(sys.modules)
         _, keys, *position = np.random.get_state()
         self.numpy = np.asarray(keys).tobytes(), position
-        # Dask's own threads draw from Python's generator, which would be a false alarm.
-        self.python = None if is_dask_worker.is_set() else random.getstate()
+        self.python = random.getstate()
 
     def saw_a_draw(self, until: "_Snapshot | None" = None) -> bool:
         now = until or _Snapshot()

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -134,7 +135,9 @@ def test_ctrl_c_ends_busy_workers_quietly(launch, study, executor):
     _, err = process.communicate(timeout=120)
     assert process.returncode == 130
     assert err == "imbsim: interrupted: these results are partial. The same command resumes\n"
-    assert not any(worker.is_running() for worker in workers)
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            assert worker.status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.fixture
@@ -150,7 +153,8 @@ def cluster(dask, tmp_path):
 def test_a_real_cluster_survives_the_loss_of_a_worker(launch, study, cluster):
     address, _, workers = cluster
     process = start_held(launch, study, "--scheduler", address)
-    assert {int(path.stem) for path in study.parent.glob("*.pid")} == {w.pid for w in workers}
+    parents = {psutil.Process(int(path.stem)).ppid() for path in study.parent.glob("*.pid")}
+    assert parents == {worker.pid for worker in workers}
     workers[0].kill()
     assert_ends_as_on_threads(process, study)
 

@@ -1,0 +1,224 @@
+"""Running blocks in a child process, so that a hang or a crash costs only its own row."""
+
+import math
+import mmap
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial
+from typing import BinaryIO, NamedTuple, cast
+
+import psutil
+
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.executors.child import Request
+from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.executors.timing import Overdue, Stopwatch, Usual
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.records import Block
+from simulation_infrastructure.replicates.attempts import Attempt, Board, actors_of
+from simulation_infrastructure.replicates.block import Task
+
+WORKER_ENVIRONMENT = {
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # Keeps a user's own algorithms/ or random.py in the working directory from shadowing ours.
+    "PYTHONSAFEPATH": "1",
+}
+
+# Not multiprocessing, which runs the user's script again and is barred from a Dask worker.
+# Ctrl-C is for the runner to handle, and a plug-in's prints stay out of the replies.
+_PROGRAM = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+import ctypes, pickle, random, subprocess, tempfile
+requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDWR), 0)
+os.dup2(2, 1)
+sys.stdout.reconfigure(line_buffering=True)
+board, *sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
+from simulation_infrastructure.executors.child import serve
+serve(requests, replies, board)
+"""
+_LOOK_SECONDS = 0.02
+_MOST_UNEXPLAINED_DEATHS = 3
+_SIGNALS = {-number: number.name for number in signal.Signals}
+
+
+class Order(NamedTuple):
+    """A task, with all that a supervisor needs to have it done without opening the plan."""
+
+    packed: bytes
+    scenario: str
+    actors: list[str]
+    task: Task
+    timeout: float | None
+
+    @staticmethod
+    def of(plan: Plan, packer: Packer, task: Task, timeout: float | None) -> "Order":
+        return Order(packer.pack(plan), plan.name, list(actors_of(plan).values()), task, timeout)
+
+
+class _Lost(Exception):
+    """A child is dead."""
+
+    def __init__(self, during: Attempt | None, error: Exception, by_others: bool = False) -> None:
+        self.during, self.error, self.by_others = during, error, by_others
+
+
+class _Child:
+    def __init__(self) -> None:
+        with tempfile.NamedTemporaryFile(prefix="imbsim-", delete=False) as file:
+            file.write(bytes(Board.SIZE))
+            file.flush()
+            self.board, self._path = Board(mmap.mmap(file.fileno(), Board.SIZE)), file.name
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, self._path, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **WORKER_ENVIRONMENT},
+        )
+        self._requests = cast(BinaryIO, self._process.stdin)
+        self._replies: queue.SimpleQueue[object] = queue.SimpleQueue()
+        threading.Thread(target=self._receive, daemon=True).start()
+
+    def ask(self, request: Request, while_waiting: Callable[[], None]) -> object:
+        with suppress(OSError):  # A dead child is found below.
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+        while (status := self._process.poll()) is None:
+            try:
+                reply = self._replies.get(timeout=_LOOK_SECONDS)
+            except queue.Empty:
+                while_waiting()
+                continue
+            if isinstance(reply, BaseException):
+                raise reply
+            return reply
+        name = _SIGNALS.get(status)
+        how = f"crashed with {name}" if name else f"exited with status {status}"
+        if by_others := name in ("SIGKILL", "SIGTERM"):
+            how = f"was killed with {name}, perhaps for lack of memory"
+        raise _Lost(self.board.read()[1], ChildProcessError(f"the worker process {how}"), by_others)
+
+    def kill(self) -> None:
+        """With any program that a fit has started."""
+        descendants = []
+        if self._process.poll() is None:
+            with suppress(psutil.Error):
+                descendants = psutil.Process(self._process.pid).children(recursive=True)
+        for process in (self._process, *descendants):
+            with suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+        for release in (self._requests.close, partial(os.unlink, self._path)):
+            with suppress(OSError):
+                release()
+
+    def _receive(self) -> None:
+        with cast(BinaryIO, self._process.stdout) as replies:
+            try:
+                while True:
+                    self._replies.put(pickle.load(replies))
+            except (EOFError, pickle.UnpicklingError):
+                return  # The child is dead.
+            except Exception as error:
+                self._replies.put(error)
+
+
+class Supervisor:
+    """Owns one child at a time. Keep it to one thread, since Linux ends the child with that."""
+
+    def __init__(self) -> None:
+        self._child: _Child | None = None
+        self._usual: Usual = {}
+
+    def greet(self, is_cancelled: Callable[[], bool]) -> None:
+        """Return once a child is ready."""
+        self._ask(Board.read, is_cancelled, lambda: None)
+
+    def run(
+        self, order: Order, is_cancelled: Callable[[], bool], tell: Callable[[Overdue], None]
+    ) -> Block:
+        """Run the block again after each loss, with the attempt that caused it doomed."""
+        task, unexplained, has_pardoned = order.task, 0, False
+        while True:
+            try:
+                return self._run_once(order._replace(task=task), is_cancelled, tell)
+            except _Lost as lost:
+                if lost.during is None:
+                    unexplained += 1
+                    if unexplained == _MOST_UNEXPLAINED_DEATHS:
+                        raise InputError(
+                            f"in scenario {order.scenario!r}, {lost.error} outside any fit, "
+                            f"{unexplained} times. If memory is short, try fewer workers. "
+                            "A stored run resumes from here."
+                        ) from None
+                elif lost.by_others and not has_pardoned:
+                    has_pardoned = True  # It may only have been in the way.
+                else:
+                    task = _dooming(task, lost.during, lost.error)
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child = None
+
+    def _run_once(
+        self, order: Order, is_cancelled: Callable[[], bool], tell: Callable[[Overdue], None]
+    ) -> Block:
+        watch = Stopwatch(self._started().board, order.scenario, order.actors, self._usual)
+
+        def look() -> None:
+            watch.look()
+            if order.timeout is None:
+                if overdue := watch.newly_overdue():
+                    tell(overdue)
+            elif watch.seconds > order.timeout:
+                error = TimeoutError(f"stopped at the timeout of {order.timeout:g} s")
+                raise _Lost(watch.attempt, error)
+
+        block = self._ask(partial(run_packed, order.packed, order.task), is_cancelled, look)
+        watch.look()
+        return cast(Block, block)
+
+    def _started(self) -> _Child:
+        try:
+            self._child = self._child or _Child()
+        except OSError as error:
+            raise InputError(
+                f"could not start a worker process: {error}. Check that there is room in the "
+                "temporary folder, or try fewer workers."
+            ) from error
+        return self._child
+
+    def _ask(
+        self, request: Request, is_cancelled: Callable[[], bool], look: Callable[[], None]
+    ) -> object:
+        def while_waiting() -> None:
+            if is_cancelled():
+                raise CancelledError
+            look()
+
+        try:
+            return self._started().ask(request, while_waiting)
+        except BaseException:
+            self.close()
+            raise
+
+
+def _dooming(task: Task, attempt: Attempt, error: Exception) -> Task:
+    """The block ends with its first known culprit, so that many losses repeat little work."""
+    if not task.doomed:
+        as_far = range(task.replicates.start, attempt.replicate + 1)
+        task = task._replace(replicates=as_far, seconds=math.inf)
+    doom = {(attempt.actor, attempt.replicate): (attempt.fold, error)}
+    return task._replace(doomed={**(task.doomed or {}), **doom})
