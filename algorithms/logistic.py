@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, cast
 
@@ -10,7 +11,7 @@ import numpy as np
 from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
 from algorithms.kernels import logistic as kernels
 from simulation_infrastructure.errors import InputError, check_number
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
 from simulation_infrastructure.protocols import Params, built_in
 
@@ -32,6 +33,19 @@ _WARNINGS = {
 
 class ConvergenceWarning(UserWarning):
     """A logistic fit stopped short of an optimum."""
+
+
+@dataclass(eq=False)
+class LogisticStack:
+    """A fit for each dataset of a stack: its slopes and then its intercept."""
+
+    coefficients: Floats
+    unsettled: Bools
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        labels, p = np.empty(X.shape[:2], np.int64), np.empty(X.shape[:2])
+        kernels.predict(X, self.coefficients, labels, p, self.unsettled)
+        return labels, p
 
 
 @built_in
@@ -143,6 +157,19 @@ class LR:
 
     def _use_libraries(self) -> None:
         self._on_libraries = True
+
+    def _fits_stacks(self) -> bool:
+        return True
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        size, rows, features = X.shape
+        coefficients, unsettled = np.zeros((size, features + 1)), np.ones(size, np.bool_)
+        if not (features >= _WIDE_FEATURES and rows * features**2 >= _WIDE_WORK):
+            for index in np.flatnonzero(y.any(axis=1) & ~y.all(axis=1)):
+                arguments = X[index], y[index], np.ones(rows), 1 / float(self.C)
+                status = kernels.fit_logistic(*arguments, coefficients[index])
+                unsettled[index] = status != kernels.CONVERGED
+        return LogisticStack(coefficients, unsettled)
 
 
 def _as_weights(sample_weight: Floats, y: Ints) -> Floats:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import exp_of_negative, logistic_terms
 
@@ -271,3 +271,14 @@ def predict_posteriors(X: Floats, coefficients: Floats, posteriors: Floats) -> b
         posteriors[i, 0] = 1 - values[i]
         posteriors[i, 1] = values[i]
     return broken == 0
+
+
+@kernel
+def predict(X: Floats, coefficients: Floats, labels: Ints, p: Floats, broken: Bools) -> None:
+    """Fill `labels` and `p` for each dataset, and mark it `broken` if a row is not finite."""
+    posteriors = np.empty((X.shape[1], 2))
+    for dataset in range(len(X)):
+        broken[dataset] |= not predict_labels(X[dataset], coefficients[dataset], labels[dataset])
+        predict_posteriors(X[dataset], coefficients[dataset], posteriors)
+        for i in range(len(posteriors)):
+            p[dataset, i] = posteriors[i, 1]
