@@ -1,28 +1,27 @@
-"""Compiled checks and metrics. `library_predictions` holds the readable versions."""
+"""Compiled checks and metrics. `library_predictions` holds the readable versions.
+
+A metric takes arrays by test set and row, and fills `out` with a value for each test set.
+The arrays of a failed fit can hold anything, so no index or loop trusts a posterior.
+"""
 
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
-from simulation_infrastructure.numerics.elementary import log, logistic_terms
+from simulation_infrastructure.numerics.elementary import (
+    bits_of,
+    complement,
+    exp_of_negative,
+    from_bits,
+    log,
+)
 
 CALIBRATION_CLIP = 1e-10
 _EPSILON = float(np.finfo(np.float64).eps)
-
-
-@kernel
-def confusion(y: Ints, labels: Ints) -> tuple[int, int, int, int]:
-    """TP, FP, FN and TN. TP is -1 where a label is neither 0 nor 1."""
-    hits, called, positives, strays = 0, 0, 0, 0
-    for i in range(len(y)):
-        hits += y[i] & labels[i]
-        called += labels[i]
-        positives += y[i]
-        strays |= labels[i] & ~1
-    rejected = len(y) - called - positives + hits
-    return -1 if strays else hits, called - hits, positives - hits, rejected
+_LARGEST = int(np.iinfo(np.int64).max)
 
 
 @kernel
@@ -37,140 +36,243 @@ def take_positive_column(posteriors: Floats, positive: Floats) -> bool:
 
 
 @kernel
-def iloss(y: Ints, p: Floats, reference_labels: Ints, reference_p: Floats) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        ours, theirs = p[i], reference_p[i]
-        entropy = -ours * log(ours) - (1 - ours) * log(1 - ours)
-        reference_entropy = -theirs * log(theirs) - (1 - theirs) * log(1 - theirs)
-        counts = (reference_labels[i] == y[i]) & (ours != theirs)
-        total += entropy - reference_entropy if counts else 0.0
-    return total / (len(y) * math.log(2))
+def confusion(y: Ints, labels: Ints, out: Floats) -> None:
+    """`out` has a row for each of TP, FP, FN and TN."""
+    sets, rows = y.shape
+    for s in range(sets):
+        hits, called, positives = 0, 0, 0
+        for i in range(rows):
+            hits += y[s, i] & labels[s, i]
+            called += labels[s, i]
+            positives += y[s, i]
+        out[0, s], out[1, s], out[2, s] = hits, called - hits, positives - hits
+        out[3, s] = rows - called - positives + hits
 
 
 @kernel
-def brier(y: Ints, p: Floats) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        total += (p[i] - y[i]) ** 2
-    return total / len(y)
+def fill_entropies(p: Floats, entropies: Floats) -> None:
+    """In nats."""
+    sets, rows = p.shape
+    for s in range(sets):
+        for i in range(rows):
+            own, other = p[s, i], 1 - p[s, i]
+            entropies[s, i] = -own * log(own) - other * log(other)
 
 
 @kernel
-def log_loss(y: Ints, p: Floats) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        given = p[i] if y[i] else 1 - p[i]
-        total -= log(min(max(given, _EPSILON), 1 - _EPSILON))
-    return total / len(y)
+def iloss(y: Ints, ours: Floats, reference_labels: Ints, theirs: Floats, out: Floats) -> None:
+    """From our entropies and the reference's. Rows where they are equal add exactly nothing."""
+    sets, rows = y.shape
+    for s in range(sets):
+        total = 0.0
+        for i in range(rows):
+            counts = (reference_labels[s, i] == y[s, i]) & (ours[s, i] != theirs[s, i])
+            gap = ours[s, i] - theirs[s, i]
+            total += gap if counts else 0.0
+        out[s] = total / (rows * math.log(2))
 
 
 @kernel
-def net_benefit(y: Ints, p: Floats, threshold: float) -> float:
-    hits, acted = 0, 0
-    for i in range(len(y)):
-        acted += p[i] > threshold
-        hits += y[i] & (p[i] > threshold)
-    return (hits - (acted - hits) * threshold / (1 - threshold)) / len(y)
+def brier(y: Ints, p: Floats, out: Floats) -> None:
+    sets, rows = y.shape
+    for s in range(sets):
+        total = 0.0
+        for i in range(rows):
+            error = p[s, i] - y[s, i]
+            total += error * error
+        out[s] = total / rows
 
 
 @kernel
-def auc(positives: Floats, everyone: Floats) -> float:
-    """From the sorted scores of class 1 and of all rows, by the sum of midranks."""
-    below, through, ranks = 0, 0, 0.0
-    for score in positives:
-        while everyone[below] < score:
-            below += 1
-        through = max(through, below)
-        while through < len(everyone) and everyone[through] <= score:
-            through += 1
-        ranks += (below + through + 1) / 2
-    count = len(positives)
-    return (ranks - count * (count + 1) / 2) / (count * (len(everyone) - count))
+def log_loss(y: Ints, p: Floats, out: Floats) -> None:
+    sets, rows = y.shape
+    for s in range(sets):
+        total = 0.0
+        for i in range(rows):
+            own = p[s, i]
+            given = own if y[s, i] else 1 - own
+            total -= log(min(max(given, _EPSILON), 1 - _EPSILON))
+        out[s] = total / rows
 
 
 @kernel
-def average_precision(positives: Floats, everyone: Floats) -> float:
-    """From the same sorted scores: the mean, over class 1, of the precision at its score."""
-    below, positives_below, total = 0, 0, 0.0
-    for score in positives:
-        while everyone[below] < score:
-            below += 1
-        while positives[positives_below] < score:
-            positives_below += 1
-        total += (len(positives) - positives_below) / (len(everyone) - below)
-    return total / len(positives)
+def net_benefit(y: Ints, p: Floats, threshold: float, out: Floats) -> None:
+    sets, rows = y.shape
+    for s in range(sets):
+        hits, acted = 0, 0
+        for i in range(rows):
+            acted += p[s, i] > threshold
+            hits += y[s, i] & (p[s, i] > threshold)
+        out[s] = (hits - (acted - hits) * threshold / (1 - threshold)) / rows
 
 
 @kernel
-def fill_logits(p: Floats, logits: Floats) -> None:
-    for i in range(len(p)):
-        clipped = min(max(p[i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
-        logits[i] = log(clipped / (1 - clipped))
+def take_positives(y: Ints, p: Floats, positives: Floats) -> None:
+    """Put the scores of class 1 at the start of each row of `positives`."""
+    sets, rows = y.shape
+    for s in range(sets):
+        count = 0
+        for i in range(rows):
+            if y[s, i]:
+                positives[s, count] = p[s, i]
+                count += 1
 
 
 @kernel
-def _calibration_terms(
-    y: Ints, logits: Floats, intercept: float, slope: float
-) -> tuple[float, float, float, float, float, float]:
-    """The loss of a line in the logits, minus its gradient, and its Hessian."""
-    loss = pull_0 = pull_1 = bend_00 = bend_01 = bend_11 = 0.0
-    for i in range(len(y)):
-        sign, x = 1.0 if y[i] else -1.0, logits[i]
-        row_loss, miss, bend = logistic_terms(sign * (intercept + slope * x))
-        loss += row_loss
-        pull_0 += sign * miss
-        pull_1 += sign * miss * x
-        bend_00 += bend
-        bend_01 += bend * x
-        bend_11 += bend * x * x
-    return loss, pull_0, pull_1, bend_00, bend_01, bend_11
+def ranking(
+    p: Floats, positives: Floats, counts: Ints, ranks: NDArray[np.uint64], tally: Ints, out: Floats
+) -> None:
+    """AUC and average precision, the rows of `out`, from the sorted scores of class 1.
+
+    Only they are sorted: every row is placed among them by bisection. `ranks` is scratch for a
+    batch of rows, which take each step together so that none waits on a branch. `tally` is scratch
+    too: place 2k counts the rows just above k positives, and 2k - 1 those tied with the kth.
+    """
+    sets, rows = p.shape
+    for s in range(sets):
+        count, ladder = counts[s], positives[s]
+        for place in range(2 * count + 1):
+            tally[place] = 0
+        for first in range(0, rows, len(ranks)):
+            batch = p[s, first : first + len(ranks)]
+            for i in range(len(batch)):
+                ranks[i] = 0
+            span = count
+            while span > 1:
+                half = np.uint64(span >> 1)
+                span -= span >> 1
+                for i in range(len(batch)):
+                    ranks[i] += half * np.uint64(ladder[ranks[i] + half] <= batch[i])
+            for i in range(len(batch)):
+                rung, score = ladder[ranks[i]], batch[i]
+                beyond = np.uint64(rung <= score) + np.uint64(rung < score)
+                tally[ranks[i] + ranks[i] + beyond] += 1
+
+        below = tally[0]
+        passed = twice_ranks = 0
+        precisions = 0.0
+        for k in range(1, count + 1):
+            tied = tally[2 * k - 1]
+            if tied:  # The last of a run of equal positives holds its tally.
+                twice_ranks += (k - passed) * (2 * below + tied)
+                precisions += (k - passed) * (count - passed) / (rows - below)
+                passed = k
+            below += tied + tally[2 * k]
+        out[0, s] = (twice_ranks - count * count) / (2 * count * (rows - count))
+        out[1, s] = precisions / count
 
 
 @kernel
-def calibration_intercept(y: Ints, logits: Floats, start: float) -> float:
-    """Newton's method on the score, kept inside a bracket. Needs both classes."""
-    intercept, low, high = start, -60.0, 60.0
-    for _ in range(200):
-        _, pull, _, bend, _, _ = _calibration_terms(y, logits, intercept, 1.0)
-        step = pull / bend
-        if abs(step) < 1e-5:
-            return intercept + step
-        low, high = (intercept, high) if pull > 0 else (low, intercept)
-        intercept = intercept + step if low < intercept + step < high else (low + high) / 2
-    return intercept
+def calibration_intercept(y: Ints, p: Floats, out: Floats) -> None:
+    """Halley's method on the score, kept inside a bracket. NaN without both classes.
 
-
-@kernel
-def calibration_slope(y: Ints, logits: Floats, intercept: float) -> float:
-    """Newton's method with step halving. NaN where the classes do not overlap: no slope exists."""
-    least_0 = least_1 = math.inf
-    most_0 = most_1 = -math.inf
-    for i in range(len(y)):
-        if y[i]:
-            least_1, most_1 = min(least_1, logits[i]), max(most_1, logits[i])
-        else:
-            least_0, most_0 = min(least_0, logits[i]), max(most_0, logits[i])
-    if not (least_1 < most_0 and least_0 < most_1):
-        return math.nan
-
-    reach = max(max(most_0, most_1), -min(least_0, least_1))
-    slope = 1.0 if reach < 20 else 0.1  # Clipped posteriors: a slope of 1 has no curvature.
-    intercept *= slope
-    before, step_0, step_1 = math.inf, 0.0, 0.0
-    for _ in range(500):
-        loss, pull_0, pull_1, bend_00, bend_01, bend_11 = _calibration_terms(
-            y, logits, intercept, slope
-        )
-        if not loss <= before * (1 + 1e-11):
-            step_0, step_1 = step_0 / 2, step_1 / 2
-            intercept, slope = intercept - step_0, slope - step_1
+    A shift of the logits multiplies the odds, so no row needs a log or an exp.
+    """
+    sets, rows = y.shape
+    for s in range(sets):
+        positives, expected = 0, 0.0
+        for i in range(rows):
+            positives += y[s, i]
+            expected += min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
+        if not (0 < positives < rows and expected > 0):
+            out[s] = math.nan
             continue
-        before = loss
-        determinant = bend_00 * bend_11 - bend_01 * bend_01
-        step_0 = (bend_11 * pull_0 - bend_01 * pull_1) / determinant
-        step_1 = (bend_00 * pull_1 - bend_01 * pull_0) / determinant
-        intercept, slope = intercept + step_0, slope + step_1
-        if abs(step_0) + abs(step_1) * reach < 1e-4 * (1 + abs(slope)):
-            return slope
-    return math.nan
+        intercept = math.log(positives / (rows - positives) * (rows - expected) / expected)
+        low, high = -60.0, 60.0
+        for _ in range(200):
+            factor = math.exp(intercept)
+            pull = bend = twist = 0.0
+            for i in range(rows):
+                clipped = min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
+                for_0, for_1 = complement(clipped), clipped * factor
+                scale = 1 / (for_0 + for_1)
+                p_0, p_1 = for_0 * scale, for_1 * scale
+                pull += p_0 if y[s, i] else -p_1
+                bend += p_0 * p_1
+                twist += p_0 * p_1 * (p_0 - p_1)
+            step = pull / bend
+            step /= max(1 + 0.5 * step * twist / bend, 0.5)
+            if abs(step) < 5e-4:  # What remains is under its cube.
+                intercept += step
+                break
+            low, high = (intercept, high) if pull > 0 else (low, intercept)
+            intercept = intercept + step if low < intercept + step < high else (low + high) / 2
+        out[s] = intercept
+
+
+@kernel
+def calibration_slope(y: Ints, p: Floats, intercepts: Floats, logits: Floats, out: Floats) -> None:
+    """Chebyshev's method with step halving. NaN where the classes do not overlap: no slope exists.
+
+    It starts from the calibration intercept. `logits` is scratch for one test set.
+    """
+    sets, rows = y.shape
+    for s in range(sets):
+        out[s] = math.nan
+        # Posteriors order as their bits do, and the extremes of integers vectorise.
+        least_0 = least_1 = bits_of(1.0)
+        most_0 = most_1 = 0
+        for i in range(rows):
+            clipped = min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
+            logits[i] = log(clipped / (1 - clipped))
+            order, in_1 = bits_of(clipped), -y[s, i]
+            most_0, most_1 = max(most_0, order & ~in_1), max(most_1, order & in_1)
+            least_0 = min(least_0, order | (in_1 & _LARGEST))
+            least_1 = min(least_1, order | (~in_1 & _LARGEST))
+        if not (least_1 < most_0 and least_0 < most_1):
+            continue
+        least, most = from_bits(min(least_0, least_1)), from_bits(max(most_0, most_1))
+        least, most = math.log(least / (1 - least)), math.log(most / (1 - most))
+        centre = from_bits((max(least_0, least_1) + min(most_0, most_1)) >> 1)
+        centre = math.log(centre / (1 - centre))
+        slope = 1.0 if max(most, -least) < 20 else 0.1  # Clipped posteriors: 1 has no curvature.
+        height = slope * (intercepts[s] + centre)
+        least, most = least - centre, most - centre
+
+        step_0 = step_1 = sure_gain = 0.0
+        for _ in range(500):
+            # Minus the loss's gradient, its Hessian and its third derivatives, by power of x.
+            pull_0 = pull_1 = bend_0 = bend_1 = bend_2 = 0.0
+            twist_0 = twist_1 = twist_2 = twist_3 = 0.0
+            for i in range(rows):
+                x = logits[i] - centre
+                line = height + slope * x
+                tail = exp_of_negative(abs(line))
+                likelier = 1 / (1 + tail)
+                rarer = tail * likelier
+                p_0, p_1 = (rarer, likelier) if line > 0 else (likelier, rarer)
+                pull, bend, square = p_0 if y[s, i] else -p_1, rarer * likelier, x * x
+                twist = bend * (p_0 - p_1)
+                pull_0, pull_1 = pull_0 + pull, pull_1 + pull * x
+                bend_0, bend_1, bend_2 = bend_0 + bend, bend_1 + bend * x, bend_2 + bend * square
+                twist_0, twist_1 = twist_0 + twist, twist_1 + twist * x
+                twist_2, twist_3 = twist_2 + twist * square, twist_3 + twist * x * square
+
+            # The loss is convex, so past its lowest point the last step gave back at most this.
+            given_back = -(pull_0 * step_0 + pull_1 * step_1)
+            determinant = bend_0 * bend_2 - bend_1 * bend_1
+            if not (given_back <= sure_gain and determinant > 1e-13 * bend_0 * bend_2):
+                step_0, step_1 = step_0 / 2, step_1 / 2
+                height, slope = height - step_0, slope - step_1
+                continue
+
+            step_0 = (bend_2 * pull_0 - bend_1 * pull_1) / determinant
+            step_1 = (bend_0 * pull_1 - bend_1 * pull_0) / determinant
+            both, square_0, square_1 = step_0 * step_1, step_0 * step_0 / 2, step_1 * step_1 / 2
+            drift_0 = twist_0 * square_0 + twist_1 * both + twist_2 * square_1
+            drift_1 = twist_1 * square_0 + twist_2 * both + twist_3 * square_1
+            mend_0 = (bend_2 * drift_0 - bend_1 * drift_1) / determinant
+            mend_1 = (bend_0 * drift_1 - bend_1 * drift_0) / determinant
+            # Far from the answer the third-order term outgrows Newton's step, and misleads.
+            if mend_0 * drift_0 + mend_1 * drift_1 < (step_0 * pull_0 + step_1 * pull_1) / 4:
+                step_0, step_1 = step_0 - mend_0, step_1 - mend_1
+            height, slope = height + step_0, slope + step_1
+            reach = max(abs(step_0 + step_1 * least), abs(step_0 + step_1 * most))
+            if reach < 1e-3:  # What remains is under its cube.
+                out[s] = slope
+                break
+            # No row's curvature grows faster than exp(reach), which bounds the gain from below
+            # (Bach, 2010). So the loss itself, a log for each row, is never needed.
+            descent = pull_0 * step_0 + pull_1 * step_1
+            curvature = (bend_0 * step_0 + 2 * bend_1 * step_1) * step_0 + bend_2 * step_1 * step_1
+            sure_gain = descent * descent / (2 * curvature + reach * descent)

@@ -1,6 +1,7 @@
 """The same metrics from scikit-learn, SciPy and NumPy: the readable version, and the check."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,36 +10,40 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from simulation_infrastructure.metrics.kernels import CALIBRATION_CLIP
-from simulation_infrastructure.metrics.predictions import Predictions, each
+from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.metrics.recalls import entropy
 from simulation_infrastructure.numerics import Floats, Ints
 
 
 class LibraryPredictions(Predictions):
-    def iloss(self, reference_labels: Ints, reference_p: Floats) -> Floats:
-        ours, theirs = (each(_entropies, p) for p in (self.p, reference_p))
-        return np.asarray(np.mean((reference_labels == self.y) * (ours - theirs), axis=1))
+    def iloss(self, reference: Predictions) -> Floats:
+        ours, theirs = (_each(_entropies, p) for p in (self.p, reference.p))
+        return np.asarray(np.mean((reference.labels == self.y) * (ours - theirs), axis=1))
 
     def auc(self) -> Floats:
-        return each(_auc, self.y, self.p)
+        return _each(_auc, self.y, self.p)
 
     def average_precision(self) -> Floats:
-        return each(_average_precision, self.y, self.p)
+        return _each(_average_precision, self.y, self.p)
 
     def brier(self) -> Floats:
-        return each(partial(metrics.brier_score_loss, pos_label=1), self.y, self.p)
+        return _each(partial(metrics.brier_score_loss, pos_label=1), self.y, self.p)
 
     def log_loss(self) -> Floats:
-        return each(partial(metrics.log_loss, labels=[0, 1]), self.y, self.p)
+        return _each(partial(metrics.log_loss, labels=[0, 1]), self.y, self.p)
 
     def calibration_intercept(self) -> Floats:
-        return each(_calibration_intercept, self.y, _logits(self.p))
+        return _each(_calibration_intercept, self.y, _logits(self.p))
 
     def calibration_slope(self) -> Floats:
-        return each(_calibration_slope, self.y, _logits(self.p))
+        return _each(_calibration_slope, self.y, _logits(self.p))
 
     def net_benefit(self, t: float) -> Floats:
         return np.asarray(np.mean((self.p > t) * np.where(self.y == 1, 1, -t / (1 - t)), axis=1))
+
+
+def _each(function: Callable[..., object], *stacks: Floats | Ints) -> Floats:
+    return np.array(list(map(function, *stacks)), np.float64)
 
 
 def _entropies(p: Floats) -> Floats:

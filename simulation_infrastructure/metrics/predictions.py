@@ -9,6 +9,8 @@ import numpy as np
 from simulation_infrastructure.metrics import kernels
 from simulation_infrastructure.numerics import Floats, Ints
 
+_RANKED_TOGETHER = 1024  # Rows, few enough to stay in the first cache.
+
 
 class Predictions:
     """Arrays have a row for each test set. Each method named for a metric gives a value for each.
@@ -19,41 +21,43 @@ class Predictions:
     truth: Floats | None = None
 
     def __init__(self, y: Ints, labels: Ints, p: Floats, seconds: Floats) -> None:
-        self.y, self.labels, self.p, self.seconds = y, labels, p, seconds
+        # On any other layout a kernel would add in another order.
+        self.y, self.labels = np.ascontiguousarray(y), np.ascontiguousarray(labels)
+        self.p, self.seconds = np.ascontiguousarray(p), seconds
 
     def counts(self) -> Floats:
         """A row for each of TP, FP, FN and TN."""
-        return each(kernels.confusion, self.y, self.labels).T
+        counts = np.empty((4, len(self.y)))
+        kernels.confusion(self.y, self.labels, counts)
+        return counts
 
-    def iloss(self, reference_labels: Ints, reference_p: Floats) -> Floats:
-        if reference_p is self.p:
+    def iloss(self, reference: "Predictions") -> Floats:
+        if reference.p is self.p:
             return np.zeros(len(self.y))
-        return each(kernels.iloss, self.y, self.p, reference_labels, reference_p)
+        theirs = reference._entropies
+        return self._measure(kernels.iloss, _entropies_of(self.p), reference.labels, theirs)
 
     def auc(self) -> Floats:
-        return np.array(
-            [kernels.auc(a, b) if 0 < len(a) < len(b) else math.nan for a, b in self._ranked]
-        )
+        return np.asarray(self._ranking[0])
 
     def average_precision(self) -> Floats:
-        return np.array(
-            [kernels.average_precision(a, b) if len(a) else math.nan for a, b in self._ranked]
-        )
+        return np.asarray(self._ranking[1])
 
     def brier(self) -> Floats:
-        return each(kernels.brier, self.y, self.p)
+        return self._measure(kernels.brier, self.p)
 
     def log_loss(self) -> Floats:
-        return each(kernels.log_loss, self.y, self.p)
+        return self._measure(kernels.log_loss, self.p)
 
     def calibration_intercept(self) -> Floats:
-        return self._calibration[1]
+        return self._intercepts
 
     def calibration_slope(self) -> Floats:
-        return each(kernels.calibration_slope, self.y, *self._calibration)
+        logits = np.empty(self.y.shape[1])
+        return self._measure(kernels.calibration_slope, self.p, self._intercepts, logits)
 
     def net_benefit(self, t: float) -> Floats:
-        return each(lambda y, p: kernels.net_benefit(y, p, t), self.y, self.p)
+        return self._measure(kernels.net_benefit, self.p, t)
 
     def proba_error(self) -> Floats:
         if self.truth is None:
@@ -63,26 +67,35 @@ class Predictions:
     def fit_seconds(self) -> Floats:
         return self.seconds
 
-    @cached_property
-    def _ranked(self) -> list[tuple[Floats, Floats]]:
-        pairs = zip(self.y, self.p, strict=True)
-        return [(np.sort(p.compress(y == 1)), np.sort(p)) for y, p in pairs]
+    def _measure(self, kernel: Callable[..., None], *arguments: Floats | Ints | float) -> Floats:
+        values = np.empty(len(self.y))
+        kernel(self.y, *arguments, values)
+        return values
 
     @cached_property
-    def _calibration(self) -> tuple[Floats, Floats]:
-        """The logits, and the intercepts that calibrate them."""
-        logits = np.empty(self.p.shape)
-        return logits, each(_calibrate, self.y, self.p, logits)
+    def _entropies(self) -> Floats:
+        """Kept by a reference, for all the algorithms that are measured against it."""
+        return _entropies_of(self.p)
+
+    @cached_property
+    def _ranking(self) -> Floats:
+        """A row for AUC and one for average precision."""
+        counts = self.y.sum(axis=1)
+        width = int(counts.max()) + 1
+        positives = np.full((len(counts), width), math.inf)
+        kernels.take_positives(self.y, self.p, positives)
+        positives.sort()
+        scratch = np.empty(_RANKED_TOGETHER, np.uint64), np.empty(2 * width + 1, np.int64)
+        values = np.empty((2, len(counts)))
+        kernels.ranking(self.p, positives, counts, *scratch, values)
+        return values
+
+    @cached_property
+    def _intercepts(self) -> Floats:
+        return self._measure(kernels.calibration_intercept, self.p)
 
 
-def each(function: Callable[..., object], *stacks: Floats | Ints) -> Floats:
-    return np.array(list(map(function, *stacks)), np.float64)
-
-
-def _calibrate(y: Ints, p: Floats, logits: Floats) -> float:
-    kernels.fill_logits(p, logits)
-    if not 0 < (share := int(y.sum()) / len(y)) < 1:
-        return math.nan
-    predicted = min(max(float(p.mean()), 1e-10), 1 - 1e-10)
-    start = math.log(share / (1 - share) * (1 - predicted) / predicted)
-    return kernels.calibration_intercept(y, logits, start)
+def _entropies_of(p: Floats) -> Floats:
+    entropies = np.empty(p.shape)
+    kernels.fill_entropies(p, entropies)
+    return entropies

@@ -24,8 +24,8 @@ def _bit_cast(source: types.Type, target: types.Type) -> Any:
     return intrinsic(lambda _, value: (target(source), emit))
 
 
-_bits = _bit_cast(types.float64, types.int64)
-_from_bits = _bit_cast(types.int64, types.float64)
+bits_of = _bit_cast(types.float64, types.int64)
+from_bits = _bit_cast(types.int64, types.float64)
 
 
 def exp_of_negative(x: float) -> float:
@@ -36,20 +36,25 @@ def exp_of_negative(x: float) -> float:
     series = 0.0
     for coefficient in _EXP_SERIES:
         series = series * rest + coefficient
-    scale: float = _from_bits((power + 1023) << 52)
+    scale: float = from_bits((power + 1023) << 52)
     return series * scale
 
 
 def log(x: float) -> float:
     """log(x) for finite x >= 0. It is about -709 at 0, so that x * log(x) is 0 there."""
-    shifted = _bits(x) + ((1023 << 52) - _ROOT_HALF_BITS)
-    power: float = _from_bits((shifted >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
-    mantissa: float = _from_bits((shifted & _MANTISSA) + _ROOT_HALF_BITS)
+    shifted = bits_of(x) + ((1023 << 52) - _ROOT_HALF_BITS)
+    power: float = from_bits((shifted >> 52) | _TWO_TO_52_BITS) - (2.0**52 + 1023)
+    mantissa: float = from_bits((shifted & _MANTISSA) + _ROOT_HALF_BITS)
     ratio = (mantissa - 1) / (mantissa + 1)
     series = 0.0
     for coefficient in _ATANH_SERIES:
         series = series * (ratio * ratio) + coefficient
     return 2 * ratio * series + power * math.log(2)
+
+
+def complement(p: float) -> float:
+    """1 - p, rounded here: a kernel could add the 1 last, and lose a small sum's digits."""
+    return 1 - p
 
 
 def logistic_terms(margin: float) -> tuple[float, float, float]:
@@ -62,5 +67,5 @@ def logistic_terms(margin: float) -> tuple[float, float, float]:
     return loss, miss, tail * likelier * likelier
 
 
-for _function in (exp_of_negative, log, logistic_terms):
+for _function in (exp_of_negative, log, complement, logistic_terms):
     register_jitable(fastmath={"contract"}, error_model="numpy", forceinline=True)(_function)

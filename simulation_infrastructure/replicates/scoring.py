@@ -44,6 +44,7 @@ class Scorer:
         self._y = _joined([fold.y_test for fold in folds])
         by_step = zip(*(fold.outcomes for fold in folds), strict=True)
         self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
+        self._references: dict[Step, Predictions] = {}
         self._predictions = Predictions
         if plan.on_libraries:
             from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
@@ -99,7 +100,11 @@ class Scorer:
         reference = self._outcomes[algorithm.reference]
         values = np.full(len(self._y), math.nan)
         if algorithm.reference.gives_posteriors:
-            values = predictions.iloss(reference.labels, reference.p)
+            if algorithm.reference not in self._references:
+                self._references[algorithm.reference] = self._predictions(
+                    self._y, reference.labels, reference.p, reference.seconds
+                )
+            values = predictions.iloss(self._references[algorithm.reference])
         for index in reference.errors.keys() - self._outcomes[algorithm.step].errors.keys():
             warnings.warn(f"the iloss reference failed: {reference.errors[index]}", stacklevel=1)
             self._heard[index] += self._incidents.warnings()

@@ -21,7 +21,9 @@ pairs = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 1)), min_size=1, ma
 @example([(1, 0), (0, 0)])
 def test_metrics_of_counts_match_the_libraries(rows):
     y, labels = np.array(rows).T.copy()
-    tally = counts.Counts(*np.array(kernels.confusion(y, labels), float)[:, None])
+    cells = np.empty((4, 1))
+    kernels.confusion(y[None], labels[None], cells)
+    tally = counts.Counts(*cells)
     with warnings.catch_warnings(action="ignore"):
         precision, recall, f1, _ = metrics.precision_recall_fscore_support(
             y, labels, labels=[0, 1], zero_division=np.nan
