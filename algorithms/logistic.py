@@ -43,9 +43,7 @@ class LogisticStack:
     unsettled: Bools
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
-        labels, p = np.empty(X.shape[:2], np.int64), np.empty(X.shape[:2])
-        kernels.predict(X, self.coefficients, labels, p, self.unsettled)
-        return labels, p
+        return kernels.predict(X, self.coefficients, self.unsettled)
 
 
 @built_in
@@ -103,14 +101,15 @@ class LR:
             self._library_model = LogisticRegression(C=self.C, max_iter=1000).fit(X, y, weight)
             return self
         self._library_model = None
-        self._coefficients = np.empty(X.shape[1] + 1)
-        arguments = X, y, weight, 1 / float(self.C), self._coefficients
-        if X.shape[1] >= _WIDE_FEATURES and X.size * X.shape[1] >= _WIDE_WORK:
+        ridge = 1 / float(self.C)
+        if len(X) >= _rows_for_quasi_newton(X.shape[1]):
             from algorithms.quasi_newton import fit_large
 
-            if fit_large(*arguments):
+            self._coefficients = np.empty(X.shape[1] + 1)
+            if fit_large(X, y, weight, ridge, self._coefficients):
                 return self
-        status = kernels.fit_logistic(*arguments)
+        coefficients, statuses = kernels.fit_logistic(X, y, weight, np.array([[0, len(X)]]), ridge)
+        self._coefficients, status = coefficients[0], statuses.item()
         if status == kernels.NOT_FINITE:
             raise ValueError(_NOT_FINITE)
         if status != kernels.CONVERGED:
@@ -123,11 +122,7 @@ class LR:
             check_columns(X, self._columns)
         if self._library_model is not None:
             return np.asarray(self._library_model.predict(as_features(X)))
-        X = as_features(X, len(self._coefficients) - 1)
-        labels = np.empty(len(X), np.int64)
-        if not kernels.predict_labels(X, self._coefficients, labels):
-            raise ValueError(_NOT_FINITE)
-        return labels
+        return self._labels_and_p(X)[0]
 
     def predict_proba(self, X: Floats) -> Floats:
         """The posteriors, with a row for each row of `X` and a column for each class."""
@@ -135,11 +130,17 @@ class LR:
             check_columns(X, self._columns)
         if self._library_model is not None:
             return np.asarray(self._library_model.predict_proba(as_features(X)))
-        X = as_features(X, len(self._coefficients) - 1)
-        posteriors = np.empty((len(X), 2))
-        if not kernels.predict_posteriors(X, self._coefficients, posteriors):
-            raise ValueError(_NOT_FINITE)
+        p = self._labels_and_p(X)[1]
+        posteriors = np.empty((len(p), 2))
+        posteriors[:, 0], posteriors[:, 1] = 1 - p, p
         return posteriors
+
+    def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
+        X, broken = as_features(X, len(self._coefficients) - 1), np.zeros(1, np.bool_)
+        labels, p = kernels.predict(X[None], self._coefficients[None], broken)
+        if broken[0]:
+            raise ValueError(_NOT_FINITE)
+        return labels[0], p[0]
 
     @property
     def coef_(self) -> Floats:
@@ -162,14 +163,23 @@ class LR:
         return True
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        size, rows, features = X.shape
-        coefficients, unsettled = np.zeros((size, features + 1)), np.ones(size, np.bool_)
-        if not (features >= _WIDE_FEATURES and rows * features**2 >= _WIDE_WORK):
-            for index in np.flatnonzero(y.any(axis=1) & ~y.all(axis=1)):
-                arguments = X[index], y[index], np.ones(rows), 1 / float(self.C)
-                status = kernels.fit_logistic(*arguments, coefficients[index])
-                unsettled[index] = status != kernels.CONVERGED
-        return LogisticStack(coefficients, unsettled)
+        return self._fit_weighted_stack(X, y, np.ones(y.shape))
+
+    def _fit_weighted_stack(self, X: Floats, y: Ints, weight: Floats) -> LogisticStack:
+        sizes = np.full(len(y), y.shape[1])
+        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight.ravel(), sizes)
+
+    def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
+        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled."""
+        starts = sizes.cumsum() - sizes
+        stops = starts + sizes * (sizes < _rows_for_quasi_newton(X.shape[1]))
+        spans = np.column_stack([starts, stops])
+        coefficients, statuses = kernels.fit_logistic(X, y, weight, spans, 1 / float(self.C))
+        return LogisticStack(coefficients, statuses != kernels.CONVERGED)
+
+
+def _rows_for_quasi_newton(features: int) -> float:
+    return _WIDE_WORK / features**2 if features >= _WIDE_FEATURES else math.inf
 
 
 def _as_weights(sample_weight: Floats, y: Ints) -> Floats:

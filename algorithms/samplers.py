@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self, cast
 
 import numpy as np
@@ -19,8 +19,8 @@ from algorithms.inputs import (
     take_rows,
     text_columns,
 )
-from algorithms.kernels.smote import find_neighbours, interpolate, uniforms
-from algorithms.logistic import LR
+from algorithms.kernels import smote
+from algorithms.logistic import LR, LogisticStack
 from algorithms.models import copy_of, fit_weighted, weight_keyword
 from simulation_infrastructure.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
@@ -58,6 +58,14 @@ class ClassWeights(TrainingCorrection):
             fit_weighted(self._fitted, X, y, class_weights.take(y), self._keyword)
         return self
 
+    def _fits_stacks(self) -> bool:
+        return type(self.base) is LR and self.base._fits_stacks()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        rows, ones = y.shape[1], y.sum(axis=1, keepdims=True)
+        of_zeros, of_ones = (rows / (2 * np.maximum(count, 1)) for count in (rows - ones, ones))
+        return cast(LR, self.base)._fit_weighted_stack(X, y, np.where(y, of_ones, of_zeros))
+
 
 @dataclass(eq=False)
 class _Sampler(TrainingCorrection, ABC):
@@ -81,6 +89,27 @@ class _RandomSampler(_Sampler):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_seed(self.random_state)
+
+    def _fits_stacks(self) -> bool:
+        return type(self.base) is LR and self.base._fits_stacks()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        X, y, sizes = self._resample_stack(X, y, seeds)
+        return cast(LR, self.base)._fit_joined(X, y, np.ones(len(y)), sizes)
+
+    def _resample_stack(
+        self, X: Floats, y: Ints, seeds: Sequence[int]
+    ) -> tuple[Floats, Ints, Ints]:
+        """The new datasets laid end to end, and their sizes: 0 where `fit` has to do the work."""
+        rows, parts = y.shape[1], []
+        for table, labels, ones, seed in zip(X, y, y.sum(axis=1).tolist(), seeds, strict=True):
+            if 0 < ones < rows:
+                seeded = replace(self, random_state=seed)
+                parts.append(seeded._resample(table, labels, [rows - ones, ones]))
+            else:
+                parts.append((table[:0], labels[:0]))
+        tables, classes = zip(*parts, strict=True)
+        return np.concatenate(tables), np.concatenate(classes), np.array([*map(len, classes)])
 
 
 @built_in
@@ -148,10 +177,22 @@ class SMOTE(_RandomSampler):
             y_all = np.empty(len(X_all), np.int64)
             X_all[: len(X)], y_all[: len(X)], y_all[len(X) :] = X, y, minority
             points = X.compress(y == minority, axis=0)
-            draws = uniforms(seed_from(self.random_state), wanted)
-            interpolate(points, find_neighbours(points, k, draws), draws, X_all[len(X) :])
+            draws = smote.uniforms(seed_from(self.random_state), wanted)
+            neighbours = smote.find_neighbours(points, k, draws)
+            smote.interpolate(points, neighbours, draws, X_all[len(X) :])
         _snap_categories(X_all, self.category_columns)
         return X_all, y_all
+
+    def _fits_stacks(self) -> bool:
+        return super()._fits_stacks() and len(self.category_columns) == 0
+
+    def _resample_stack(
+        self, X: Floats, y: Ints, seeds: Sequence[int]
+    ) -> tuple[Floats, Ints, Ints]:
+        rows, ones = y.shape[1], y.sum(axis=1)
+        minority, k = np.minimum(ones, rows - ones), int(min(self.k_neighbors, rows))
+        sizes = 2 * (rows - minority) * ((k < minority) & (minority <= smote.MOST_ROWS_TO_SCAN))
+        return *smote.oversample(X, y, np.array(seeds, np.int64), k, sizes), sizes
 
     def _usable_neighbours(self, minority_rows: int) -> int:
         if minority_rows == 1:

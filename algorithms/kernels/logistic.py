@@ -1,6 +1,7 @@
 """Logistic regression by Newton's method with step halving.
 
 The objective is scikit-learn's: sum(weight * log loss) + ridge / 2 * |slopes|^2, with ridge = 1/C.
+A design is held as [chunk, column, row], so that loops over rows vectorise and stay in cache.
 """
 
 import math
@@ -11,80 +12,84 @@ from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import exp_of_negative, logistic_terms
 
-CONVERGED, SEPARATED, STALLED, NOT_FINITE = range(4)
+CONVERGED, SEPARATED, STALLED, NOT_FINITE, ONE_CLASS = range(5)
 
 # Newton's method squares the error, so the step after this one would be about 1e-10.
 _MARGIN_TOLERANCE = 1e-5
-_MAX_STEPS = 200
-_MAX_HALVINGS = 50
-_ROWS_IN_CACHE = 512
-
-
-@kernel
-def _centres_and_scales(X: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """Centres, and factors that bring each column within [-1, 1]: 0 for a constant one.
-
-    A centre is the median of three rows, or NaN if the column is not finite. One far outlier would
-    drag a mean so far that the other rows look constant.
-    """
-    rows, features = X.shape
-    centres, scales = np.empty(features), np.empty(features)
-    for j in range(features):
-        first, middle, last = X[0, j], X[rows // 2, j], X[rows - 1, j]
-        centre = max(min(first, middle), min(max(first, middle), last))
-        total, reach = 0.0, 0.0
-        for i in range(rows):
-            total += abs(X[i, j] - centre)
-            reach = max(reach, abs(X[i, j] - centre))
-        centres[j] = centre if total < math.inf else math.nan
-        # The floor keeps the rescaled penalty of a tiny column from overflowing.
-        scales[j] = 1 / max(reach, math.sqrt(ridge)) if reach > 1e-300 else 0.0
-    return centres, scales
+_MAX_STEPS, _MAX_HALVINGS = 200, 50
+# With less curvature than this, in rows' weights, where a search ends may depend on its start.
+_FIRM_CURVATURE = 0.05
+_ROWS_IN_CACHE, _ROWS_IN_REGISTERS = 640, 32
+_FEATURES_TO_VECTORISE = 16
 
 
 @kernel
 def _signed_design(
-    X: Floats, y: Ints, weight: Floats, centres: Floats, scales: Floats
+    X: Floats, y: Ints, weight: Floats, ridge: float, centres: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
-    """Rescaled columns and an intercept, times +1 or -1 by class, as [chunk, column, row].
+    """Columns brought within [-1, 1] and an intercept, times +1 or -1 by class, and the weights.
 
-    Rows of weight 0 pad the last chunk.
+    Rows of weight 0 pad the last chunk. It fills `centres` with the median of three rows, as one
+    far outlier would drag a mean so far that the other rows look constant, and `scales` with each
+    column's factor: 0 if it is constant, and NaN if it is not finite.
     """
     rows, features = X.shape
-    chunks = (rows + _ROWS_IN_CACHE - 1) // _ROWS_IN_CACHE
-    length = ((rows + chunks - 1) // chunks + 15) // 16 * 16
-    design = np.zeros((chunks, features + 1, length))
-    weights = np.zeros((chunks, length))
+    chunks = (rows - 1) // _ROWS_IN_CACHE + 1
+    length = ((rows - 1) // (chunks * _ROWS_IN_REGISTERS) + 1) * _ROWS_IN_REGISTERS
+    design, weights = np.empty((chunks, features + 1, length)), np.empty((chunks, length))
+    for j in range(features):
+        first, middle, last = X[0, j], X[rows // 2, j], X[rows - 1, j]
+        centres[j] = max(min(first, middle), min(max(first, middle), last))
     for chunk in range(chunks):
-        for i in range(min(length, rows - chunk * length)):
-            row = chunk * length + i
-            sign = 2.0 * y[row] - 1.0
-            for j in range(features):
-                design[chunk, j, i] = sign * (X[row, j] - centres[j]) * scales[j]
-            design[chunk, features, i] = sign
-            weights[chunk, i] = weight[row]
+        top, count = np.uint64(chunk * length), max(min(length, rows - chunk * length), 0)
+        for i in range(count):
+            design[chunk, features, i] = 2.0 * y[top + np.uint64(i)] - 1.0
+            weights[chunk, i] = weight[top + np.uint64(i)]
+        for j in range(features):
+            centre = centres[j]
+            for i in range(count):
+                design[chunk, j, i] = X[top + np.uint64(i), j] - centre
+        for i in range(count, length):
+            weights[chunk, i] = 0.0
+            for j in range(features + 1):
+                design[chunk, j, i] = 0.0
+    for j in range(features):
+        total, reach_bits = 0.0, 0
+        for chunk in range(chunks):
+            for i in range(length):
+                size = np.float64(abs(design[chunk, j, i]))
+                total += float(size)
+                # Sizes are in the order of their bits, whose maximum vectorises.
+                reach_bits = max(reach_bits, int(size.view(np.int64)))
+        reach = float(np.int64(reach_bits).view(np.float64))
+        # The floor keeps the rescaled penalty of a tiny column from overflowing.
+        scale = 1 / max(reach, math.sqrt(ridge)) if reach > 1e-300 else 0.0
+        scales[j] = scale if total < math.inf else math.nan
+        for chunk in range(chunks):
+            for i in range(length):
+                design[chunk, j, i] *= scale * design[chunk, features, i]
     return design, weights
 
 
 @kernel
-def _margins(design: Floats, beta: Floats) -> Floats:
+def _multiply(design: Floats, beta: Floats, margins: Floats) -> None:
     chunks, columns, length = design.shape
-    margins = np.zeros((chunks, length))
     for chunk in range(chunks):
-        for j in range(columns):
+        coefficient = beta[0]
+        for i in range(length):
+            margins[chunk, i] = coefficient * design[chunk, 0, i]
+        for j in range(1, columns):
             coefficient = beta[j]
             for i in range(length):
                 margins[chunk, i] += coefficient * design[chunk, j, i]
-    return margins
 
 
 @kernel
 def _expand(
-    design: Floats, weights: Floats, margins: Floats, beta: Floats, penalty: Floats
-) -> tuple[Floats, Floats]:
-    """Minus the objective's gradient, and the lower triangle of its Hessian."""
+    design: Floats, weights: Floats, margins: Floats, descent: Floats, hessian: Floats
+) -> None:
+    """Add minus the loss's gradient to `descent`, and its Hessian to the lower triangle."""
     chunks, columns, length = design.shape
-    descent, hessian = np.zeros(columns), np.zeros((columns, columns))
     pull, curvature, curved = np.empty(length), np.empty(length), np.empty(length)
     for chunk in range(chunks):
         for i in range(length):
@@ -92,20 +97,23 @@ def _expand(
             pull[i] = weights[chunk, i] * miss
             curvature[i] = weights[chunk, i] * bend
         for j in range(columns):
-            total = 0.0
+            total, other = 0.0, 0.0
             for i in range(length):
-                total += pull[i] * design[chunk, j, i]
-                curved[i] = curvature[i] * design[chunk, j, i]
+                entry = design[chunk, j, i]
+                total += pull[i] * entry
+                other += curvature[i] * entry * entry
+                curved[i] = curvature[i] * entry
             descent[j] += total
-            for k in range(j + 1):
-                total = 0.0
+            hessian[j, j] += other
+            # Two columns at a time, as loading the numbers takes longer than multiplying them.
+            for k in range(0, j, 2):
+                total, other = 0.0, 0.0
                 for i in range(length):
                     total += curved[i] * design[chunk, k, i]
+                    other += curved[i] * design[chunk, k + 1, i]
                 hessian[j, k] += total
-    for j in range(columns):
-        descent[j] -= penalty[j] * beta[j]
-        hessian[j, j] += penalty[j]
-    return descent, hessian
+                if k + 1 < j:
+                    hessian[j, k + 1] += other
 
 
 @kernel
@@ -120,165 +128,191 @@ def _objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) 
 
 
 @kernel
-def _is_surely_lower(step: Floats, descent: Floats, change: Floats) -> bool:
-    """Whether a Newton step lowered the objective, judged without the cost of its logarithms.
-
-    It did if the objective still falls at its end, or if no row's curvature can have doubled.
-    """
-    slope, far = 0.0, 0
-    for j in range(len(step)):
-        slope += step[j] * descent[j]
-    for chunk in range(change.shape[0]):
-        for i in range(change.shape[1]):
-            far += not abs(change[chunk, i]) < 0.5
-    return slope > 0 or far == 0
-
-
-@kernel
-def _solve(lower: Floats, right: Floats) -> tuple[Floats, float]:
+def _solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]:
     """Cholesky's method, in place. A column that earlier ones already span gets 0.
 
-    Also returns the gain that such columns still offer, which is 0 if they are truly spanned.
+    Returns the gain that such columns still offer, which is 0 if they are truly spanned, and the
+    least curvature that a column, unless it is all 0, adds to the earlier ones.
     """
-    size, forgone = len(right), 0.0
-    inverse_pivots, solution = np.zeros(size), np.zeros(size)
+    size, forgone, weakest = len(right), 0.0, math.inf
     for j in range(size):
         diagonal, rest = lower[j, j], right[j]
         for k in range(j):
             entry = lower[j, k]
             for earlier in range(k):
                 entry -= lower[j, earlier] * lower[k, earlier]
-            lower[j, k] = entry * inverse_pivots[k]
+            lower[j, k] = entry * lower[k, k]
             diagonal -= lower[j, k] * lower[j, k]
             rest -= lower[j, k] * solution[k]
+        if lower[j, j] > 0 and diagonal < weakest:
+            weakest = diagonal
+        inverse_pivot = 0.0
         if diagonal > 1e-13 * lower[j, j]:
-            inverse_pivots[j] = 1 / math.sqrt(diagonal)
+            inverse_pivot = 1 / math.sqrt(diagonal)
         elif lower[j, j] > 0:
             forgone += rest * rest / lower[j, j]
-        solution[j] = rest * inverse_pivots[j]
+        lower[j, j], solution[j] = inverse_pivot, rest * inverse_pivot
     for j in range(size - 1, -1, -1):
-        solution[j] *= inverse_pivots[j]
+        solution[j] *= lower[j, j]
         for k in range(j):
             solution[k] -= lower[j, k] * solution[j]
-    return solution, forgone
+    return forgone, weakest
 
 
 @kernel
-def _rows_moved(margins: Floats, change: Floats, tolerance: float) -> int:
-    moved = 0
+def _rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
+    """How many move at all, clearly, and so far that their curvature may double."""
+    moved, clearly, far = 0, 0, 0
     for chunk in range(margins.shape[0]):
         for i in range(margins.shape[1]):
-            moved += not abs(change[chunk, i]) <= tolerance * (1 + abs(margins[chunk, i]))
-    return moved
+            distance, size = abs(change[chunk, i]), 1 + abs(margins[chunk, i])
+            moved += not distance <= _MARGIN_TOLERANCE * size
+            clearly += not distance <= 1e-3 * size
+            far += not distance < 0.5
+    return moved, clearly, far
 
 
 @kernel
 def _minimise(
-    design: Floats, weights: Floats, beta: Floats, penalty: Floats, ridge: float, mean_weight: float
+    design: Floats,
+    weights: Floats,
+    beta: Floats,
+    penalty: Floats,
+    ridge: float,
+    mean_weight: float,
+    leap: float,
 ) -> int:
-    """Move `beta` to the minimum and return the status."""
-    margins = _margins(design, beta)
-    descent, hessian = _expand(design, weights, margins, beta, penalty)
-    for _ in range(_MAX_STEPS):
-        old_beta, old_margins = beta.copy(), margins
-        step, forgone = _solve(hessian, descent)
-        change = _margins(design, step)
+    """Move `beta` to the minimum and return the status.
+
+    From the best fit without slopes, Newton's step points along the linear discriminant, which is
+    usually near the minimum. A `leap` above 0, the total weight, stretches the first step that far.
+    Such a search stalls as soon as the curvature is not firm.
+    """
+    size = len(beta)
+    step, old_beta, descent = np.empty(size), np.empty(size), np.empty(size)
+    margins, old_margins = np.empty(weights.shape), np.empty(weights.shape)
+    change, hessian = np.empty(weights.shape), np.empty((size, size))
+    steps, halvings, far = 0, 0, 0
+    while steps < _MAX_STEPS and halvings < _MAX_HALVINGS:
+        for j in range(size):
+            for k in range(j):
+                hessian[j, k] = 0.0
+            descent[j], hessian[j, j] = -penalty[j] * beta[j], penalty[j]
+        _multiply(design, beta, margins)
+        _expand(design, weights, margins, descent, hessian)
+
+        # Logarithms are dear. The last step surely lowered the objective if that still falls at
+        # its end, or if no row's curvature can have doubled.
+        slope = 0.0
+        for j in range(size if far else 0):
+            slope += step[j] * descent[j]
+        if far and not slope > 0:
+            before = _objective(weights, old_margins, old_beta, penalty)
+            if not _objective(weights, margins, beta, penalty) <= before * (1 + 1e-11):
+                for j in range(size):
+                    step[j] *= 0.5
+                    beta[j] -= step[j]
+                halvings += 1
+                continue
+
+        forgone, weakest = _solve(hessian, descent, step)
+        if leap and not weakest > _FIRM_CURVATURE * mean_weight:
+            return STALLED
         gain = 0.0
-        for j in range(len(beta)):
+        for j in range(size):
             gain += step[j] * descent[j]
+        steps, halvings = steps + 1, 0
+        if leap and steps == 1:
+            share, stretch = 1 / (1 + math.exp(-beta[size - 1])), leap / (leap - gain)
+            squared_distance = (stretch - 1) / (share * (1 - share))
+            for j in range(size):
+                beta[j] += stretch * step[j]
+            beta[size - 1] -= (0.5 - share) * squared_distance
+            continue
+
+        for j in range(size):
+            old_beta[j] = beta[j]
             beta[j] += step[j]
-        if not _rows_moved(margins, change, _MARGIN_TOLERANCE):
+        _multiply(design, step, change)
+        moved, clearly, far = _rows_moved(margins, change)
+        if not moved:
             return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
         # Margins that keep growing for no gain: the likelihood has no maximum.
-        if ridge == 0 and gain < 1e-8 * mean_weight and _rows_moved(margins, change, 1e-3):
+        if ridge == 0 and gain < 1e-8 * mean_weight and clearly:
             return SEPARATED
-
-        for _ in range(_MAX_HALVINGS):
-            margins = _margins(design, beta)
-            descent, hessian = _expand(design, weights, margins, beta, penalty)
-            if _is_surely_lower(step, descent, change):
-                break
-            before = _objective(weights, old_margins, old_beta, penalty)
-            if _objective(weights, margins, beta, penalty) <= before * (1 + 1e-11):
-                break
-            for j in range(len(beta)):
-                step[j] *= 0.5
-                beta[j] -= step[j]
-        else:
-            return STALLED
+        margins, old_margins = old_margins, margins
     return STALLED
 
 
 @kernel
-def fit_logistic(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Floats) -> int:
-    """Fill `coefficients` with the slopes and then the intercept, and return the status."""
+def fit_logistic(
+    X: Floats, y: Ints, weight: Floats, spans: Ints, ridge: float
+) -> tuple[Floats, Ints]:
+    """Each dataset's slopes and then intercept, and its status. `spans` has its start and stop."""
     features = X.shape[1]
-    centres, scales = _centres_and_scales(X, ridge)
-    beta, penalty = np.zeros(features + 1), np.zeros(features + 1)
-    for j in range(features):
-        if not abs(centres[j]) < math.inf:
-            return NOT_FINITE
-        penalty[j] = ridge * scales[j] * scales[j]
-    positive, negative = 0.0, 0.0
-    for i in range(len(y)):
-        positive += weight[i] * y[i]
-        negative += weight[i] * (1 - y[i])
-    beta[features] = math.log(positive / negative)
-
-    design, weights = _signed_design(X, y, weight, centres, scales)
-    status = _minimise(design, weights, beta, penalty, ridge, (positive + negative) / len(y))
-
-    coefficients[features] = beta[features]
-    for j in range(features):
-        coefficients[j] = beta[j] * scales[j]
-        coefficients[features] -= coefficients[j] * centres[j]
-    return status
-
-
-@kernel
-def _log_odds(X: Floats, coefficients: Floats) -> Floats:
-    rows, features = X.shape
-    log_odds = np.empty(rows)
-    for i in range(rows):
-        total = coefficients[features]
+    coefficients, statuses = np.empty((len(spans), features + 1)), np.empty(len(spans), np.int64)
+    centres, scales, penalty = np.empty(features), np.empty(features), np.empty(features + 1)
+    for dataset in range(len(spans)):
+        rows, beta = slice(spans[dataset, 0], spans[dataset, 1]), coefficients[dataset]
+        labels, row_weights = y[rows], weight[rows]
+        positive, negative = 0.0, 0.0
+        for i in range(len(labels)):
+            positive += row_weights[i] * labels[i]
+            negative += row_weights[i] * (1 - labels[i])
+        for j in range(features + 1):
+            beta[j], penalty[j] = 0.0, 0.0
+        if not (positive > 0 and negative > 0):
+            statuses[dataset] = ONE_CLASS
+            continue
+        design, weights = _signed_design(X[rows], labels, row_weights, ridge, centres, scales)
+        status, total = STALLED, positive + negative
         for j in range(features):
-            total += X[i, j] * coefficients[j]
-        log_odds[i] = total
-    return log_odds
+            penalty[j] = ridge * scales[j] * scales[j]
+            if not scales[j] < math.inf:
+                status = NOT_FINITE
+        # Without a clear optimum the answer depends on the path, so that must be the plain one.
+        for leap in (total, 0.0):
+            if status in (STALLED, SEPARATED):
+                for j in range(features):
+                    beta[j] = 0.0
+                beta[features] = math.log(positive / negative)
+                status = _minimise(design, weights, beta, penalty, ridge, total / len(labels), leap)
+        statuses[dataset] = status
+        for j in range(features):
+            beta[j] *= scales[j]
+            beta[features] -= beta[j] * centres[j]
+    return coefficients, statuses
 
 
 @kernel
-def predict_labels(X: Floats, coefficients: Floats, labels: Ints) -> bool:
-    """Fill `labels`, and say whether every row was finite."""
-    log_odds = _log_odds(X, coefficients)
-    broken = 0
-    for i in range(len(log_odds)):
-        labels[i] = log_odds[i] > 0
-        broken += not abs(log_odds[i]) < math.inf
-    return broken == 0
-
-
-@kernel
-def predict_posteriors(X: Floats, coefficients: Floats, posteriors: Floats) -> bool:
-    """Fill the two columns of `posteriors`, and say whether every row was finite."""
-    values = _log_odds(X, coefficients)
-    broken = 0
-    for i in range(len(values)):
-        broken += not abs(values[i]) < math.inf
-        tail = exp_of_negative(abs(values[i]))
-        values[i] = (1.0 if values[i] > 0 else tail) / (1 + tail)
-    for i in range(len(values)):
-        posteriors[i, 0] = 1 - values[i]
-        posteriors[i, 1] = values[i]
-    return broken == 0
-
-
-@kernel
-def predict(X: Floats, coefficients: Floats, labels: Ints, p: Floats, broken: Bools) -> None:
-    """Fill `labels` and `p` for each dataset, and mark it `broken` if a row is not finite."""
-    posteriors = np.empty((X.shape[1], 2))
-    for dataset in range(len(X)):
-        broken[dataset] |= not predict_labels(X[dataset], coefficients[dataset], labels[dataset])
-        predict_posteriors(X[dataset], coefficients[dataset], posteriors)
-        for i in range(len(posteriors)):
-            p[dataset, i] = posteriors[i, 1]
+def predict(X: Floats, coefficients: Floats, broken: Bools) -> tuple[Ints, Floats]:
+    """Labels and posteriors of class 1. A dataset is marked `broken` if a row is not finite."""
+    size, rows, features = X.shape
+    labels, p = np.empty((size, rows), np.int64), np.empty((size, rows))
+    log_odds = np.empty(_ROWS_IN_CACHE)
+    for dataset in range(size):
+        intercept, strays = coefficients[dataset, features], 0
+        for first in range(0, rows, _ROWS_IN_CACHE):
+            top, count = np.uint64(first), min(_ROWS_IN_CACHE, rows - first)
+            for i in range(count):
+                log_odds[i] = intercept
+            if features < _FEATURES_TO_VECTORISE:
+                for j in range(features):
+                    slope = coefficients[dataset, j]
+                    for i in range(count):
+                        log_odds[i] += X[dataset, top + np.uint64(i), j] * slope
+            else:
+                for i in range(count):
+                    total = 0.0
+                    for j in range(features):
+                        total += X[dataset, top + np.uint64(i), j] * coefficients[dataset, j]
+                    log_odds[i] += total
+            for i in range(count):
+                value, row = log_odds[i], top + np.uint64(i)
+                strays += not abs(value) < math.inf
+                tail = exp_of_negative(abs(value))
+                labels[dataset, row] = value > 0
+                p[dataset, row] = (1.0 if value > 0 else tail) / (1 + tail)
+        if strays:
+            broken[dataset] = True
+    return labels, p

@@ -7,7 +7,10 @@ import numpy as np
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 
-_MOST_ROWS_TO_SCAN = 2000
+MOST_ROWS_TO_SCAN = 2000
+_INDEX_MASK = (1 << MOST_ROWS_TO_SCAN.bit_length()) - 1
+_INFINITY_BITS = 0x7FF << 52
+_ROWS_IN_REGISTERS = 32
 _MOST_FEATURES_FOR_A_TREE = 7
 _TILE_ROWS, _TILE_COLUMNS = 256, 256
 
@@ -57,30 +60,49 @@ def merge_tile(tile: Floats, top: int, left: int, nearest: Floats, neighbours: I
 def nearest_neighbours(points: Floats, draws: Floats, neighbours: Ints) -> None:
     """Fill the row of `neighbours`, nearest first, of each point that `draws` starts from.
 
-    Distances are held for one point at a time, so memory stays linear.
+    Distances are held for one point at a time, so memory stays linear. A key is a distance's bits
+    with the point's number in place of the last few, so a minimum, which vectorises, finds both.
+    Where that leaves the order in doubt, the distances themselves decide.
     """
     count, features = points.shape
     k = neighbours.shape[1]
-    columns = np.empty((features, count))
+    padded = ((count - 1) // _ROWS_IN_REGISTERS + 1) * _ROWS_IN_REGISTERS
+    columns = np.empty((features, padded))
     for i in range(count):
         neighbours[i, 0] = -1
-        for j in range(features):
-            columns[j, i] = points[i, j]
-    distances, nearest = np.empty(count), np.empty(k)
+    for j in range(features):
+        for i in range(padded):
+            columns[j, i] = points[i, j] if i < count else math.inf
+    distances, keys, nearest = np.empty(padded), np.empty(padded, np.int64), np.empty(k)
     for draw in range(draws.shape[1]):
         point = int(draws[0, draw] * count)
         if neighbours[point, 0] >= 0:
             continue
-        for i in range(count):
+        for i in range(padded):
             distances[i] = 0.0
         for j in range(features):
             coordinate = points[point, j]
-            for i in range(count):
+            for i in range(padded):
                 distances[i] += (columns[j, i] - coordinate) ** 2
-        for place in range(k):
-            nearest[place] = math.inf
-            neighbours[point, place] = point
-        keep_nearest(distances, 0, point, nearest, neighbours[point])
+        for i in range(padded):
+            bits = int(np.float64(abs(distances[i])).view(np.int64))
+            keys[i] = _INFINITY_BITS if i == point else bits & ~_INDEX_MASK | i
+        key, is_clear = -1, True
+        for place in range(k + 1):
+            # Without a sign, the keys that are already taken wrap round to the far end.
+            floor, gap = np.uint64(key + 1), np.uint64(_INFINITY_BITS)
+            for i in range(padded):
+                gap = min(gap, np.uint64(keys[i]) - floor)
+            previous, key = key, int(np.int64(floor + gap))
+            is_clear &= key > previous | _INDEX_MASK
+            if place < k:
+                is_clear &= key < _INFINITY_BITS
+                neighbours[point, place] = key & _INDEX_MASK
+        if not is_clear:
+            for place in range(k):
+                nearest[place] = math.inf
+                neighbours[point, place] = point
+            keep_nearest(distances, 0, point, nearest, neighbours[point])
 
 
 @kernel
@@ -95,13 +117,51 @@ def interpolate(points: Floats, neighbours: Ints, draws: Floats, synthetic: Floa
             )
 
 
+@kernel
+def oversample(X: Floats, y: Ints, seeds: Ints, k: int, sizes: Ints) -> tuple[Floats, Ints]:
+    """Each dataset of a stack and then its new rows, laid end to end.
+
+    Its entry of `sizes` is twice its majority, or else 0, which leaves it out.
+    """
+    size, rows, features = X.shape
+    total, top = 0, 0
+    for dataset in range(size):
+        total += sizes[dataset]
+    X_all, y_all = np.empty((total, features)), np.empty(total, np.int64)
+    members = np.empty(rows, np.int64)
+    for dataset in range(size):
+        if sizes[dataset] == 0:
+            continue
+        table, labels = X_all[top : top + sizes[dataset]], y_all[top : top + sizes[dataset]]
+        top += sizes[dataset]
+        source, target, ones = X[dataset].ravel(), table.ravel(), 0
+        for i in range(len(source)):
+            target[i] = source[i]
+        for i in range(rows):
+            ones += y[dataset, i]
+        minority, count = int(2 * ones < rows), 0
+        for i in range(len(labels)):
+            labels[i] = minority
+        for i in range(rows):
+            labels[i], members[count] = y[dataset, i], i
+            count += y[dataset, i] == minority
+        points, neighbours = np.empty((count, features)), np.empty((count, k), np.int64)
+        for j in range(features):
+            for i in range(count):
+                points[i, j] = table[members[i], j]
+        draws = uniforms(seeds[dataset], len(table) - rows)
+        nearest_neighbours(points, draws, neighbours)
+        interpolate(points, neighbours, draws, table[rows:])
+    return X_all, y_all
+
+
 def find_neighbours(points: Floats, k: int, draws: Floats) -> Ints:
     """The k nearest other points, at least of each point that `draws` starts from.
 
     By whichever exact method is fastest. All need linear memory.
     """
     neighbours = np.zeros((len(points), max(k, 1)), np.int64)
-    if len(points) > _MOST_ROWS_TO_SCAN:
+    if len(points) > MOST_ROWS_TO_SCAN:
         by_tree = points.shape[1] <= _MOST_FEATURES_FOR_A_TREE
         return _from_tree(points, k) if by_tree else _from_products(points, neighbours)
     if k:
