@@ -5,7 +5,7 @@ import platform
 import queue
 import signal
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
@@ -31,7 +31,7 @@ from simulation_infrastructure.planning.plan import Plan, remark_on
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
 from simulation_infrastructure.records import Block
-from simulation_infrastructure.replicates.block import Task
+from simulation_infrastructure.replicates.block import FoldBlock, Task
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
@@ -180,7 +180,9 @@ class _Feed:
         self._unassigned = sum(len(job.replicates) for job in jobs)
         self._executor, self._on_block, self._progress = executor, on_block, settings.progress
         self._depth, self._shortest = _ON_A_CLUSTER if settings.scheduler else _ON_THIS_MACHINE
-        self._running: dict[Future[Block], Job] = {}
+        self._ready: deque[tuple[Plan, Task]] = deque()
+        self._running: dict[Future[Block], tuple[Plan, Task]] = {}
+        self._folds: dict[tuple[Plan, range], dict[int, FoldBlock]] = defaultdict(dict)
         self._finished: queue.SimpleQueue[Future[Block] | None] = queue.SimpleQueue()
         self._pace: dict[str, float] = {}
         self._latest_pace = math.inf
@@ -189,9 +191,8 @@ class _Feed:
 
     def run(self) -> None:
         with _on_interrupt(self._interrupt):
-            while (self._waiting or self._running) and not self._is_interrupted:
-                while self._waiting and len(self._running) < self._depth * self._executor.workers:
-                    self._submit()
+            while (self._waiting or self._ready or self._running) and not self._is_interrupted:
+                self._fill()
                 for note in self._executor.notes():
                     self._progress.say(note)
                 try:
@@ -207,39 +208,62 @@ class _Feed:
         self._is_interrupted = True
         self._finished.put(None)
 
-    def _submit(self) -> None:
+    def _fill(self) -> None:
+        while len(self._running) < self._depth * self._executor.workers:
+            if self._waiting and not self._ready:
+                self._cut()
+            if not self._ready:
+                return
+            plan, task = self._ready.popleft()
+            future = self._executor.submit(plan, task)
+            self._running[future] = plan, task
+            future.add_done_callback(self._finished.put)
+
+    def _cut(self) -> None:
         plan, replicates = self._waiting.popleft()
         seconds = min(max((perf_counter() - self._started) / 100, self._shortest), _LONGEST_BLOCK)
         pace = self._pace.get(plan.name, self._latest_pace)
         # Towards the end blocks shrink, so that the workers finish together.
         fair_share = max(self._unassigned / (self._depth * self._executor.workers), 0.01 / pace)
         size = max(1, int(min(seconds / pace, fair_share, _MOST_IN_A_BLOCK)))
-        job = Job(plan, replicates[:size])
+        # Too few repeats of a cross-validation are left to go round, so its folds are shared.
+        is_shared = plan.source.folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
+        size = 1 if is_shared else size
         if replicates[size:]:
             self._waiting.appendleft(Job(plan, replicates[size:]))
-        self._unassigned -= len(job.replicates)
-        future = self._executor.submit(plan, Task(job.replicates, 2 * seconds))
-        self._running[future] = job
-        future.add_done_callback(self._finished.put)
+        task = Task(replicates[:size], 2 * seconds)
+        self._unassigned -= len(task.replicates)
+        folds = range(plan.source.folds) if is_shared else [None]
+        self._ready += [(plan, task._replace(fold=fold)) for fold in folds]
 
     def _collect(self, future: Future[Block] | None) -> None:
         if future is None:
             return
-        plan, asked = self._running.pop(future)
+        plan, task = self._running.pop(future)
         error = future.exception()
         # Ctrl-C in a terminal reaches the worker processes too, and can end them.
         if isinstance(error, KeyboardInterrupt) or (error and self._is_interrupted):
             self._is_interrupted = True
             return
-        block = future.result()
+        if isinstance(block := future.result(), FoldBlock):
+            self._gather_fold(plan, task, block)
+            return
         pace = max(block.seconds / len(block.replicates), 1e-6)
         self._pace[plan.name] = self._latest_pace = pace
-        left = asked[len(block.replicates) :]
+        left = task.replicates[len(block.replicates) :]
         more = self._on_block(plan, block)
         self._progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
         for job in more + ([Job(plan, left)] if left else []):
             self._waiting.appendleft(job)
             self._unassigned += len(job.replicates)
+
+    def _gather_fold(self, plan: Plan, task: Task, block: FoldBlock) -> None:
+        folds = self._folds[plan, task.replicates]
+        folds[task.fold or 0] = block
+        if len(folds) == plan.source.folds:
+            del self._folds[plan, task.replicates]
+            fitted = [folds[number] for number in sorted(folds)]
+            self._ready.appendleft((plan, task._replace(fold=None, fitted=fitted)))
 
 
 @contextmanager

@@ -5,8 +5,9 @@ A block is cut into stacks of datasets that fit the cache. Each stack is drawn, 
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from time import perf_counter
 from typing import NamedTuple
 
@@ -24,12 +25,24 @@ _STACK_SECONDS = 0.05
 _warmed_up: set[int] = set()
 
 
+@dataclass
+class FoldBlock(Block):
+    """One fold of a replicate, fitted but not scored. Its rows only say what to retry."""
+
+    fitted: list[FittedFold]
+    undrawn: dict[int, str]
+
+
 class Task(NamedTuple):
     """What an executor is asked to have done with a plan."""
 
     replicates: range
     seconds: float
     doomed: Doomed | None = None
+    fold: int | None = None
+    """Only fit this fold of the one replicate, so that other workers can fit the others."""
+    fitted: Sequence[FoldBlock] = ()
+    """All of those in order, which leaves only the scoring."""
 
 
 def run_block(
@@ -45,10 +58,10 @@ def run_block(
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
     with recording_incidents(attempts, on_error) as incidents:
-        if _needs_warming(plan):
-            _Stacks(plan, Incidents(incidents.log, attempts)).run(numbers[:1])
+        if _needs_warming(plan) and not task.fitted:
+            _Stacks(plan, task, Incidents(incidents.log, attempts)).run(numbers[:1])
             _warmed_up.update(step.builder.stream for step in plan.steps)
-        stacks, done, size = _Stacks(plan, incidents), 0, 1
+        stacks, done, size = _Stacks(plan, task, incidents), 0, 1
         while stack := numbers[done : done + size]:
             began = perf_counter()
             stacks.run(stack)
@@ -59,33 +72,40 @@ def run_block(
             size = max(min(stacks.largest, int(_STACK_SECONDS * len(stack) / (now - began))), 1)
     rows = {a.name: stacks.rows_of(a) for a in plan.algorithms}
     saw_a_draw = watch is not None and watch.saw_a_draw()
-    return Block(numbers[:done], rows, perf_counter() - started, stacks.sample, saw_a_draw)
+    saw_a_draw |= any(part.used_global_random for part in task.fitted)
+    seconds = perf_counter() - started + sum(part.seconds for part in task.fitted)
+    block = numbers[:done], rows, seconds, stacks.sample, saw_a_draw
+    return Block(*block) if task.fold is None else FoldBlock(*block, stacks.fitted, stacks.undrawn)
 
 
 class _Stacks:
     """Runs stacks, and keeps their rows."""
 
-    def __init__(self, plan: Plan, incidents: Incidents) -> None:
-        self._plan, self._incidents = plan, incidents
+    def __init__(self, plan: Plan, task: Task, incidents: Incidents) -> None:
+        self._plan, self._task, self._incidents = plan, task, incidents
         self._scored: list[dict[str, Rows]] = []
-        self._undrawn: dict[int, str] = {}
+        self.fitted = [fold for part in task.fitted for fold in part.fitted]
+        self.undrawn = {i: e for part in task.fitted[::-1] for i, e in part.undrawn.items()}
         self.sample: list[list[float]] = []
         self.largest = 1
         """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
 
     def run(self, numbers: range) -> None:
+        if self._task.fold is not None:
+            self.fitted = list(self._fit(numbers, self._task.fold))
+            return
+        all_folds = range(0 if self._task.fitted else self._plan.source.folds or 1)
         by_replicates = defaultdict(list)
-        for fold in range(self._plan.source.folds or 1):
-            for fitted in self._fit(numbers, fold):
-                by_replicates[fitted.replicates[0]].append(fitted)
+        for fitted in chain(self.fitted, *(self._fit(numbers, fold) for fold in all_folds)):
+            by_replicates[fitted.replicates[0]].append(fitted)
         for first, folds in by_replicates.items():
-            if first not in self._undrawn:
+            if first not in self.undrawn:
                 self._scored.append(Scorer(self._plan, folds, self._incidents).rows())
 
     def _fit(self, numbers: range, fold: int) -> Iterator[FittedFold]:
-        plan, wanted = self._plan, [n for n in numbers if n not in self._undrawn]
+        plan, wanted = self._plan, [n for n in numbers if n not in self.undrawn]
         stacks, errors = draw(plan, wanted, fold, self._incidents)
-        self._undrawn |= errors
+        self.undrawn |= errors
         for stack in stacks:
             if not plan.source.folds:
                 self.largest = STACK_BYTES // (stack.X_train[0].nbytes + stack.X_test[0].nbytes)
@@ -99,9 +119,10 @@ class _Stacks:
 
     def rows_of(self, algorithm: PlannedAlgorithm) -> Rows:
         parts = [scored[algorithm.name] for scored in self._scored]
-        parts += [failed_rows(self._plan, self._undrawn)] if self._undrawn else []
+        parts += [failed_rows(self._plan, self.undrawn)] if self.undrawn else []
         rows = parts[0] if len(parts) == 1 else Rows.merge(parts, column_names(self._plan.metrics))
-        return replace(rows, retry=self._incidents.to_retry(self._plan, algorithm))
+        earlier = (part.rows[algorithm.name].retry for part in self._task.fitted)
+        return replace(rows, retry=self._incidents.to_retry(self._plan, algorithm).union(*earlier))
 
 
 def _needs_warming(plan: Plan) -> bool:

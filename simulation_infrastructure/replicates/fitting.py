@@ -1,6 +1,7 @@
 """Every step of a plan on a stack: at once where the step can, and else a dataset at a time."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
@@ -100,7 +101,9 @@ class Fitter:
             and (base or not step.base)
             and not self._plan.on_libraries
         ):
-            return self._fit_stack(step, base)
+            # Trouble of the machine's will come again below, where it gets its rows.
+            with suppress(MemoryError, OSError):
+                return self._fit_stack(step, base)
         p = np.full((size, rows * self._plan.keeps_p(step)), 0.5)
         self._outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
         return range(size)
