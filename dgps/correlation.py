@@ -30,8 +30,9 @@ class CorrelatedFeatures:
         # Below this bound the matrix is not positive definite.
         check_number("correlation", self.correlation, -1 / max(self._block - 1, 1), 1, "()")
 
-    def _features(self, random: np.random.Generator, rows: int) -> Floats:
-        X = random.standard_normal((rows, self.n_features))
+    def _features(self, normals: Floats) -> Floats:
+        """By dataset, row and feature, from each dataset's independent normals."""
+        X = normals.reshape(len(normals), -1, self.n_features)
         return X @ self._cholesky.T if self.correlation else X
 
 

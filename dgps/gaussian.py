@@ -1,12 +1,15 @@
 """Two Gaussian classes, specified by AUC and prevalence."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
+from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.stacks import sample_one, split_at
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel
@@ -77,12 +80,16 @@ class GaussianDGP(CorrelatedFeatures):
 
     def sample(self, seed: int) -> Split:
         """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
-        random = np.random.Generator(np.random.PCG64(seed))
-        train = self.n_train_samples
-        y = (random.random(train + self.n_test_samples) < self.prevalence).astype(np.int64)
-        X = self._features(random, len(y))
-        _move_positives(X, y, math.sqrt(self.variance_ratio), self.shift)
-        return X[:train], X[train:], y[:train], y[train:]
+        return sample_one(self, seed)
+
+    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+        rows = self.n_train_samples + self.n_test_samples
+        cells = rows * self.n_features
+        y, X, _ = pcg64.draw(seeds, coins=rows, chance=self.prevalence, normals=cells)
+        X = self._features(X)
+        spread = math.sqrt(self.variance_ratio)
+        _move_positives(X.reshape(y.size, -1), y.ravel(), spread, self.shift)
+        return split_at(self.n_train_samples, X, y)
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`."""

@@ -1,18 +1,23 @@
 """A logistic model on Gaussian features, specified by AUC and prevalence."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
+from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.stacks import sample_one, split_at
 from simulation_infrastructure.errors import check_integer, check_number
-from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.protocols import Split, built_in
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import Split, built_in, is_built_in
 
 # The standardised score's values, to integrate over. Fine enough for the steepest slope allowed.
 _SCORES = np.linspace(-9, 9, 9001)
+# Far more than rounding can put between two formulas for the posterior.
+_CLOSE_CALL = 1e-9
 
 
 @built_in
@@ -77,11 +82,29 @@ class LogisticDGP(CorrelatedFeatures):
 
     def sample(self, seed: int) -> Split:
         """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
-        random = np.random.Generator(np.random.PCG64(seed))
-        train = self.n_train_samples
-        X = self._features(random, train + self.n_test_samples)
-        y = (random.random(len(X)) < self.true_posterior(X)).astype(np.int64)
-        return X[:train], X[train:], y[:train], y[train:]
+        return sample_one(self, seed)
+
+    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+        rows = self.n_train_samples + self.n_test_samples
+        _, X, uniforms = pcg64.draw(seeds, normals=rows * self.n_features, uniforms=rows)
+        X = self._features(X)
+        y = self._labels(X.reshape(uniforms.size, -1), uniforms.ravel())
+        return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
+
+    def _labels(self, X: Floats, uniforms: Floats) -> Ints:
+        """Whether each uniform is below `true_posterior`, which is slow, so settles close calls."""
+        if is_built_in(type(self)):  # A subclass may have another posterior.
+            excess = X @ np.full(self.n_features, -self.slope)
+            excess -= self.intercept
+            with np.errstate(over="ignore", under="ignore"):
+                np.exp(excess, out=excess)
+                excess += 1
+                np.reciprocal(excess, out=excess)
+            excess -= uniforms
+            y = (excess > 0).astype(np.int64)
+            if np.abs(excess, out=excess).min() > _CLOSE_CALL:
+                return y
+        return (uniforms < self.true_posterior(X)).astype(np.int64)
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`."""

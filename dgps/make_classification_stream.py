@@ -1,103 +1,197 @@
 """The datasets of scikit-learn's make_classification and stratified split, without scikit-learn.
 
 Importing and calling the library costs more than all the fits of a small study. These functions
-consume the same random stream in the same order, and the tests hold them to equal output.
+consume the same random stream in the same order, and the tests hold them to equal output. Their
+arrays have the dataset as the first axis.
 """
 
-import threading
 from collections.abc import Sequence
 
 import numpy as np
+from numpy import uint64
+from numpy.typing import NDArray
 
+from dgps import mersenne
+from dgps.mersenne import Stream
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.protocols import Split
+
+Bytes = NDArray[np.uint8]
 
 # With more, scikit-learn picks the hypercube's corners by another method.
 MOST_INFORMATIVE = 7
 
 
-class _PerThread(threading.local):
-    stream: np.random.RandomState | None = None
-
-
-_per_thread = _PerThread()
-
-
-def _stream(seed: int) -> np.random.RandomState:
-    """RandomState(seed). Reseeding one is ten times cheaper than making one."""
-    if _per_thread.stream is None:
-        _per_thread.stream = np.random.RandomState()
-    _per_thread.stream.seed(seed)
-    return _per_thread.stream
-
-
-def make_classification(
-    seed: int,
-    rows: int,
+def make_and_split(
+    seeds: Sequence[int],
+    n_train: int,
+    n_test: int,
     weights: Sequence[float],
     features: int,
     informative: int,
     clusters_per_class: int,
     class_sep: float,
     flip_y: float,
-) -> tuple[Floats, Ints]:
+) -> Split:
     """The library's, with no redundant or repeated features, shift or scale."""
-    random = _stream(seed)
-    clusters = 2 * clusters_per_class
+    count, rows, clusters = len(seeds), n_train + n_test, 2 * clusters_per_class
     sizes = [int(rows * weight / clusters_per_class) for weight in weights] * clusters_per_class
     for spare in range(rows - sum(sizes)):
         sizes[spare % clusters] += 1
+    cluster_of = np.arange(clusters, dtype=np.uint8).repeat(sizes)
 
-    is_every_corner = clusters == 2**informative
-    corners = np.arange(clusters) if is_every_corner else random.permutation(2**informative)
-    bits = corners[:clusters, None] >> np.arange(informative - 1, -1, -1) & 1
-    centres = np.where(bits, class_sep, -class_sep)
+    corners, columns = _ranges(count, 2**informative), _ranges(count, features)
+    order, y = _ranges(count, rows), np.empty((count, rows), np.uint8)
+    normals = np.empty((count, rows * features + rows * features % 2))
+    uniforms = np.empty((count, clusters * informative**2 + rows))
+    _draw(
+        mersenne.new_stream(),
+        np.array(seeds, np.int64),
+        cluster_of,
+        clusters < 2**informative,
+        rows * informative,
+        float(flip_y),
+        (corners, normals, uniforms, order, columns, y),
+    )
+    distortions = 2 * uniforms[:, :-rows].reshape(count, clusters, informative, informative) - 1
+    del uniforms
 
-    X = random.standard_normal((rows, informative))
-    distortions = 2 * random.random_sample((clusters, informative, informative)) - 1
-    first = 0
-    for size, distortion in zip(sizes, distortions, strict=True):
-        X[first : first + size] = X[first : first + size].dot(distortion)
+    # NumPy multiplies, to round as the library's BLAS does.
+    X, first = normals[:, : rows * informative].reshape(count, rows, informative), 0
+    for cluster, size in enumerate(sizes):
+        X[:, first : first + size] = X[:, first : first + size] @ distortions[:, cluster]
         first += size
-    X += centres.repeat(sizes, axis=0)
-    if features > informative:
-        X = np.hstack([X, random.standard_normal((rows, features - informative))])
+    bits = corners[:, :clusters, None] >> np.arange(informative - 1, -1, -1) & 1
+    centres = np.where(bits, float(class_sep), -float(class_sep))
 
-    y = (np.arange(clusters, dtype=np.int64) & 1).repeat(sizes)
-    (relabelled,) = (random.random_sample(rows) < flip_y).nonzero()
-    y[relabelled] = random.randint(2, size=len(relabelled))
+    picked = split_by_class(seeds, y, n_train)
 
-    order = random.permutation(rows)
-    return X.take(order, axis=0).take(random.permutation(features), axis=1), y.take(order)
+    def part(first: int, size: int) -> tuple[Floats, Ints]:
+        made = np.empty((count, size, features)), np.empty((count, size), np.int64)
+        _gather(normals, centres, cluster_of, order, columns, y, picked, first, *made)
+        return made
+
+    (X_train, y_train), (X_test, y_test) = part(0, n_train), part(n_train, n_test)
+    return X_train, X_test, y_train, y_test
 
 
-def split_by_class(seed: int, y: Ints, n_train: int) -> tuple[Ints, Ints]:
-    """The training and test rows of a stratified train_test_split.
+def split_by_class(seeds: Sequence[int], y: Bytes, n_train: int) -> Ints:
+    """The training rows of a stratified train_test_split, followed by its test rows.
 
     Unlike the library, it accepts a class with one row or none.
     """
-    random = _stream(seed)
-    members = [(y == label).nonzero()[0] for label in (0, 1)]
-    quotas = _apportion(random, [len(rows) for rows in members], n_train)
-    # The library apportions the test rows too. That changes nothing, but can use random numbers.
-    left = [len(rows) - quota for rows, quota in zip(members, quotas, strict=True)]
-    _apportion(random, left, len(y) - n_train)
-    for rows in members:
-        random.shuffle(rows)
-    train = np.concatenate([members[0][: quotas[0]], members[1][: quotas[1]]])
-    test = np.concatenate([members[0][quotas[0] :], members[1][quotas[1] :]])
-    random.shuffle(train)
-    random.shuffle(test)
-    return train, test
+    picked, members = np.empty(y.shape, np.int64), np.empty(y.shape[1], np.int64)
+    _split(mersenne.new_stream(), np.array(seeds, np.int64), y, int(n_train), members, picked)
+    return picked
 
 
-def _apportion(random: np.random.RandomState, counts: list[int], seats: int) -> list[int]:
-    """Share `seats` between two classes by largest remainder, with a tie drawn by lot."""
-    shares = [count / sum(counts) * seats for count in counts]
-    quotas = [int(share) for share in shares]
-    remainders = [share % 1 for share in shares]
-    if sum(quotas) < seats:
-        is_tie = remainders[0] == remainders[1]
-        ranking = random.permutation(2) if is_tie else np.argsort(remainders)[::-1]
-        for label in ranking[: seats - sum(quotas)]:
-            quotas[label] += 1
-    return quotas
+def _ranges(count: int, length: int) -> Ints:
+    return np.arange(length, dtype=np.int64)[None].repeat(count, axis=0)
+
+
+@exact_kernel
+def _draw(
+    stream: Stream,
+    seeds: Ints,
+    cluster_of: Bytes,
+    picks_corners: bool,
+    informative_cells: int,
+    flip_y: float,
+    drawn: tuple[Ints, Floats, Floats, Ints, Ints, Bytes],
+) -> None:
+    """The normals are the informative cells, then the noise. The uniforms distort, then flip."""
+    corners, normals, uniforms, order, columns, y = drawn
+    rows, paired = y.shape[1], informative_cells + (informative_cells & 1)
+    for dataset in range(len(seeds)):
+        mersenne.seed(stream, seeds[dataset])
+        if picks_corners:
+            mersenne.shuffle(stream, corners[dataset])
+        flips = uniforms[dataset, -rows:]
+        mersenne.fill_normals(stream, normals[dataset, :paired])
+        mersenne.fill_uniforms(stream, uniforms[dataset, :-rows])
+        mersenne.fill_normals(stream, normals[dataset, paired:])
+        mersenne.fill_uniforms(stream, flips)
+        for i in range(rows):
+            if flips[i] < flip_y:
+                flips[i] = mersenne.next_words(stream, np.int64(1))[0] & 1
+            else:
+                flips[i] = cluster_of[i] & 1
+        mersenne.shuffle(stream, order[dataset])
+        mersenne.shuffle(stream, columns[dataset])
+        for i in range(rows):
+            y[dataset, i] = flips[uint64(order[dataset, i])]
+
+
+@exact_kernel
+def _split(
+    stream: Stream, seeds: Ints, y: Bytes, n_train: int, members: Ints, picked: Ints
+) -> None:
+    rows = y.shape[1]
+    for dataset in range(len(seeds)):
+        mersenne.seed(stream, seeds[dataset])
+        negatives = rows
+        for i in range(rows):
+            negatives -= y[dataset, i]
+        next_negative, next_positive = np.int64(0), negatives
+        for i in range(rows):
+            label = np.int64(y[dataset, i])
+            members[uint64(next_positive if label else next_negative)] = i
+            next_negative, next_positive = next_negative + 1 - label, next_positive + label
+        quota = _negatives_quota(stream, negatives, rows, n_train)
+        # The library apportions the test rows too. That changes nothing but the random stream.
+        _negatives_quota(stream, negatives - quota, rows - n_train, rows - n_train)
+        mersenne.shuffle(stream, members[:negatives])
+        mersenne.shuffle(stream, members[negatives:])
+        # The training positives change places with the test negatives.
+        last_moved = negatives + n_train - quota
+        for i in range(rows):
+            moved = i + negatives - quota if i < n_train else i - n_train + quota
+            picked[dataset, i] = members[uint64(moved if quota <= i < last_moved else i)]
+        mersenne.shuffle(stream, picked[dataset, :n_train])
+        mersenne.shuffle(stream, picked[dataset, n_train:])
+
+
+@exact_kernel
+def _negatives_quota(stream: Stream, negatives: int, rows: int, seats: int) -> int:
+    """Share `seats` between the classes by largest remainder, with a tie drawn by lot."""
+    share, other_share = negatives / rows * seats, (rows - negatives) / rows * seats
+    quota, other_quota = int(share), int(other_share)
+    spare = seats - quota - other_quota
+    is_first = share - quota > other_share - other_quota
+    if spare > 0 and share - quota == other_share - other_quota:
+        is_first = mersenne.next_words(stream, np.int64(1))[0] & 1 == 1
+    return quota + (spare + is_first > 1)
+
+
+@exact_kernel
+def _gather(
+    cells: Floats,
+    centres: Floats,
+    cluster_of: Bytes,
+    order: Ints,
+    columns: Ints,
+    y: Bytes,
+    picked: Ints,
+    first: int,
+    X_part: Floats,
+    y_part: Ints,
+) -> None:
+    """The picked rows from `first` on, with the shuffles applied and the centres added."""
+    count, size, features = X_part.shape
+    informative = centres.shape[2]
+    noise, noise_start = features - informative, y.shape[1] * informative
+    for dataset in range(count):
+        for i in range(size):
+            shuffled = uint64(picked[dataset, uint64(first + i)])
+            y_part[dataset, i] = y[dataset, shuffled]
+            row = order[dataset, shuffled]
+            cluster = cluster_of[uint64(row)]
+            for j in range(features):
+                column = columns[dataset, j]
+                if column < informative:
+                    value = cells[dataset, uint64(row * informative + column)]
+                    value += centres[dataset, cluster, uint64(column)]
+                else:
+                    value = cells[dataset, uint64(noise_start + row * noise + column - informative)]
+                X_part[dataset, i, j] = value

@@ -7,6 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from dgps import make_classification_stream as stream
+from dgps.mersenne import MOST_SEED
+from dgps.stacks import sample_one
 from simulation_infrastructure.errors import (
     InputError,
     check_flag,
@@ -95,6 +97,28 @@ class SKImbalancedTwoClassesDGP:
 
     def sample(self, seed: int) -> Split:
         """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
+        return sample_one(self, seed, MOST_SEED)
+
+    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+        extras = (self.n_redundant, self.n_repeated, self.hypercube, self.shift, self.scale)
+        is_plain = extras == (0, 0, True, 0, 1) and self._informative <= stream.MOST_INFORMATIVE
+        if is_plain and not self._on_libraries:
+            return stream.make_and_split(
+                seeds,
+                self.n_train_samples,
+                self.n_test_samples,
+                self.weights,
+                self.num_features,
+                self._informative,
+                self.n_clusters_per_class,
+                self.class_sep,
+                self.flip_y,
+            )
+        parts = zip(*map(self._sample_with_library, seeds), strict=True)
+        X_train, X_test, y_train, y_test = map(np.array, parts)
+        return X_train, X_test, y_train, y_test
+
+    def _sample_with_library(self, seed: int) -> Split:
         X, y = self._draw(seed, self.n_train_samples + self.n_test_samples)
         # The library refuses to stratify fewer than two rows a class, or into fewer than two.
         if self._on_libraries and min(*np.bincount(y, minlength=2), self.n_test_samples) > 1:
@@ -104,7 +128,10 @@ class SKImbalancedTwoClassesDGP:
                 np.arange(len(y)), test_size=self.n_test_samples, stratify=y, random_state=seed
             )
         else:
-            train, test = stream.split_by_class(seed, y, self.n_train_samples)
+            (picked,) = stream.split_by_class(
+                [seed], y.astype(np.uint8)[None], self.n_train_samples
+            )
+            train, test = np.split(picked, [self.n_train_samples])
         return X.take(train, axis=0), X.take(test, axis=0), y.take(train), y.take(test)
 
     @property
@@ -112,19 +139,6 @@ class SKImbalancedTwoClassesDGP:
         return min(2, self.num_features) if self.n_informative is None else self.n_informative
 
     def _draw(self, seed: int, rows: int) -> tuple[Floats, Ints]:
-        extras = (self.n_redundant, self.n_repeated, self.hypercube, self.shift, self.scale)
-        is_plain = extras == (0, 0, True, 0, 1) and self._informative <= stream.MOST_INFORMATIVE
-        if is_plain and not self._on_libraries:
-            return stream.make_classification(
-                seed,
-                rows,
-                self.weights,
-                self.num_features,
-                self._informative,
-                self.n_clusters_per_class,
-                self.class_sep,
-                self.flip_y,
-            )
         from sklearn.datasets import make_classification
 
         X, y = make_classification(

@@ -1,0 +1,112 @@
+"""The numbers of NumPy's RandomState(seed), bit for bit, for use inside kernels.
+
+Words are made in batches, so that the loops vectorise. A method that rejects some asks for no more
+than it is sure to use, and then asks again.
+"""
+
+import math
+
+import numpy as np
+from numpy import uint32, uint64
+from numpy.typing import NDArray
+
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.compiling import exact_kernel
+
+Words = NDArray[np.uint32]
+Stream = tuple[Words, Words]
+"""MT19937's state followed by how much of it is used, and the latest batch of words."""
+
+MOST_SEED = 2**32 - 1
+BATCH = 1024
+_SIZE, _LAG = 624, 397
+
+
+def new_stream() -> Stream:
+    return np.empty(_SIZE + 1, uint32), np.empty(BATCH, uint32)
+
+
+@exact_kernel
+def seed(stream: Stream, value: int) -> None:
+    state = stream[0]
+    for i in range(_SIZE):
+        state[i] = value
+        value = 1812433253 * (value ^ value >> 30) + i + 1 & MOST_SEED
+    state[_SIZE] = _SIZE
+
+
+@exact_kernel
+def next_words(stream: Stream, count: int) -> Words:
+    """The batch, whose first `count` words are new. That is at most BATCH."""
+    state, words = stream
+    used, filled = np.int64(state[_SIZE]), np.int64(0)
+    while filled < count:
+        if used == _SIZE:
+            for i in range(_SIZE - _LAG):
+                state[i] = _twisted(state[i], state[i + 1], state[i + _LAG])
+            for i in range(_SIZE - _LAG, _SIZE - 1):
+                state[i] = _twisted(state[i], state[i + 1], state[i + _LAG - _SIZE])
+            state[_SIZE - 1] = _twisted(state[_SIZE - 1], state[0], state[_LAG - 1])
+            used = np.int64(0)
+        run = count - filled if count - filled < _SIZE - used else _SIZE - used
+        # An unsigned index spares the test for a negative one, which stops a loop vectorising.
+        for i in range(run):
+            word = state[uint64(used + i)]
+            word = uint32(word ^ word >> 11)
+            word = uint32(word ^ word << 7 & 0x9D2C5680)
+            word = uint32(word ^ word << 15 & 0xEFC60000)
+            words[uint64(filled + i)] = word ^ word >> 18
+        used, filled = used + run, filled + run
+    state[_SIZE] = used
+    return words
+
+
+@exact_kernel
+def _twisted(word: uint32, following: uint32, lagged: uint32) -> uint32:
+    joined = uint32(word & 0x80000000 | following & 0x7FFFFFFF)
+    return uint32(lagged ^ joined >> 1 ^ (following & 1) * 0x9908B0DF)
+
+
+@exact_kernel
+def fill_uniforms(stream: Stream, values: Floats) -> None:
+    """As `random_sample`."""
+    for first in range(0, len(values), BATCH // 2):
+        count = min(len(values) - first, BATCH // 2)
+        words = next_words(stream, 2 * count)
+        for i in range(count):
+            high, low = np.int32(words[2 * i] >> 5), np.int32(words[2 * i + 1] >> 6)
+            values[uint64(first + i)] = (high * 2.0**26 + low) * 2.0**-53
+
+
+@exact_kernel
+def fill_normals(stream: Stream, values: Floats) -> None:
+    """As `standard_normal`, for an even count: NumPy keeps an odd one's spare for its next call."""
+    filled = np.int64(0)
+    while filled < len(values):
+        fill_uniforms(stream, values[filled:])
+        for i in range(filled, len(values), 2):
+            a, b = 2 * values[uint64(i)] - 1, 2 * values[uint64(i + 1)] - 1
+            values[uint64(filled)], values[uint64(filled + 1)] = b, a
+            square = a * a + b * b
+            filled += 2 * ((square < 1) & (square != 0))
+    for i in range(len(values) // 2):
+        b, a = values[2 * i], values[2 * i + 1]
+        square = a * a + b * b
+        factor = math.sqrt(-2 * math.log(square) / square)
+        values[2 * i], values[2 * i + 1] = factor * b, factor * a
+
+
+@exact_kernel
+def shuffle(stream: Stream, values: Ints) -> None:
+    last, mask = len(values) - 1, MOST_SEED
+    while last > 0:
+        while mask >> 1 >= last:
+            mask >>= 1
+        count = min(last - (mask >> 1), BATCH)
+        words = next_words(stream, count)
+        for i in range(count):
+            # A rejected word swaps the last with itself: a branch would often be mispredicted.
+            drawn = words[i] & mask
+            here, there = uint64(last), uint64(min(drawn, last))
+            values[here], values[there] = values[there], values[here]
+            last -= drawn <= last
