@@ -101,7 +101,7 @@ class LogisticDGP(CorrelatedFeatures):
                 excess += 1
                 np.reciprocal(excess, out=excess)
             excess -= uniforms
-            y = (excess > 0).astype(np.int64)
+            y: Ints = (excess > 0).astype(np.int64)
             if np.abs(excess, out=excess).min() > _CLOSE_CALL:
                 return y
         return (uniforms < self.true_posterior(X)).astype(np.int64)

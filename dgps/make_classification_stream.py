@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dgps import mersenne
 from dgps.mersenne import Stream
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.numerics.compiling import exact_kernel, exact_step
 from simulation_infrastructure.protocols import Split
 
 Bytes = NDArray[np.uint8]
@@ -114,7 +114,8 @@ def _draw(
         mersenne.fill_uniforms(stream, flips)
         for i in range(rows):
             if flips[i] < flip_y:
-                flips[i] = mersenne.next_words(stream, np.int64(1))[0] & 1
+                mersenne.make_words(stream, np.int64(1))
+                flips[i] = stream[1][0] & 1
             else:
                 flips[i] = cluster_of[i] & 1
         mersenne.shuffle(stream, order[dataset])
@@ -138,9 +139,13 @@ def _split(
             label = np.int64(y[dataset, i])
             members[uint64(next_positive if label else next_negative)] = i
             next_negative, next_positive = next_negative + 1 - label, next_positive + label
-        quota = _negatives_quota(stream, negatives, rows, n_train)
+        quota, tied_seats = _negatives_quota(negatives, rows, n_train)
+        if tied_seats:
+            mersenne.make_words(stream, np.int64(1))
+            quota += stream[1][0] & 1 if tied_seats == 1 else 0
         # The library apportions the test rows too. That changes nothing but the random stream.
-        _negatives_quota(stream, negatives - quota, rows - n_train, rows - n_train)
+        if _negatives_quota(negatives - quota, rows - n_train, rows - n_train)[1]:
+            mersenne.make_words(stream, np.int64(1))
         mersenne.shuffle(stream, members[:negatives])
         mersenne.shuffle(stream, members[negatives:])
         # The training positives change places with the test negatives.
@@ -152,16 +157,13 @@ def _split(
         mersenne.shuffle(stream, picked[dataset, n_train:])
 
 
-@exact_kernel
-def _negatives_quota(stream: Stream, negatives: int, rows: int, seats: int) -> int:
-    """Share `seats` between the classes by largest remainder, with a tie drawn by lot."""
+@exact_step
+def _negatives_quota(negatives: int, rows: int, seats: int) -> tuple[int, int]:
+    """Share `seats` by largest remainder. Also how many are left tied: a single one goes by lot."""
     share, other_share = negatives / rows * seats, (rows - negatives) / rows * seats
-    quota, other_quota = int(share), int(other_share)
-    spare = seats - quota - other_quota
-    is_first = share - quota > other_share - other_quota
-    if spare > 0 and share - quota == other_share - other_quota:
-        is_first = mersenne.next_words(stream, np.int64(1))[0] & 1 == 1
-    return quota + (spare + is_first > 1)
+    quota, other_quota = np.int64(share), np.int64(other_share)
+    spare, lead = seats - quota - other_quota, (share - quota) - (other_share - other_quota)
+    return int(quota + (spare + (lead > 0) > 1)), int(spare * (lead == 0))
 
 
 @exact_kernel

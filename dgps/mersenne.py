@@ -11,42 +11,43 @@ from numpy import uint32, uint64
 from numpy.typing import NDArray
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.numerics.compiling import exact_step
 
 Words = NDArray[np.uint32]
 Stream = tuple[Words, Words]
-"""MT19937's state followed by how much of it is used, and the latest batch of words."""
+"""MT19937's state, twice, followed by how much of it is used, and the latest batch of words."""
 
 MOST_SEED = 2**32 - 1
 BATCH = 1024
 _SIZE, _LAG = 624, 397
+_USED = 2 * _SIZE
 
 
 def new_stream() -> Stream:
-    return np.empty(_SIZE + 1, uint32), np.empty(BATCH, uint32)
+    return np.empty(_USED + 1, uint32), np.empty(BATCH, uint32)
 
 
-@exact_kernel
+@exact_step
 def seed(stream: Stream, value: int) -> None:
     state = stream[0]
     for i in range(_SIZE):
         state[i] = value
         value = 1812433253 * (value ^ value >> 30) + i + 1 & MOST_SEED
-    state[_SIZE] = _SIZE
+    state[_USED] = _SIZE
 
 
-@exact_kernel
-def next_words(stream: Stream, count: int) -> Words:
-    """The batch, whose first `count` words are new. That is at most BATCH."""
+@exact_step
+def make_words(stream: Stream, count: int | np.int64) -> None:
+    """Put the next `count` words, which is at most BATCH, at the start of the batch."""
     state, words = stream
-    used, filled = np.int64(state[_SIZE]), np.int64(0)
+    used, filled = np.int64(state[_USED]), np.int64(0)
     while filled < count:
         if used == _SIZE:
-            for i in range(_SIZE - _LAG):
-                state[i] = _twisted(state[i], state[i + 1], state[i + _LAG])
-            for i in range(_SIZE - _LAG, _SIZE - 1):
-                state[i] = _twisted(state[i], state[i + 1], state[i + _LAG - _SIZE])
-            state[_SIZE - 1] = _twisted(state[_SIZE - 1], state[0], state[_LAG - 1])
+            # The state's second copy spares the indices from wrapping round.
+            for i in range(_SIZE):
+                joined = uint32(state[i] & 0x80000000 | state[i + 1] & 0x7FFFFFFF)
+                twisted = state[i + _LAG] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF
+                state[i] = state[i + _SIZE] = twisted
             used = np.int64(0)
         run = count - filled if count - filled < _SIZE - used else _SIZE - used
         # An unsigned index spares the test for a negative one, which stops a loop vectorising.
@@ -57,28 +58,22 @@ def next_words(stream: Stream, count: int) -> Words:
             word = uint32(word ^ word << 15 & 0xEFC60000)
             words[uint64(filled + i)] = word ^ word >> 18
         used, filled = used + run, filled + run
-    state[_SIZE] = used
-    return words
+    state[_USED] = used
 
 
-@exact_kernel
-def _twisted(word: uint32, following: uint32, lagged: uint32) -> uint32:
-    joined = uint32(word & 0x80000000 | following & 0x7FFFFFFF)
-    return uint32(lagged ^ joined >> 1 ^ (following & 1) * 0x9908B0DF)
-
-
-@exact_kernel
+@exact_step
 def fill_uniforms(stream: Stream, values: Floats) -> None:
     """As `random_sample`."""
+    words = stream[1]
     for first in range(0, len(values), BATCH // 2):
-        count = min(len(values) - first, BATCH // 2)
-        words = next_words(stream, 2 * count)
+        count = len(values) - first if len(values) - first < BATCH // 2 else BATCH // 2
+        make_words(stream, 2 * count)
         for i in range(count):
             high, low = np.int32(words[2 * i] >> 5), np.int32(words[2 * i + 1] >> 6)
             values[uint64(first + i)] = (high * 2.0**26 + low) * 2.0**-53
 
 
-@exact_kernel
+@exact_step
 def fill_normals(stream: Stream, values: Floats) -> None:
     """As `standard_normal`, for an even count: NumPy keeps an odd one's spare for its next call."""
     filled = np.int64(0)
@@ -96,14 +91,14 @@ def fill_normals(stream: Stream, values: Floats) -> None:
         values[2 * i], values[2 * i + 1] = factor * b, factor * a
 
 
-@exact_kernel
+@exact_step
 def shuffle(stream: Stream, values: Ints) -> None:
-    last, mask = len(values) - 1, MOST_SEED
+    words, last, mask = stream[1], len(values) - 1, MOST_SEED
     while last > 0:
         while mask >> 1 >= last:
             mask >>= 1
         count = min(last - (mask >> 1), BATCH)
-        words = next_words(stream, count)
+        make_words(stream, count)
         for i in range(count):
             # A rejected word swaps the last with itself: a branch would often be mispredicted.
             drawn = words[i] & mask

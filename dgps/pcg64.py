@@ -15,7 +15,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.numerics.compiling import exact_kernel, exact_step
 
 Words = NDArray[np.uint32]
 Wide = tuple[uint64, uint64]
@@ -23,6 +23,7 @@ Wide = tuple[uint64, uint64]
 
 _MULTIPLIER = uint64(0x2360ED051FC65DA4), uint64(0x4385DF649FCCF645)
 _POOL_WORDS = 4
+_MIXING, _GENERATING = np.int64(0x931E8875), np.int64(0x58F38DED)
 _LOW_32 = 2**32 - 1
 _TO_UNIT = 2.0**-53
 
@@ -84,7 +85,7 @@ def _fill(entropy: Words, chance: float, coins: Ints, normals: Floats, uniforms:
             uniforms[dataset, i] = _uniform(state)
 
 
-@exact_kernel
+@exact_step
 def _seeded(pool: Words) -> tuple[Wide, Wide]:
     """The state and increment that SeedSequence gives. It mixes the seed's words in place."""
     words = len(pool)
@@ -92,18 +93,18 @@ def _seeded(pool: Words) -> tuple[Wide, Wide]:
         words -= 1
     key = np.int64(0x43B0D7E5)
     for i in range(_POOL_WORDS):
-        pool[i], key = _hashed(pool[i], key, 0x931E8875)
+        pool[i], key = _hashed(pool[i], key, _MIXING)
     for source in range(words):
         for i in range(_POOL_WORDS):
             if i != source:
-                hashed, key = _hashed(pool[source], key, 0x931E8875)
+                hashed, key = _hashed(pool[source], key, _MIXING)
                 mixed = 0xCA01F9DD * np.int64(pool[i]) - 0x4973F715 * hashed & _LOW_32
                 pool[i] = mixed ^ mixed >> 16
     key = np.int64(0x8B51F9DD)
     a = b = c = d = uint64(0)
     for i in range(4):
-        low, key = _hashed(pool[2 * i % _POOL_WORDS], key, 0x58F38DED)
-        high, key = _hashed(pool[(2 * i + 1) % _POOL_WORDS], key, 0x58F38DED)
+        low, key = _hashed(pool[2 * i % _POOL_WORDS], key, _GENERATING)
+        high, key = _hashed(pool[(2 * i + 1) % _POOL_WORDS], key, _GENERATING)
         a, b, c, d = b, c, d, uint64(high << 32 | low)
     one = uint64(1)
     increment = c << one | d >> uint64(63), d << one | one
@@ -111,26 +112,26 @@ def _seeded(pool: Words) -> tuple[Wide, Wide]:
     return _advance(start, increment), increment
 
 
-@exact_kernel
-def _hashed(word: np.uint32, key: np.int64, multiplier: int) -> tuple[np.int64, np.int64]:
+@exact_step
+def _hashed(word: np.uint32, key: np.int64, multiplier: np.int64) -> tuple[np.int64, np.int64]:
     next_key = key * multiplier & _LOW_32
     value = (np.int64(word) ^ key) * next_key & _LOW_32
     return value ^ value >> 16, next_key
 
 
-@exact_kernel
+@exact_step
 def _advance(state: Wide, increment: Wide) -> Wide:
     advanced: Wide = _multiply_add(state, _MULTIPLIER, increment)
     return advanced
 
 
-@exact_kernel
+@exact_step
 def _bits(state: Wide) -> np.int64:
     folded, turn = state[0] ^ state[1], state[0] >> uint64(58)
     return np.int64(folded >> turn | folded << (uint64(64) - turn & uint64(63)))
 
 
-@exact_kernel
+@exact_step
 def _uniform(state: Wide) -> np.float64:
     return np.float64(_bits(state) >> 11 & 2**53 - 1) * _TO_UNIT
 

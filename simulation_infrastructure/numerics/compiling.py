@@ -32,6 +32,15 @@ def exact_kernel(function: Function) -> Function:
     return _compile_lazily(function, False)
 
 
+def exact_step(function: Function) -> Function:
+    """A part of an exact kernel that only kernels call, and that allocates and returns no array.
+
+    It compiles sooner than a kernel, having no entry from Python and no reference counts.
+    """
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", fastmath=False, **bare)(function))
+
+
 @contextmanager
 def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` once if a kernel has to be compiled, and not if all come from the cache."""

@@ -9,6 +9,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
 from dgps import SKImbalancedTwoClassesDGP
+from dgps.make_classification_stream import split_by_class
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 
@@ -109,3 +110,11 @@ def test_a_single_feature_is_informative():
 def test_bad_arguments_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         SKImbalancedTwoClassesDGP(**options)
+
+
+@pytest.mark.parametrize(("rows", "negatives", "train"), [(10, 5, 5), (40, 30, 22), (49, 7, 14)])
+def test_remainders_are_settled_as_by_scikit_learn(rows, negatives, train):
+    y = (np.arange(rows) >= negatives).astype(np.uint8)
+    for seed, picked in enumerate(split_by_class(range(10), np.tile(y, (10, 1)), train)):
+        parts = train_test_split(np.arange(rows), train_size=train, stratify=y, random_state=seed)
+        assert_array_equal(picked, np.concatenate(parts))

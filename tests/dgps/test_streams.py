@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -25,15 +26,20 @@ def test_pcg64_gives_numpys_numbers():
         assert_same(ours, [coins, random.standard_normal(50_001), random.random(33)])
 
 
+@numba.njit
+def fill_from_mersenne(stream, seed, uniforms, order, normals):
+    mersenne.seed(stream, seed)
+    mersenne.fill_uniforms(stream, uniforms)
+    mersenne.shuffle(stream, order)
+    mersenne.fill_normals(stream, normals)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_mersenne_gives_numpys_numbers(seed):
-    stream, random = mersenne.new_stream(), np.random.RandomState(seed)
-    mersenne.seed(stream, seed)
     for size in [0, 1, 2, 3, 311, 312, 512, 513, 624, 1024, 1025, 5000]:
         uniforms, order, normals = np.empty(size), np.arange(size), np.empty(2 * size)
-        mersenne.fill_uniforms(stream, uniforms)
-        mersenne.shuffle(stream, order)
-        mersenne.fill_normals(stream, normals)
+        fill_from_mersenne(mersenne.new_stream(), seed, uniforms, order, normals)
+        random = np.random.RandomState(seed)
         expected = random.rand(size), random.permutation(size), random.standard_normal(2 * size)
         assert_same([uniforms, order, normals], expected)
 
