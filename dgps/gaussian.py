@@ -85,7 +85,7 @@ class GaussianDGP(CorrelatedFeatures):
     def _sample_stack(self, seeds: Sequence[int]) -> Split:
         rows = self.n_train_samples + self.n_test_samples
         cells = rows * self.n_features
-        y, X, _ = pcg64.draw(seeds, coins=rows, chance=self.prevalence, normals=cells)
+        y, X, _ = pcg64.Streams(seeds).draw(coins=rows, chance=self.prevalence, normals=cells)
         X = self._features(X)
         spread = math.sqrt(self.variance_ratio)
         _move_positives(X.reshape(y.size, -1), y.ravel(), spread, self.shift)

@@ -86,8 +86,9 @@ class LogisticDGP(CorrelatedFeatures):
 
     def _sample_stack(self, seeds: Sequence[int]) -> Split:
         rows = self.n_train_samples + self.n_test_samples
-        _, X, uniforms = pcg64.draw(seeds, normals=rows * self.n_features, uniforms=rows)
-        X = self._features(X)
+        streams = pcg64.Streams(seeds)
+        X = self._features(streams.draw(normals=rows * self.n_features)[1])
+        *_, uniforms = streams.draw(uniforms=rows)
         y = self._labels(X.reshape(uniforms.size, -1), uniforms.ravel())
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
@@ -101,9 +102,11 @@ class LogisticDGP(CorrelatedFeatures):
                 excess += 1
                 np.reciprocal(excess, out=excess)
             excess -= uniforms
-            y: Ints = (excess > 0).astype(np.int64)
-            if np.abs(excess, out=excess).min() > _CLOSE_CALL:
-                return y
+            is_positive = excess > 0
+            closest = np.abs(excess, out=excess).min()
+            del excess
+            if closest > _CLOSE_CALL:
+                return np.asarray(is_positive, np.int64)
         return (uniforms < self.true_posterior(X)).astype(np.int64)
 
     def true_posterior(self, X: Floats) -> Floats:

@@ -34,26 +34,40 @@ _HEIGHTS = ziggurat.fi_double
 _TAIL_START, _TAIL_SCALE = ziggurat.ziggurat_nor_r, ziggurat.ziggurat_nor_inv_r
 
 
-def draw(
-    seeds: Sequence[int], *, coins: int = 0, chance: float = 0, normals: int, uniforms: int = 0
-) -> tuple[Ints, Floats, Floats]:
-    """By seed: `random(coins) < chance`, then `standard_normal(normals)` and `random(uniforms)`."""
-    words = max(_POOL_WORDS, math.ceil(int(max(seeds)).bit_length() / 32))
-    entropy = bytearray().join([int(seed).to_bytes(4 * words, "little") for seed in seeds])
-    count = len(seeds)
-    drawn = (
-        np.empty((count, coins), np.int64),
-        np.empty((count, normals)),
-        np.empty((count, uniforms)),
-    )
-    _fill(np.frombuffer(entropy, "<u4").reshape(count, words), float(chance), *drawn)
-    return drawn
+class Streams:
+    """A generator for each seed."""
+
+    def __init__(self, seeds: Sequence[int]) -> None:
+        words = max(_POOL_WORDS, math.ceil(int(max(seeds)).bit_length() / 32))
+        entropy = bytearray().join([int(seed).to_bytes(4 * words, "little") for seed in seeds])
+        self._entropy = np.frombuffer(entropy, "<u4").reshape(len(seeds), words)
+        self._states = np.zeros((len(seeds), 4), uint64)
+
+    def draw(
+        self, *, coins: int = 0, chance: float = 0, normals: int = 0, uniforms: int = 0
+    ) -> tuple[Ints, Floats, Floats]:
+        """By seed, in turn: random(coins) < chance, standard_normal(normals), random(uniforms)."""
+        count = len(self._states)
+        heads = np.empty((count, coins), np.int64)
+        drawn = heads, np.empty((count, normals)), np.empty((count, uniforms))
+        _fill(self._entropy, self._states, float(chance), *drawn)
+        return drawn
 
 
 @exact_kernel
-def _fill(entropy: Words, chance: float, coins: Ints, normals: Floats, uniforms: Floats) -> None:
-    for dataset in range(len(entropy)):
-        state, increment = _seeded(entropy[dataset])
+def _fill(
+    entropy: Words,
+    states: NDArray[uint64],
+    chance: float,
+    coins: Ints,
+    normals: Floats,
+    uniforms: Floats,
+) -> None:
+    for dataset in range(len(states)):
+        kept = states[dataset]
+        state, increment = (kept[0], kept[1]), (kept[2], kept[3])
+        if not increment[1]:  # Once seeded, it is odd.
+            state, increment = _seeded(entropy[dataset])
         for i in range(coins.shape[1]):
             state = _advance(state, increment)
             coins[dataset, i] = _uniform(state) < chance
@@ -83,6 +97,7 @@ def _fill(entropy: Words, chance: float, coins: Ints, normals: Floats, uniforms:
         for i in range(uniforms.shape[1]):
             state = _advance(state, increment)
             uniforms[dataset, i] = _uniform(state)
+        (kept[0], kept[1]), (kept[2], kept[3]) = state, increment
 
 
 @exact_step

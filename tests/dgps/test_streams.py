@@ -18,7 +18,7 @@ def assert_same(ours, theirs):
 
 def test_pcg64_gives_numpys_numbers():
     seeds = [*SEEDS, np.int32(7), 2**32, 2**64 + 5, 2**128 - 1, 2**128, 3**200]
-    drawn = pcg64.draw(seeds, coins=101, chance=0.3, normals=50_001, uniforms=33)
+    drawn = pcg64.Streams(seeds).draw(coins=101, chance=0.3, normals=50_001, uniforms=33)
     assert np.abs(drawn[1]).max() > 4  # In the ziggurat's tail, which has a method of its own.
     for seed, *ours in zip(seeds, *drawn, strict=True):
         random = np.random.default_rng(seed)
