@@ -146,6 +146,10 @@ class PosteriorCorrection(Correction, ABC):
         self._settle(X, y)
         return self
 
+    def _needs_only_posteriors(self) -> bool:
+        """Whether the shared fit's posteriors are all that it takes: no refit, and no warning."""
+        return self.cv is None and not _may_memorise(self.base)
+
     def _lack_of_posteriors(self) -> InputError:
         return InputError(
             f"{self._own_name} needs posteriors, but its base {self._base_name} has no "

@@ -2,15 +2,16 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from algorithms.blends import Blend, BlendedStack, Terms, tally
 from algorithms.correction import PosteriorCorrection, TrainingCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.kernels.rules import blend_labels, blend_posteriors, favours_class
-from algorithms.tuning import TUNERS, Blend, Strengths
+from algorithms.kernels.rules import search_stack
+from algorithms.tuning import TUNERS, Strengths
 from simulation_infrastructure.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.recalls import entropy
 from simulation_infrastructure.numerics import Floats, Ints
@@ -24,6 +25,13 @@ FUNCTIONS: dict[str, RebalanceFunction] = {
     "1-f": lambda f, w: (1 - f)[None].repeat(len(w), axis=0),
     "w*(1-f)": lambda f, w: w * (1 - f),
     "w^f": lambda f, w: w**f,
+}
+
+# Those that are linear in w, which a stack needs.
+_TERMS: dict[str, Callable[[Floats], Terms]] = {
+    "w/f": lambda f: Terms(divisor=f),
+    "1-f": lambda f: Terms(factor=0.0, offset=1 - f),
+    "w*(1-f)": lambda f: Terms(factor=1 - f),
 }
 
 # At a strength of 1, t = 1 - f gives every row the same scores.
@@ -41,6 +49,8 @@ class _Rule(PosteriorCorrection):
     tuner: str = "algorithm1"
     published_softening: bool = False
 
+    _neutral = 0.0
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("tuner", self.tuner, tuple(TUNERS))
@@ -50,16 +60,15 @@ class _Rule(PosteriorCorrection):
 
     def predict(self, X: Floats) -> Ints:
         """The class with the largest score, for each row of `X`."""
-        labels = np.empty(len(X), np.int64)
-        blend_labels(*self._blend(self._softened(self._posteriors(X))), self.strength_, labels)
-        return labels
+        return self._predictions(X)[0]
 
     def predict_proba(self, X: Floats) -> Floats:
         """The normalised scores, with a row for each row of `X` and a column for each class."""
+        return self._predictions(X)[1]
+
+    def _predictions(self, X: Floats) -> tuple[Ints, Floats]:
         blend = self._blend(self._softened(self._posteriors(X)))
-        posteriors = np.empty(blend.start.shape)
-        blend_posteriors(*blend, self.strength_, posteriors)
-        return posteriors
+        return blend.predict(self.strength_, not self._on_libraries)
 
     def _settle(self, X: Floats, y: Ints) -> None:
         if self.strength is not None:
@@ -68,9 +77,25 @@ class _Rule(PosteriorCorrection):
             return
         posteriors = self._softened(self._tuning_posteriors(X, y))
         self._orient(posteriors, y)
+        strengths = Strengths(*self._centre_and_limit(), self._neutral)
         self.strength_ = TUNERS[self.tuner](
-            self._blend(posteriors), y, self._strengths(), not self._on_libraries
+            self._blend(posteriors), y, strengths, not self._on_libraries
         )
+
+    def _fits_stacks(self) -> bool:
+        is_compiled = self.strength is not None or self.tuner == "algorithm1"
+        return is_compiled and not self.published_softening and self._needs_only_posteriors()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> BlendedStack:
+        counts, hits, lacks_a_class = tally(X, y)
+        terms, strengths = self._orient_stack(counts, hits)
+        packed = terms.packed(len(X))
+        if self.strength is None:
+            ends = np.empty((4, X.shape[1]))
+            search_stack(X, packed, y, *self._centre_and_limit(), ends, strengths)
+        else:
+            strengths[:] = self.strength
+        return BlendedStack(packed, strengths, lacks_a_class)
 
     def _softened(self, posteriors: Floats) -> Floats:
         if not self.published_softening:
@@ -86,7 +111,11 @@ class _Rule(PosteriorCorrection):
     def _blend(self, posteriors: Floats) -> Blend: ...
 
     @abstractmethod
-    def _strengths(self) -> Strengths: ...
+    def _orient_stack(self, counts: Ints, hits: Ints) -> tuple[Terms, Floats]:
+        """`_orient` and `_blend` for each dataset's tally, with its neutral strength."""
+
+    @abstractmethod
+    def _centre_and_limit(self) -> tuple[float, float]: ...
 
 
 def soften_as_published(posteriors: Floats) -> Floats:
@@ -130,7 +159,8 @@ class _Rebalancer(_Rule):
         self.inverse_ = bool(self.inverse)
         if self.inverse is None and posteriors is not None:
             minority, majority = counts.index(min(counts)), counts.index(max(counts))
-            self.inverse_ = favours_class(posteriors, y, minority, majority)
+            hits = np.bincount(y, posteriors.argmax(axis=1) == y).tolist()
+            self.inverse_ = hits[minority] * counts[majority] > hits[majority] * counts[minority]
         shares = [count / len(y) for count in counts]
         self._shares = np.array([1 - share for share in shares] if self.inverse_ else shares)
 
@@ -151,8 +181,23 @@ class _Rebalancer(_Rule):
             target = (1 - scales) * posteriors + scales * target
         return Blend(posteriors, target)
 
-    def _strengths(self) -> Strengths:
-        return Strengths(1.0, _JUST_UNDER_ONE if self._function == "1-f" else 2.0, 0.0)
+    def _fits_stacks(self) -> bool:
+        is_linear = isinstance(self._function, str) and self._function in _TERMS
+        return is_linear and self.row_strength is None and super()._fits_stacks()
+
+    def _orient_stack(self, counts: Ints, hits: Ints) -> tuple[Terms, Floats]:
+        negatives, positives = counts[:, :1], counts[:, 1:]
+        shares = counts / (negatives + positives)
+        if self.inverse is None and self.strength is None:
+            lead_of_positives = hits[:, 1:] * negatives - hits[:, :1] * positives
+            is_inverse = np.sign(negatives - positives) * lead_of_positives > 0
+            shares = np.where(is_inverse, 1 - shares, shares)
+        elif self.inverse:
+            shares = 1 - shares
+        return _TERMS[str(self._function)](shares), np.full(len(counts), self._neutral)
+
+    def _centre_and_limit(self) -> tuple[float, float]:
+        return 1.0, _JUST_UNDER_ONE if self._function == "1-f" else 2.0
 
 
 def _checked(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
@@ -314,7 +359,7 @@ class RMT(_Rule):
 
     def _orient(self, posteriors: Floats | None, y: Ints) -> None:
         require_two_classes("RMT", self._counts)
-        self._ratio = max(self._counts) / min(self._counts)
+        self._ratio = self._neutral = max(self._counts) / min(self._counts)
         self._minority = int(self._counts[1] <= self._counts[0])
 
     def _blend(self, posteriors: Floats) -> Blend:
@@ -324,8 +369,14 @@ class RMT(_Rule):
         )
         return Blend(start, target)
 
-    def _strengths(self) -> Strengths:
-        return Strengths(100.0, 200.0, self._ratio)
+    def _orient_stack(self, counts: Ints, hits: Ints) -> tuple[Terms, Floats]:
+        negatives, positives = counts[:, :1], counts[:, 1:]
+        ratios = np.maximum(negatives / positives, positives / negatives)
+        weights = ratios * ((positives <= negatives) == (False, True))
+        return Terms(weights, np.maximum(weights, 1.0)), ratios[:, 0]
+
+    def _centre_and_limit(self) -> tuple[float, float]:
+        return 100.0, 200.0
 
     def _stalling_ratio(self) -> float:
         is_searched = self.strength is None and self.tuner == "algorithm1"

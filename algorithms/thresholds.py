@@ -1,16 +1,17 @@
 """The two yardsticks: a moved threshold, which every correction has to beat, and the truth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from algorithms.blends import tally
 from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.tuning import best_candidate, objective_of
 from simulation_infrastructure.errors import InputError, check_choice, check_number
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
 
 
@@ -19,6 +20,14 @@ def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
         check_choice("cut", cut, words)
     else:
         check_number("cut", cut, 0, 1)
+
+
+class _CutStack(NamedTuple):
+    cuts: Floats
+    unsettled: Bools
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        return np.greater(X, self.cuts[:, None]).astype(np.int64), X.copy()
 
 
 @built_in
@@ -64,6 +73,19 @@ class Threshold(PosteriorCorrection):
             self.cut_ = _best_cut(self._tuning_posteriors(X, y)[:, 1], y)
         else:
             self.cut_ = self._counts[1] / len(y) if self.cut == "prevalence" else float(self.cut)
+
+    def _fits_stacks(self) -> bool:
+        return self._needs_only_posteriors()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
+        counts, _, lacks_a_class = tally(X, y)
+        cuts = counts[:, 1] / y.shape[1]
+        if self.cut == "tuned":
+            for index in np.flatnonzero(~lacks_a_class):
+                cuts[index] = _best_cut(X[index], y[index])
+        elif self.cut != "prevalence":
+            cuts[:] = self.cut
+        return _CutStack(cuts, lacks_a_class)
 
 
 def _best_cut(p: Floats, y: Ints) -> float:

@@ -5,16 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from algorithms.blends import Blend
 from algorithms.kernels.rules import MAX_PASSES, search_two_classes
 from simulation_infrastructure.metrics.recalls import geometric_mean, mean_gap
 from simulation_infrastructure.numerics import Floats, Ints
-
-
-class Blend(NamedTuple):
-    """A rule's scores at strength a are (1 - a) * start + a * target, a column for each class."""
-
-    start: Floats
-    target: Floats
 
 
 class Strengths(NamedTuple):
@@ -26,7 +20,7 @@ class Strengths(NamedTuple):
 
 
 def objective(blend: Blend, y: Ints, strength: float) -> float:
-    labels = ((1 - strength) * blend.start + strength * blend.target).argmax(axis=1)
+    labels = blend.scores(strength).argmax(axis=1)
     return float(objective_of(np.bincount(y, weights=labels == y) / np.bincount(y)))
 
 
@@ -42,7 +36,7 @@ def best_candidate(candidates: Floats, scores: Floats, neutral: float) -> float:
 def algorithm_1(blend: Blend, y: Ints, strengths: Strengths, compiled: bool = True) -> float:
     """Try 21 values, zoom in tenfold on the best, and stop once a pass gains 0.1% or less."""
     if compiled and blend.start.shape[1] == 2:
-        return search_two_classes(*blend, y, *strengths)
+        return search_two_classes(blend.ends(), y, *strengths)
     centre, reach, previous = strengths.centre, strengths.centre, math.nan
     for _ in range(MAX_PASSES):
         candidates = np.clip(centre + reach * (np.arange(-10, 11) / 10), 0, strengths.limit)

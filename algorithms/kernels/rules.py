@@ -1,6 +1,7 @@
-"""Blending and tuning of posterior rules. algorithms.tuning has the readable NumPy version.
+"""Posterior rules on two classes. algorithms.blends and algorithms.tuning have the NumPy versions.
 
-A rule's scores at strength a are (1 - a) * start + a * target.
+A rule's scores at strength a are (1 - a) * start + a * target. `ends` has four rows: the starts of
+class 0 and class 1, and then their targets.
 """
 
 import math
@@ -12,97 +13,158 @@ from simulation_infrastructure.numerics.compiling import exact_kernel
 
 MAX_PASSES = 16
 
-
-@exact_kernel
-def blend_labels(start: Floats, target: Floats, strength: float, labels: Ints) -> None:
-    """Fill `labels` with the class of the largest score, the first on a tie."""
-    for i in range(len(start)):
-        best, largest = 0, -math.inf
-        for j in range(start.shape[1]):
-            score = (1 - strength) * start[i, j] + strength * target[i, j]
-            best = j if score > largest else best
-            largest = max(score, largest)
-        labels[i] = best
+_CANDIDATES = 21
+# A row's cell says its class, which way its label turns, and how many candidates precede the turn.
+_PLACES = _CANDIDATES + 1
+_IN_DOUBT = 4 * _PLACES
 
 
 @exact_kernel
-def blend_posteriors(start: Floats, target: Floats, strength: float, posteriors: Floats) -> None:
-    """Fill `posteriors` with the scores, clipped at 0 and normalised.
+def tally_stack(p: Floats, y: Ints, tallies: Ints) -> None:
+    """For each dataset and class: its rows, and those of them that the larger posterior recalls."""
+    for k in range(len(p)):
+        positives, called, hits = 0, 0, 0
+        for i in range(p.shape[1]):
+            is_positive, is_called = y[k, i] != 0, p[k, i] > 1 - p[k, i]
+            positives += is_positive
+            called += is_called
+            hits += is_positive & is_called
+        negatives = p.shape[1] - positives
+        tallies[0, k, 0], tallies[0, k, 1] = negatives, positives
+        tallies[1, k, 0], tallies[1, k, 1] = negatives - (called - hits), hits
 
-    Where no score is positive, the largest takes all, so that labels and posteriors agree.
+
+@exact_kernel
+def _fill_ends(p: Floats, terms: Floats, ends: Floats) -> None:
+    for j in range(2):
+        weight, factor, offset, divisor = terms[0, j], terms[1, j], terms[2, j], terms[3, j]
+        start, target = ends[j], ends[2 + j]
+        for i in range(len(p)):
+            posterior = p[i] if j else 1 - p[i]
+            start[i] = weight * posterior
+            target[i] = factor * posterior + offset
+        if divisor != 1:
+            for i in range(len(p)):
+                target[i] /= divisor
+
+
+@exact_kernel
+def blend_two_classes(ends: Floats, strength: float, labels: Ints, p: Floats) -> None:
+    """Fill `labels` with the class of the larger score, and `p` with class 1's share."""
+    for i in range(len(p)):
+        negative = (1 - strength) * ends[0, i] + strength * ends[2, i]
+        positive = (1 - strength) * ends[1, i] + strength * ends[3, i]
+        labels[i] = is_called = positive > negative
+        positive = positive if positive > 0 else 0.0
+        total = positive + (negative if negative > 0 else 0.0)
+        p[i] = positive / total if total > 0 else 1.0 * is_called
+
+
+@exact_kernel
+def blend_stack(
+    base: Floats, terms: Floats, strengths: Floats, ends: Floats, labels: Ints, p: Floats
+) -> None:
+    """`blend_two_classes` on each dataset's posteriors of class 1. `ends` is room to work in."""
+    for k in range(len(base)):
+        _fill_ends(base[k], terms[k], ends)
+        blend_two_classes(ends, strengths[k], labels[k], p[k])
+
+
+@exact_kernel
+def search_two_classes(ends: Floats, y: Ints, centre: float, limit: float, neutral: float) -> float:
+    """Algorithm 1, with the counts that scoring every row at every candidate would give.
+
+    A row's lead is linear in the strength, so its label turns once, and a histogram of the turns
+    counts for all the candidates of a pass. Rounding blurs a turn into an interval, from `lows` to
+    `highs`. A row with a candidate in that interval is scored as a prediction would score it.
     """
-    classes = start.shape[1]
-    for i in range(len(start)):
-        total, best, largest = 0.0, 0, -math.inf
-        for j in range(classes):
-            score = (1 - strength) * start[i, j] + strength * target[i, j]
-            best = j if score > largest else best
-            largest = max(score, largest)
-            posteriors[i, j] = max(score, 0.0)
-            total += posteriors[i, j]
-        for j in range(classes):
-            posteriors[i, j] = posteriors[i, j] / total if total > 0 else 1.0 * (j == best)
+    n = len(y)
+    bounds, work = np.empty((2, n)), np.empty((3, n), np.uint32)
+    lows, highs, kinds, rows, cells = bounds[0], bounds[1], work[0], work[1], work[2]
+    n_positive = 0
+    for i in range(n):
+        lead = ends[1, i] - ends[0, i]
+        run = 1 / (ends[3, i] - ends[2, i] - lead)
+        size = abs(ends[0, i]) + abs(ends[1, i]) + abs(ends[2, i]) + abs(ends[3, i]) + 1e-290
+        blur = size * (1 + limit) * 1e-13 * abs(run)
+        low, high = -lead * run - blur, -lead * run + blur
+        # A lead with no slope gives NaN, and is in doubt everywhere.
+        lows[i] = low if low > -math.inf else -math.inf
+        highs[i] = high if high < math.inf else math.inf
+        kinds[i], rows[i] = (2 * (y[i] != 0) + (run > 0)) * _PLACES, i
+        n_positive += y[i] != 0
+    n_negative = n - n_positive
 
+    candidates = np.empty((1, _CANDIDATES))[0]
+    counts = np.empty((3, _IN_DOUBT + 1), np.uint32)
+    turns, false_calls, true_calls = counts[0], counts[1], counts[2]
+    reach, previous, false_at_centre, true_at_centre = centre, math.nan, 0, 0
+    for zooms in range(MAX_PASSES):
+        scale, origin = 10 / reach, centre - 1.1 * reach
+        for i in range(n):
+            first, last = (lows[i] - origin) * scale, (highs[i] - origin) * scale
+            first = 0.0 if (first < 0) | (lows[i] < 0) else first
+            last = 0.0 if (last < 0) | (highs[i] < 0) else last
+            place = np.int32(_CANDIDATES if (first > _CANDIDATES) | (lows[i] > limit) else first)
+            end = np.int32(_CANDIDATES if (last > _CANDIDATES) | (highs[i] > limit) else last)
+            cells[i] = kinds[i] + place if place == end else _IN_DOUBT
+        for cell in range(len(turns)):
+            turns[cell] = 0
+        for i in range(n):
+            turns[cells[i]] += 1
 
-@exact_kernel
-def favours_class(posteriors: Floats, y: Ints, favoured: int, other: int) -> bool:
-    """Whether predicting the largest posterior recalls `favoured` better than `other`."""
-    classes = posteriors.shape[1]
-    hits, rows = np.zeros(classes), np.zeros(classes)
-    for i in range(len(y)):
-        best = 0
-        for j in range(1, classes):
-            best = j if posteriors[i, j] > posteriors[i, best] else best
-        rows[y[i]] += 1
-        hits[y[i]] += best == y[i]
-    return bool(hits[favoured] * rows[other] > hits[other] * rows[favoured])
+        false, true = 0, 0
+        for step in range(_PLACES):
+            false += turns[step]
+            true += turns[2 * _PLACES + step]
+        for step in range(_CANDIDATES):
+            candidate = centre + reach * ((step - 10) / 10)
+            candidates[step] = 0.0 if candidate < 0 else limit if candidate > limit else candidate
+            false += int(turns[_PLACES + step]) - int(turns[step])
+            true += int(turns[3 * _PLACES + step]) - int(turns[2 * _PLACES + step])
+            false_calls[step], true_calls[step] = false, true
+        for i in range(n if turns[_IN_DOUBT] else 0):
+            if cells[i] == _IN_DOUBT:
+                row = rows[i]
+                calls = true_calls if y[row] else false_calls
+                for step in range(_CANDIDATES):
+                    a = candidates[step]
+                    negative = (1 - a) * ends[0, row] + a * ends[2, row]
+                    calls[step] += (1 - a) * ends[1, row] + a * ends[3, row] > negative
 
-
-@exact_kernel
-def _called_positive(columns: Floats, strength: float) -> int:
-    count = 0
-    for i in range(columns.shape[1]):
-        negative = (1 - strength) * columns[0, i] + strength * columns[2, i]
-        positive = (1 - strength) * columns[1, i] + strength * columns[3, i]
-        count += positive > negative
-    return count
-
-
-@exact_kernel
-def _columns_of_class(start: Floats, target: Floats, y: Ints, label: int, rows: int) -> Floats:
-    columns = np.empty((4, rows))
-    filled = 0
-    for i in range(len(y)):
-        if y[i] == label:
-            columns[0, filled], columns[1, filled] = start[i, 0], start[i, 1]
-            columns[2, filled], columns[3, filled] = target[i, 0], target[i, 1]
-            filled += 1
-    return columns
-
-
-@exact_kernel
-def search_two_classes(
-    start: Floats, target: Floats, y: Ints, centre: float, limit: float, neutral: float
-) -> float:
-    """Algorithm 1. Vectorised counting of a few dozen candidates is cheaper than one sort."""
-    n_positive = y.sum()
-    n_negative = len(y) - n_positive
-    negatives = _columns_of_class(start, target, y, np.int64(0), n_negative)  # type: ignore[arg-type]
-    positives = _columns_of_class(start, target, y, np.int64(1), n_positive)  # type: ignore[arg-type]
-
-    reach, previous = centre, math.nan
-    for _ in range(MAX_PASSES):
-        best, highest = centre, -math.inf
-        for step in range(-10, 11):
-            candidate = min(max(centre + reach * (step / 10), 0.0), limit)
-            recall_0 = (n_negative - _called_positive(negatives, candidate)) / n_negative
-            recall_1 = _called_positive(positives, candidate) / n_positive
+        # The rows that were dropped add the same to each candidate as to the centre.
+        false_dropped = false_at_centre - false_calls[10] if zooms else 0
+        true_dropped = true_at_centre - true_calls[10] if zooms else 0
+        highest = -math.inf
+        for step in range(_CANDIDATES):
+            false, true = false_dropped + false_calls[step], true_dropped + true_calls[step]
+            recall_0, recall_1 = (n_negative - false) / n_negative, true / n_positive
             objective = math.sqrt(recall_0 * recall_1) - abs(recall_0 - recall_1) / 2
-            edits_less = abs(candidate - neutral) < abs(best - neutral)
+            edits_less = abs(candidates[step] - neutral) < abs(centre - neutral)
             if objective > highest or (objective == highest and edits_less):
-                best, highest = candidate, objective
-        centre, reach = best, reach / 10
-        if abs(highest - previous) <= 0.001 * abs(previous):
+                centre, highest = candidates[step], objective
+                false_at_centre, true_at_centre = false, true
+        if not abs(highest - previous) > 0.001 * abs(previous) and zooms:
             break
-        previous = highest
+        reach, previous = reach / 10, highest
+
+        # All later passes together move the centre by under 10 / 9 of the reach.
+        kept = 0
+        for i in range(n):
+            cells[np.uint32(kept)] = i
+            kept += (highs[i] >= centre - 1.12 * reach) & (lows[i] <= centre + 1.12 * reach)
+        n = kept
+        for i in range(n):
+            old = cells[i]
+            lows[i], highs[i], kinds[i], rows[i] = lows[old], highs[old], kinds[old], rows[old]
     return centre
+
+
+@exact_kernel
+def search_stack(
+    base: Floats, terms: Floats, y: Ints, centre: float, limit: float, ends: Floats, found: Floats
+) -> None:
+    """`search_two_classes` on each dataset. `found` comes in holding their neutral strengths."""
+    for k in range(len(base)):
+        _fill_ends(base[k], terms[k], ends)
+        found[k] = search_two_classes(ends, y[k], centre, limit, found[k])

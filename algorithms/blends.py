@@ -1,0 +1,81 @@
+"""A rule's scores, and the labels and posteriors that they give: on a dataset, or on a stack."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.kernels.rules import blend_stack, blend_two_classes, tally_stack
+from simulation_infrastructure.numerics import Bools, Floats, Ints
+
+
+class Blend(NamedTuple):
+    """A rule's scores at strength a are (1 - a) * start + a * target, a column for each class."""
+
+    start: Floats
+    target: Floats
+
+    def scores(self, strength: float) -> Floats:
+        return (1 - strength) * self.start + strength * self.target
+
+    def ends(self) -> Floats:
+        """As the kernels take it."""
+        ends = np.empty((4, len(self.start)))
+        ends[:2], ends[2:] = self.start.T, self.target.T
+        return ends
+
+    def predict(self, strength: float, compiled: bool = True) -> tuple[Ints, Floats]:
+        """The class of the largest score, and the scores clipped at 0 and normalised.
+
+        Where no score is positive, the largest takes all, so that labels and posteriors agree.
+        """
+        rows, classes = self.start.shape
+        if compiled and classes == 2:
+            labels, p, posteriors = np.empty(rows, np.int64), np.empty(rows), np.empty((rows, 2))
+            blend_two_classes(self.ends(), strength, labels, p)
+            posteriors[:, 0], posteriors[:, 1] = 1 - p, p
+            return labels, posteriors
+        scores = self.scores(strength)
+        labels, clipped = scores.argmax(axis=1), np.maximum(scores, 0)
+        totals = clipped.sum(axis=1, keepdims=True)
+        return labels, np.divide(clipped, totals, out=np.eye(classes)[labels], where=totals > 0)
+
+
+class Terms(NamedTuple):
+    """The blends of a stack, where they are linear in the posteriors C. By dataset and class.
+
+    start = weight * C, and target = (factor * C + offset) / divisor.
+    """
+
+    weight: Floats | float = 1.0
+    factor: Floats | float = 1.0
+    offset: Floats | float = 0.0
+    divisor: Floats | float = 1.0
+
+    def packed(self, datasets: int) -> Floats:
+        """As the kernels take them."""
+        terms = np.empty((datasets, 4, 2))
+        terms[:, 0], terms[:, 1], terms[:, 2], terms[:, 3] = self
+        return terms
+
+
+class BlendedStack(NamedTuple):
+    """A rule that is fitted on each dataset of a stack."""
+
+    terms: Floats
+    strengths: Floats
+    unsettled: Bools
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        labels, p = np.empty(X.shape, np.int64), np.empty(X.shape)
+        blend_stack(X, self.terms, self.strengths, np.empty((4, X.shape[1])), labels, p)
+        return labels, p
+
+
+def tally(p: Floats, y: Ints) -> tuple[Ints, Ints, Bools]:
+    """By dataset and class, the rows and those that the base recalls. Then who lacks a class.
+
+    A class with no rows is given one, so that no caller divides by zero.
+    """
+    tallies = np.empty((2, len(p), 2), np.int64)
+    tally_stack(p, y, tallies)
+    return np.maximum(tallies[0], 1), tallies[1], tallies[0, :, 0] * tallies[0, :, 1] == 0
