@@ -149,10 +149,15 @@ def search_two_classes(ends: Floats, y: Ints, centre: float, limit: float, neutr
         reach, previous = reach / 10, highest
 
         # All later passes together move the centre by under 10 / 9 of the reach.
+        left, right, near = centre - 1.12 * reach, centre + 1.12 * reach, 0
+        for i in range(n):
+            near += (highs[i] >= left) & (lows[i] <= right)
+        if 3 * near > n:  # Moving so many rows would cost more than it saves.
+            continue
         kept = 0
         for i in range(n):
             cells[np.uint32(kept)] = i
-            kept += (highs[i] >= centre - 1.12 * reach) & (lows[i] <= centre + 1.12 * reach)
+            kept += (highs[i] >= left) & (lows[i] <= right)
         n = kept
         for i in range(n):
             old = cells[i]
