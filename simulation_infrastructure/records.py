@@ -192,6 +192,8 @@ class StudyRecord:
     published: str = ""
     """The built-in study whose published figures these results can be held against."""
     view: View = field(default_factory=View)
+    goal: str = ""
+    """The name of the metric that the user wants a decision on."""
 
     @property
     def is_partial(self) -> bool:

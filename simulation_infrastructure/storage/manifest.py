@@ -145,6 +145,7 @@ class Manifest(Struct):
     factor_columns: dict[str, Literal["float64", "string"]]
     unmarked_blocks: list[str] | UnsetType = UNSET
     """The files without fingerprints that the folder had when it was upgraded from format 1."""
+    goal: str = ""
 
     def move_to(self, versions: Mapping[str, str]) -> None:
         """A library that the study has dropped keeps its version, as its rows stay."""

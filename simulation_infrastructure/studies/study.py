@@ -53,6 +53,7 @@ class Study:
     origin: str = ""
     """The study file, for error messages."""
     references: Mapping[str, NamedReference] = field(default_factory=dict)
+    goal: str = ""
 
     def adjusted(
         self,
@@ -105,7 +106,9 @@ class Study:
 
     def empty_record(self) -> StudyRecord:
         seed = None if self.seed is None else int(self.seed)
-        record = StudyRecord(self.name, self.aim, seed, self.engine, self.metrics, [])
+        record = StudyRecord(
+            self.name, self.aim, seed, self.engine, self.metrics, [], goal=self.goal
+        )
         return replace(record, command=command_line.get(), published=self.published, view=self.view)
 
     @global_state_kept()
