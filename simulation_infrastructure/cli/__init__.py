@@ -1,10 +1,11 @@
 """The command line. Nothing heavy is imported until the arguments have been understood."""
 
+import gc
 import os
 import shlex
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import TextIO
 
 from simulation_infrastructure.cli.arguments import parse
@@ -18,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Without `argv` it is the process's own, and so are the streams."""
     with reserved_stdout(_refuse_output, for_good=argv is None) as out:
         try:
-            status = _serve(list(sys.argv[1:] if argv is None else argv), out)
+            status = _serve(list(sys.argv[1:] if argv is None else argv), out, argv is None)
         except InputError as error:
             print(f"imbsim: error: {error}", file=sys.stderr)
             status = BAD_INPUT
@@ -38,7 +39,18 @@ def _refuse_output(error: OSError) -> None:
         ) from error
 
 
-def _serve(given: list[str], out: TextIO) -> int:
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """Modules last as long as the process, so no collection need search them, nor the exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _serve(given: list[str], out: TextIO, owns_process: bool) -> int:
     with redirect_stdout(out):  # For --help and --version.
         arguments = parse(given)
     # The workers are the parallelism. Set before the libraries load, this also starts them faster.
@@ -46,7 +58,8 @@ def _serve(given: list[str], out: TextIO) -> int:
         os.environ.setdefault(variable, "1")
     serving = command_line.set(shlex.join(["imbsim", *given]))
     try:
-        from simulation_infrastructure.cli.commands import COMMANDS
+        with _never_collected() if owns_process else nullcontext():
+            from simulation_infrastructure.cli.commands import COMMANDS
 
         return COMMANDS[arguments.command](arguments, out)
     finally:

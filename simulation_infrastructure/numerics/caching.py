@@ -11,7 +11,9 @@ from functools import cache
 from pathlib import Path
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 _FRAMEWORK = __name__.partition(".")[0]
 # Those at the top level, which make the globals that a kernel can see. A parse would slow start-up.
@@ -81,13 +83,30 @@ class _SealedFiles(IndexDataCacheFile):  # type: ignore[misc]
         return hashlib.sha256(self._source_stamp + pickled).digest()
 
 
+class _WithoutNumbasGlobals(CompileResultCacheImpl):  # type: ignore[misc]
+    """Only object mode reads a callee's globals, and loading those of numba's own imports scipy."""
+
+    def reduce(self, compiled: CompileResult) -> tuple[object, ...]:
+        *code, callees = super().reduce(compiled)
+        kept = [c for c in callees if c.consts or not c.globals["__name__"].startswith("numba.")]
+        return (*code, tuple(kept))
+
+
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """numba's own looks only at the kernel's file, and trusts what it reads."""
+
+    _impl_class = _WithoutNumbasGlobals
 
     def __init__(self, function: Callable[..., object]) -> None:
         super().__init__(function)
         stamp = _stamp(function.__module__)
         self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # Machine code needs only the runtime. numba's own would first set up its whole compiler,
+        # which imports scipy too. A compilation does that for itself.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # A full disk or quota. The kernel is ready to run all the same.
