@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import peer
 from imblearn import over_sampling
-from measuring import Line, against_peer, in_turns
+from measuring import Line, in_turns, speed_up
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +20,7 @@ def _fit_times(rows: int, features: int, correlated: int) -> list[float]:
     X, _, y, _ = peer.gaussian(0, rows, 0, features, block=correlated)
     works = [partial(model.fit, X, y) for model in (LR(), LogisticRegression())]
     in_turns(*works, rounds=1)
-    return in_turns(*works, rounds=5)
+    return in_turns(*works, rounds=3 if rows * features > 1e6 else 5)
 
 
 def one_fit() -> Iterator[Line]:
@@ -29,7 +29,7 @@ def one_fit() -> Iterator[Line]:
         with threadpool_limits(1):
             cases = [_fit_times(rows, features, correlated) for correlated in (0, features)]
         ours, theirs = min(cases, key=lambda times: times[1] / times[0])
-        yield against_peer(f"One fit, {rows:,} rows by {features}", ours, theirs, 1)
+        yield speed_up(f"One fit, {rows:,} rows by {features}, against the library", ours, theirs)
 
 
 class _NoFit:
@@ -44,7 +44,7 @@ class _NoFit:
 
 def large_smote() -> Iterator[Line]:
     for features in (2, 20):
-        X = np.random.default_rng(0).standard_normal((200_000, features))
+        X = np.random.default_rng(0).standard_normal((80_000, features))
         y = (np.arange(len(X)) % 4 == 0).astype(np.int64)
         ours = partial(SMOTE(_NoFit(), random_state=0).fit, X, y)
         theirs = partial(over_sampling.SMOTE(random_state=0).fit_resample, X, y)
@@ -54,5 +54,5 @@ def large_smote() -> Iterator[Line]:
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             times = in_turns(ours, theirs)
-        line = against_peer(f"SMOTE, 50,000 minority rows by {features}", *times, 1)
+        line = speed_up(f"SMOTE, 20,000 minority rows by {features}, against the library", *times)
         yield line._replace(measured=f"{line.measured}; {peak / 1e6:.0f} MB")

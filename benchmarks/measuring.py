@@ -1,5 +1,6 @@
 """Timing, and the line of the table that each benchmark returns."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
+import numpy as np
+
+from simulation_infrastructure import Results
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
 PYTHON = [sys.executable, *(["-X", "gil=0"] if sysconfig.get_config_var("Py_GIL_DISABLED") else [])]
 
 
@@ -17,32 +23,65 @@ class Line(NamedTuple):
     work: str
     measured: str
     result: str
-    target: str
-    is_met: bool
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+class UnavailableError(Exception):
+    """What a benchmark compares with is missing here, so it is skipped."""
+
+
+def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
+
+
+def medians(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
+    """Each one's median. Taking turns spreads the machine's moods over all of them."""
+    values = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*values, strict=True)]
 
 
 def in_turns(*works: Callable[[], object], rounds: int = 3) -> list[float]:
-    """Each one's median time. Taking turns spreads the machine's moods over all of them."""
-    timings = [[seconds(work) for work in works] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*timings, strict=True)]
+    """Each one's median time."""
+    return medians(*(lambda work=work: seconds(work) for work in works), rounds=rounds)
 
 
-def process(*arguments: str | Path) -> str:
+def environment(checkout: Path, **variables: str) -> dict[str, str]:
+    """For a Python that imports imbsim from `checkout`, whichever is installed."""
+    return {**os.environ, "PYTHONPATH": str(checkout), **variables}
+
+
+def process(*arguments: str | Path, checkout: Path = ROOT, **variables: str) -> str:
     """Run a fresh Python and return what it printed."""
     command = [*PYTHON, *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run(
+        command,
+        cwd=checkout,
+        env=environment(checkout, **variables),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+    return done.stdout
 
 
 def duration(value: float) -> str:
+    if value < 1e-3:
+        return f"{value * 1e6:.0f} µs"
     return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
-def against_peer(work: str, ours: float, theirs: float, target: float) -> Line:
-    measured = f"{duration(ours)} against {duration(theirs)}"
-    return Line(work, measured, f"{theirs / ours:.2f}x", f"{target:.3g}x", theirs / ours >= target)
+def speed_up(work: str, ours: float, theirs: float) -> Line:
+    return Line(work, f"{duration(ours)} against {duration(theirs)}", f"{theirs / ours:.2f}x")
+
+
+def require_agreement(ours: Results, theirs: np.ndarray, same_data: bool = True) -> None:
+    """A ratio means nothing unless both sides compute the same thing.
+
+    `theirs` holds the means of as many replicates. On other datasets they have an error too.
+    """
+    summary = ours.summary()
+    error = summary["mcse"] * (1 if same_data else np.sqrt(2))
+    if not np.all(np.abs(summary["mean"] - theirs.ravel()) <= 4 * error + 1e-9):
+        raise SystemExit(f"The peer disagrees:\n{summary.assign(peer=theirs.ravel())}")

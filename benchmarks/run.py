@@ -2,33 +2,47 @@
 
 import platform
 import sys
+import time
 
 import fits
+import floor
+import release
 import scale
 import studies
+from measuring import Line, UnavailableError
 from tabulate import tabulate
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(studies.gaussian, studies.lecture, studies.carriero, fits.one_fit),
-        *(scale.two_threads, studies.library_models, scale.serial_share, scale.contention),
-        *(scale.many_replicates, scale.many_scenarios, fits.large_smote),
+        *(release.replicates, release.whole_process, release.first_compile, release.memory),
+        *(studies.jax, studies.gaussian, studies.carriero, studies.lecture, studies.library_models),
+        floor.random_numbers,
+        *(scale.two_threads, scale.one_file, scale.serial_share, scale.contention),
+        *(scale.many_replicates, scale.many_scenarios, fits.one_fit, fits.large_smote),
     )
 }
+
+
+def _measure(name: str) -> list[Line]:
+    print(f"measuring {name}", end="", file=sys.stderr, flush=True)
+    started = time.perf_counter()
+    try:
+        return list(BENCHMARKS[name]())
+    except UnavailableError as reason:
+        return [Line(name, str(reason), "skipped")]
+    finally:
+        print(f": {time.perf_counter() - started:.0f} s", file=sys.stderr)
 
 
 def main(names: list[str]) -> None:
     if not set(names) <= BENCHMARKS.keys():
         raise SystemExit(f"The benchmarks are: {', '.join(BENCHMARKS)}")
-    rows = []
-    for name in names or BENCHMARKS:
-        print(f"measuring {name}", file=sys.stderr)
-        rows += [[*line[:-1], "yes" if line.is_met else "no"] for line in BENCHMARKS[name]()]
+    lines = [line for name in names or BENCHMARKS for line in _measure(name)]
     gil = "on" if getattr(sys, "_is_gil_enabled", lambda: True)() else "off"
     print(f"Python {platform.python_version()}, GIL {gil}, {platform.machine()}\n")
-    header = ["Work", "Measured", "Result", "Target", "Met"]
-    print(tabulate(rows, header, tablefmt="github", disable_numparse=True))
+    header = ["Work", "Measured", "Result"]
+    print(tabulate(lines, header, tablefmt="github", disable_numparse=True))
 
 
 if __name__ == "__main__":

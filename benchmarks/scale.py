@@ -1,6 +1,5 @@
 """More threads, more replicates and more scenarios."""
 
-import json
 import math
 import tempfile
 import time
@@ -9,10 +8,13 @@ from contextlib import closing
 from functools import partial
 
 import numpy as np
-from measuring import Line, duration, in_turns, process
+import peer
+from measuring import ROOT, Line, duration, in_turns, speed_up
+from release import worker
+from workloads import study
 
 from dgps import GaussianDGP
-from simulation_infrastructure import grid, run
+from simulation_infrastructure import compare, grid, run
 from simulation_infrastructure.analysis.summaries import median_of
 from simulation_infrastructure.executors import Executor
 from simulation_infrastructure.executors.processes import Processes
@@ -21,42 +23,37 @@ from simulation_infrastructure.replicates.block import Task
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
-# In a process of its own, so that the peak is this study's. Linux's VmHWM is not inherited.
-_WHOLE_STUDY = """
-import json, re, sys, time
-from dgps import GaussianDGP
-from simulation_infrastructure import run
-run(GaussianDGP, replicates=10, quiet=True)
-started = time.perf_counter()
-out = sys.argv[2] if sys.argv[2:] else None
-run(GaussianDGP, replicates=int(sys.argv[1]), workers=2, out=out, quiet=True).to_markdown()
-peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
-print(json.dumps([time.perf_counter() - started, int(peak) * 1024]))
-"""
-
-
-def _gaussian(replicates: int, workers: int, **options) -> None:
-    run(GaussianDGP, replicates=replicates, workers=workers, quiet=True, **options).to_markdown()
+_gaussian = partial(study, "gaussian")
 
 
 def two_threads() -> Iterator[Line]:
-    _gaussian(100, 2)
-    one, two = in_turns(partial(_gaussian, 6000, 1), partial(_gaussian, 6000, 2), rounds=5)
-    measured = f"{duration(two)} against {duration(one)}"
-    yield Line("Two threads against one", measured, f"{one / two:.2f}x", "1.8x", one / two >= 1.8)
+    _gaussian(100)
+    times = in_turns(partial(_gaussian, 8000, 2), partial(_gaussian, 8000, 1), rounds=5)
+    yield speed_up("Two threads against one", *times)
+
+
+def one_file() -> Iterator[Line]:
+    """One cross-validation with the default algorithms, the reading of the file included."""
+    X, _, y, _ = peer.gaussian(0, 30_000, 0, features=10)
+    with tempfile.TemporaryDirectory() as folder:
+        path, header = f"{folder}/data.csv", ",".join([*"abcdefghij", "label"])
+        np.savetxt(path, np.column_stack([X, y]), "%.6g", ",", header=header, comments="")
+        works = [partial(compare, path, replicates=1, workers=n, quiet=True) for n in (2, 1)]
+        works[0]()
+        times = in_turns(*works)
+    yield speed_up("`compare` on one file of 30,000 rows, two workers against one", *times)
 
 
 def serial_share() -> Iterator[Line]:
     """The calling thread's share of the CPU time."""
     for is_stored in (False, True):
         with tempfile.TemporaryDirectory() as folder:
-            _gaussian(10, 2, out=f"{folder}/warm" if is_stored else None)
+            _gaussian(10, out=f"{folder}/warm" if is_stored else None)
             own, whole = time.thread_time(), time.process_time()
-            _gaussian(30_000, 2, out=f"{folder}/run" if is_stored else None)
+            _gaussian(50_000, out=f"{folder}/run" if is_stored else None)
             own, whole = time.thread_time() - own, time.process_time() - whole
         work = "Serial share: the calling thread" + ", stored" * is_stored
-        measured = f"{duration(own)} of {duration(whole)} of CPU time"
-        yield Line(work, measured, f"{own / whole:.2%}", "under 2%", own / whole < 0.02)
+        yield Line(work, f"{duration(own)} of {duration(whole)} of CPU time", f"{own / whole:.2%}")
 
 
 def contention() -> Iterator[Line]:
@@ -73,47 +70,38 @@ def contention() -> Iterator[Line]:
 
     with closing(Threads(2)) as threads, closing(Processes(2)) as processes:
         turns = [
-            [block_seconds(e, n) for e in (threads, processes) for n in (1, 2)] for _ in range(130)
+            [block_seconds(e, n) for e in (threads, processes) for n in (1, 2)] for _ in range(100)
         ]
     one_thread, two_threads, one_process, two_processes = np.log(turns[10:]).T
     excess = (two_threads - one_thread) - (two_processes - one_process)
     share, error = median_of(excess)
     measured = f"standard error {error:.1%}"
-    yield Line(
-        "Serial share: locks and shared objects", measured, f"{share:.1%}", "under 2%", share < 0.02
-    )
+    yield Line("Serial share: locks and shared objects", measured, f"{share:.1%}")
 
 
 def many_replicates() -> Iterator[Line]:
+    """In a process of its own, so that the peak is this study's."""
+    _gaussian(10)
     for is_stored in (False, True):
-        with tempfile.TemporaryDirectory() as folder:
-            (small, _), (large, peak) = (
-                json.loads(process("-c", _WHOLE_STUDY, str(n), *[f"{folder}/{n}"] * is_stored))
-                for n in (10_000, 100_000)
+        with tempfile.TemporaryDirectory() as folder, worker(ROOT) as ask:
+            _, (small, _), (large, peak) = (
+                ask("gaussian", n, f"{folder}/{n}" if is_stored else None)
+                for n in (10, 10_000, 100_000)
             )
         stored = ", stored" * is_stored
-        measured, growth = f"{duration(large)} against {duration(small)}", large / small
         yield Line(
             f"100,000 replicates against 10,000{stored}",
-            measured,
-            f"{growth:.1f}x",
-            "at most 11x",
-            growth <= 11,
+            f"{duration(large)} against {duration(small)}",
+            f"{large / small:.1f} times as long",
         )
-        yield Line(
-            f"Peak memory of 100,000{stored}",
-            "",
-            f"{peak / 1e6:.0f} MB",
-            "under 700 MB",
-            peak < 7e8,
-        )
+        yield Line(f"Peak memory of 100,000{stored}", "", f"{peak / 1e6:.0f} MB")
 
 
 def many_scenarios() -> Iterator[Line]:
     dgps = grid(GaussianDGP, prevalence=np.linspace(0.1, 0.49, 40), auc=np.linspace(0.7, 0.94, 25))
-    _gaussian(100, 2)
+    _gaussian(100)
     wall, cpu = time.perf_counter(), time.process_time()
     run(dgps, replicates=20, workers=2, quiet=True).to_markdown()
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     work = "1,000 scenarios of 20 replicates, with tables"
-    yield Line(work, duration(wall), f"{cpu / wall:.2f} cores busy", "1.8 cores", cpu / wall >= 1.8)
+    yield Line(work, duration(wall), f"{cpu / wall:.2f} cores busy")

@@ -1,62 +1,81 @@
-"""Whole studies, beside the peer."""
+"""Whole studies, beside the peers."""
 
+import json
+import os
+import subprocess
+import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import peer
-from measuring import Line, against_peer, in_turns, process
+from measuring import (
+    HERE,
+    Line,
+    UnavailableError,
+    in_turns,
+    medians,
+    process,
+    require_agreement,
+    seconds,
+    speed_up,
+)
+from workloads import TITLES, study
 
 from dgps import GaussianDGP
 from simulation_infrastructure import Results, run
 
+_JAX_PYTHON = "IMBSIM_JAX_PYTHON"
 
-def _replicate_times(ours, replicate, count: int, factor: int) -> tuple[float, float]:
+
+def _beside_peer(title: str, ours, replicate, count: int, factor: int) -> Line:
     """With warm workers on both sides. We run `factor` times as many, to take about as long."""
-    _require_agreement(ours(count), peer.means(replicate, count))
+    require_agreement(ours(count), peer.means(replicate, count))
     our_time, their_time = in_turns(
-        lambda: ours(count * factor).to_markdown(), lambda: peer.means(replicate, count), rounds=7
+        partial(ours, count * factor), partial(peer.means, replicate, count)
     )
-    return our_time / count / factor, their_time / count
-
-
-def _require_agreement(ours: Results, theirs: np.ndarray) -> None:
-    """A ratio means nothing unless both sides compute the same thing."""
-    summary = ours.summary()
-    gaps = np.abs(summary["mean"] - theirs.ravel())
-    if not np.all(gaps <= 4 * summary["mcse"] + 1e-9):
-        raise SystemExit(f"The peer disagrees:\n{summary.assign(peer=theirs.ravel())}")
+    work = f"{title}, a replicate, against scikit-learn"
+    return speed_up(work, our_time / count / factor, their_time / count)
 
 
 def gaussian() -> Iterator[Line]:
-    def ours(count: int) -> Results:
-        return run(GaussianDGP, replicates=count, workers=peer.WORKERS, quiet=True)
+    yield _beside_peer(TITLES["gaussian"], partial(study, "gaussian"), peer.six_algorithms, 200, 40)
 
-    times = _replicate_times(ours, peer.six_algorithms, 600, 15)
-    yield against_peer("Six algorithms on Gaussian data, a replicate", *times, 20)
+
+def jax() -> Iterator[Line]:
+    if not (python := os.environ.get(_JAX_PYTHON)):
+        raise UnavailableError(f"set {_JAX_PYTHON} to a Python that has JAX")
+    count, factor = 1000, 4
+    command = [python, HERE / "jax_peer.py", str(count)]
+    same_scores = study("gaussian", count, metrics=["recall", "gm", "iloss"])
+    # JAX has a process of its own, so our turns come before and after its three.
+    ours = partial(seconds, partial(study, "gaussian", count * factor, 1), time.process_time)
+    before = medians(ours)
+    theirs = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    our_time = np.mean(before + medians(ours)) / count / factor
+    require_agreement(same_scores, np.array(theirs["means"]), same_data=False)
+    work = f"{TITLES['gaussian']}, a replicate, against JAX in CPU time"
+    yield speed_up(work, our_time, theirs["seconds"])
 
 
 def lecture() -> Iterator[Line]:
-    def ours() -> None:
-        process("main.py", "run", "lecture", "--workers", str(peer.WORKERS))
-
+    ours = partial(process, "main.py", "run", "lecture", "--workers", str(peer.WORKERS))
     ours()
-    times = in_turns(ours, lambda: process("benchmarks/peer.py"))
-    yield against_peer("`run lecture`, whole process", *times, 5)
+    # The peer takes long enough for one turn to be steady.
+    times = *in_turns(ours), seconds(partial(process, HERE / "peer.py"))
+    yield speed_up("`run lecture`, whole process, against scikit-learn", *times)
 
 
 def carriero() -> Iterator[Line]:
-    def ours(count: int) -> Results:
-        return run("carriero", scenarios="sc6", replicates=count, workers=peer.WORKERS, quiet=True)
-
-    times = _replicate_times(ours, peer.carriero_sc6, 80, 8)
-    yield against_peer("Carriero's `sc6` with its four metrics, a replicate", *times, 5)
+    yield _beside_peer(TITLES["sc6"], partial(study, "sc6"), peer.carriero_sc6, 30, 8)
 
 
 def library_models() -> Iterator[Line]:
     def ours(count: int) -> Results:
         metrics = ["precision", "recall", "f1", "gm", "imb"]
         options = {"replicates": count, "workers": peer.WORKERS, "quiet": True}
-        return run(GaussianDGP, peer.library_models(), metrics=metrics, **options)
+        results = run(GaussianDGP, peer.library_models(), metrics=metrics, **options)
+        results.to_markdown()
+        return results
 
-    times = _replicate_times(ours, peer.library_models_only, 250, 1)
-    yield against_peer("scikit-learn models only, a replicate", *times, 1 / 1.1)
+    yield _beside_peer("scikit-learn models only", ours, peer.library_models_only, 150, 1)

@@ -1,6 +1,7 @@
 import importlib
 import linecache
 import os
+import subprocess
 import sys
 
 import pytest
@@ -89,3 +90,15 @@ def test_files_that_can_be_neither_read_nor_replaced_cost_only_a_compilation(toy
         path.unlink()
         path.mkdir()
     assert call_afresh("apart", 1) == (-1, False)
+
+
+def test_a_cached_kernel_runs_without_importing_the_compiler(toy):
+    source = "f = kernel(lambda a: np.searchsorted(np.arange(9.0), a))\n"
+    (toy / "search.py").write_text(f"import numpy as np\n{KERNEL}{source}")
+    program = "import sys, toy.search as s; print(s.f(2.5), 'scipy.linalg' in sys.modules)"
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    compiled, cached = (
+        subprocess.check_output([sys.executable, "-c", program], env=environment).split()
+        for _ in range(2)
+    )
+    assert (compiled[0], cached) == (b"3", [b"3", b"False"])
