@@ -126,6 +126,7 @@ class Ledger:
             self.sample,
             self._stopping_note,
             self.plan.pools_ranks,
+            splitting=source.splitting,
         )
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:

@@ -6,7 +6,7 @@ These are structural types: a plain class with the members fits, with no base cl
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from inspect import isfunction
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeGuard, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, TypeGuard, TypeVar, cast
 
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
@@ -17,6 +17,9 @@ __all__ = ["AlgorithmProtocol", "DGPProtocol"]
 
 Split = tuple[Floats, Floats, Ints, Ints]
 """X_train, X_test, y_train, y_test."""
+
+Splitting = Literal["", "groups", "time", "test", "splitter"]
+"""How a table is split. Empty for plain stratified folds, and for a simulation."""
 
 Params = Mapping[str, Any]
 """A constructor's arguments, which may be anything."""
@@ -160,6 +163,11 @@ class HasTable(Protocol):
         """Whether each holds categories, by name and in order."""
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
+
+    def _test_rows(self, seed: int, fold: int) -> Ints:
+        """The positions in the user's table of the fold's test rows."""
+
+    def _splitting(self) -> Splitting: ...
 
 
 class TakesRawTable(Protocol):

@@ -15,6 +15,7 @@ from simulation_infrastructure.metrics.catalog import (
 )
 from simulation_infrastructure.metrics.counts import Counts
 from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.protocols import Splitting
 
 DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
 COUNT_COLUMNS = Counts._fields
@@ -138,6 +139,7 @@ class ScenarioRecord:
     stopping_note: str = ""
     """Why a run to a target precision stopped at `requested`."""
     pools_ranks: bool = False
+    splitting: Splitting = ""
 
     @property
     def finished(self) -> int:

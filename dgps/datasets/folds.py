@@ -9,7 +9,7 @@ import numpy as np
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
 from simulation_infrastructure.errors import check_integer
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.protocols import Split, Supplies, built_in
+from simulation_infrastructure.protocols import Split, Splitting, Supplies, built_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +64,12 @@ class CrossValidation:
             return own_frame(table, train), own_frame(table, test)
         (X_train, X_test, _), names = encode_fold(table, train, test), list(table.columns)
         return pd.DataFrame(X_train, columns=names), pd.DataFrame(X_test, columns=names)
+
+    def _splitting(self) -> Splitting:
+        return ""
+
+    def _test_rows(self, seed: int, fold: int) -> Ints:
+        return self.dataset.positions[self._rows(seed, fold)[1]]
 
     def _rows(self, seed: int, fold: int) -> tuple[Ints, Ints]:
         is_test = _fold_of_each_row(self.dataset.y.tobytes(), self.folds, seed) == fold

@@ -30,6 +30,10 @@ class LabelledTable:
         warnings: What was left out or assumed.
         reader: The `module:function` that reads it again. None for a data frame.
         arguments: What `reader` takes: plain values or lists.
+        groups: Each row's group, numbered from 0. No split parts a group.
+        times: Each row's place among the distinct times, from 0. Only earlier rows train.
+        test_start: The first row of a separate test file, whose rows come last.
+        unlabelled: The positions in the user's table of the rows left out for having no label.
     """
 
     name: str
@@ -42,6 +46,10 @@ class LabelledTable:
     arguments: Mapping[str, object] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     categories: tuple[tuple[str, ...], ...] = ()
+    groups: Ints | None = None
+    times: Ints | None = None
+    test_start: int | None = None
+    unlabelled: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
@@ -52,10 +60,18 @@ class LabelledTable:
         return self
 
     @cached_property
+    def positions(self) -> Ints:
+        """Each row's position in the user's table, from 0."""
+        return np.delete(np.arange(len(self.y) + len(self.unlabelled)), list(self.unlabelled))
+
+    @cached_property
     def _sha256(self) -> str:
         digest = hashlib.sha256(bytes(self.is_category))
         digest.update(np.nan_to_num(self.features, nan=np.inf).astype("<f8").tobytes())
         digest.update(self.y.astype("<i8").tobytes())
+        for name, part in {"g": self.groups, "t": self.times, "s": self.test_start}.items():
+            if part is not None:
+                digest.update(name.encode() + np.asarray(part, "<i8").tobytes())
         return digest.hexdigest()
 
     def _specification(self) -> dict[str, object]:

@@ -192,7 +192,7 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         raise InputError(label.flaw)
     warnings = table.warnings
     warnings += [column.flaw for column in columns if column.flaw]
-    (_, y, about_labels), features = _read_columns(table, columns, label, kept, options)
+    (rows, y, about_labels), features = _read_columns(table, columns, label, kept, options)
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
@@ -206,6 +206,7 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         tuple(warnings),
         columns=_distinct_names([feature.column for feature in features]),
         categories=tuple(feature.categories for feature in features),
+        unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
     )
 
 

@@ -39,6 +39,7 @@ from simulation_infrastructure.protocols import (
     Params,
     SharesBaseFit,
     Split,
+    Splitting,
     Supplies,
     is_built_in,
     offers,
@@ -93,6 +94,7 @@ class Source:
     columns: Mapping[str, bool]
     """Of a table: whether each holds categories."""
     draws_stacks: bool
+    splitting: Splitting
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         made = self.builder.build(key, {})
@@ -198,6 +200,7 @@ def plan_source(recipe: Recipe) -> Source:
         working_bytes(dgp),
         dgp._columns() if offers(dgp, HasTable) else {},
         offers(dgp, DrawsStacks) and _is_all_ours(recipe),
+        dgp._splitting() if offers(dgp, HasTable) else "",
     )
 
 

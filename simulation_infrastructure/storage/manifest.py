@@ -28,6 +28,7 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import PLAIN
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES, dataset_seed
 from simulation_infrastructure.planning.specification import specify
+from simulation_infrastructure.protocols import Splitting
 from simulation_infrastructure.records import (
     AlgorithmRecord,
     Rows,
@@ -118,6 +119,7 @@ class ScenarioEntry(Struct):
     algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
     stopping_note: str = ""
     pools_ranks: bool = True
+    splitting: Splitting = ""
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]
