@@ -10,7 +10,7 @@ from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import Rows, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRecord, StudyRecord
 
 LEVEL = 0.95
 """The chance that all of one scenario's intervals cover the truth."""
@@ -74,25 +74,36 @@ def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Differenc
         if algorithm is not baseline
         if scenario.offers(algorithm, metric) and scenario.offers(baseline, metric)
     ]
-    found = []
-    for algorithm, metric in pairs:
-        shared = paired_gaps(algorithm.rows, baseline.rows, metric)
-        gaps = shared[~np.isnan(shared)]
-        estimate = median_of(gaps) if view.statistic == "median" else mean_of(gaps)
-        low = high = math.nan
-        if scenario.folds:
-            estimate = Estimate(estimate.value, math.nan)
-        else:
-            tail = (1 - LEVEL) / len(pairs) / 2
-            low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
-        margin = view.margins.get(metric.column, default_margin(metric, scenario))
-        ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
-        found.append(
-            Difference(
-                algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out
-            )
-        )
-    return found
+    return [
+        difference(record, scenario, algorithm, baseline, metric, len(pairs))
+        for algorithm, metric in pairs
+    ]
+
+
+def difference(
+    record: StudyRecord,
+    scenario: ScenarioRecord,
+    algorithm: AlgorithmRecord,
+    baseline: AlgorithmRecord,
+    metric: Metric,
+    comparisons: int = 1,
+) -> Difference:
+    """Of any two algorithms. On real data, the standard error is NaN where there is no interval."""
+    view = record.view
+    shared = paired_gaps(algorithm.rows, baseline.rows, metric)
+    gaps = shared[~np.isnan(shared)]
+    estimate = median_of(gaps) if view.statistic == "median" else mean_of(gaps)
+    low = high = math.nan
+    if scenario.folds:
+        estimate = Estimate(estimate.value, math.nan)
+    else:
+        tail = (1 - LEVEL) / comparisons / 2
+        low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
+    margin = view.margins.get(metric.column, default_margin(metric, scenario))
+    ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
+    return Difference(
+        algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out
+    )
 
 
 def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
