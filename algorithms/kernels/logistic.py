@@ -19,8 +19,9 @@ _MARGIN_TOLERANCE = 1e-5
 _MAX_STEPS, _MAX_HALVINGS = 200, 50
 # With less curvature than this, in rows' weights, where a search ends may depend on its start.
 _FIRM_CURVATURE = 0.05
-_ROWS_IN_CACHE, _ROWS_IN_REGISTERS = 640, 32
-_FEATURES_TO_VECTORISE = 16
+_NUMBERS_IN_CACHE, _ROWS_AT_A_TIME, _ROWS_IN_REGISTERS = 3600, 320, 32
+# With fewer, a loop over one row's features costs more to start than to run.
+_FEATURES_TO_VECTORISE = 5
 
 
 @kernel
@@ -34,7 +35,7 @@ def _signed_design(
     column's factor: 0 if it is constant, and NaN if it is not finite.
     """
     rows, features = X.shape
-    chunks = (rows - 1) // _ROWS_IN_CACHE + 1
+    chunks = (rows - 1) // max(_NUMBERS_IN_CACHE // (features + 1), _ROWS_AT_A_TIME) + 1
     length = ((rows - 1) // (chunks * _ROWS_IN_REGISTERS) + 1) * _ROWS_IN_REGISTERS
     design, weights = np.empty((chunks, features + 1, length)), np.empty((chunks, length))
     for j in range(features):
@@ -289,11 +290,11 @@ def predict(X: Floats, coefficients: Floats, broken: Bools) -> tuple[Ints, Float
     """Labels and posteriors of class 1. A dataset is marked `broken` if a row is not finite."""
     size, rows, features = X.shape
     labels, p = np.empty((size, rows), np.int64), np.empty((size, rows))
-    log_odds = np.empty(_ROWS_IN_CACHE)
+    log_odds = np.empty(_ROWS_AT_A_TIME)
     for dataset in range(size):
         intercept, strays = coefficients[dataset, features], 0
-        for first in range(0, rows, _ROWS_IN_CACHE):
-            top, count = np.uint64(first), min(_ROWS_IN_CACHE, rows - first)
+        for first in range(0, rows, _ROWS_AT_A_TIME):
+            top, count = np.uint64(first), min(_ROWS_AT_A_TIME, rows - first)
             for i in range(count):
                 log_odds[i] = intercept
             if features < _FEATURES_TO_VECTORISE:

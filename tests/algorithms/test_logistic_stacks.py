@@ -59,7 +59,7 @@ def test_a_stack_gives_the_bits_of_single_fits(kind, seed, size, rows, features,
             assert_array_equal(p[index], expected[1])
         else:
             assert fitted.unsettled[index]
-            # SMOTE alone skips its check of the neighbours where the classes are already equal.
+            # With equal classes, a single SMOTE needs no neighbours and so does not warn.
             assert expected is None or (kind is SMOTE and rows == 2)
 
 
