@@ -108,7 +108,8 @@ class LR:
             self._coefficients = np.empty(X.shape[1] + 1)
             if fit_large(X, y, weight, ridge, self._coefficients):
                 return self
-        coefficients, statuses = kernels.fit_logistic(X, y, weight, np.array([[0, len(X)]]), ridge)
+        spans = np.array([[0, len(X)]])
+        coefficients, statuses = kernels.fit_logistic(X, y, weight[None], spans, ridge)
         self._coefficients, status = coefficients[0], statuses.item()
         if status == kernels.NOT_FINITE:
             raise ValueError(_NOT_FINITE)
@@ -132,7 +133,8 @@ class LR:
             return np.asarray(self._library_model.predict_proba(as_features(X)))
         p = self._labels_and_p(X)[1]
         posteriors = np.empty((len(p), 2))
-        posteriors[:, 0], posteriors[:, 1] = 1 - p, p
+        np.subtract(1, p, out=posteriors[:, 0])
+        posteriors[:, 1] = p
         return posteriors
 
     def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
@@ -163,14 +165,17 @@ class LR:
         return True
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        return self._fit_weighted_stack(X, y, np.ones(y.shape))
+        return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))
 
     def _fit_weighted_stack(self, X: Floats, y: Ints, weight: Floats) -> LogisticStack:
         sizes = np.full(len(y), y.shape[1])
-        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight.ravel(), sizes)
+        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight, sizes)
 
     def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
-        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled."""
+        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled.
+
+        `weight` has a row for each dataset, or one for all.
+        """
         starts = sizes.cumsum() - sizes
         stops = starts + sizes * (sizes < _rows_for_quasi_newton(X.shape[1]))
         spans = np.column_stack([starts, stops])

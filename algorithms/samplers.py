@@ -95,7 +95,7 @@ class _RandomSampler(_Sampler):
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         X, y, sizes = self._resample_stack(X, y, seeds)
-        return cast(LR, self.base)._fit_joined(X, y, np.ones(len(y)), sizes)
+        return cast(LR, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
 
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]

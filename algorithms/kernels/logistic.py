@@ -249,13 +249,17 @@ def _minimise(
 def fit_logistic(
     X: Floats, y: Ints, weight: Floats, spans: Ints, ridge: float
 ) -> tuple[Floats, Ints]:
-    """Each dataset's slopes and then intercept, and its status. `spans` has its start and stop."""
+    """Each dataset's slopes and then intercept, and its status.
+
+    A dataset's row of `spans` has its start and stop in `X` and `y`. `weight` has a row for each
+    dataset, or one for all, which may be longer than the dataset.
+    """
     features = X.shape[1]
     coefficients, statuses = np.empty((len(spans), features + 1)), np.empty(len(spans), np.int64)
     centres, scales, penalty = np.empty(features), np.empty(features), np.empty(features + 1)
     for dataset in range(len(spans)):
         rows, beta = slice(spans[dataset, 0], spans[dataset, 1]), coefficients[dataset]
-        labels, row_weights = y[rows], weight[rows]
+        labels, row_weights = y[rows], weight[dataset % len(weight)]
         positive, negative = 0.0, 0.0
         for i in range(len(labels)):
             positive += row_weights[i] * labels[i]

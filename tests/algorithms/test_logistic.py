@@ -280,3 +280,17 @@ def test_the_lectures_classes_have_distinct_names():
 def test_a_bad_class_weight_is_refused():
     with pytest.raises(InputError, match="class_weight must be"):
         LogisticRegressionSK("balance")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_separated_fit_lies_on_plain_newtons_path(draw, seed):
+    X, y = draw((12, 8), seed=seed)
+    X[:, 0] += 6 * y
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model = LR(math.inf).fit(X, y)
+    design, path = np.column_stack([X, np.ones(len(y))]), [np.array([0, 0, math.log(8 / 12)])]
+    for _ in range(30):
+        p = expit(design @ path[-1])
+        path.append(path[-1] + np.linalg.solve(design.T * p * (1 - p) @ design, (y - p) @ design))
+    distances = np.abs(np.array(path) - np.append(model.coef_, model.intercept_)).max(axis=1)
+    assert distances.min() < 1e-4
