@@ -161,6 +161,9 @@ class LR:
     def _use_libraries(self) -> None:
         self._on_libraries = True
 
+    def _needs_numbers(self) -> None:
+        """See `protocols.NeedsNumbers`."""
+
     def _fits_stacks(self) -> bool:
         return True
 

@@ -183,6 +183,9 @@ class SMOTE(_RandomSampler):
         _snap_categories(X_all, self.category_columns)
         return X_all, y_all
 
+    def _needs_numbers(self) -> None:
+        """See `protocols.NeedsNumbers`."""
+
     def _fits_stacks(self) -> bool:
         return super()._fits_stacks() and len(self.category_columns) == 0
 

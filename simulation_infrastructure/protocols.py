@@ -170,6 +170,12 @@ class HasTable(Protocol):
     def _splitting(self) -> Splitting: ...
 
 
+class NeedsNumbers(Protocol):
+    """One of our learners or samplers that cannot read a column of categories."""
+
+    def _needs_numbers(self) -> None: ...
+
+
 class TakesRawTable(Protocol):
     """An algorithm that wants a table's own columns, with nothing imputed, scaled or encoded."""
 

@@ -66,6 +66,11 @@ class PoolSettings:
         if self.workers is not None:
             check_integer("the number of workers", self.workers, 1, _MOST_WORKERS)
         check_choice("executor", self.executor, EXECUTORS)
+        if not isinstance(self.scheduler, str | None):
+            raise InputError(
+                f"scheduler must be an address such as 'tcp://host:8786', got {self.scheduler!r}. "
+                f"A number of workers is {option('workers', 3)}."
+            )
         if self.scheduler is not None and self.executor not in ("auto", "dask"):
             raise InputError(f"a scheduler needs the dask executor, not {self.executor}. Drop one.")
         if self.scheduler == "":

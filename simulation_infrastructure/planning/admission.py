@@ -14,7 +14,13 @@ from simulation_infrastructure.errors import InputError, check_integer, check_we
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard, global_state_kept
-from simulation_infrastructure.planning.recipes import Recipe, is_library, leaves, parameters_of
+from simulation_infrastructure.planning.recipes import (
+    Recipe,
+    is_library,
+    keeps_sklearns_contract,
+    leaves,
+    parameters_of,
+)
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     DataSource,
@@ -62,7 +68,7 @@ def admit_algorithm(
         algorithm = cast(AlgorithmProtocol, _trial(builder, supplies))
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
         for recipe in builder.recipe.walk():
-            if is_library(recipe.kind):
+            if keeps_sklearns_contract(recipe.kind):
                 _refuse_ours_inside(recipe)
             if hasattr(recipe.kind, "_parameter_constraints"):
                 _check_library_arguments(recipe)
@@ -169,8 +175,9 @@ def _require_method(instance: object, role: str, name: str, *arguments: str) -> 
 
 
 def _refuse_ours_inside(container: Recipe) -> None:
-    for part in container.walk():
-        if is_built_in(part.kind):
+    """A user's class in between may hold ours, as it is the one that calls them."""
+    for part in leaves(container.params):
+        if isinstance(part, Recipe) and is_built_in(part.kind):
             raise InputError(
                 f"imbsim's {part.kind.__name__} cannot go inside a {container.kind.__name__}. Use "
                 "the library's own classes there, and put a correction around it: TIR(model)."

@@ -4,7 +4,7 @@ import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -78,12 +78,11 @@ class Guard:
 
 @contextmanager
 def global_state_kept() -> Iterator[None]:
-    numpy_state, python_state = np.random.get_state(), random.getstate()
+    before = _Snapshot()
     try:
         yield
     finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+        before.restore()
 
 
 class _Snapshot:
@@ -91,9 +90,14 @@ class _Snapshot:
 
     def __init__(self) -> None:
         self.modules = len(sys.modules)
-        _, keys, *position = np.random.get_state()
+        self._numpy_state = np.random.get_state()
+        _, keys, *position = self._numpy_state
         self.numpy = np.asarray(keys).tobytes(), position
         self.python = random.getstate()
+
+    def restore(self) -> None:
+        np.random.set_state(self._numpy_state)
+        random.setstate(self.python)
 
     def saw_a_draw(self, until: "_Snapshot | None" = None) -> bool:
         now = until or _Snapshot()
@@ -134,7 +138,7 @@ class _Turns:
         self.stray_draws = 0
         self._gate, self._changed = threading.Lock(), threading.Condition()
         self._inside = 0
-        self._undo = ExitStack()
+        self._may_have_drawn = False
 
     @contextmanager
     def together(self) -> Iterator[_Company]:
@@ -142,6 +146,9 @@ class _Turns:
             self._enter()
         try:
             yield self._company
+        except BaseException:
+            self._may_have_drawn = True
+            raise
         finally:
             self._leave()
 
@@ -151,6 +158,7 @@ class _Turns:
             with self._changed:
                 self._changed.wait_for(lambda: not self._inside)
                 self._enter()
+                self._may_have_drawn = True
             try:
                 yield
             finally:
@@ -163,8 +171,7 @@ class _Turns:
 
     def _enter(self) -> None:
         if not self._inside:
-            self._undo.enter_context(global_state_kept())
-            self._before = _Snapshot()
+            self._before, self._may_have_drawn = _Snapshot(), False
             self._company = _Company(self._before)
         self._inside += 1
 
@@ -172,7 +179,9 @@ class _Turns:
         with self._changed:
             self._inside -= 1
             if not self._inside:
-                self._undo.close()
+                # Restoring after every call would add a hundredth to the fit of a small tree.
+                if self._may_have_drawn or self._company.suspects:
+                    self._before.restore()
                 self._changed.notify_all()
 
 

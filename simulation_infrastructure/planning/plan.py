@@ -19,7 +19,12 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.columns import Form, form_for
+from simulation_infrastructure.planning.columns import (
+    Form,
+    form_for,
+    part_needing_numbers,
+    refuse_unreadable_table,
+)
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
 from simulation_infrastructure.planning.references import NamedReference, reference_of
@@ -263,7 +268,7 @@ def plan_algorithms(
                     raise unknown(f"reference for {key}", title, listed)
         if declared is None:
             declared = reference_of(variant.recipe, trial)
-            if declared and unencoded and step.form == "raw" != steps.form_for(declared):
+            if declared and unencoded and step.form == "raw" and steps.can_be_unencoded(declared):
                 declared = make_recipe(unencoded, {"base": declared})
         with located(f"the iloss reference of {name}"):
             reference = steps.of(declared) if declared else own[0]
@@ -289,6 +294,9 @@ class _Steps:
     def form_for(self, recipe: Recipe) -> Form:
         return form_for(recipe, any(self._columns.values())) if self._columns else "encoded"
 
+    def can_be_unencoded(self, recipe: Recipe) -> bool:
+        return self.form_for(recipe) != "raw" and not part_needing_numbers(recipe)
+
     def _example(self, recipe: Recipe) -> tuple[Floats, Ints]:
         data, form = self._source.build(0, False), self.form_for(recipe)
         X, _, y, _ = data._dataset(0, 0)[0]
@@ -299,6 +307,8 @@ class _Steps:
     def of(self, recipe: Recipe) -> Step:
         key = identity(recipe)
         if key not in self._by_identity:
+            if self.form_for(recipe) == "raw":
+                refuse_unreadable_table(recipe, self._columns)
             builder = Builder(recipe)
             trial = admit_algorithm(builder, self._supplies, partial(self._example, recipe))
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None

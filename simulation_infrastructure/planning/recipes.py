@@ -251,7 +251,7 @@ def _from_instance(instance: object) -> Recipe:
     if _has_own_clone(kind):
         instance = cast(ClonesItself, instance).__sklearn_clone__()
     arguments = _arguments_of(instance)
-    if is_library(kind):
+    if keeps_sklearns_contract(kind):
         return replace(make_recipe(kind, arguments), settings=_settings_of(instance, arguments))
     if holds_itself(instance, lambda part: _state_or_items(part, instance)):
         return Recipe(kind, {}, instance, is_whole=True)
@@ -287,6 +287,11 @@ def _settings_of(model: object, arguments: Params) -> Params:
 
 def is_library(kind: type) -> bool:
     return kind.__module__.startswith(("sklearn.", "imblearn."))
+
+
+def keeps_sklearns_contract(kind: type) -> bool:
+    """Its arguments say all about it, and its parts must be ones that scikit-learn can clone."""
+    return is_library(kind) or kind.__module__ == "algorithms.estimator"
 
 
 def _arguments_of(instance: object) -> dict[str, object]:

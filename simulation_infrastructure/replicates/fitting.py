@@ -1,5 +1,6 @@
 """Every step of a plan on a stack: at once where the step can, and else a dataset at a time."""
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from simulation_infrastructure.protocols import (
     GivesPosteriors,
     GivesScores,
     SharesBaseFit,
+    offers,
     use_libraries,
 )
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, Stack
@@ -179,6 +181,8 @@ class Fitter:
             if step in self._plan.bases:
                 shared = _SharedFit(fitted, data, posteriors, own(data.X_train))
                 self._shared_fits[step, index] = shared
+        elif self._plan.wants_posteriors and not step.gives_posteriors:
+            _warn_of_late_posteriors(model)
         return labels, p, seconds
 
     def _shared_fit(self, base: Step, index: int) -> _SharedFit:
@@ -186,6 +190,15 @@ class Fitter:
             # It was fitted with its stack, which leaves no model to ask.
             self._fit_one(base, index)
         return self._shared_fits[base, index]
+
+
+def _warn_of_late_posteriors(model: object) -> None:
+    if offers(model, GivesPosteriors):
+        warnings.warn(
+            "its predict_proba appears only with its fit, so metrics of the posteriors are n/a; "
+            "define it in the class",
+            stacklevel=1,
+        )
 
 
 def _copy(array: Array) -> Array:

@@ -11,7 +11,7 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
-from algorithms import LR, TIR, ClassWeights
+from algorithms import LR, TIR, ClassWeights, RebalancedClassifier
 from simulation_infrastructure import InputError, grid
 
 
@@ -126,3 +126,24 @@ def test_p_hat_is_a_posterior(simulate):
 
     rows = simulate(LR, metrics=[squared, "brier"]).rows()
     np.testing.assert_allclose(rows["squared"], rows["brier"])
+
+
+def test_a_fitted_rebalanced_classifier_runs_as_an_unfitted_one(simulate, small_dgp):
+    X, _, y, _ = small_dgp.sample(0)
+    fresh, fitted = (make_pipeline(RebalancedClassifier()) for _ in range(2))
+    losses = means(simulate({"fresh": fresh, "fitted": fitted.fit(X, y)}), "iloss")
+    assert losses["fitted"] == losses["fresh"] > 0
+
+
+def test_posteriors_that_only_the_fit_assigns_are_pointed_out(simulate, plain_algorithm):
+    class Late(plain_algorithm):
+        def fit(self, X, y):
+            super().fit(X, y)
+            self.predict_proba = LR().fit(X, y).predict_proba
+
+    assert "predict_proba appears only" in str(simulate([LR, Late], metrics=["brier"]))
+
+
+def test_a_scheduler_must_be_an_address(simulate):
+    with pytest.raises(InputError, match=r"scheduler must be an address.*got 3"):
+        simulate(LR, scheduler=3)

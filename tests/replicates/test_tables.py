@@ -11,13 +11,14 @@ from imblearn.pipeline import make_pipeline
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from algorithms import LR, TIR, Unencoded
-from simulation_infrastructure import compare, load
+from algorithms import LR, SMOTE, TIR, Resampled, Unencoded
+from simulation_infrastructure import InputError, compare, load
 
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
@@ -153,3 +154,28 @@ def test_masked_values_are_refused(simulate, plain_dgp, part):
             return split
 
     assert simulate(LR, Masked).rows().error.str.contains("masked values").all()
+
+
+@pytest.mark.parametrize("dropped", [[], ["town"]])
+def test_a_frozen_model_gets_the_units_that_it_was_fitted_on(table, dropped):
+    table = table.drop(columns=dropped)
+    X = table.drop(columns="y")
+    fitted = (LogisticRegression() if dropped else selecting("signal")).fit(X, table.y)
+    expected = np.mean(fitted.predict(X) == table.y)
+    assert means(table, FrozenEstimator(fitted), "accuracy") == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(
+    "model", [SMOTENC(["town"]), SMOTE(selecting("signal")), TIR(Unencoded(LR()))]
+)
+def test_categories_that_would_reach_our_numeric_parts_are_refused(table, model):
+    with pytest.raises(InputError, match=r"needs numbers.*\['town'\].*Resampled\(model"):
+        means(table, model)
+
+
+def test_smotenc_works_in_front_of_a_model_that_encodes(table):
+    sampler = SMOTENC(["town"], random_state=0)
+    encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder=StandardScaler())
+    model = Resampled(make_pipeline(encoder, LogisticRegression()), sampler=sampler)
+    expected = by_hand(table, make_pipeline(sampler, encoder, LogisticRegression()))
+    assert means(table, model) == pytest.approx([expected])
