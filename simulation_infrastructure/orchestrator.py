@@ -1,20 +1,16 @@
 """A study's way: plan it, ask the store what is missing, have that run, and gather the record."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
-from simulation_infrastructure.records import Block, StudyRecord
-from simulation_infrastructure.replicates.block import Task
+from simulation_infrastructure.records import Block, Rows, StudyRecord
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
@@ -142,7 +138,9 @@ class SimulationOrchestrator:
             record.versions = store.versions
         elif changed:
             upgrade = f"the versions have changed ({changed})"
-            if drift := _first_drift([each for each in self._ledgers.values() if each.started()]):
+            started = [ledger for ledger in self._ledgers.values() if ledger.started()]
+            self._progress.inform(f"{upgrade}, so some stored replicates are computed again")
+            if drift := _first_drift(started, self._runner):
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
         store.begin(record.versions)
@@ -152,25 +150,35 @@ def _study_of(scenarios: Sequence[ScenarioLike]) -> Study:
     return Study("study", [as_scenario(scenario) for scenario in scenarios or ()])
 
 
-def _first_drift(started: Sequence[Ledger]) -> str | None:
+def _first_drift(started: Sequence[Ledger], runner: SimulationRunner) -> str | None:
     """Recompute some stored replicates, and describe the first that today's libraries change."""
-    with closing(Threads(1)) as executor:
-        for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
-            for name in ledger.started():
-                old = ledger.rows(name).take(np.array([0]))
-                number = int(old.replicates[0])
-                task = Task(range(number, number + 1), 0)
-                block = executor.submit(ledger.plan.only([name]), task)
-                new, where = (
-                    block.result().rows[name],
-                    f"replicate {number} of {ledger.plan.name!r}",
-                )
-                if new.retry:
-                    cause = new.errors.get(number) or new.warnings[number][-1]
-                    raise InputError(
-                        f"the versions have changed, and {name} could not be checked on {where}: "
-                        f"{cause}. Run the same command again once that is mended."
-                    )
-                if not old.agrees_with(new):
-                    return f"{name} now gives other numbers on {where}"
+    jobs, stored = [], {}
+    for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
+        for name in ledger.started():
+            # A failure has no numbers to check, and format 1 does not say if it was the machine's.
+            rows = ledger.rows(name)
+            if len(rows := rows.without(rows.errors.keys() | rows.retry)):
+                number = int(rows.replicates[0])
+                stored[ledger.plan.name, name] = number, rows.first(number + 1)
+                jobs.append(Job(ledger.plan.only([name]), range(number, number + 1)))
+    recomputed: dict[tuple[str, str], Rows] = {}
+
+    def keep(plan: Plan, block: Block) -> list[Job]:
+        recomputed.update({(plan.name, name): rows for name, rows in block.rows.items()})
+        return []
+
+    if jobs:
+        runner.run_jobs(jobs, keep)
+    if len(recomputed) < len(stored):
+        raise KeyboardInterrupt
+    for (scenario, name), (number, old) in stored.items():
+        new, where = recomputed[scenario, name], f"replicate {number} of {scenario!r}"
+        if new.retry:
+            cause = new.errors.get(number) or new.warnings[number][-1]
+            raise InputError(
+                f"the versions have changed, and {name} could not be checked on {where}: "
+                f"{cause}. Run the same command again once that is mended."
+            )
+        if not old.agrees_with(new):
+            return f"{name} now gives other numbers on {where}"
     return None

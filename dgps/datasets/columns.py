@@ -52,7 +52,8 @@ class FeatureReader(NamedTuple):
         cells, numbers = read_values(column, self.missing)
         values = Values(cells.take(rows), numbers[rows])
         if values.cells.null_count == len(rows):
-            warnings.append(f"Left out {column}: all its values are missing.")
+            cause = "the file lacks its values" if column.flaw else "all its values are missing"
+            warnings.append(f"Left out {column}: {cause}.")
             return None
         check_no_hashes(column, values)
         if cells.null_count and (errors := among(column.cells, SPREADSHEET_ERRORS).true_count):

@@ -15,6 +15,8 @@ FALSE_ALARMS = 0.001
 SCREENED = 500
 """The rows of each class that every column is tried on first."""
 FEW_VALUES = 20
+MOST_STRETCHES, MOST_STRETCHES_IF_SORTED = 0.25, 0.75
+"""Of the smaller class along a serial number, as a share of those that chance would give."""
 
 
 class Leak(NamedTuple):
@@ -43,6 +45,31 @@ def follows_values(codes: Floats, y: Ints) -> bool:
     """Whether rows that share a value nearly always share their class, beyond chance."""
     known = ~np.isnan(codes)
     return _is_telling(_by_value(*_counts(codes[known], y[known])), y[known], 1)
+
+
+def comes_in_stretches(numbers: Floats, y: Ints, n_columns: int) -> bool:
+    """Whether numbers that hardly repeat mostly share their class with their neighbours.
+
+    This is Wald and Wolfowitz's test of runs. Less will do where the numbers follow the rows.
+    """
+    is_known = ~np.isnan(numbers)
+    known = numbers[is_known]
+    _, first = np.unique(known, return_index=True)
+    labels = y[is_known][first]
+    n, ones = len(labels), int(labels.sum())
+    minority = min(ones, n - ones)
+    if n <= 0.9 * len(known) or not minority:
+        return False
+    is_rare = labels == int(ones == minority)
+    runs = int(is_rare[0] + (is_rare[1:] > is_rare[:-1]).sum())
+    is_sorted = abs(np.sign(np.diff(known)).mean()) > 0.8
+    most = MOST_STRETCHES_IF_SORTED if is_sorted else MOST_STRETCHES
+    if runs > most * minority * (n - minority + 1) / n:
+        return False
+    # Each smaller number of runs is rarer than this one.
+    ways = math.log(runs) + _log_choose(minority - 1, runs - 1)
+    ways += _log_choose(n - minority + 1, runs)
+    return ways - _log_choose(n, minority) < math.log(FALSE_ALARMS / n_columns)
 
 
 def _spread(rows: Ints) -> Ints:

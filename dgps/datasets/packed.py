@@ -1,13 +1,15 @@
 """Compressed files and archives, known by their content."""
 
 import bz2
+import copy
 import gzip
 import io
 import lzma
 import re
+import sys
 import tarfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
@@ -56,6 +58,33 @@ def unpack(raw: bytes) -> tuple[bytes, list[str]]:
         return stream.read() if layers else raw, layers
 
 
+def check_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> None:
+    """zipfile may unpack all of a member before it cuts that to the size that it declares."""
+    limits.check_unpacked(sum(member.file_size for member in members))
+    for member in members:
+        size = 0
+        with _uncut(archive, member) as stream:
+            while chunk := stream.read(1 << 16):
+                if (size := size + len(chunk)) > member.file_size:
+                    raise zipfile.BadZipFile(f"{shown(member.filename)} is larger than it declares")
+
+
+def _uncut(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    """All that it unpacks to, as a stream that unpacks no more than is read."""
+    entry = copy.copy(member)
+    entry.file_size = sys.maxsize
+    if member.compress_type not in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
+        return archive.open(entry)
+    entry.compress_type = zipfile.ZIP_STORED
+    del entry.CRC  # That of the unpacked bytes.
+    packed = archive.read(entry)
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        return bz2.BZ2File(io.BytesIO(packed))
+    # As an .lzma file: five bytes of properties, then the size unless a mark ends the data.
+    size = b"\xff" * 8 if member.flag_bits & 2 else member.file_size.to_bytes(8, "little")
+    return lzma.LZMAFile(io.BytesIO(packed[4:9] + size + packed[9:]), format=lzma.FORMAT_ALONE)
+
+
 def _packing(stream: IO[bytes]) -> str | None:
     start = stream.read(512)
     stream.seek(0)
@@ -80,7 +109,7 @@ def _open(stream: IO[bytes], packing: str) -> tuple[IO[bytes], str] | None:
         if {"mimetype", "content.xml"} <= set(archive.namelist()):
             raise InputError("it is an OpenDocument file. Save it as xlsx or CSV.")
         name = _only_table(entry.filename for entry in archive.infolist() if not entry.is_dir())
-        limits.check_unpacked(archive.getinfo(name).file_size)
+        check_members(archive, [archive.getinfo(name)])
         return archive.open(name), f"{shown(name)} in a zip file"
     if packing == "tar":
         bundle = tarfile.TarFile(fileobj=stream)

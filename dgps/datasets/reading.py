@@ -15,9 +15,10 @@ from dgps.datasets import limits
 from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, FeatureReader, MixedColumnError
 from dgps.datasets.forms import read_file
+from dgps.datasets.identifiers import are_whole
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.labels import Labels, read_labels
-from dgps.datasets.leaks import find_leaks
+from dgps.datasets.leaks import comes_in_stretches, find_leaks
 from dgps.datasets.table import Column, RawTable
 from dgps.datasets.typed import read_frame
 from simulation_infrastructure.errors import (
@@ -252,14 +253,23 @@ def _refusal(problems: list[str], mixed: list[str | int]) -> InputError:
 
 def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
     values, is_category = [f.values for f in features], [f.kind == "categorical" for f in features]
-    warnings = []
-    for number, errors in find_leaks(values, is_category, y):
-        column = features[number].column
-        warnings.append(
-            f"The label is given away by {column}: alone, it tells the class of "
-            f"{len(y) - errors:,} of the {len(y):,} rows. If it is known only after the outcome, "
-            f"or is an identifier, give {option('drop', column.name or column.number)}."
-        )
+    errors, warnings = dict(find_leaks(values, is_category, y)), []
+    for number, (column, _, numbers, *_) in enumerate(features):
+        dropping = option("drop", column.name or column.number)
+        if number in errors:
+            warnings.append(
+                f"The label is given away by {column}: alone, it tells the class of "
+                f"{len(y) - errors[number]:,} of the {len(y):,} rows. If it is known only after "
+                f"the outcome, or is an identifier, give {dropping}."
+            )
+        elif is_category[number] or not are_whole(numbers):
+            continue
+        elif comes_in_stretches(numbers, y, len(features)):
+            warnings.append(
+                f"The classes come in stretches along {column}, whose values hardly repeat. If it "
+                "is a serial number or a time stamp, a model learns the order of the rows from it "
+                f"and the scores are too good: give {dropping}."
+            )
     return warnings
 
 

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from dgps.datasets import limits
 from dgps.datasets.layout import find_table
+from dgps.datasets.packed import check_members
 from dgps.datasets.table import Column, RawTable, folded
 from simulation_infrastructure.errors import InputError, counted, option, require_extra, unknown
 
@@ -108,7 +109,7 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
 def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
     """The wanted sheet, or each visible one."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        limits.check_unpacked(sum(member.file_size for member in archive.infolist()))
+        check_members(archive, archive.infolist())
         has_formulas = any(FORMULA.search(archive.read(member)) for member in archive.infolist())
     load = partial(require_extra("openpyxl", "excel").load_workbook, read_only=True)
     every = load(io.BytesIO(raw), data_only=True).worksheets

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import uuid
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,7 @@ from simulation_infrastructure.replicates.block import Task, run_block
 
 class Packer:
     def __init__(self) -> None:
+        self.run_id = uuid.uuid4().hex
         self._packed: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
         self._settings = sklearn_settings()
         registered = cloudpickle.list_registry_pickle_by_value()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -21,6 +22,7 @@ import psutil
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.executors.child import Request
 from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.executors.streaks import Streaks
 from simulation_infrastructure.executors.timing import Overdue, Stopwatch, Usual
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block
@@ -56,6 +58,7 @@ _SIGNALS = {-number: number.name for number in signal.Signals}
 class Order(NamedTuple):
     """A task, with all that a supervisor needs to have it done without opening the plan."""
 
+    run_id: str
     packed: bytes
     scenario: str
     actors: list[str]
@@ -64,7 +67,8 @@ class Order(NamedTuple):
 
     @staticmethod
     def of(plan: Plan, packer: Packer, task: Task, timeout: float | None) -> "Order":
-        return Order(packer.pack(plan), plan.name, list(actors_of(plan).values()), task, timeout)
+        actors = list(actors_of(plan).values())
+        return Order(packer.run_id, packer.pack(plan), plan.name, actors, task, timeout)
 
 
 class _Lost(Exception):
@@ -140,6 +144,8 @@ class Supervisor:
     def __init__(self) -> None:
         self._child: _Child | None = None
         self._usual: Usual = {}
+        # By run too, since a cluster's supervisors outlive it.
+        self._streaks: dict[tuple[str, str], Streaks] = defaultdict(Streaks)
 
     def greet(self, is_cancelled: Callable[[], bool]) -> None:
         """Return once a child is ready."""
@@ -149,10 +155,12 @@ class Supervisor:
         self, order: Order, is_cancelled: Callable[[], bool], tell: Callable[[Overdue], None]
     ) -> Block:
         """Run the block again after each loss, with the attempt that caused it doomed."""
-        task, unexplained, has_pardoned = order.task, 0, False
+        streaks = self._streaks[order.run_id, order.scenario]
+        task = streaks.sparing(order.task, order.actors)
+        unexplained, has_pardoned, is_cut = 0, False, False
         while True:
             try:
-                return self._run_once(order._replace(task=task), is_cancelled, tell)
+                block = self._run_once(order._replace(task=task), is_cancelled, tell)
             except _Lost as lost:
                 if lost.during is None:
                     unexplained += 1
@@ -165,7 +173,11 @@ class Supervisor:
                 elif lost.by_others and not has_pardoned:
                     has_pardoned = True  # It may only have been in the way.
                 else:
-                    task = _dooming(task, lost.during, lost.error)
+                    task, is_cut = _dooming(task, lost.during, lost.error, is_cut), True
+            else:
+                if not task.fitted:  # Scoring alone shows nothing of the fits.
+                    streaks.note(block.replicates, task.doomed or {}, order.actors)
+                return block
 
     def close(self) -> None:
         if self._child is not None:
@@ -215,9 +227,9 @@ class Supervisor:
             raise
 
 
-def _dooming(task: Task, attempt: Attempt, error: Exception) -> Task:
+def _dooming(task: Task, attempt: Attempt, error: Exception, is_cut: bool) -> Task:
     """The block ends with its first known culprit, so that many losses repeat little work."""
-    if not task.doomed:
+    if not is_cut:
         as_far = range(task.replicates.start, attempt.replicate + 1)
         task = task._replace(replicates=as_far, seconds=math.inf)
     doom = {(attempt.actor, attempt.replicate): (attempt.fold, error)}

@@ -1,5 +1,6 @@
 """A stored run on a machine that fails, moves or is upgraded."""
 
+import json
 import os
 import sys
 from collections import Counter
@@ -109,3 +110,28 @@ def test_an_upgrade_of_a_plug_ins_library_is_checked(simulate, tmp_path, monkeyp
     resume(3, 1, 3, LR)
     with pytest.raises(InputError, match=r"boost-kit 2 to 3.*Cut now gives other numbers"):
         resume(3, 1, 4)
+
+
+def test_the_check_of_an_upgrade_is_supervised(simulate, tmp_path, plain_dgp, plain_algorithm):
+    class Fragile(plain_algorithm):
+        def fit(self, X, y):
+            if "FRAGILE_EXITS" in os.environ:
+                os._exit(3)
+            if "FRAGILE_FAILS" in os.environ and X[0, 0] == 0:
+                raise RuntimeError("out of memory, in a library's own words")
+            super().fit(X, y)
+
+    def resume(replicates, *troubles, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            for trouble in troubles:
+                patch.setenv(trouble, "1")
+            return simulate(Fragile, plain_dgp, replicates=replicates, out=tmp_path, **options)
+
+    resume(2, "FRAGILE_FAILS")
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["versions"]["numpy"] = "1.0"
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=r"could not be checked on replicate 1.*status 3"):
+        resume(3, "FRAGILE_EXITS", executor="processes", workers=1)
+    with pytest.warns(UserWarning, match="agree"):
+        assert len(resume(3).rows()) == 3

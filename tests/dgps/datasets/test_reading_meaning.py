@@ -201,3 +201,28 @@ def test_a_folder_with_another_reading_opens_but_does_not_extend(tmp_path, cli):
     assert "2 features" in before
     assert "Left out column 'customer_id'" in now
     assert set(load(tmp_path / "run").rows()["replicate"]) == {0}
+
+
+ROW = np.arange(N)
+
+
+@pytest.mark.parametrize(
+    ("y", "order"),
+    [
+        (ROW // 40 == 2, ROW),
+        (ROW // 40 == 2, ROW[::-1]),
+        (ROW // 40 == 2, np.argsort(NOISE)),
+        (ROW // 10 % 6 == 0, ROW),
+        (ROW + 20 * NOISE > 190, ROW),
+    ],
+)
+def test_a_serial_number_that_no_name_betrays_is_named(y, order):
+    data = read_dataset(frame(y.astype(int), v1=np.sort(SERIAL)).iloc[order])
+    (warning,) = data.warnings
+    assert "drop='v1'" in warning
+
+
+def test_sorted_numbers_that_say_nothing_of_the_class_stay_in_silence():
+    for seed in range(30):
+        y = np.random.default_rng(seed).permutation(4 + seed > ROW).astype(int)
+        assert read_dataset(frame(y, salary=np.sort(SERIAL))).warnings == ()

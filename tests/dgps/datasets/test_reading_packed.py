@@ -7,6 +7,7 @@ import lzma
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 import zipfile
 
 import pandas as pd
@@ -19,9 +20,9 @@ from simulation_infrastructure import InputError
 CSV = b"size,ill\n1.5,no\n2.5,yes\n0.5,no\n"
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -42,6 +43,8 @@ PACKINGS = {
     ".zip": lambda content: zipped(
         {"d/": "", "d/a": content, "__MACOSX/d/._a": "x", "d/.DS_Store": "x", "README.txt": "x"}
     ),
+    ".bz2.zip": lambda content: zipped({"a": content}, zipfile.ZIP_BZIP2),
+    ".xz.zip": lambda content: zipped({"a": content}, zipfile.ZIP_LZMA),
     ".tar.gz": lambda content: gzip.compress(tarred(content)),
     ".gz.zip.xz": lambda content: lzma.compress(zipped({"a.gz": gzip.compress(content)})),
     "": gzip.compress,
@@ -97,3 +100,21 @@ read_dataset(sys.argv[1])
     command = [sys.executable, "-c", program, tmp_path / "a"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert "unpacks to more than the limit of 1,000,000,000 bytes" in done.stderr
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_that_lies_about_its_size_is_refused_with_little_memory(method, tmp_path):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        archive.writestr("[Content_Types].xml", bytes(20_000_000))
+        archive.infolist()[0].file_size = 100
+    workbook = buffer.getvalue()
+    for content in (workbook, workbook.replace(b"Types].xml", b"Types].csv")):
+        (tmp_path / "a").write_bytes(content)
+        tracemalloc.start()
+        try:
+            with pytest.raises(InputError, match="larger than it declares"):
+                read_dataset(tmp_path / "a")
+            assert tracemalloc.get_traced_memory()[1] < 15_000_000
+        finally:
+            tracemalloc.stop()
