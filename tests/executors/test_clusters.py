@@ -8,22 +8,7 @@ from simulation_infrastructure import InputError
 from simulation_infrastructure.executors import dask
 from simulation_infrastructure.progress import Progress
 
-distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture
-def cluster():
-    """Without workers at first. They are threads of this process."""
-    addresses = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-    with distributed.LocalCluster(
-        n_workers=0,
-        threads_per_worker=1,
-        processes=False,
-        host="127.0.0.1",
-        protocol="tcp",
-        **addresses,
-    ) as made:
-        yield made
+pytest.importorskip("distributed")
 
 
 def test_a_worker_with_another_python_is_refused(cluster, simulate, monkeypatch):
@@ -37,7 +22,9 @@ def test_a_worker_with_another_python_is_refused(cluster, simulate, monkeypatch)
         simulate(LR, scheduler=cluster.scheduler_address)
 
 
-def test_a_quiet_run_says_whenever_it_waits_for_workers(cluster, simulate, monkeypatch):
+def test_a_quiet_run_says_whenever_it_waits_for_workers(
+    cluster, simulate, monkeypatch, plain_algorithm
+):
     notes, has_emptied = [], threading.Event()
 
     def answer(_, note):
@@ -54,7 +41,9 @@ def test_a_quiet_run_says_whenever_it_waits_for_workers(cluster, simulate, monke
     monkeypatch.setattr(dask, "_RECOUNT_SECONDS", 0)
     monkeypatch.setattr(Progress, "say", answer)
     monkeypatch.setattr(Progress, "advance", empty_once)
-    rows = simulate(LR, replicates=20, scheduler=cluster.scheduler_address).rows()
+    rows = simulate(
+        plain_algorithm, replicates=20, metrics="gm", scheduler=cluster.scheduler_address
+    ).rows()
     assert len(rows) == 20
     assert len(notes) == 2
     assert all(f"{cluster.scheduler_address} has no workers" in note for note in notes)

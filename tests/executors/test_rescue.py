@@ -97,13 +97,11 @@ def plan_of(dgp, algorithms, metrics):
     return Study("", [scenario]).adjusted(None, None, metrics, None, None).plans()[0]
 
 
-@pytest.mark.parametrize("executor", ["auto", "dask"])
-def test_hangs_and_crashes_cost_only_their_rows(study, executor):
-    if executor == "dask":
-        pytest.importorskip("distributed")
+@pytest.mark.parametrize("pool", ["auto", "dask"], indirect=True)
+def test_hangs_and_crashes_cost_only_their_rows(study, pool):
     troubles = '1 = "hold", 2 = "segfault", 4 = "kill"'
     file = study(troubles, "crashes_on = 5", '"gm", "troubled.py:share"')
-    rows = run(file, executor=executor, workers=2, timeout=1, quiet=True).rows()
+    rows = run(file, timeout=1, quiet=True, **pool).rows()
     failed = rows[rows.error.notna()]
     crashed = "ChildProcessError: the worker process crashed with SIGSEGV"
     assert dict(
@@ -143,7 +141,7 @@ def test_a_crash_names_its_fold(tmp_path, plain_algorithm):
 
     frame = load_breast_cancer(as_frame=True).frame
     options = {"folds": 4, "metrics": "gm", "executor": "processes", "quiet": True}
-    (error,) = compare(frame, Third, target="target", **options).rows().error
+    (error,) = compare(frame, Third, target="target", workers=1, **options).rows().error
     assert error == "ChildProcessError: the worker process exited with status 3 (fold 2)"
 
 
@@ -158,28 +156,18 @@ def test_importing_and_compiling_do_not_count(tmp_path, monkeypatch, simulate, p
                 time.sleep(1)
             super().fit(X, y)
 
-    assert simulate(Loads, replicates=1, timeout=0.5).rows().error.isna().all()
+    assert simulate(Loads, replicates=1, workers=1, timeout=0.5).rows().error.isna().all()
 
 
-@pytest.mark.parametrize("executor", ["threads", "processes", "dask"])
-def test_an_overdue_fit_is_named(
-    executor, tmp_path, monkeypatch, capsys, simulate, plain_dgp, plain_algorithm
-):
+@pytest.mark.parametrize("pool", ["threads", "processes", "dask"], indirect=True)
+def test_an_overdue_fit_is_named(pool, monkeypatch, capsys, simulate, plain_dgp, plain_algorithm):
     class Waits(plain_algorithm):
         def fit(self, X, y):
             time.sleep(2 * (X[0, 0] == 2))
             super().fit(X, y)
 
     monkeypatch.setattr(timing, "_NEVER_OVERDUE_SECONDS", 1)
-    if executor == "dask":
-        distributed = pytest.importorskip("distributed")
-        addresses = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-        with distributed.LocalCluster(
-            n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", **addresses
-        ) as cluster:
-            simulate(Waits, plain_dgp, scheduler=cluster.scheduler_address)
-    else:
-        simulate(Waits, plain_dgp, executor=executor)
+    simulate(Waits, plain_dgp, replicates=4, metrics="gm", **pool)
     (note,) = [line for line in capsys.readouterr().err.splitlines() if "overdue" in line]
     assert "scenario 'Marked': Plain is overdue on replicate 2" in note
     assert "timeout=" in note
@@ -207,7 +195,7 @@ def test_a_crash_on_a_thread_names_the_plug_in(launch, study):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the child needs its GIL")
 def test_a_hung_worker_ends_with_a_killed_run(launch, study):
     file = study('0 = "hold"')
-    process = launch("run", file, "--executor", "processes", "--quiet")
+    process = launch("run", file, "--executor", "processes", "--workers", "1", "--quiet")
     while not (marks := list(file.parent.glob("*.pid"))):
         assert process.poll() is None
         time.sleep(0.05)
