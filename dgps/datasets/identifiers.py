@@ -68,3 +68,12 @@ def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> boo
     if is_named and n_distinct >= MANY and (is_owners_id or rows_each <= MANY / 2):
         return True
     return (is_named or rows_each <= MANY) and y is not None and follows_values(codes, y)
+
+
+def may_name_owners(numbers: Floats, y: Ints) -> bool:
+    """Of whole numbers under any name: large, repeated, and each with one class."""
+    known = numbers[~np.isnan(numbers)]
+    n_distinct = len(np.unique(known))
+    if n_distinct < max(MANY, len(known) / MANY):
+        return False
+    return bool(known.max() > MANY * len(known)) and follows_values(numbers, y)

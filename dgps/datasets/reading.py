@@ -15,7 +15,7 @@ from dgps.datasets import limits
 from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, FeatureReader, MixedColumnError
 from dgps.datasets.forms import read_file
-from dgps.datasets.identifiers import are_whole
+from dgps.datasets.identifiers import are_whole, may_name_owners
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.labels import Labels, read_labels
 from dgps.datasets.leaks import comes_in_stretches, find_leaks
@@ -269,6 +269,11 @@ def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
                 f"The classes come in stretches along {column}, whose values hardly repeat. If it "
                 "is a serial number or a time stamp, a model learns the order of the rows from it "
                 f"and the scores are too good: give {dropping}."
+            )
+        elif may_name_owners(numbers, y):
+            warnings.append(
+                f"Rows that share a value of {column} nearly always share their class. If it is an "
+                f"identifier, such as a customer's, the scores are too good: give {dropping}."
             )
     return warnings
 

@@ -226,3 +226,9 @@ def test_sorted_numbers_that_say_nothing_of_the_class_stay_in_silence():
     for seed in range(30):
         y = np.random.default_rng(seed).permutation(4 + seed > ROW).astype(int)
         assert read_dataset(frame(y, salary=np.sort(SERIAL))).warnings == ()
+
+
+def test_a_shared_number_that_no_name_betrays_is_named():
+    (warning,) = read_dataset(frame(v1=SERIAL[OWNER])).warnings
+    assert "share a value of column 'v1'" in warning
+    assert read_dataset(frame(v1=SERIAL[ROW % 41])).warnings == ()

@@ -78,4 +78,4 @@ def test_no_honest_feature_is_left_out_or_taken_for_a_leak(paper_data):
         data = read_dataset(paper_data / file, target=target)
         assert data._sha256.startswith(digest), file
         assert "given away" not in str(data.warnings), file
-        assert "stretches" not in str(data.warnings), file
+        assert "too good" not in str(data.warnings), file
