@@ -1,7 +1,8 @@
 """Data-generating processes."""
 
+from dgps.from_data import FromData
 from dgps.gaussian import GaussianDGP
 from dgps.logistic import LogisticDGP
 from dgps.sklearn_based import SKImbalancedTwoClassesDGP
 
-__all__ = ["GaussianDGP", "LogisticDGP", "SKImbalancedTwoClassesDGP"]
+__all__ = ["FromData", "GaussianDGP", "LogisticDGP", "SKImbalancedTwoClassesDGP"]

@@ -122,7 +122,12 @@ class Ledger:
             source.folds,
             self.requested,
             [self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
-            self._reference_notes() + self._stalling_notes() + self._doubts(),
+            [
+                *source.remarks.notes,
+                *self._reference_notes(),
+                *self._stalling_notes(),
+                *self._doubts(),
+            ],
             self.sample,
             self._stopping_note,
             self.plan.pools_ranks,

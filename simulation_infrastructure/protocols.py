@@ -6,7 +6,17 @@ These are structural types: a plain class with the members fits, with no base cl
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from inspect import isfunction
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, TypeGuard, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypedDict,
+    TypeGuard,
+    TypeVar,
+    cast,
+)
 
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
@@ -164,6 +174,10 @@ class HasTable(Protocol):
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
 
+
+class SplitsTable(HasTable, Protocol):
+    """One whose test rows are the table's own, with their own labels."""
+
     def _test_rows(self, seed: int, fold: int) -> Ints:
         """The positions in the user's table of the fold's test rows."""
 
@@ -215,6 +229,23 @@ class FitsStacks(Protocol):
         One that shares its base's fit gets the base's posteriors of class 1 in place of the
         features, here and in `predict`. They may be anything where the base is unsettled.
         """
+
+
+class Remarks(NamedTuple):
+    understood: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """These stand under the table, and the others come before the run."""
+
+
+class ReadsData(Protocol):
+    """A DGP made from the user's `data`. That is costly, so one instance draws every dataset."""
+
+    @staticmethod
+    def _prepared(params: Params) -> Params:
+        """The arguments with `data` read, so that a recipe stands for its content."""
+
+    def _remarks(self) -> Remarks: ...
 
 
 class HasLibraryTwin(Protocol):

@@ -42,8 +42,11 @@ from simulation_infrastructure.protocols import (
     KnowsTruth,
     MayStall,
     Params,
+    ReadsData,
+    Remarks,
     SharesBaseFit,
     Split,
+    SplitsTable,
     Splitting,
     Supplies,
     is_built_in,
@@ -99,9 +102,14 @@ class Source:
     columns: Mapping[str, bool]
     """Of a table: whether each holds categories."""
     draws_stacks: bool
+    remarks: Remarks
+    shared: DataSource | None
+    """The one instance, where making another for each replicate would cost too much."""
     splitting: Splitting
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
+        if self.shared is not None:
+            return self.shared
         made = self.builder.build(key, {})
         if on_libraries:
             use_libraries(made)
@@ -205,7 +213,9 @@ def plan_source(recipe: Recipe) -> Source:
         working_bytes(dgp),
         dgp._columns() if offers(dgp, HasTable) else {},
         offers(dgp, DrawsStacks) and _is_all_ours(recipe),
-        dgp._splitting() if offers(dgp, HasTable) else "",
+        dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
+        cast(DataSource, dgp) if offers(dgp, ReadsData) and is_built_in(recipe.kind) else None,
+        dgp._splitting() if offers(dgp, SplitsTable) else "",
     )
 
 
@@ -227,6 +237,10 @@ def working_bytes(dgp: DGPProtocol) -> int:
 
 def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
     """What the user should know before waiting."""
+    for remarks in dict.fromkeys(plan.source.remarks[:2] for plan in plans):
+        for lines, tell in zip(remarks, (progress.explain, progress.warn), strict=True):
+            for line in lines:
+                tell(line)
     for plan in plans:
         for form in sorted(plan.table_forms):
             takers = ", ".join(a.name for a in plan.algorithms if a.step.form == form)
@@ -286,7 +300,7 @@ def keys_of(name: str, factors: Params) -> list[str]:
 
 class _Steps:
     def __init__(self, source: Source) -> None:
-        self._supplies = supplies_of(source.builder.build(0, {}), source)
+        self._supplies = supplies_of(source.shared or source.builder.build(0, {}), source)
         self._source, self._columns = source, source.columns
         self._by_identity: dict[str, Step] = {}
         self.trials: dict[Step, AlgorithmProtocol] = {}
@@ -327,7 +341,8 @@ class _Steps:
         return self._by_identity[key]
 
     def _fits_stacks(self, recipe: Recipe, trial: object) -> bool:
-        is_ours = _is_all_ours(recipe) and not self._source.folds
+        gets_arrays_alone = not (self._source.folds or any(self._columns.values()))
+        is_ours = gets_arrays_alone and _is_all_ours(recipe)
         return is_ours and offers(trial, FitsStacks) and trial._fits_stacks()
 
 

@@ -17,6 +17,7 @@ from simulation_infrastructure.protocols import (
     DeclaresReference,
     HasParams,
     Params,
+    ReadsData,
     Sampler,
     is_built_in,
     offers,
@@ -166,6 +167,8 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
         return _from_instance(source).with_params(params or {})
 
     accepted, is_open = parameters_of(source)
+    if offers(maker := cast(object, source), ReadsData):
+        params = maker._prepared(params or {})
     for key in params or {}:
         if key not in accepted and not is_open:
             raise unknown(f"argument of {source.__name__}", key, accepted)

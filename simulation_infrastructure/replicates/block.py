@@ -11,6 +11,8 @@ from itertools import chain
 from time import perf_counter
 from typing import NamedTuple
 
+import numpy as np
+
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import Block, Rows, column_names
@@ -23,6 +25,9 @@ from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, fai
 _STACK_SECONDS = 0.05
 
 _warmed_up: set[int] = set()
+
+# Freeing one large array teaches glibc to keep a stack's arrays, not fault their pages in anew.
+np.empty(30_000_000, np.uint8)
 
 
 @dataclass

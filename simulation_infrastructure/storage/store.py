@@ -1,7 +1,9 @@
 """A folder that one run is adding to. Nothing in it is overwritten, or mixed with other results."""
 
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +30,7 @@ from simulation_infrastructure.storage.reading import ROWS, block_files, stored_
 _LOCK, _DAMAGED = ".lock", "damaged"
 _HARMLESS = (_LOCK, ".DS_Store", ".gitkeep", ".gitignore")
 _MOST_CHANGES_SHOWN = 5
+_MOST_WRITERS = 8
 
 
 @contextmanager
@@ -43,8 +46,8 @@ def open_store(folder: Path, warn: Callable[[str], None]) -> Iterator["Store"]:
         ) from None
     except OSError as error:
         raise InputError(f"cannot store a run in {folder}: {error.strerror}.") from error
-    with lock:
-        yield Store(folder, warn)
+    with lock, ThreadPoolExecutor(_MOST_WRITERS, "imbsim-writer") as writers:
+        yield Store(folder, warn, writers)
 
 
 def _refuse_other_content(folder: Path) -> None:
@@ -68,8 +71,9 @@ class Store:
         versions: Those that the stored rows were computed with. Empty for a new folder.
     """
 
-    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
-        self._folder, self._warn = folder, warn
+    def __init__(self, folder: Path, warn: Callable[[str], None], writers: Executor) -> None:
+        self._folder, self._warn, self._writers = folder, warn, writers
+        self._writing: deque[Future[None]] = deque()
         stored = read_manifest(folder, warn)
         # With no rows there is nothing to protect, so a corrected study may start afresh.
         self._stored = stored if any(block_files(folder)) else None
@@ -116,7 +120,16 @@ class Store:
         self._write_manifest()
 
     def add(self, scenario: str, block: Block) -> None:
-        """Keep a finished block of the scenario with that name."""
+        """Keep a finished block of the scenario with that name.
+
+        On other threads, or encoding would hold up the feeding of many workers.
+        """
+        writing = self._writing
+        writing.append(self._writers.submit(self._write_block, scenario, block))
+        while writing and (writing[0].done() or len(writing) > _MOST_WRITERS):
+            writing.popleft().result()
+
+    def _write_block(self, scenario: str, block: Block) -> None:
         manifest = self._manifest
         made_by = {name: self._fingerprints[scenario, name] for name in block.rows}
         name, content = encode(
@@ -126,6 +139,8 @@ class Store:
 
     def finish(self, record: StudyRecord) -> None:
         """Keep what is known only at the end: the notes, and how many replicates were needed."""
+        while self._writing:
+            self._writing.popleft().result()
         latest = {scenario.name: scenario for scenario in record.scenarios}
         for entry in self._manifest.scenarios:
             if scenario := latest.get(entry.name):

@@ -32,6 +32,7 @@ DGPS: dict[str, type] = {
     "gaussian": dgps.GaussianDGP,
     "logistic": dgps.LogisticDGP,
     "make_classification": dgps.SKImbalancedTwoClassesDGP,
+    "data": dgps.FromData,
 }
 
 ALGORITHMS: dict[str, type] = {
@@ -139,7 +140,11 @@ def describe(studies: Mapping[str, str]) -> str:
 
 def _parameters(kind: type) -> str:
     return ", ".join(
-        "base=LR" if name == "base" else f"{name}={parameter.default!r}"
+        "base=LR"
+        if name == "base"
+        else name
+        if parameter.default is parameter.empty
+        else f"{name}={parameter.default!r}"
         for name, parameter in parameters_of(kind)[0].items()
         if name not in SUPPLIED
     )

@@ -9,7 +9,7 @@ from typing import Any
 from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
-from simulation_infrastructure.protocols import is_bare_sampler
+from simulation_infrastructure.protocols import ReadsData, is_bare_sampler, offers
 from simulation_infrastructure.scenarios import as_algorithm
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size, vary
@@ -54,7 +54,11 @@ class Entries:
 
     def dgps(self, table: Toml) -> list[Variant]:
         check_keys(table, _DGP_KEYS)
-        return self._variants(table, self._kind(table, DGPS))
+        kind = self._kind(table, DGPS)
+        if offers(kind, ReadsData) and isinstance(data := table.get("params", {}).get("data"), str):
+            beside = str(self._folder / Path(data).expanduser())
+            table = table | {"params": table["params"] | {"data": beside}}
+        return self._variants(table, kind)
 
     def algorithms(self) -> list[Variant]:
         variants = []

@@ -67,7 +67,7 @@ def test_each_fault_is_caught_alone(check, source, old, new, failed):
     assert f"FAIL  {failed}" in done.out
 
 
-@pytest.mark.parametrize("name", [*DGPS, *ALGORITHMS])
+@pytest.mark.parametrize("name", [*(name for name in DGPS if name != "data"), *ALGORITHMS])
 def test_our_own_classes_pass(cli, name):
     done = cli("check", name)
     assert done.status == 0, done.out

@@ -1,0 +1,214 @@
+"""A simulation from the user's own table."""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
+from simulation_infrastructure.errors import InputError, check_integer, check_number, unknown
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import (
+    GivesPosteriors,
+    Params,
+    Remarks,
+    Split,
+    Supplies,
+    built_in,
+    offers,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OWN_ARGUMENTS = ("data", "truth", "n_train_samples", "n_test_samples", "prevalence")
+# A forest gives posteriors of exactly 0 and 1, which no shift of the log-odds would move.
+_CLIP = 1e-9
+
+
+class _Population(NamedTuple):
+    X: Floats
+    category_columns: tuple[tuple[int, int], ...]
+    posterior: Callable[[Floats], Floats]
+    p: Floats
+
+
+@built_in
+class FromData:
+    """Rows of your own table, with labels drawn afresh from a model of it.
+
+    This is a plasmode simulation: `truth` is fitted once on all the encoded rows, so the true
+    posterior is known. It favours learners that are like `truth`. And at sizes beyond the table's,
+    a flexible learner can learn its few distinct rows by heart.
+
+    Args:
+        data: A path or a data frame.
+        target: The column of classes. By default the last.
+        truth: A classifier with predict_proba. By default, logistic regression as in LR.
+        n_train_samples: Rows drawn with replacement. By default, as many as the table has.
+        n_test_samples: The same, for the test set.
+        prevalence: The share of class 1, reached by shifting the log-odds. By default no shift.
+        **reading: `positive`, `drop` and the other options of `compare` for reading a file.
+
+    Example:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> frame = load_breast_cancer(as_frame=True).frame
+        >>> rarer = FromData(frame, target="target", n_train_samples=2000, prevalence=0.05)
+        >>> rarer.sample(0)[0].shape, round(rarer.weights[1], 3)
+        ((2000, 30), 0.05)
+    """
+
+    name = "data"
+    folds = 0
+
+    def __init__(
+        self,
+        data: object,
+        target: str | int | None = None,
+        truth: object = None,
+        n_train_samples: int | None = None,
+        n_test_samples: int = 2000,
+        prevalence: float | None = None,
+        **reading: object,
+    ) -> None:
+        given = self._prepared({"data": data, "target": target, "truth": truth, **reading})
+        self.data: LabelledTable = given["data"]
+        self.truth: Any = given["truth"]
+        self.n_train_samples = len(self.data.y) if n_train_samples is None else n_train_samples
+        self.n_test_samples, self.prevalence = n_test_samples, prevalence
+        check_integer("n_train_samples", self.n_train_samples, 2)
+        check_integer("n_test_samples", n_test_samples, 1)
+        if prevalence is not None:
+            check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
+
+    def __repr__(self) -> str:
+        return (
+            f"FromData(truth={self._truth_name}, n_train_samples={self.n_train_samples}, "
+            f"n_test_samples={self.n_test_samples}, prevalence={self.prevalence}) on {self.data!r}"
+        )
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        """The expected shares of class 0 and class 1."""
+        share = float(self._population.p.mean())
+        return 1 - share, share
+
+    @property
+    def n_features(self) -> int:
+        """After encoding."""
+        return int(self._population.X.shape[1])
+
+    def sample(self, seed: int) -> Split:
+        """Draw X_train, X_test, y_train and y_test, with all randomness from `seed`."""
+        (rows, y), X, train = self._draw(seed), self._population.X, self.n_train_samples
+        return X[rows[:train]], X[rows[train:]], y[:train], y[train:]
+
+    def true_posterior(self, X: Floats) -> Floats:
+        """P(y = 1 given x) for each encoded row of `X`."""
+        return self._population.posterior(X)
+
+    @staticmethod
+    def _prepared(params: Params) -> Params:
+        from dgps.datasets.reading import read_dataset
+
+        own = {name: value for name, value in params.items() if name in _OWN_ARGUMENTS}
+        reading = {k: v for k, v in params.items() if k not in own and v is not None}
+        options = inspect.signature(read_dataset).parameters.keys() - {"source", "test"}
+        for name in reading.keys() - options:
+            raise unknown("argument of FromData", name, [*_OWN_ARGUMENTS, *sorted(options)])
+        if "data" not in own:
+            return params
+        if isinstance(own.get("truth"), type):
+            own["truth"] = own["truth"]()
+        if not isinstance(own["data"], LabelledTable):
+            return own | {"data": read_dataset(own["data"], **reading)}
+        if reading:
+            raise InputError(
+                f"the table is already read, so {next(iter(reading))} cannot change. "
+                "Give each reading its own FromData."
+            )
+        return own
+
+    def _remarks(self) -> Remarks:
+        caveat = (
+            f"The labels come from {self._truth_name}, which favours learners like it. At large "
+            f"sizes, a flexible one can learn the table's {len(self.data.y):,} rows by heart."
+        )
+        understood, warnings = (
+            tuple(f"{self.data.name}: {line}" for line in lines)
+            for lines in (self.data.understood, self.data.warnings)
+        )
+        return Remarks(understood, warnings, (caveat,))
+
+    def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
+        columns = self._population.category_columns
+        return self.sample(seed), {
+            "true_posterior": self.true_posterior,
+            "category_columns": columns,
+        }
+
+    def _columns(self) -> dict[str, bool]:
+        return dict(zip(self.data.columns, self.data.is_category, strict=True))
+
+    def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        import pandas as pd
+
+        train, test = (
+            own_frame(self.data, rows)
+            if raw
+            else pd.DataFrame(self._population.X[rows], columns=list(self.data.columns))
+            for rows in np.split(self._draw(seed)[0], [self.n_train_samples])
+        )
+        return train, test
+
+    def _draw(self, seed: int) -> tuple[Ints, Ints]:
+        """Never the real labels: copies of a row would be in both the training and the test set."""
+        random, p = np.random.default_rng(seed), self._population.p
+        rows = random.integers(len(p), size=self.n_train_samples + self.n_test_samples)
+        return rows, (random.random(len(rows)) < p[rows]).astype(np.int64)
+
+    @property
+    def _truth_name(self) -> str:
+        truth = self.truth
+        return "LR" if truth is None else str(getattr(truth, "name", type(truth).__name__))
+
+    @cached_property
+    def _population(self) -> _Population:
+        from scipy.optimize import brentq
+        from sklearn.base import clone
+        from sklearn.linear_model import LogisticRegression
+
+        everyone = np.arange(len(self.data.y))
+        X, _, category_columns = encode_fold(self.data, everyone, everyone[:0])
+        default = LogisticRegression(solver="newton-cholesky", tol=1e-8)
+        model = default if self.truth is None else clone(self.truth, safe=False)
+        try:
+            model.fit(X.copy(), self.data.y.copy())
+        except Exception as error:
+            raise InputError(
+                f"truth, {self.truth!r}, could not be fitted on the encoded rows: {error}. "
+                'Give a classifier, as in truth = { type = "LR" } in a study file.'
+            ) from error
+        if not offers(model, GivesPosteriors):
+            raise InputError(f"truth needs predict_proba, and {self._truth_name} has none.")
+        p, shift = _posterior(model, 0.0, X), 0.0
+        if self.prevalence is not None:
+            shift = brentq(lambda s: _shifted(p, s).mean() - self.prevalence, -60, 60)
+        return _Population(
+            X, category_columns, partial(_posterior, model, shift), _shifted(p, shift)
+        )
+
+
+def _posterior(model: GivesPosteriors, shift: float, X: Floats) -> Floats:
+    return _shifted(np.asarray(model.predict_proba(X), np.float64)[:, 1], shift)
+
+
+def _shifted(p: Floats, shift: float) -> Floats:
+    if not shift:
+        return p
+    clipped = np.clip(p, _CLIP, 1 - _CLIP)
+    odds = clipped / (1 - clipped) * math.exp(shift)
+    return odds / (1 + odds)
