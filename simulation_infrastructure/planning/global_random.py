@@ -3,7 +3,7 @@
 import random
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
@@ -36,18 +36,22 @@ class Guard:
         return self.is_needed or self.fits_an_svm
 
     def call(self, seed: int, work: Callable[[], Result]) -> Result:
+        return self.call_each([(seed, work)])[0]
+
+    def call_each(self, calls: Sequence[tuple[int, Callable[[], Result]]]) -> list[Result]:
+        """Each with its seed, under one watch, which would add a few percent to each small fit."""
         if not self.is_watched:
-            return work()
+            return [work() for _, work in calls]
         if self.is_needed or _has_unwatched_generator():
             with _TURNS.alone():
                 self.is_needed = True
-                return self._seeded(seed, work)
+                return [self._seeded(*call) for call in calls]
         with _SVM_QUEUE if self.fits_an_svm else nullcontext(), _TURNS.together() as company:
             fits = svm_fits_so_far()
             try:
-                result = work()
+                results = [work() for _, work in calls]
                 if not company.is_disturbed():
-                    return result
+                    return results
             except Exception:
                 if not company.is_disturbed():
                     raise
@@ -57,7 +61,7 @@ class Guard:
             company.suspects.append(self)
         with _TURNS.alone():
             try:
-                return self._seeded(seed, work)
+                return [self._seeded(*call) for call in calls]
             finally:
                 company.question(self)
 

@@ -87,8 +87,13 @@ class Fitter:
     def fit_all(self) -> list[Outcomes]:
         """In the order of the plan's steps. A step that raises fails alone, on that dataset."""
         for step in self._plan.steps:
-            for index in self._fit_at_once(step):
-                self._settle(step, index)
+            keys, stream = self._stack.keys, step.builder.stream
+            step.guard.call_each(
+                [
+                    (algorithm_seed(keys[index], stream), partial(self._settle, step, index))
+                    for index in self._fit_at_once(step)
+                ]
+            )
         return list(self._outcomes.values())
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:
@@ -128,13 +133,18 @@ class Fitter:
         return np.flatnonzero(unsettled).tolist()
 
     def _settle(self, step: Step, index: int) -> None:
-        outcomes, incidents = self._outcomes[step], self._incidents
+        """The guard may call this again, and only the last call counts."""
+        stack, outcomes, incidents = self._stack, self._outcomes[step], self._incidents
+        outcomes.errors.pop(index, None)
+        outcomes.warnings.pop(index, None)
         base = None if step.base is None else self._outcomes[step.base]
         if base is not None and index in base.errors:
             outcomes.errors[index] = base.errors[index]
         else:
             try:
-                labels, p, outcomes.seconds[index] = self._attempt(step, index)
+                work = partial(self._fit_one, step, index)
+                fitted = incidents.attempt(step, stack.replicates[index], work, stack.fold)
+                labels, p, outcomes.seconds[index] = fitted
                 outcomes.labels[index] = labels
                 if p is not None:
                     outcomes.p[index] = p
@@ -145,13 +155,6 @@ class Fitter:
         inherited = base.warnings.get(index, ()) if base else ()
         if (incidents.log or inherited) and (heard := inherited + incidents.warnings()):
             outcomes.warnings[index] = tuple(dict.fromkeys(heard))
-
-    def _attempt(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
-        stack, work = self._stack, partial(self._fit_one, step, index)
-        attempt = partial(self._incidents.attempt, step, stack.replicates[index], work, stack.fold)
-        if step.guard.is_needed is False:
-            return attempt()
-        return step.guard.call(algorithm_seed(stack.keys[index], step.builder.stream), attempt)
 
     def _fit_one(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
         """The labels, the posteriors or scores if they are wanted, and the seconds of the fit."""

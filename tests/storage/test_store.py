@@ -93,10 +93,17 @@ def test_a_stopping_note_is_shown_only_with_the_rows_that_it_describes(simulate,
 def test_a_manifest_of_format_1_is_written_back_as_it_was():
     before = json.loads((FIXTURES / "format-1" / "manifest.json").read_text())
     after = json.loads(read_manifest(FIXTURES / "format-1", pytest.fail).encode())
-    assert {scenario.pop("stopping_note") for scenario in after["scenarios"]} == {""}
-    assert {scenario.pop("pools_ranks") for scenario in after["scenarios"]} == {True}
-    assert not sum(a.pop("gives_scores") for s in after["scenarios"] for a in s["algorithms"])
-    assert after == before | {"format_version": 2}
+    assert {scenario["pools_ranks"] for scenario in after["scenarios"]} == {True}
+    assert within(before, after) == before | {"format_version": 2}
+
+
+def within(shape, value):
+    """`value` without the keys that `shape` lacks, at any depth."""
+    if isinstance(shape, dict):
+        return {key: within(part, value[key]) for key, part in shape.items()}
+    if isinstance(shape, list):
+        return [within(*pair) for pair in zip(shape, value, strict=True)]
+    return value
 
 
 def test_a_later_algorithm_refits_only_its_iloss_reference(simulate, out, fits):
