@@ -6,6 +6,7 @@ What the package exports is public. The functions after `load` serve the other c
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
@@ -188,7 +189,7 @@ def compare(
             chosen = comparison_study(data, compared, folds, reading, pool.progress)
         chosen = file.settings(chosen.scenarios) if file else chosen
         chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
-        chosen = with_references(chosen, references)
+        chosen = replace(with_references(chosen, references), resamples=True)
         return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 
 

@@ -132,6 +132,8 @@ class Ledger:
             self._stopping_note,
             self.plan.pools_ranks,
             splitting=source.splitting,
+            parent=self.plan.parent,
+            minority=self.plan.minority,
         )
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:

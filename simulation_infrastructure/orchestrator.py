@@ -10,7 +10,7 @@ from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
-from simulation_infrastructure.records import Block, Rows, StudyRecord
+from simulation_infrastructure.records import Block, Rows, StudyRecord, with_companions_attached
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
@@ -79,11 +79,13 @@ class SimulationOrchestrator:
         """Compute what is not stored yet. After Ctrl-C, the record is partial."""
         study = self._study
         remark_on(self._plans, self._progress)
+        requests = study.requests(self._plans)
         with self._opened_store() as store:
-            plans = store.widen(self._plans) if store else self._plans
+            plans = [plan for plan, _, _ in requests]
+            plans = store.widen(plans) if store else plans
             self._ledgers = {
-                plan.name: Ledger(plan, scenario.factors, int(scenario.n_simulations), study.stop)
-                for plan, scenario in zip(plans, study.scenarios, strict=True)
+                plan.name: Ledger(plan, factors, replicates, study.stop)
+                for plan, (_, factors, replicates) in zip(plans, requests, strict=True)
             }
             record = study.empty_record()
             if store:
@@ -95,9 +97,10 @@ class SimulationOrchestrator:
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
             if store:
                 store.finish(record)
-        for name, ledger in self._ledgers.items():
-            for alert in ledger.alerts():
-                self._progress.warn(f"scenario {name!r}: {alert}")
+        record.scenarios = with_companions_attached(record.scenarios)
+        for scenario in record.scenarios:
+            for alert in self._ledgers[scenario.name].alerts():
+                self._progress.warn(f"scenario {scenario.name!r}: {alert}")
         return record
 
     def _set_up(self, study: Study, pool: PoolSettings, out: str | Path | None) -> None:

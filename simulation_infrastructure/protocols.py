@@ -190,6 +190,13 @@ class NeedsNumbers(Protocol):
     def _needs_numbers(self) -> None: ...
 
 
+class RedrawsTestRows(Protocol):
+    """A DataSource whose replicates share the fits of replicate 0."""
+
+    def _redrawn(self, seed: int) -> list[Ints]:
+        """For each fold, positions among its test rows, drawn with replacement."""
+
+
 class TakesRawTable(Protocol):
     """An algorithm that wants a table's own columns, with nothing imputed, scaled or encoded."""
 

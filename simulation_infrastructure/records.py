@@ -1,7 +1,7 @@
 """What a run leaves behind: plain data, from which every table and figure is made."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from simulation_infrastructure.protocols import Splitting
 
 DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
 COUNT_COLUMNS = Counts._fields
+BOOTSTRAPPED = ("test", "time")
+"""The splits whose intervals come from a bootstrap of the test rows, and not from halves."""
 
 
 def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
@@ -140,10 +142,20 @@ class ScenarioRecord:
     """Why a run to a target precision stopped at `requested`."""
     pools_ranks: bool = False
     splitting: Splitting = ""
+    resamples: "ScenarioRecord | None" = None
+    """The companion scenario that a dataset's intervals come from."""
+    parent: str = ""
+    """Of a companion: the scenario that it resamples."""
+    minority: int = 0
+    """Of a companion: the rows of the rarer class that it draws from."""
 
     @property
     def finished(self) -> int:
         return min(len(algorithm.rows) for algorithm in self.algorithms)
+
+    @property
+    def has_intervals(self) -> bool:
+        return not self.folds or self.resamples is not None
 
     @property
     def has_started(self) -> bool:
@@ -199,7 +211,12 @@ class StudyRecord:
 
     @property
     def is_partial(self) -> bool:
-        return any(scenario.is_partial for scenario in self.scenarios)
+        return self.awaits_intervals or any(scenario.is_partial for scenario in self.scenarios)
+
+    @property
+    def awaits_intervals(self) -> bool:
+        is_wanted = self.view.baseline is not None
+        return is_wanted and any(s.resamples and s.resamples.is_partial for s in self.scenarios)
 
     def total_failures(self) -> list[tuple[ScenarioRecord, AlgorithmRecord]]:
         """The algorithms that failed on every replicate of a scenario."""
@@ -209,6 +226,12 @@ class StudyRecord:
             for algorithm in scenario.algorithms
             if 0 < len(algorithm.rows) == len(algorithm.rows.errors)
         ]
+
+
+def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
+    """A companion is run and stored as a scenario, but only read through its parent."""
+    companions = {scenario.parent: scenario for scenario in scenarios}
+    return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.parent]
 
 
 def factor_columns(

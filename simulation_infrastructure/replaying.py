@@ -37,7 +37,9 @@ def replay(folder: Path, scenario: str, number: int, save: Path | None) -> Study
     elif any(earlier.values()):
         progress.say(f"replicate {number} gives the stored numbers")
     replayed = [replace(algorithm, rows=rows[algorithm.name]) for algorithm in stored.algorithms]
-    shown = replace(stored, requested=1, algorithms=replayed, notes=[], stopping_note="")
+    shown = replace(
+        stored, requested=1, algorithms=replayed, notes=[], stopping_note="", resamples=None
+    )
     return replace(record, scenarios=[shown])
 
 

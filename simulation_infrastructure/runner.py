@@ -234,6 +234,8 @@ class _Feed:
         # Too few repeats of a cross-validation are left to go round, so its folds are shared.
         is_shared = plan.source.folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
         size = 1 if is_shared else size
+        if plan.source.redraws_test_rows:  # Every block would repeat the same fits.
+            size, is_shared = len(replicates), False
         if replicates[size:]:
             self._waiting.appendleft(Job(plan, replicates[size:]))
         task = Task(replicates[:size], 2 * seconds)

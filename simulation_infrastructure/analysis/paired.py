@@ -1,19 +1,32 @@
 """Each algorithm against a baseline, dataset by dataset, with a verdict."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import default_margin, scale_of
+from simulation_infrastructure.analysis.resampled import (
+    BOOTSTRAPS,
+    FEWEST_POSITIVES,
+    HALVINGS,
+    Spread,
+    spread_of,
+)
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
+from simulation_infrastructure.errors import option
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import AlgorithmRecord, Rows, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records import (
+    BOOTSTRAPPED,
+    AlgorithmRecord,
+    Rows,
+    ScenarioRecord,
+    StudyRecord,
+)
 
 LEVEL = 0.95
-"""The chance that all of one scenario's intervals cover the truth."""
+"""The chance that all of one scenario's intervals cover the truth. On real data, that each does."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,8 @@ class Difference:
     """The pairs whose two values are equal."""
     left_out: int
     """The replicates that both ran, on which either failed or is undefined."""
+    caveat: str = ""
+    """On real data, why this interval is missing or doubtful where others need not be."""
 
     @property
     def is_mostly_tied(self) -> bool:
@@ -54,15 +69,15 @@ def verdict_of(metric: Metric, low: float, high: float, margin: float) -> str:
 
 
 def with_baseline(record: StudyRecord) -> StudyRecord:
-    """The first algorithm, unless one was chosen. Cross-validation has ranks, and needs none."""
-    simulated = next((scenario for scenario in record.scenarios if not scenario.folds), None)
-    if record.view.baseline is not None or simulated is None:
+    """The first algorithm, unless one was chosen. Real data without intervals needs none."""
+    first = next((scenario for scenario in record.scenarios if scenario.has_intervals), None)
+    if record.view.baseline is not None or first is None:
         return record
-    return replace(record, view=replace(record.view, baseline=simulated.algorithms[0].name))
+    return replace(record, view=replace(record.view, baseline=first.algorithms[0].name))
 
 
 def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Difference]:
-    """Against the view's baseline, with Bonferroni's adjustment for all those in the scenario."""
+    """Against the view's baseline. A simulation's have Bonferroni's adjustment for them all."""
     view = record.view
     baseline = next((a for a in scenario.algorithms if a.name == view.baseline), None)
     if baseline is None:
@@ -93,17 +108,36 @@ def difference(
     shared = paired_gaps(algorithm.rows, baseline.rows, metric)
     gaps = shared[~np.isnan(shared)]
     estimate = median_of(gaps) if view.statistic == "median" else mean_of(gaps)
-    low = high = math.nan
+    caveat = ""
     if scenario.folds:
-        estimate = Estimate(estimate.value, math.nan)
+        names = algorithm.name, baseline.name
+        error, reach, caveat = _resampled(scenario, names, metric) if len(gaps) else Spread()
+        estimate = Estimate(estimate.value, error)
+        low, high = estimate.value - reach, estimate.value + reach
     else:
         tail = (1 - LEVEL) / comparisons / 2
         low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
     margin = view.margins.get(metric.column, default_margin(metric, scenario))
     ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
     return Difference(
-        algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out
+        algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out, caveat
     )
+
+
+def _resampled(scenario: ScenarioRecord, names: tuple[str, str], metric: Metric) -> Spread:
+    resamples = scenario.resamples
+    if resamples is None or resamples.minority < FEWEST_POSITIVES:
+        return Spread()
+    if metric.family == "fit_seconds":
+        return Spread(caveat="No interval, as resampling the rows says nothing of times")
+    count = BOOTSTRAPS if scenario.splitting in BOOTSTRAPPED else 2 * HALVINGS
+    done = {a.name: a.rows.first(count) for a in resamples.algorithms}
+    if any(len(done.get(name, ())) < count for name in names):
+        again = f"Run compare again with {option('baseline')}"
+        return Spread(caveat=f"No interval, as the resamples are not finished. {again}")
+    gaps = paired_gaps(done[names[0]], done[names[1]], metric)
+    is_bootstrap = scenario.splitting in BOOTSTRAPPED
+    return spread_of(gaps, is_bootstrap, resamples.minority, scale_of(metric, scenario))
 
 
 def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:

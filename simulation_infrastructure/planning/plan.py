@@ -43,6 +43,7 @@ from simulation_infrastructure.protocols import (
     MayStall,
     Params,
     ReadsData,
+    RedrawsTestRows,
     Remarks,
     SharesBaseFit,
     Split,
@@ -106,6 +107,7 @@ class Source:
     shared: DataSource | None
     """The one instance, where making another for each replicate would cost too much."""
     splitting: Splitting
+    redraws_test_rows: bool
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         if self.shared is not None:
@@ -142,6 +144,9 @@ class Plan:
     engine: str = "compiled"
     pools_ranks: bool = False
     """Whether ranking metrics compare rows of different folds, and so of different fits."""
+    parent: str = ""
+    minority: int = 0
+    """These two are a companion's, as in its record."""
 
     @cached_property
     def on_libraries(self) -> bool:
@@ -216,6 +221,7 @@ def plan_source(recipe: Recipe) -> Source:
         dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
         cast(DataSource, dgp) if offers(dgp, ReadsData) and is_built_in(recipe.kind) else None,
         dgp._splitting() if offers(dgp, SplitsTable) else "",
+        offers(dgp, RedrawsTestRows),
     )
 
 

@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.protocols import RedrawsTestRows
 from simulation_infrastructure.records import Block, Rows, column_names
 from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
@@ -66,7 +68,8 @@ def run_block(
         if _needs_warming(plan) and not task.fitted:
             _Stacks(plan, task, Incidents(incidents.log, attempts)).run(numbers[:1])
             _warmed_up.update(step.builder.stream for step in plan.steps)
-        stacks, done, size = _Stacks(plan, task, incidents), 0, 1
+        stacks, done = _Stacks(plan, task, incidents), 0
+        size = len(numbers) if plan.source.redraws_test_rows else 1
         while stack := numbers[done : done + size]:
             began = perf_counter()
             stacks.run(stack)
@@ -96,6 +99,9 @@ class _Stacks:
         """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
 
     def run(self, numbers: range) -> None:
+        if self._plan.source.redraws_test_rows:
+            self._bootstrap(numbers)
+            return
         if self._task.fold is not None:
             self.fitted = list(self._fit(numbers, self._task.fold))
             return
@@ -106,6 +112,21 @@ class _Stacks:
         for first, folds in by_replicates.items():
             if first not in self.undrawn:
                 self._scored.append(Scorer(self._plan, folds, self._incidents).rows())
+
+    def _bootstrap(self, numbers: range) -> None:
+        """Fit replicate 0, and score its predictions on each replicate's draw of the test rows."""
+        plan = self._plan
+        folds = [
+            fitted for fold in range(plan.source.folds) for fitted in self._fit(range(1), fold)
+        ]
+        if self.undrawn:
+            self.undrawn = dict.fromkeys(numbers, self.undrawn[0])
+            return
+        source = cast(RedrawsTestRows, plan.source.build(0, False))
+        for number in numbers:
+            draws = zip(folds, source._redrawn(dataset_seed(plan.seed, number)), strict=True)
+            redrawn = [fold.redrawn(number, rows) for fold, rows in draws if len(rows)]
+            self._scored.append(Scorer(plan, redrawn, self._incidents).rows())
 
     def _fit(self, numbers: range, fold: int) -> Iterator[FittedFold]:
         plan, wanted = self._plan, [n for n in numbers if n not in self.undrawn]
@@ -127,7 +148,10 @@ class _Stacks:
         parts += [failed_rows(self._plan, self.undrawn)] if self.undrawn else []
         rows = parts[0] if len(parts) == 1 else Rows.merge(parts, column_names(self._plan.metrics))
         earlier = (part.rows[algorithm.name].retry for part in self._task.fitted)
-        return replace(rows, retry=self._incidents.to_retry(self._plan, algorithm).union(*earlier))
+        retry = self._incidents.to_retry(self._plan, algorithm).union(*earlier)
+        if retry and self._plan.source.redraws_test_rows:
+            retry = set(self._task.replicates)
+        return replace(rows, retry=retry)
 
 
 def _needs_warming(plan: Plan) -> bool:

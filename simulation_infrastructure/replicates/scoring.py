@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -29,6 +30,17 @@ class FittedFold(NamedTuple):
     warnings: dict[int, tuple[str, ...]]
     outcomes: list[Outcomes]
     """In the order of the plan's steps."""
+
+    def redrawn(self, replicate: int, rows: Ints) -> "FittedFold":
+        """The same fits on those of its test rows, as another replicate."""
+        outcomes = [
+            replace(
+                own, labels=own.labels.take(rows, 1), p=own.p.take(rows, 1) if own.p.size else own.p
+            )
+            for own in self.outcomes
+        ]
+        y_test = self.y_test.take(rows, 1)
+        return self._replace(replicates=[replicate], y_test=y_test, outcomes=outcomes)
 
 
 def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:

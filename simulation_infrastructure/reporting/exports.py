@@ -9,8 +9,9 @@ from dataclasses import asdict
 
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.summaries import summarise
-from simulation_infrastructure.records import StudyRecord, factor_columns
+from simulation_infrastructure.records import ScenarioRecord, StudyRecord, factor_columns
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
+from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.tables import Layout
 
 _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")
@@ -49,6 +50,12 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
 def _paired_columns(d: Difference | None) -> dict[str, object]:
     values = d and (*d.estimate, d.low, d.high, d.n, d.margin, d.verdict)
     return dict(zip(_PAIRED_COLUMNS, values or [None] * len(_PAIRED_COLUMNS), strict=True))
+
+
+def _paired_notes(scenario: ScenarioRecord, found: list[Difference]) -> list[str]:
+    if scenario.folds and found:
+        return [interval_basis(scenario), *interval_caveats(scenario, found)]
+    return tie_notes(found)
 
 
 def _or_none(value: object) -> object:
@@ -95,7 +102,7 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for metric, ranking in group.by_metric.items()
         ],
         "notes": {
-            s.name: scenario_notes(s, record.metrics) + tie_notes(differences(record, s))
+            s.name: scenario_notes(s, record.metrics) + _paired_notes(s, differences(record, s))
             for s in record.scenarios
         },
     }

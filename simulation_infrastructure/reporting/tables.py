@@ -24,6 +24,7 @@ from simulation_infrastructure.reporting.document import (
     with_error,
 )
 from simulation_infrastructure.reporting.notes import scenario_notes, tied_share
+from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
 
 
 class RankGroup(NamedTuple):
@@ -66,6 +67,8 @@ def _partial_section(record: StudyRecord) -> Section:
     done = sum(min(scenario.finished, scenario.requested) for scenario in record.scenarios)
     asked = sum(scenario.requested for scenario in record.scenarios)
     lead = f"Only {done:,} of {counted(asked, 'replicate')} are finished."
+    if record.awaits_intervals:
+        lead = f"{lead} " * (done < asked) + "The resamples for the intervals are not finished."
     if waiting := sum(not scenario.has_started for scenario in record.scenarios):
         lead += f" {counted(waiting, 'scenario')} did not start."
     return Section("Partial results", lead)
@@ -121,24 +124,29 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
     if not found:
         return []
     title = f"{scenario.name}: against {record.view.baseline}"
-    if scenario.folds:
+    if not scenario.has_intervals:
         rows = [
             [compared_quantity(d.metric), d.algorithm, number(d.estimate.value, sign="+")]
             for d in found
         ]
-        lead = "One dataset gives no standard error, so there are no verdicts."
+        lead = interval_basis(scenario)
         return [Section(title, lead, Table(["metric", "algorithm", "difference"], rows, 2))]
-    lead = (
-        f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
-        f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
-    )
-    header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
     rows = [_verdict_row(d, found) for d in found]
     by_margin: dict[float, dict[str, None]] = {}
     for d in found:
         by_margin.setdefault(d.margin, {})[d.metric.name] = None
     margins = "; ".join(f"{margin:g} for {', '.join(names)}" for margin, names in by_margin.items())
     notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
+    if scenario.folds:
+        header = ["metric", "algorithm", "verdict", "difference", "standard error", "interval"]
+        table = Table(header, [row[: len(header)] for row in rows], 3)
+        notes += interval_caveats(scenario, found)
+        return [Section(title, interval_basis(scenario), table, notes)]
+    lead = (
+        f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
+        f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
+    )
+    header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
     if any(math.isnan(d.low) for d in found):
         notes.append(
             f"An interval needs at least {FEWEST_PAIRS} pairs that do not tie, or "

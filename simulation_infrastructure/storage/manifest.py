@@ -119,6 +119,8 @@ class ScenarioEntry(Struct):
     algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
     stopping_note: str = ""
     pools_ranks: bool = True
+    parent: str = ""
+    minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
 
     def record(self) -> ScenarioRecord:
@@ -158,7 +160,9 @@ class Manifest(Struct):
 
     def continued_by(self, plan: Plan) -> Plan:
         """With ranking metrics computed as the stored ones were."""
-        same = [scenario for scenario in self.scenarios if scenario.name == plan.name]
+        same = [
+            scenario for scenario in self.scenarios if scenario.name == (plan.parent or plan.name)
+        ]
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
         return replace(

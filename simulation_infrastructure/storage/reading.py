@@ -12,6 +12,7 @@ from simulation_infrastructure.records import (
     Rows,
     StudyRecord,
     column_names,
+    with_companions_attached,
 )
 from simulation_infrastructure.storage.blocks import DamagedError, decode
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
@@ -76,7 +77,8 @@ def load_record(
     record = manifest.record()
     if metrics is not None:
         record.metrics = _chosen_metrics(manifest, metrics)
-    record.scenarios = chosen_by_name("scenario", record.scenarios, scenarios)
+    chosen = chosen_by_name("scenario", with_companions_attached(record.scenarios), scenarios)
+    record.scenarios = [*chosen, *(scenario.resamples for scenario in chosen if scenario.resamples)]
     by_name = {scenario.name: scenario for scenario in record.scenarios}
     parts = defaultdict(list)
 
@@ -101,4 +103,5 @@ def load_record(
             scenario.notes.append(
                 f"All stored rows are shown. The latest run used {scenario.requested:,} replicates."
             )
+    record.scenarios = list(chosen)
     return record

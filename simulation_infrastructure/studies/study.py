@@ -32,6 +32,7 @@ from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, keys
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
+from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.records import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
 
@@ -54,6 +55,8 @@ class Study:
     """The study file, for error messages."""
     references: Mapping[str, NamedReference] = field(default_factory=dict)
     goal: str = ""
+    resamples: bool = False
+    """Whether, given a baseline, its datasets are resampled for intervals."""
 
     def adjusted(
         self,
@@ -118,6 +121,17 @@ class Study:
             plans = self._plans()
         check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))
         return plans
+
+    def requests(self, plans: Sequence[Plan]) -> list[tuple[Plan, Params, int]]:
+        """All that is run, with its factors and replicates: `plans`, and then any companions."""
+        own = [
+            (p, s.factors, int(s.n_simulations)) for p, s in zip(plans, self.scenarios, strict=True)
+        ]
+        if not self.resamples or self.view.baseline is None:
+            return own
+        from simulation_infrastructure.studies.resampling import companions
+
+        return own + [(plan, {}, count) for plan, count in companions(plans)]
 
     def _plans(self) -> list[Plan]:
         if self.seed is not None:

@@ -7,7 +7,7 @@ from itertools import chain
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, option
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain
 from simulation_infrastructure.reporting.tables import compared_quantity
@@ -18,17 +18,21 @@ _MOST_ROWS, _LABEL_WIDTH = 80, 40
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     record = with_baseline(sheet.record)
     baseline = record.view.baseline
-    simulated = [scenario for scenario in sheet.scenarios if not scenario.folds]
-    if not simulated:
-        raise InputError("cross-validation gives no paired intervals. Draw 'ranks' instead.")
+    judged = [scenario for scenario in sheet.scenarios if scenario.has_intervals]
+    if not judged:
+        raise InputError(
+            "this cross-validation has no paired intervals. "
+            f"Run compare with {option('baseline')}, or draw 'ranks' instead."
+        )
+    adjusted = "" if judged[0].folds else " adjusted within each scenario"
     paired = [
-        s for s in simulated if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
+        s for s in judged if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
     ]
     if not paired:
         raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
     sheet.note(
         f"{record.view.statistic.capitalize()} difference from {baseline} on the same datasets, "
-        f"with {LEVEL:.0%} intervals adjusted within each scenario. The grey band is the margin. "
+        f"with {LEVEL:.0%} intervals{adjusted}. The grey band is the margin. "
         "A hollow marker is equivalent or undecided."
     )
     names = [name for name in sheet.algorithms(paired) if name != baseline]

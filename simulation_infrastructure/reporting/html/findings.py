@@ -12,6 +12,7 @@ from simulation_infrastructure.errors import counted
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
 from simulation_infrastructure.reporting.notes import tied_share
+from simulation_infrastructure.reporting.resampled import interval_basis
 from simulation_infrastructure.reporting.tables import Layout, compared_quantity, rank_finding
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
@@ -31,7 +32,7 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
         Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
         for group in layout.rank_groups(record)
     ]
-    if len(record.scenarios) == 1 and record.scenarios[0].folds:
+    if len(record.scenarios) == 1 and not record.scenarios[0].has_intervals:
         sections += _from_one_dataset(record, record.scenarios[0])
     return sections or [Section("", "No two algorithms have results that can be compared.")]
 
@@ -39,7 +40,7 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
 def _from_verdicts(record: StudyRecord) -> list[Section]:
     by_metric = defaultdict(list)
     for scenario in record.scenarios:
-        for d in [] if scenario.folds else differences(record, scenario):
+        for d in differences(record, scenario) if scenario.has_intervals else []:
             if d.n or d.left_out:
                 by_metric[d.metric.name].append((scenario.name, d))
     if not any(d.n for found in by_metric.values() for _, d in found):
@@ -51,6 +52,13 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         "comparisons in a scenario. Equivalent means that the whole interval is within the "
         "margin. Undecided means that these replicates cannot tell."
     )
+    if all(scenario.folds for scenario in record.scenarios):
+        bases = dict.fromkeys(interval_basis(s) for s in record.scenarios if s.has_intervals)
+        lead = (
+            f"Each algorithm is compared with {baseline} on the same rows. {' '.join(bases)} "
+            "Equivalent means that the whole interval is within the margin. Undecided means that "
+            "these rows cannot tell."
+        )
     return [Section("", lead)] + [
         Section(
             f"{compared_quantity(metric)} ({_margins(found)})",
