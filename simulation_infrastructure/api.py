@@ -16,6 +16,7 @@ from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
 from simulation_infrastructure.planning.recipes import Variant, as_variant
 from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.protocols import Splitter
 from simulation_infrastructure.published import STUDIES, find_study
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.results import Results
@@ -139,7 +140,7 @@ def compare(
     data: object,
     algorithms: object = None,
     *,
-    folds: int = 10,
+    folds: int | Splitter = 10,
     study: str | Path | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -163,12 +164,12 @@ def compare(
     Args:
         data: Paths or data frames: one, a list, or a dict by name.
         algorithms: As in `run`. By default, LR and the five usual corrections.
-        folds: Of the stratified cross-validation.
+        folds: How many, or a scikit-learn splitter. An unseeded one is given a seed.
         study: A study file to take the algorithms, metrics and seed from.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         workers, executor, scheduler, timeout, out, quiet: As in `run`.
-        **reading: `target`, `positive` and the command line's other options for reading a file.
+        **reading: `target`, `groups`, `time` and the command line's other options for a file.
 
     Example:
         >>> from sklearn.datasets import load_breast_cancer

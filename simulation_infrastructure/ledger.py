@@ -127,6 +127,7 @@ class Ledger:
                 *self._reference_notes(),
                 *self._stalling_notes(),
                 *self._doubts(),
+                *self._repeat_notes(),
             ],
             self.sample,
             self._stopping_note,
@@ -135,6 +136,13 @@ class Ledger:
             parent=self.plan.parent,
             minority=self.plan.minority,
         )
+
+    def _repeat_notes(self) -> list[str]:
+        note = (
+            "Every repeat has the same split, so repeats change nothing but the algorithms' own "
+            "random numbers."
+        )
+        return [note] if self.plan.source.repeats_alike and self.requested > 1 else []
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
         reference = algorithm.reference

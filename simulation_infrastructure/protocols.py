@@ -3,7 +3,7 @@
 These are structural types: a plain class with the members fits, with no base class.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from inspect import isfunction
 from typing import (
@@ -151,7 +151,7 @@ class ClonesItself(Protocol):
 class Splitter(Protocol):
     """scikit-learn's kind, which cuts rows into folds."""
 
-    def split(self, X: Floats, y: Ints) -> object: ...
+    def split(self, X: Floats, y: Ints, groups: Ints | None) -> Iterable[tuple[Ints, Ints]]: ...
 
     def get_n_splits(self) -> int: ...
 
@@ -182,6 +182,9 @@ class SplitsTable(HasTable, Protocol):
         """The positions in the user's table of the fold's test rows."""
 
     def _splitting(self) -> Splitting: ...
+
+    def _repeats_alike(self) -> bool:
+        """Whether another seed gives the same folds."""
 
 
 class NeedsNumbers(Protocol):

@@ -1,13 +1,13 @@
-"""Stratified cross-validation, in the place of a DGP."""
+"""Cross-validation, in the place of a DGP."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
-from simulation_infrastructure.errors import check_integer
+from dgps.datasets.splits import Fold, OwnSplitter, are_same, folds_of
+from simulation_infrastructure.errors import InputError, check_integer, counted
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Split, Splitting, Supplies, built_in
 
@@ -18,16 +18,49 @@ if TYPE_CHECKING:
 @built_in
 @dataclass(eq=False)
 class CrossValidation:
-    """A replicate is one pass over scikit-learn's StratifiedKFold, shuffled by its seed."""
+    """A replicate is one pass over the folds that its seed gives.
+
+    They are the splitter's, or follow the table's test file, times or groups. With none of
+    these, they are those of scikit-learn's StratifiedKFold, shuffled.
+    """
 
     dataset: LabelledTable
     folds: int = 10
+    splitter: OwnSplitter | None = None
 
     def __post_init__(self) -> None:
-        check_integer("folds", self.folds, 2, len(self.dataset.y))
+        if self._splitting() not in ("test", "splitter"):
+            check_integer("folds", self.folds, 2, len(self.dataset.y))
 
     def __repr__(self) -> str:
-        return f"Stratified {self.folds}-fold cross-validation on {self.dataset!r}"
+        return f"{self.design} on {self.dataset!r}"
+
+    @property
+    def design(self) -> str:
+        apart = ", with no group on both sides," * (self.dataset.groups is not None)
+        return {
+            "": f"Stratified {self.folds}-fold cross-validation",
+            "groups": f"{self.folds}-fold cross-validation by group",
+            "time": f"Forward chaining over {self.folds} test periods{apart}",
+            "test": f"One split into the training file and the test file{apart}",
+            "splitter": f"{counted(self.folds, 'split')} by {self.splitter}{apart}",
+        }[self._splitting()]
+
+    def opening_lines(self) -> list[str]:
+        """None for plain stratified folds."""
+        if not self._splitting():
+            return []
+        y, folds = self.dataset.y, self._folds(0)
+        sizes = [len(fold.rows(len(y))[0]) for fold in folds]
+        trained = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+        tested = y[np.unique(np.concatenate([fold.test for fold in folds]))]
+        lines = [f"Split: {self.design.removesuffix(',')}"]
+        if self._repeats_alike():
+            lines.append(
+                f"Rows: {trained} train, and {len(tested):,} are tested, "
+                f"{tested.sum():,} of them positive"
+            )
+        return lines
 
     @property
     def name(self) -> str:
@@ -35,6 +68,10 @@ class CrossValidation:
 
     @property
     def n_train_samples(self) -> int:
+        if self._splitting() == "splitter":
+            return len(self.dataset.y)  # At most. Finding out would mean splitting.
+        if self.dataset.test_start is not None:
+            return self.dataset.test_start
         return len(self.dataset.y) * (self.folds - 1) // self.folds
 
     @property
@@ -66,22 +103,29 @@ class CrossValidation:
         return pd.DataFrame(X_train, columns=names), pd.DataFrame(X_test, columns=names)
 
     def _splitting(self) -> Splitting:
-        return ""
+        if self.splitter is not None:
+            return "splitter"
+        if self.dataset.test_start is not None:
+            return "test"
+        if self.dataset.times is not None:
+            return "time"
+        return "" if self.dataset.groups is None else "groups"
 
     def _test_rows(self, seed: int, fold: int) -> Ints:
         return self.dataset.positions[self._rows(seed, fold)[1]]
 
+    def _repeats_alike(self) -> bool:
+        return bool(self._splitting()) and all(
+            are_same(self._folds(0), self._folds(seed)) for seed in (1, 2, 3)
+        )
+
     def _rows(self, seed: int, fold: int) -> tuple[Ints, Ints]:
-        is_test = _fold_of_each_row(self.dataset.y.tobytes(), self.folds, seed) == fold
-        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        folds = self._folds(seed)
+        if len(folds) != self.folds:
+            raise InputError(
+                f"{self.splitter} gave {self.folds} splits and then {len(folds)}. Give it a seed."
+            )
+        return folds[fold].rows(len(self.dataset.y))
 
-
-@lru_cache(maxsize=4)
-def _fold_of_each_row(labels: bytes, folds: int, seed: int) -> Ints:
-    from sklearn.model_selection import StratifiedKFold
-
-    y = np.frombuffer(labels, np.int64)
-    numbers, splitter = np.empty_like(y), StratifiedKFold(folds, shuffle=True, random_state=seed)
-    for fold, (_, test) in enumerate(splitter.split(y, y)):
-        numbers[test] = fold
-    return numbers
+    def _folds(self, seed: int) -> list[Fold]:
+        return folds_of(self.dataset, self.folds, self.splitter, seed)

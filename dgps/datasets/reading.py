@@ -19,6 +19,7 @@ from dgps.datasets.identifiers import are_whole, may_name_owners
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.labels import Labels, read_labels
 from dgps.datasets.leaks import comes_in_stretches, find_leaks
+from dgps.datasets.roles import with_roles
 from dgps.datasets.table import Column, RawTable
 from dgps.datasets.typed import read_frame
 from simulation_infrastructure.errors import (
@@ -51,6 +52,8 @@ class _Options(NamedTuple):
     encoding: str | None
     sheet: str | None
     date_order: str | None
+    groups: str | None
+    time: str | None
 
 
 def read_dataset(
@@ -68,6 +71,8 @@ def read_dataset(
     drop: Several = (),
     keep: Several = (),
     date_order: str | None = None,
+    groups: str | int | None = None,
+    time: str | int | None = None,
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
@@ -85,6 +90,8 @@ def read_dataset(
         drop: Columns to leave out.
         keep: Columns to keep although they look like identifiers.
         date_order: "dmy" or "mdy": how to read 01/02/2024. By default, as other cells show.
+        groups: The column whose equal values stay on one side of every split. It is no feature.
+        time: The column of dates or numbers by which only earlier rows train. It is no feature.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
@@ -119,6 +126,8 @@ def read_dataset(
         encoding,
         _text("sheet", sheet),
         date_order,
+        _text("groups", groups),
+        _text("time", time),
     )
     if isinstance(source, pd.DataFrame):
         with located("the data frame"):
@@ -176,6 +185,9 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
     for wanted in options.categorical:
         kept.add(coded := table.find(wanted, option("categorical")))
         coded.is_category = True
+    asked = {"groups": options.groups, "time": options.time}
+    roles = {r: table.find(name, option(r)) for r, name in asked.items() if name is not None}
+    dropped |= set(roles.values())
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [
         column
@@ -187,6 +199,9 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
     label = table.target or columns[-1]
     if options.target is not None:
         label = table.find(options.target, option("target"))
+    for role, column in roles.items():
+        if column is label:
+            raise InputError(f"{label} is the target. Give another column to {option(role)}.")
     if label in dropped:
         raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
     if label.flaw:
@@ -198,7 +213,7 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
     warnings += _leak_warnings(features, y)
-    return LabelledTable(
+    dataset = LabelledTable(
         name,
         np.column_stack([feature.values for feature in features]),
         tuple(feature.kind == "categorical" for feature in features),
@@ -209,6 +224,7 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         categories=tuple(feature.categories for feature in features),
         unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
     )
+    return with_roles(dataset, table, roles, options.missing, options.decimal, options.date_order)
 
 
 def _read_columns(

@@ -112,6 +112,8 @@ _OPTIONS = {
     "data": _option("CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx", "FILE", nargs="+"),
     "--study": _option("take the algorithms, metrics and seed from this study file", "FILE"),
     "--folds": _option("default: 10", "K", type=_whole(2), default=10),
+    "--groups": _option("keep each group's rows on one side of every split", "COLUMN"),
+    "--time": _option("dates or numbers: train on earlier rows only", "COLUMN"),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
     "--positive": _option(
         "the class of interest; repeatable; default: the smallest", "LABEL", action="append"
@@ -159,6 +161,7 @@ _COMPUTING = (
 _READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
     *("--sheet", "--date-order", "--missing", "--categorical", "--drop", "--keep"),
+    *("--groups", "--time"),
 )
 _SHOWING = ("--baseline", "--margin", "--statistic", "--format", "--quiet")
 

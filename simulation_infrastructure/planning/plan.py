@@ -108,6 +108,7 @@ class Source:
     """The one instance, where making another for each replicate would cost too much."""
     splitting: Splitting
     redraws_test_rows: bool
+    repeats_alike: bool
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         if self.shared is not None:
@@ -222,6 +223,7 @@ def plan_source(recipe: Recipe) -> Source:
         cast(DataSource, dgp) if offers(dgp, ReadsData) and is_built_in(recipe.kind) else None,
         dgp._splitting() if offers(dgp, SplitsTable) else "",
         offers(dgp, RedrawsTestRows),
+        offers(dgp, SplitsTable) and dgp._repeats_alike(),
     )
 
 

@@ -57,7 +57,10 @@ def _design(request: DataRequest, as_published: bool) -> Study:
     manner = "as its authors' code ran it" if as_published else "with the method as it is described"
     return Study(
         "paper-published" if as_published else "paper",
-        [dataset_scenario(dataset.name, dataset, 10, algorithms) for dataset in datasets],
+        [
+            dataset_scenario(dataset.name, dataset, {"folds": 10}, algorithms)
+            for dataset in datasets
+        ],
         resolve_metrics(["gm", "imb", "auc", "iloss"]),
         aim=f"Repeat the experiment of Krasanakis et al. (2017), {manner}.",
         published="paper",

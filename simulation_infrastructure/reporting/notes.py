@@ -32,7 +32,7 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
 
 def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[str]:
     names = [metric.name for metric in metrics if metric.only_ranks]
-    if names and scenario.folds:
+    if names and scenario.folds > 1:
         yield (
             f"For {listed(names)}, the folds are pooled, which compares the scores of different "
             "fits and can mislead. In a new folder, compare ranks rows only within a fold."

@@ -94,6 +94,15 @@ def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[st
     return [with_error(*estimate, decimals) if estimate else "n/a" for estimate in estimates]
 
 
+_SPLITS = {
+    "": "stratified {}-fold cross-validation",
+    "groups": "{}-fold cross-validation by group",
+    "time": "{} periods, each from a fit on earlier rows only",
+    "splitter": "the splitter's {} splits, where a row counts each time it is tested",
+    "test": "the test file",
+}
+
+
 def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
     most = counted(counts[-1], "repeat" if scenario.folds else "replicate")
@@ -102,9 +111,12 @@ def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     if scenario.folds:
         repeats = f", {statistic} of {size}" * (counts[-1] > 1)
         lead = (
-            f"Pooled predictions of stratified {scenario.folds}-fold cross-validation{repeats}. "
+            f"Pooled predictions of {_SPLITS[scenario.splitting].format(scenario.folds)}{repeats}. "
             "Folds are not independent, so there is no standard error."
         )
+        if scenario.folds == 1:
+            tested = "the test file" if scenario.splitting == "test" else "the splitter's one split"
+            lead = f"Predictions for {tested}{repeats}. One split gives no standard error."
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     drawn = ~np.isnan(columns["n_training"])
     if not drawn.any():

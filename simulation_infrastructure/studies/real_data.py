@@ -4,19 +4,20 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from dgps.datasets.feasibility import check_folds, split_arguments
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, check_integer, located, option, unknown
+from simulation_infrastructure.errors import InputError, located, unknown
 from simulation_infrastructure.progress import Progress
-from simulation_infrastructure.protocols import Params
+from simulation_infrastructure.protocols import Params, Splitter
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
 
 def dataset_scenario(
-    name: str, data: LabelledTable, folds: int, algorithms: Sequence[object]
+    name: str, data: LabelledTable, split: Params, algorithms: Sequence[object]
 ) -> SimulationScenario:
-    arguments = {"dataset": data, "folds": folds}
+    arguments = {"dataset": data, **split}
     return SimulationScenario(name, CrossValidation, arguments, algorithms, n_simulations=1)
 
 
@@ -33,14 +34,14 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
 def comparison_study(
     data: object,
     algorithms: Sequence[object],
-    folds: int,
+    folds: int | Splitter,
     reading: Params,
     progress: Progress,
 ) -> Study:
     """`data` is files or data frames: one, a list, or a dict by name."""
     from dgps.datasets.reading import read_dataset
 
-    check_integer("folds", folds, 2)
+    check_folds(folds)
     items: Sequence[Any] = data if isinstance(data, (list, tuple)) else [data]
     sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]
     if not sources:
@@ -59,17 +60,8 @@ def comparison_study(
         for line in dataset.warnings:
             progress.warn(f"{name}: {line}")
         with located(name):
-            _require_minority_in_each_fold(dataset, folds)
-        scenarios.append(dataset_scenario(name, dataset, folds, algorithms))
+            split = split_arguments(dataset, folds)
+        for line in CrossValidation(dataset, **split).opening_lines():
+            progress.explain(f"{name}: {line}")
+        scenarios.append(dataset_scenario(name, dataset, split, algorithms))
     return Study("compare", scenarios, aim="Compare corrections for class imbalance on real data.")
-
-
-def _require_minority_in_each_fold(dataset: LabelledTable, folds: int) -> None:
-    minority = min(int(dataset.y.sum()), int((1 - dataset.y).sum()))
-    if minority < folds:
-        fewer = f"Use {option('folds', minority)}, or choose" if minority > 1 else "Choose"
-        raise InputError(
-            f"the minority class has {minority} row(s), fewer than the {folds} folds. "
-            f"{fewer} another class with {option('positive')} "
-            f"or another column with {option('target')}."
-        )

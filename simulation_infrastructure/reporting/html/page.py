@@ -106,7 +106,8 @@ def _design(record: StudyRecord) -> list[Section]:
 
 def _size(scenario: ScenarioRecord) -> str:
     if scenario.folds:
-        return f"{scenario.folds} folds, {counted(scenario.requested, 'repeat')}"
+        unit = "fold" if scenario.splitting in ("", "groups") else "split"
+        return f"{counted(scenario.folds, unit)}, {counted(scenario.requested, 'repeat')}"
     return counted(scenario.requested, "replicate")
 
 
