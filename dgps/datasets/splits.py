@@ -11,7 +11,6 @@ import numpy as np
 from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.errors import InputError, counted, option
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.planning.recipes import has_stable_repr
 from simulation_infrastructure.protocols import Splitter
 
 
@@ -33,7 +32,7 @@ class OwnSplitter:
 
     def __repr__(self) -> str:
         text = " ".join(repr(self.splitter).split())
-        is_readable = has_stable_repr(self.splitter) and len(text) <= 200
+        is_readable = " at 0x" not in text and len(text) <= 200
         return text if is_readable else type(self.splitter).__name__
 
     def __deepcopy__(self, _: object) -> Self:

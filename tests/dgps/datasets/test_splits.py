@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from dgps.datasets.feasibility import split_arguments
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.reading import read_dataset
-from simulation_infrastructure import InputError, compare, load, replay
+from simulation_infrastructure import InputError, compare, load
+from simulation_infrastructure.api import replay
 
 
 def visits(n=240):
@@ -107,7 +108,7 @@ def test_a_test_file_is_one_split():
 def test_an_unseeded_splitter_takes_the_datasets_seed():
     frame, splitter = visits(), ms.StratifiedKFold(4, shuffle=True)
     own, plain = (
-        compare(frame, "LR", folds=folds, replicates=2, quiet=True).to_frame()
+        compare(frame, "LR", folds=folds, replicates=2, quiet=True).rows()
         for folds in (splitter, 4)
     )
     assert own.gm.tolist() == plain.gm.tolist()
@@ -189,9 +190,9 @@ def test_refusals(columns, options, message):
 def test_a_stored_run_replays_and_notices_another_split(tmp_path, first, other, lead):
     visits().to_csv(file := tmp_path / "visits.csv", index=False)
     shared = {"out": tmp_path / "run", "quiet": True, "folds": 3, "replicates": 2}
-    rows = compare(file, "LR", **shared | first).to_frame()
-    assert compare(file, "LR", **shared | first).to_frame().gm.tolist() == rows.gm.tolist()
+    rows = compare(file, "LR", **shared | first).rows()
+    assert compare(file, "LR", **shared | first).rows().gm.tolist() == rows.gm.tolist()
     assert lead in " ".join(str(load(shared["out"])).split())
-    assert replay(shared["out"], "visits", 1).to_frame().gm.tolist() == [rows.gm[1]]
+    assert replay(shared["out"], "visits", 1, None).rows().gm.tolist() == [rows.gm[1]]
     with pytest.raises(InputError, match="is now"):
         compare(file, "LR", **shared | other)
