@@ -167,6 +167,13 @@ def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
     return numbers
 
 
+def units_of(cells: Cells, numbers: Floats) -> frozenset[str]:
+    """Of the cells that were read as numbers."""
+    read = cells.filter(~np.isnan(numbers))
+    marked = read.filter(pc.match_substring_regex(read, "[^-+0-9.,e]"))
+    return frozenset(_plain(text)[1] for text in pc.unique(marked).to_pylist()) - {""}
+
+
 def settle_decimals(
     table: RawTable, columns: Iterable[Column], decimal: str | None
 ) -> dict[Column, str]:

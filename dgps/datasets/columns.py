@@ -1,5 +1,6 @@
 """What a column becomes: a feature, or nothing to learn from."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ from dgps.datasets.cells import (
     other_uses,
     read_categories,
     read_values,
+    units_of,
 )
+from dgps.datasets.conventions import Convention
 from dgps.datasets.dates import read_dates
 from dgps.datasets.table import Column, shown
 from simulation_infrastructure.errors import InputError, counted, option
@@ -29,11 +32,18 @@ class MixedColumnError(InputError):
 
 class Feature(NamedTuple):
     column: Column
-    kind: str
+    convention: Convention
     values: Floats
     width: int = 1
     """Its columns after one-hot encoding."""
-    categories: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        return self.convention.kind
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(texts[0] for texts in self.convention.spellings)
 
 
 class FeatureReader(NamedTuple):
@@ -62,10 +72,11 @@ class FeatureReader(NamedTuple):
             if _is_numeric(column, values, rows, warnings):
                 return self._numeric(column, values, keep)
             if (dates := read_dates(column, values.cells, self.date_order)) is not None:
-                return Feature(column, "date", dates)
+                convention = Convention.of(column, "date", self.missing)
+                return Feature(column, replace(convention, date_order=dates[1]), dates[0])
         if not keep and self._leaves_out_text(column, values):
             return None
-        return _categorical(column, values, warnings)
+        return _categorical(column, values, self.missing, warnings)
 
     def _numeric(self, column: Column, values: Values, keep: bool) -> Feature | None:
         numbers = values.numbers
@@ -84,7 +95,8 @@ class FeatureReader(NamedTuple):
                 "so it becomes the median. If it means zero, write 0 there, or give the column to "
                 f"{option('categorical')}. {option('missing', word)} confirms that it is missing."
             )
-        return Feature(column, "numeric", numbers)
+        convention = Convention.of(column, "numeric", self.missing)
+        return Feature(column, replace(convention, units=units_of(*values)), numbers)
 
     def _leaves_out_text(self, column: Column, values: Values) -> bool:
         encoded = values.cells.dictionary_encode()
@@ -148,8 +160,8 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
     return False
 
 
-def _categorical(column: Column, values: Values, warnings: list[str]) -> Feature:
-    codes, keys, spellings = read_categories(values, column.declared)
+def _categorical(column: Column, values: Values, missing: list[str], warnings: list[str]) -> Feature:
+    codes, keys, spellings = found = read_categories(values, column.declared)
     if len(keys) > limits.MAX_CATEGORIES:
         raise InputError(
             f"{column} has {len(keys):,} categories, and the limit is {limits.MAX_CATEGORIES:,}. "
@@ -158,4 +170,7 @@ def _categorical(column: Column, values: Values, warnings: list[str]) -> Feature
     if merged := next((texts for texts in spellings if len(texts) > 1), None):
         warnings.append(f"Took {shown(merged[0])} and {shown(merged[1])} in {column} as the same.")
     width = len(keys) + bool(values.cells.null_count)
-    return Feature(column, "categorical", codes, width, tuple(texts[0] for texts in spellings))
+    convention = Convention.of(column, "categorical", missing)
+    if column.typed is None and not values.cells.null_count and "none" in keys:
+        convention = replace(convention, null_code=keys.index("none"))
+    return Feature(column, convention.with_categories(found, column.declared), codes, width)

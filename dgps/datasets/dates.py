@@ -17,17 +17,26 @@ DATE = re.compile(
 DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
 
 
-def read_dates(column: Column, cells: Cells, order: str | None) -> Floats | None:
+def read_dates(column: Column, cells: Cells, order: str | None) -> tuple[Floats, str | None] | None:
     """None unless most cells are dates."""
     sample = cells.drop_null()[:200].to_pylist()
     if sum(bool(DATE.fullmatch(cell)) for cell in sample) <= len(sample) / 2:
         return None
+    return as_seconds(column, cells, order)
+
+
+def as_seconds(column: Column, cells: Cells, order: str | None) -> tuple[Floats, str | None]:
+    """The dates, and the order of day and month, if that was given or the cells settle it."""
+    if cells.null_count == len(cells):
+        return np.full(len(cells), np.nan), order
     encoded = cells.dictionary_encode()
     texts = pd.Series(encoded.dictionary.to_pylist())
     seconds = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
     others = texts[np.isnan(seconds) & texts.map(lambda text: bool(DATE.fullmatch(text)))]
     if len(others):
         day_first = _is_day_first(column, list(others), order)
+        if any(map(DAY_AND_MONTH.match, others)):
+            order = "dmy" if day_first else "mdy"
         seconds[others.index] = _seconds(
             pd.to_datetime(others, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
         )
@@ -37,7 +46,7 @@ def read_dates(column: Column, cells: Cells, order: str | None) -> Floats | None
             f"Correct it, mark it with {option('missing')}, or {other_uses()}."
         )
     dates: Floats = np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()]
-    return dates
+    return dates, order
 
 
 def _seconds(dates: "pd.Series[pd.Timestamp]") -> Floats:

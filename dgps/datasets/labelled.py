@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from dgps.datasets.encoding import MISSING_CODE, Encoding
 from simulation_infrastructure.numerics import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from dgps.datasets.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +29,7 @@ class LabelledTable:
         y: The labels.
         columns: The name of each feature.
         categories: For each feature, the text of each category.
+        schema: What reads new rows as these were read.
         understood: Lines that tell the user how the file was read.
         warnings: What was left out or assumed.
         reader: The `module:function` that reads it again. None for a data frame.
@@ -46,6 +50,7 @@ class LabelledTable:
     arguments: Mapping[str, object] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     categories: tuple[tuple[str, ...], ...] = ()
+    schema: "Schema | None" = None
     groups: Ints | None = None
     times: Ints | None = None
     test_start: int | None = None
@@ -83,14 +88,21 @@ class LabelledTable:
 
 def own_frame(dataset: LabelledTable, rows: Ints) -> "pd.DataFrame":
     """Those rows as they were read, with categories under their own names."""
+    return as_frame(dataset.features[rows], dataset.columns, dataset.categories)
+
+
+def as_frame(
+    features: Floats, names: Sequence[str], categories: Sequence[Sequence[str]]
+) -> "pd.DataFrame":
+    """A category that the training table lacks is missing."""
     import pandas as pd
 
     def column(values: Floats, texts: Sequence[str]) -> object:
-        codes = np.nan_to_num(values, nan=-1).astype(int).tolist()
+        codes = np.fmax(values, MISSING_CODE).astype(int).tolist()
         return pd.Categorical.from_codes(codes, pd.Index(_as_typed(texts))) if texts else values
 
-    columns = map(column, dataset.features[rows].T, dataset.categories)
-    return pd.DataFrame(dict(zip(dataset.columns, columns, strict=True)))
+    columns = map(column, features.T, categories)
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def _as_typed(texts: Sequence[str]) -> list[Any]:
@@ -116,27 +128,7 @@ def encode_fold(
         X_train, X_test, and the (start, stop) columns of each one-hot group.
     """
     rows = dataset.features[np.concatenate([train, test])]
-    is_category = np.array(dataset.is_category)
-    parts = [_standardised(rows[:, ~is_category], len(train))]
-    groups, start = [], parts[0].shape[1]
-    for codes in np.nan_to_num(rows[:, is_category].T, nan=-1):
-        # Missing is a category of its own. One that training never saw gets no column.
-        parts.append(codes[:, None] == np.unique(codes[: len(train)]))
-        groups.append((start, start := start + parts[-1].shape[1]))
-    X = np.hstack(parts, dtype=np.float64)
-    return X[: len(train)], X[len(train) :], tuple(groups)
-
-
-def _standardised(numbers: Floats, n_train: int) -> Floats:
-    """With a missing value as the training median."""
-    for j in np.flatnonzero(np.isnan(numbers).any(axis=0)):
-        missing = np.isnan(numbers[:, j])
-        known = numbers[:n_train, j][~missing[:n_train]]
-        numbers[missing, j] = np.median(known) if len(known) else 0.0
-    training = numbers[:n_train]
-    varies = training.min(axis=0) < training.max(axis=0)
-    # Brought near 1 first, so that squares neither overflow nor vanish.
-    numbers /= np.where(varies, np.abs(training).max(axis=0), np.inf)
-    numbers -= training.mean(axis=0)
-    numbers /= np.where(varies, training.std(axis=0), 1.0)
-    return numbers
+    has_gaps = np.asarray(np.isnan(rows).any(axis=0))
+    encoding = Encoding.learn(rows[: len(train)], np.array(dataset.is_category), has_gaps)
+    X = encoding.apply(rows)
+    return X[: len(train)], X[len(train) :], encoding.category_columns

@@ -1,8 +1,10 @@
 """The target column, as labels of 0 and 1."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,9 +19,39 @@ from dgps.datasets.cells import (
     read_values,
     unquoted,
 )
+from dgps.datasets.conventions import Convention
+from dgps.datasets.encoding import UNSEEN_CODE
 from dgps.datasets.table import Column, shown
 from simulation_infrastructure.errors import InputError, counted, option, unknown
-from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.numerics import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the classes were read, so that new labels are read the same way."""
+
+    convention: Convention
+    positive: tuple[int, ...]
+    """The numbers of the positive classes."""
+    blank_is_class: bool
+    names: tuple[object, object]
+    """What to call 0 and 1: the user's own label, where that side is one class."""
+    positive_is_rarer: bool
+
+    def read(self, column: Column) -> Floats:
+        """1, 0, or NaN for a row with no label."""
+        codes = self.convention.read(column)
+        if len(unseen := np.flatnonzero(codes == UNSEEN_CODE)):
+            known = ", ".join(shown(texts[0]) for texts in self.convention.spellings[:20])
+            raise InputError(
+                f"{column} has the label {shown(column.cells[unseen[0]].as_py())} in data row "
+                f"{unseen[0] + 1:,}, but the training table has only {known}. Correct it, or "
+                f"leave such rows out with {option('missing')}."
+            )
+        y = np.where(np.isnan(codes), np.nan, np.isin(codes, self.positive))
+        if self.blank_is_class:
+            y[pc.equal(column.cells, "").to_numpy(zero_copy_only=False)] = 0
+        return y
 
 
 class Labels(NamedTuple):
@@ -27,6 +59,7 @@ class Labels(NamedTuple):
     """Those that have a label."""
     y: Ints
     understood: list[str]
+    target: Target
 
 
 def read_labels(
@@ -67,7 +100,47 @@ def read_labels(
         f"Target: {column}. Positive class: {named}, against {rest}",
         f"Class ratio: {zeros:,} to {ones:,} ({ones / len(rows):.1%} positive)",
     ]
-    return Labels(rows, y, understood)
+    has_blanks = len(names) > len(classes.keys)
+    convention = Convention.of(column, "categorical", missing)
+    target = Target(
+        convention.with_categories(classes, column.declared),
+        tuple(chosen),
+        has_blanks,
+        _side_names(_own_labels(column, classes), chosen, has_blanks),
+        bool(ones <= zeros),
+    )
+    return Labels(rows, y, understood, target)
+
+
+def _own_labels(column: Column, classes: Categories) -> list[object]:
+    """Each class as the frame holds it, or as pandas would read it from the file."""
+    codes, firsts = np.unique(classes.codes, return_index=True)
+    if column.typed is not None:
+        return list(column.typed.iloc[firsts[~np.isnan(codes)]].tolist())
+    texts = [unquoted(known[0]) if known[1:] else known[0] for known in classes.spellings]
+    if sorted(text.lower() for text in texts) == ["false", "true"]:
+        return [text.lower() == "true" for text in texts]
+    try:
+        numbers = pd.to_numeric(pd.Series(texts)).tolist()
+    except ValueError:
+        return [*texts]
+    return [*numbers] if len(set(numbers)) == len(texts) else [*texts]
+
+
+def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tuple[object, object]:
+    """Both of one type, as scikit-learn requires."""
+    positive = labels[chosen[0]]
+    rest = [label for code, label in enumerate(labels) if code not in chosen]
+    is_one_class = len(rest) == 1 and not has_blanks
+    if len(chosen) == 1 and is_one_class and isinstance(positive, str) == isinstance(rest[0], str):
+        return rest[0], positive
+    if len(chosen) == 1 and isinstance(positive, bool):
+        return not positive, positive
+    numbers = [label for label in labels if isinstance(label, int | float)]
+    if len(chosen) == 1 and len(numbers) == len(labels):
+        return min(0, *numbers) - 1, positive
+    named = " or ".join(str(labels[code]) for code in chosen)
+    return str(rest[0]) if is_one_class else f"not {named}", named
 
 
 def _smallest(codes: Ints, names: list[str], warnings: list[str]) -> int:

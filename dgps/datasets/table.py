@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
 from simulation_infrastructure.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Cells: TypeAlias = pa.StringArray
 """Trimmed, and with no nulls until missing values are marked."""
@@ -27,6 +31,8 @@ class Column:
     """The refusal of a cell that does not fit the declared type, unless the column is left out."""
     flaw: str = ""
     """Why the file lacks some of its values, and how to get them."""
+    typed: "pd.Series | None" = None
+    """The values that the cells were made from, where the source is a frame."""
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"
@@ -45,7 +51,7 @@ class RawTable:
     def find(self, wanted: str, asker: str) -> Column:
         """By name, however it is spelt, or else by number. `asker` is the option to blame."""
         text = wanted.strip()
-        for spelling in (str, folded, _words):
+        for spelling in SPELLINGS:
             name = spelling(text)
             found = [column for column in self.columns if name and spelling(column.name) == name]
             if len(found) == 1:
@@ -77,3 +83,7 @@ def shown(text: str) -> str:
 
 def _words(text: str) -> str:
     return re.sub(r"[\s_-]", "", folded(text))
+
+
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, _words)
+"""Ways to compare names, the strictest first."""

@@ -44,7 +44,7 @@ def read_frame(frame: pd.DataFrame) -> RawTable:
         is_category = isinstance(series.dtype, pd.CategoricalDtype)
         decimal = "." if series.dtype.kind in "iuf" else None
         cells = pc.utf8_trim_whitespace(cells.fill_null(""))
-        columns.append(Column(number, str(name).strip(), cells, is_category, decimal))
+        columns.append(Column(number, str(name).strip(), cells, is_category, decimal, typed=series))
     named = [name for name in frame.index.names if name is not None]
     left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
     return RawTable(columns, ["a data frame"], left_out)

@@ -1,0 +1,63 @@
+"""Imputing, scaling and one-hot encoding: learnt from some rows, and then applied to any."""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Self
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Bools, Floats
+
+MISSING_CODE = -1
+UNSEEN_CODE = -2
+"""In new rows, a category that the training table lacks."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """A number becomes (number / size - mean) / deviation. The categories follow the numbers."""
+
+    is_category: Bools
+    medians: Floats
+    sizes: Floats
+    means: Floats
+    deviations: Floats
+    codes: tuple[Floats, ...]
+    """For each column of categories, those that get a column."""
+
+    @classmethod
+    def learn(cls, rows: Floats, is_category: Bools, may_be_missing: Bools) -> Self:
+        """Medians are slow, so only the features that `may_be_missing` get one."""
+        numbers = rows[:, ~is_category]
+        medians = np.full(numbers.shape[1], np.nan)
+        for j in np.flatnonzero(may_be_missing[~is_category]):
+            missing = np.isnan(numbers[:, j])
+            medians[j] = 0.0 if missing.all() else np.median(numbers[~missing, j])
+            numbers[missing, j] = medians[j]
+        varies = numbers.min(axis=0) < numbers.max(axis=0)
+        # Brought near 1 first, so that squares neither overflow nor vanish.
+        numbers /= (sizes := np.where(varies, np.abs(numbers).max(axis=0), np.inf))
+        numbers -= (means := numbers.mean(axis=0))
+        deviations = np.where(varies, numbers.std(axis=0), 1.0)
+        codes = tuple(map(np.unique, _codes(rows, is_category)))
+        return cls(is_category, medians, sizes, means, deviations, codes)
+
+    @property
+    def category_columns(self) -> tuple[tuple[int, int], ...]:
+        """The (start, stop) columns of each one-hot group."""
+        return tuple(pairwise(accumulate(map(len, self.codes), initial=len(self.means))))
+
+    def apply(self, rows: Floats) -> Floats:
+        numbers = rows[:, ~self.is_category]
+        np.copyto(numbers, self.medians, where=np.isnan(numbers))
+        numbers /= self.sizes
+        numbers -= self.means
+        numbers /= self.deviations
+        pairs = zip(_codes(rows, self.is_category), self.codes, strict=True)
+        flags = [codes[:, None] == known for codes, known in pairs]
+        return np.hstack([numbers, *flags], dtype=np.float64)
+
+
+def _codes(rows: Floats, is_category: Bools) -> Floats:
+    """Missing is a category of its own."""
+    return np.nan_to_num(rows[:, is_category].T, nan=MISSING_CODE)
