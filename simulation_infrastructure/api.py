@@ -247,7 +247,8 @@ def total_failures(results: Results) -> list[str]:
 
 def _results(study: Study, pool: PoolSettings, out: str | Path | None) -> Results:
     check_path("out", out)
-    results = Results(SimulationOrchestrator.for_study(study, pool, out).run_study())
+    orchestrator = SimulationOrchestrator.for_study(study, pool, out)
+    results = Results(orchestrator.run_study(), orchestrator._plans)
     if results.partial:
         raise Interrupted(results)
     return results

@@ -58,7 +58,9 @@ def _only_plan(plans: Sequence[Plan]) -> Plan:
     return plans[0]
 
 
-def model_path(given: str | Path, has_goal: bool, n_datasets: int, inputs: Sequence[object]) -> Path:
+def model_path(
+    given: str | Path, has_goal: bool, n_datasets: int, inputs: Sequence[object]
+) -> Path:
     """Where the recommended model will go. Refuses now what would fail after the run."""
     check_path("save_model", given)
     asker, path = option("save_model", str(given)), anchored(given)

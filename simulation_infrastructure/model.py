@@ -249,6 +249,9 @@ def _as_table(X: Rows) -> RawTable:
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
     if not len(frame):
         raise InputError("it has no rows.")
+    if frame.columns.dtype.kind == "i":
+        # As pandas numbers the columns of a file with no header.
+        frame = frame.sort_index(axis=1)
     table = read_frame(frame.infer_objects())
     if frame is not X:
         table.columns = [replace(column, name="") for column in table.columns]

@@ -1,6 +1,6 @@
 """What a run returns in Python."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,16 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from simulation_infrastructure.model import TableClassifier
+    from simulation_infrastructure.planning.plan import Plan
+
 
 class Results:
     """Prints as tables in a terminal or a notebook. `run`, `compare` and `load` make these.
 
     Args:
         record: The study's rows, and how they are to be read.
+        plans: What was run, with its data. A loaded run has none.
 
     Example:
         >>> from simulation_infrastructure import run
@@ -31,8 +35,13 @@ class Results:
         True
     """
 
-    def __init__(self, record: StudyRecord) -> None:
+    def __init__(self, record: StudyRecord, plans: "Sequence[Plan]" = ()) -> None:
+        self._plans = plans
         self._record, self._layout = record, layout_of(record)
+
+    def __getstate__(self) -> dict[str, object]:
+        """The plans hold the user's data and code, which a pickle of the results leaves out."""
+        return vars(self) | {"_plans": ()}
 
     @property
     def partial(self) -> bool:
@@ -56,7 +65,28 @@ class Results:
         Returns:
             New results. These are unchanged.
         """
-        return Results(viewed(self._record, baseline, margin, statistic))
+        return Results(viewed(self._record, baseline, margin, statistic), self._plans)
+
+    def model(self, algorithm: str | None = None) -> "TableClassifier":
+        """Fit an algorithm on all rows of the table, or with `test`, on all its training rows.
+
+        Args:
+            algorithm: Its name in the tables. By default, the recommended one.
+
+        Returns:
+            A scikit-learn classifier that takes a frame like the one read, and gives its labels.
+
+        Example:
+            >>> import pandas as pd
+            >>> from simulation_infrastructure import compare
+            >>> frame = pd.DataFrame({"dose": [1.5, 2.5, 8.5] * 4, "ill": ["no", "no", "yes"] * 4})
+            >>> model = compare(frame, "LR", folds=2, quiet=True).model("LR")
+            >>> model.predict(pd.DataFrame({"dose": [2.0, 9.0]})).tolist()
+            ['no', 'yes']
+        """
+        from simulation_infrastructure.deploying import fit_model
+
+        return fit_model(self._plans, algorithm, None)
 
     def summary(self) -> "pd.DataFrame":
         """A row for each scenario, algorithm and metric: the columns of the CSV."""

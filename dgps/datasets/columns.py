@@ -160,7 +160,9 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
     return False
 
 
-def _categorical(column: Column, values: Values, missing: list[str], warnings: list[str]) -> Feature:
+def _categorical(
+    column: Column, values: Values, missing: list[str], warnings: list[str]
+) -> Feature:
     codes, keys, spellings = found = read_categories(values, column.declared)
     if len(keys) > limits.MAX_CATEGORIES:
         raise InputError(

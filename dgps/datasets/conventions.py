@@ -116,7 +116,8 @@ class Convention:
             by_text.get(text, by_key.get(key, UNSEEN_CODE))
             for text, key in zip(texts, _keys(texts, decimal), strict=True)
         ]
-        return np.array([*codes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
+        read: Floats = np.array([*codes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
+        return read
 
 
 def _keys(texts: list[str], decimal: str | None) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,15 @@ import pyarrow.compute as pc
 from dgps.datasets import limits
 from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, FeatureReader, MixedColumnError
+from dgps.datasets.conventions import Convention
 from dgps.datasets.forms import read_file
+from dgps.datasets.held_out import with_test_rows
 from dgps.datasets.identifiers import are_whole, may_name_owners
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.labels import Labels, read_labels
 from dgps.datasets.leaks import comes_in_stretches, find_leaks
 from dgps.datasets.roles import with_roles
+from dgps.datasets.schema import Schema
 from dgps.datasets.table import Column, RawTable
 from dgps.datasets.typed import read_frame
 from simulation_infrastructure.errors import (
@@ -73,6 +76,7 @@ def read_dataset(
     date_order: str | None = None,
     groups: str | int | None = None,
     time: str | int | None = None,
+    test: str | Path | pd.DataFrame | None = None,
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
@@ -92,6 +96,7 @@ def read_dataset(
         date_order: "dmy" or "mdy": how to read 01/02/2024. By default, as other cells show.
         groups: The column whose equal values stay on one side of every split. It is no feature.
         time: The column of dates or numbers by which only earlier rows train. It is no feature.
+        test: A table to test on, which is read as `source` is. Its rows come last.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
@@ -129,6 +134,15 @@ def read_dataset(
         _text("groups", groups),
         _text("time", time),
     )
+    if not isinstance(test, str | os.PathLike | pd.DataFrame | None):
+        raise InputError(
+            f"{option('test')} takes a path or a DataFrame, got {type(test).__name__}."
+        )
+    dataset = _read_source(source, options)
+    return dataset if test is None else _add_test(dataset, test, options)
+
+
+def _read_source(source: str | Path | pd.DataFrame, options: _Options) -> LabelledTable:
     if isinstance(source, pd.DataFrame):
         with located("the data frame"):
             return _interpret("data", read_frame(source), options)
@@ -140,12 +154,38 @@ def read_dataset(
     path = Path(os.path.expanduser(source))
     with located(str(source)):
         name, table = read_file(
-            path, options.delimiter, options.header, encoding, options.sheet, options.missing
+            path,
+            options.delimiter,
+            options.header,
+            options.encoding,
+            options.sheet,
+            options.missing,
         )
         dataset = _interpret(name, table, options)
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
     arguments = {"source": str(path.absolute()), **given}
     return replace(dataset, reader="dgps.datasets.reading:read_dataset", arguments=arguments)
+
+
+def _add_test(
+    dataset: LabelledTable, test: str | Path | pd.DataFrame, options: _Options
+) -> LabelledTable:
+    schema = cast(Schema, dataset.schema)
+    if isinstance(test, pd.DataFrame):
+        with located("the test frame"):
+            return replace(with_test_rows(dataset, schema, read_frame(test)), reader=None)
+    path = Path(os.path.expanduser(test))
+    with located(option("test", str(test))):
+        _, table = read_file(
+            path,
+            options.delimiter,
+            any(schema.header),
+            options.encoding,
+            options.sheet,
+            options.missing,
+        )
+        arguments = {**dataset.arguments, "test": str(path.absolute())}
+        return replace(with_test_rows(dataset, schema, table), arguments=arguments)
 
 
 def _text(name: str, value: object) -> str | None:
@@ -208,11 +248,13 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         raise InputError(label.flaw)
     warnings = table.warnings
     warnings += [column.flaw for column in columns if column.flaw]
-    (rows, y, about_labels), features = _read_columns(table, columns, label, kept, options)
+    (rows, y, about_labels, target), features = _read_columns(table, columns, label, kept, options)
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
     warnings += _leak_warnings(features, y)
+    names = _distinct_names([feature.column for feature in features])
+    header = tuple(column.name for column in table.columns)
     dataset = LabelledTable(
         name,
         np.column_stack([feature.values for feature in features]),
@@ -220,7 +262,8 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
         y,
         (f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
         tuple(warnings),
-        columns=_distinct_names([feature.column for feature in features]),
+        columns=names,
+        schema=Schema(header, _conventions(features), names, target),
         categories=tuple(feature.categories for feature in features),
         unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
     )
@@ -292,6 +335,19 @@ def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
                 f"identifier, such as a customer's, the scores are too good: give {dropping}."
             )
     return warnings
+
+
+def _conventions(features: list[Feature]) -> tuple[Convention, ...]:
+    """A column of whole numbers takes the decimal mark that the file's other columns agree on."""
+    texts = [f.column for f in features if f.kind == "numeric" and f.column.typed is None]
+    marks = {column.decimal for column in texts} - {None}
+    shared = marks.pop() if len(marks) == 1 else None
+    return tuple(
+        replace(f.convention, decimal=f.column.decimal or shared)
+        if f.kind == "numeric"
+        else f.convention
+        for f in features
+    )
 
 
 def _distinct_names(columns: list[Column]) -> tuple[str, ...]:

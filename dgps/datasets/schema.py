@@ -52,7 +52,9 @@ class Schema:
         has_names = any(self.header) and any(column.name for column in table.columns)
         found = self._by_name(table) if has_names else self._by_position(table)
         if absent := [known for known in wanted if known.number not in found]:
-            listed = ", ".join(shown(k.name) if k.name else str(k.number) for k in absent[:MOST_NAMED])
+            listed = ", ".join(
+                shown(k.name) if k.name else str(k.number) for k in absent[:MOST_NAMED]
+            )
             more = f" and {len(absent) - MOST_NAMED:,} more" if absent[MOST_NAMED:] else ""
             raise InputError(
                 f"it lacks the training table's column{'s' if absent[1:] else ''} {listed}{more}. "
@@ -103,5 +105,7 @@ def _as_pandas_names(header: tuple[str, ...]) -> list[str]:
     names = []
     for position, name in enumerate(header):
         earlier = uses[name] = uses.get(name, -1) + 1
-        names.append(f"Unnamed: {position}" if not name else f"{name}.{earlier}" if earlier else name)
+        names.append(
+            f"Unnamed: {position}" if not name else f"{name}.{earlier}" if earlier else name
+        )
     return names

@@ -130,6 +130,7 @@ _OPTIONS = {
     "--keep": _option(
         "keep it though it looks like an identifier; repeatable", "COLUMN", action="append"
     ),
+    "--test": _option("train on all of the data, and test on this file", "FILE"),
     "--until": _option(
         "add replicates until every MCSE meets this; --replicates is then the cap",
         "METRIC=MCSE",
@@ -161,7 +162,7 @@ _COMPUTING = (
 _READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),
     *("--sheet", "--date-order", "--missing", "--categorical", "--drop", "--keep"),
-    *("--groups", "--time"),
+    *("--groups", "--time", "--test"),
 )
 _SHOWING = ("--baseline", "--margin", "--statistic", "--format", "--quiet")
 

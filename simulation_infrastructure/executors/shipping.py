@@ -4,6 +4,7 @@ import pickle
 import sys
 import uuid
 from functools import lru_cache
+from types import ModuleType
 from weakref import WeakKeyDictionary
 
 import cloudpickle
@@ -27,29 +28,39 @@ class Packer:
         self.run_id = uuid.uuid4().hex
         self._packed: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
         self._settings = sklearn_settings()
-        registered = cloudpickle.list_registry_pickle_by_value()
-        self._user_modules = [
-            module
-            for name, module in list(sys.modules.items())
-            if module is not None and is_user_module(module)
-            if module.__name__ == name and name not in registered
-        ]
+        self._user_modules = user_modules()
 
     def pack(self, plan: Plan) -> bytes:
         if plan not in self._packed:
-            for module in self._user_modules:
-                cloudpickle.register_pickle_by_value(module)
             try:
-                self._packed[plan] = cloudpickle.dumps((plan, self._settings))
+                self._packed[plan] = dumps_with_code((plan, self._settings), self._user_modules)
             except Exception as error:
                 raise InputError(
                     f"scenario {plan.name!r} cannot be sent to another process: {error}. "
                     "Create that object inside fit or sample, or use the threads executor."
                 ) from error
-            finally:
-                for module in self._user_modules:
-                    cloudpickle.unregister_pickle_by_value(module)
         return self._packed[plan]
+
+
+def user_modules() -> list[ModuleType]:
+    """Those that cloudpickle would otherwise only name."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if module is not None and is_user_module(module)
+        if module.__name__ == name and name not in registered
+    ]
+
+
+def dumps_with_code(value: object, modules: list[ModuleType]) -> bytes:
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(value))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
 @lru_cache(maxsize=4)
