@@ -78,7 +78,7 @@ def _read_times(
     if np.isnan(numbers).any():
         days = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d)$", r"\1-01")
         dates = read_dates(column, days, date_order)
-        numbers = numbers if dates is None else dates
+        numbers = numbers if dates is None else dates[0]
     if len(unread := np.flatnonzero(~np.isfinite(numbers))):
         raise InputError(
             f"{option('time')} takes dates or numbers, but {column} has "
