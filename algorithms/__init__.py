@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from algorithms.logistic import LR
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
-from algorithms.thresholds import Bayes, Threshold
+from algorithms.thresholds import Bayes, Threshold, TunedThreshold
+from algorithms.trivial import AllNegative, AllPositive, Prevalence
 from algorithms.unencoded import Unencoded
 
 if TYPE_CHECKING:
@@ -18,14 +19,18 @@ __all__ = [
     "RUS",
     "SMOTE",
     "TIR",
+    "AllNegative",
+    "AllPositive",
     "Bayes",
     "ClassWeights",
+    "Prevalence",
     "Rebalance",
     "RebalancedClassifier",
     "Resampled",
     "Resampling",
     "TPlugIn",
     "Threshold",
+    "TunedThreshold",
     "Unencoded",
 ]
 

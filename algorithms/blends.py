@@ -17,6 +17,9 @@ class Blend(NamedTuple):
     def scores(self, strength: float) -> Floats:
         return (1 - strength) * self.start + strength * self.target
 
+    def labels(self, strength: float) -> Ints:
+        return np.asarray(self.scores(strength).argmax(axis=1))
+
     def ends(self) -> Floats:
         """As the kernels take it."""
         ends = np.empty((4, len(self.start)))

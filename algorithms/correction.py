@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, Protocol, Self, cast
 
 import numpy as np
@@ -14,7 +15,13 @@ from algorithms.models import copy_of, may_give_posteriors
 from simulation_infrastructure.errors import InputError, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
-from simulation_infrastructure.protocols import GivesPosteriors, offers, use_libraries
+from simulation_infrastructure.protocols import (
+    GivesPosteriors,
+    RemembersFolds,
+    is_built_in,
+    offers,
+    use_libraries,
+)
 
 
 class Learner(Protocol):
@@ -185,12 +192,18 @@ class PosteriorCorrection(Correction, ABC):
         if min(self._counts) == 1:
             warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=5)
             return self._posteriors(X)
-        X = as_table(X)
+        work = partial(self._out_of_fold, as_table(X), y, self.cv)
+        is_repeatable = self.random_state is not None and is_built_in(type(self))
+        if is_repeatable and offers(self._fitted, RemembersFolds):
+            return self._fitted._remembered((self.cv, self.random_state), work)
+        return work()
+
+    def _out_of_fold(self, X: Floats, y: Ints, cv: int) -> Floats:
         shuffled = generator(self.random_state).permutation(len(y))
         folds = np.empty(len(y), np.int64)
-        folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % self.cv
+        folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % cv
         posteriors = np.empty((len(y), len(self._counts)))
-        for fold in range(min(self.cv, len(y))):
+        for fold in range(min(cv, len(y))):
             kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             fitted = self._fresh_base()
             fitted.fit(take_rows(X, kept), y[kept])

@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from algorithms.correction import warn_if_perfect
 from algorithms.models import may_give_posteriors
-from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
+from algorithms.objectives import ObjectiveChoice
+from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, RowStrength
+from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Params
@@ -41,7 +43,10 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     Args:
         estimator: A scikit-learn classifier with predict_proba. None is LogisticRegression.
         rule: "TIR", "TPlugIn", "RMT" (two classes only), or a `function` of Rebalance.
-        strength: The rule's fixed strength. None tunes it to maximise gm - imb / 2.
+        strength: The rule's fixed strength. None tunes it.
+        objective: What tuning optimises. None is gm - imb / 2. A metric of the labels, such as
+            "cost(fn=20)", takes `classes_[1]` as positive. A function of (y_true, y_pred), with
+            the attribute `better`, gets positions in `classes_`.
         row_strength: Scales the strength in each row: "entropy", or a function from the posteriors
             to a factor for each row. Not for RMT.
         inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
@@ -74,6 +79,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         inverse: bool | None = None,
         tuner: str = "algorithm1",
         cv: object = None,
+        objective: ObjectiveChoice = None,
     ) -> None:
         self.estimator = estimator
         self.rule = rule
@@ -82,6 +88,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         self.inverse = inverse
         self.tuner = tuner
         self.cv = cv
+        self.objective = objective
 
     def fit(self, X: object, y: ArrayLike | None) -> Self:
         """Fit on `X`, in any form that the estimator takes, and the labels `y`. Return self."""
@@ -146,13 +153,20 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     def _estimator(self) -> BaseEstimator:
         return LogisticRegression() if self.estimator is None else self.estimator
 
+    def _takes_objective(self) -> None:
+        """See `protocols.TakesObjective`."""
+
     def _stalling_ratio(self) -> float:
         if self.rule != "RMT":
             return math.inf
         return RMT(strength=self.strength, tuner=self.tuner)._stalling_ratio()
 
     def _new_rule(self) -> TIR | TPlugIn | RMT | Rebalance:
-        options: Params = {"strength": self.strength, "tuner": self.tuner}
+        options: Params = {
+            "strength": self.strength,
+            "tuner": self.tuner,
+            "objective": self.objective,
+        }
         if self.rule == "RMT":
             if self.row_strength is not None or self.inverse is not None:
                 raise InputError("RMT has no row_strength or inverse. Leave them as None.")

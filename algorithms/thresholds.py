@@ -1,7 +1,7 @@
 """The two yardsticks: a moved threshold, which every correction has to beat, and the truth."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from algorithms.blends import tally
 from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.tuning import best_candidate, objective_of
+from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from simulation_infrastructure.errors import InputError, check_choice, check_number
+from simulation_infrastructure.metrics.goals import cut_from_theory
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
 
@@ -39,8 +40,11 @@ class Threshold(PosteriorCorrection):
         base: A classifier with predict_proba, or its class. LR by default. It is not changed.
         cv: Tune the cut on out-of-fold posteriors from this many folds.
         random_state: The seed of those folds. A study supplies one.
-        cut: "prevalence" (of the training set), a number from 0 to 1, or "tuned" to maximise gm -
-            imb / 2.
+        cut: "prevalence" (of the training set), a number from 0 to 1, or "tuned".
+        objective: What a tuned cut optimises: a metric of the labels, such as "cost(fn=20)", or a
+            function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2. It
+            turns the default cut into the one that theory gives: fp / (fp + fn) for cost, 0.5 for
+            accuracy, and else the prevalence.
 
     Attributes:
         cut_: The cut as a number, after `fit`.
@@ -50,14 +54,18 @@ class Threshold(PosteriorCorrection):
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
         >>> Threshold().fit(X, y).cut_
         0.25
+        >>> Threshold(objective="cost(fn=9)").fit(X, y).cut_
+        0.1
     """
 
     _: KW_ONLY
     cut: float | str = "prevalence"
+    objective: ObjectiveChoice = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_cut(self.cut, ("prevalence", "tuned"))
+        self._metric = objective_metric(self.objective)
 
     def predict(self, X: Floats) -> Ints:
         """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
@@ -69,34 +77,63 @@ class Threshold(PosteriorCorrection):
 
     def _settle(self, X: Floats, y: Ints) -> None:
         require_two_classes("Threshold", self._counts)
-        if self.cut == "tuned":
-            self.cut_ = _best_cut(self._tuning_posteriors(X, y)[:, 1], y)
-        else:
-            self.cut_ = self._counts[1] / len(y) if self.cut == "prevalence" else float(self.cut)
+        p = self._tuning_posteriors(X, y)[:, 1] if self.cut == "tuned" else None
+        self.cut_ = self._untuned(self._counts[1] / len(y)) if p is None else self._tuned(p, y)
+
+    def _untuned(self, prevalence: float) -> float:
+        if not isinstance(self.cut, str):
+            return float(self.cut)
+        return cut_from_theory(self._metric, prevalence) if self._metric else prevalence
+
+    def _tuned(self, p: Floats, y: Ints) -> float:
+        """Of the cuts between neighbouring posteriors. On a tie, the nearest to the neutral one."""
+        distinct = np.unique(p)
+        neutral, extremes = 0.5, []
+        if self._metric:
+            neutral = cut_from_theory(self._metric, float(y.mean()))
+            # Flagging every row, or none, can be the best for an objective.
+            extremes = [0.0 if distinct[0] > 0 else -np.finfo(float).tiny, 1.0]
+        cuts = np.append((distinct[:-1] + distinct[1:]) / 2, [neutral, *extremes])
+        spared, missed = (np.searchsorted(np.sort(p[y == c]), cuts, "right") for c in (0, 1))
+        hits = np.column_stack([spared, y.sum() - missed]).astype(np.float64)
+        objective = Objective(y, self._metric)
+        return objective.best(cuts, hits, lambda cut: (p > cut).astype(np.int64), neutral)
+
+    def _takes_objective(self) -> None:
+        """See `protocols.TakesObjective`."""
 
     def _fits_stacks(self) -> bool:
-        return self._needs_only_posteriors()
+        is_ours = self._metric is None or self._metric.function is None
+        return is_ours and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
         counts, _, lacks_a_class = tally(X, y)
-        cuts = counts[:, 1] / y.shape[1]
+        cuts = np.array([self._untuned(share) for share in (counts[:, 1] / y.shape[1]).tolist()])
         if self.cut == "tuned":
             for index in np.flatnonzero(~lacks_a_class):
-                cuts[index] = _best_cut(X[index], y[index])
-        elif self.cut != "prevalence":
-            cuts[:] = self.cut
+                cuts[index] = self._tuned(X[index], y[index])
         return _CutStack(cuts, lacks_a_class)
 
 
-def _best_cut(p: Floats, y: Ints) -> float:
-    """Of the cuts between neighbouring posteriors. On a tie, the nearest to one half."""
-    distinct = np.unique(p)
-    cuts = np.append((distinct[:-1] + distinct[1:]) / 2, 0.5)
-    specificity, missed = (
-        np.searchsorted(np.sort(p[y == label]), cuts, "right") / np.count_nonzero(y == label)
-        for label in (0, 1)
-    )
-    return best_candidate(cuts, objective_of(np.column_stack([specificity, 1 - missed])), 0.5)
+@built_in
+@dataclass(eq=False)
+class TunedThreshold(Threshold):
+    """The base's posteriors unchanged, with the cut that is best out of fold.
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        cv: The folds of the training rows. None tunes on the base's own fit.
+        random_state: The seed of those folds. A study supplies one.
+        objective: What the cut optimises: a metric of the labels, such as "cost(fn=20)", or a
+            function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
+
+    Attributes:
+        cut_: The cut, after `fit`.
+    """
+
+    _: KW_ONLY
+    cv: int | None = 5
+    cut: float | str = field(default="tuned", init=False)
 
 
 @built_in

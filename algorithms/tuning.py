@@ -1,4 +1,4 @@
-"""Choosing a rule's strength to maximise gm - imb / 2, for any number of classes."""
+"""Choosing a rule's strength to maximise an objective, for any number of classes."""
 
 import math
 from typing import NamedTuple
@@ -7,8 +7,11 @@ import numpy as np
 
 from algorithms.blends import Blend
 from algorithms.kernels.rules import MAX_PASSES, search_two_classes
-from simulation_infrastructure.metrics.recalls import geometric_mean, mean_gap
+from algorithms.objectives import Objective, best_candidate
 from simulation_infrastructure.numerics import Floats, Ints
+
+# A cost can put the best strength so near 0 that the first two passes gain nothing.
+_FEWEST_PASSES = 5
 
 
 class Strengths(NamedTuple):
@@ -19,56 +22,46 @@ class Strengths(NamedTuple):
     neutral: float
 
 
-def objective(blend: Blend, y: Ints, strength: float) -> float:
-    labels = blend.scores(strength).argmax(axis=1)
-    return float(objective_of(np.bincount(y, weights=labels == y) / np.bincount(y)))
-
-
-def objective_of(recalls: Floats) -> Floats:
-    return geometric_mean(recalls) - mean_gap(recalls) / 2
-
-
-def best_candidate(candidates: Floats, scores: Floats, neutral: float) -> float:
-    tied = candidates[scores == scores.max()]
-    return float(tied[np.abs(tied - neutral).argmin()])
-
-
-def algorithm_1(blend: Blend, y: Ints, strengths: Strengths, compiled: bool = True) -> float:
+def algorithm_1(
+    blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True
+) -> float:
     """Try 21 values, zoom in tenfold on the best, and stop once a pass gains 0.1% or less."""
-    if compiled and blend.start.shape[1] == 2:
-        return search_two_classes(blend.ends(), y, *strengths)
+    if compiled and objective.metric is None and blend.start.shape[1] == 2:
+        return search_two_classes(blend.ends(), objective.y, *strengths)
     centre, reach, previous = strengths.centre, strengths.centre, math.nan
-    for _ in range(MAX_PASSES):
+    fewest = 1 if objective.metric is None else _FEWEST_PASSES
+    for passes in range(1, MAX_PASSES + 1):
         candidates = np.clip(centre + reach * (np.arange(-10, 11) / 10), 0, strengths.limit)
-        scores = np.array([objective(blend, y, candidate) for candidate in candidates])
+        scores = np.array([objective.merit(blend.labels(candidate)) for candidate in candidates])
         centre, reach = best_candidate(candidates, scores, strengths.neutral), reach / 10
-        if abs(scores.max() - previous) <= 0.001 * abs(previous):
+        if passes >= fewest and abs(float(scores.max()) - previous) <= 0.001 * abs(previous):
             break
-        previous = scores.max()
+        previous = float(scores.max())
     return centre
 
 
-def exact(blend: Blend, y: Ints, strengths: Strengths, compiled: bool = True) -> float:
+def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True) -> float:
     """Try a value between every two at which some row's prediction turns right or wrong."""
+    y = objective.y
     lows, highs = _strengths_where_right(blend, y)
     turns = np.unique(np.clip([*lows, *highs, 0, strengths.limit], 0, strengths.limit))
     candidates = (turns[:-1] + turns[1:]) / 2
-    recalls = np.empty((len(candidates), blend.start.shape[1]))
-    for label in range(recalls.shape[1]):
+    hits = np.empty((len(candidates), blend.start.shape[1]))
+    for label in range(hits.shape[1]):
         rows = (y == label) & (lows < highs)
         turned_right = np.searchsorted(np.sort(lows[rows]), candidates)
         turned_wrong = np.searchsorted(np.sort(highs[rows]), candidates)
-        recalls[:, label] = (turned_right - turned_wrong) / np.count_nonzero(y == label)
+        hits[:, label] = turned_right - turned_wrong
 
     # Scoring the finalists as a prediction would settles exact ties and rounding.
     finalists = np.array(
         [
-            best_candidate(candidates, objective_of(recalls), strengths.neutral),
-            algorithm_1(blend, y, strengths, compiled),
+            objective.best(candidates, hits, blend.labels, strengths.neutral),
+            algorithm_1(blend, objective, strengths, compiled),
             min(strengths.neutral, strengths.limit),
         ]
     )
-    scores = np.array([objective(blend, y, finalist) for finalist in finalists])
+    scores = np.array([objective.merit(blend.labels(finalist)) for finalist in finalists])
     return best_candidate(finalists, scores, strengths.neutral)
 
 

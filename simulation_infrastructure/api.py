@@ -4,7 +4,7 @@ What the package exports is public. The functions after `load` serve the other c
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from simulation_infrastructure.planning.recipes import Variant, as_variant
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import Splitter
 from simulation_infrastructure.published import STUDIES, find_study
+from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.runner import PoolSettings
@@ -28,6 +29,7 @@ from simulation_infrastructure.studies.catalog import (
     with_references,
 )
 from simulation_infrastructure.studies.files import StudyFile, plug_in_recipe
+from simulation_infrastructure.studies.goals import aimed
 from simulation_infrastructure.studies.grids import vary
 from simulation_infrastructure.studies.study import Study
 
@@ -141,6 +143,8 @@ def compare(
     algorithms: object = None,
     *,
     folds: int | Splitter = 10,
+    goal: str | Callable[..., float] | None = None,
+    base: object = None,
     study: str | Path | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -165,6 +169,9 @@ def compare(
         data: Paths or data frames: one, a list, or a dict by name.
         algorithms: As in `run`. By default, LR and the five usual corrections.
         folds: How many, or a scikit-learn splitter. An unseeded one is given a seed.
+        goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
+            plain cuts and trivial rules, and brings intervals and a recommendation.
+        base: The learner under all the corrections: a model, or a study file's `type`.
         study: A study file to take the algorithms, metrics and seed from.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
@@ -190,6 +197,9 @@ def compare(
             chosen = comparison_study(data, compared, folds, reading, pool.progress)
         chosen = file.settings(chosen.scenarios) if file else chosen
         chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
+        are_default = algorithms is None and not (file and file.lists_algorithms)
+        wanted = file.goal if file and goal is None else goal
+        chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = replace(with_references(chosen, references), resamples=True)
         return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 
@@ -228,9 +238,9 @@ def catalog() -> str:
 
 
 def notes(results: Results, only_failures: bool) -> list[str]:
-    """What stands under the tables, for a format that has no place for it."""
+    """What stands around the tables, for a format that has no place for it."""
     record = results._record
-    return [
+    return [f"{section.title}: {section.lead}" for section in advice_sections(record)] + [
         f"{s.name}: {note}"
         for s in record.scenarios
         for note in (failure_notes(s) if only_failures else scenario_notes(s, record.metrics))

@@ -124,6 +124,7 @@ class Ledger:
             [self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
             [
                 *source.remarks.notes,
+                *self.plan.notes,
                 *self._reference_notes(),
                 *self._stalling_notes(),
                 *self._doubts(),
@@ -157,6 +158,7 @@ class Ledger:
             next(rows, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
             self.rows(algorithm.name),
             algorithm.step.gives_scores and algorithm.ranks_by_scores,
+            algorithm.role,
         )
 
     def _reference_notes(self) -> list[str]:

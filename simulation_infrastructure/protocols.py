@@ -123,6 +123,24 @@ class SharesBaseFit(Protocol):
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object: ...
 
 
+class RemembersFolds(Protocol):
+    """A shared fit that keeps its learner's out-of-fold posteriors for the next correction."""
+
+    def _remembered(self, folds: object, work: Callable[[], Floats]) -> Floats: ...
+
+
+class TakesObjective(Protocol):
+    """One of our cuts or rules, whose `objective` is a metric. A booster's is something else."""
+
+    def _takes_objective(self) -> None: ...
+
+
+class IgnoresFeatures(Protocol):
+    """One of our trivial rules."""
+
+    def _ignores_features(self) -> None: ...
+
+
 class MayStall(Protocol):
     """One of our rules whose search can be too coarse for a rare class."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -21,6 +22,9 @@ DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
 COUNT_COLUMNS = Counts._fields
 BOOTSTRAPPED = ("test", "time")
 """The splits whose intervals come from a bootstrap of the test rows, and not from halves."""
+
+Role = Literal["plain", "cut", "tuned", "trivial", ""]
+"""The rows that a correction has to beat, in the order that settles a tie. Any other has none."""
 
 
 def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
@@ -122,6 +126,7 @@ class AlgorithmRecord:
     """What ILoss is measured against. None where that gives no posteriors."""
     rows: Rows
     gives_scores: bool = False
+    role: Role = ""
 
 
 @dataclass
@@ -170,7 +175,7 @@ class ScenarioRecord:
         if metric.needs_posteriors and not algorithm.gives_posteriors:
             return metric.only_ranks and algorithm.gives_scores
         if metric.name == "iloss":
-            return algorithm.reference is not None
+            return algorithm.reference is not None and algorithm.role != "trivial"
         return self.knows_truth or metric.needs != TRUTH
 
     def failure_messages(self) -> list[str]:

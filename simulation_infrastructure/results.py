@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.views import viewed
 from simulation_infrastructure.errors import require_extra
 from simulation_infrastructure.published import layout_of
@@ -47,6 +48,11 @@ class Results:
     def partial(self) -> bool:
         """Whether some of the replicates asked for are missing."""
         return self._record.is_partial
+
+    @property
+    def recommended(self) -> str | None:
+        """The name of the algorithm to use. None without a goal, or with several datasets."""
+        return recommended_name(self._record)
 
     def view(
         self,

@@ -114,6 +114,8 @@ _OPTIONS = {
     "--folds": _option("default: 10", "K", type=_whole(2), default=10),
     "--groups": _option("keep each group's rows on one side of every split", "COLUMN"),
     "--time": _option("dates or numbers: train on earlier rows only", "COLUMN"),
+    "--goal": _option("tune for this, and recommend; such as 'cost(fn=20)'", "METRIC"),
+    "--base": _option("the learner under the corrections, as module:Class; default: LR", "TYPE"),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
     "--positive": _option(
         "the class of interest; repeatable; default: the smallest", "LABEL", action="append"
@@ -179,7 +181,7 @@ _COMMANDS = {
     ),
     "compare": _Command(
         "cross-validate the algorithms on your own data",
-        ("data", *_READING, "--folds", "--study", *_COMPUTING, *_SHOWING),
+        ("data", *_READING, "--folds", "--goal", "--base", "--study", *_COMPUTING, *_SHOWING),
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",

@@ -39,6 +39,7 @@ from simulation_infrastructure.protocols import (
     GivesPosteriors,
     GivesScores,
     HasTable,
+    IgnoresFeatures,
     KnowsTruth,
     MayStall,
     Params,
@@ -54,6 +55,7 @@ from simulation_infrastructure.protocols import (
     offers,
     use_libraries,
 )
+from simulation_infrastructure.records import Role
 
 
 @dataclass(eq=False)
@@ -83,6 +85,7 @@ class PlannedAlgorithm:
     declares_reference: bool
     stalling_ratio: float
     """The class ratio from which its tuning can stall."""
+    role: Role
     ranks_by_scores: bool = True
     """False where stored rows have no AUC from scores, which new ones must then match."""
 
@@ -148,6 +151,7 @@ class Plan:
     parent: str = ""
     minority: int = 0
     """These two are a companion's, as in its record."""
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def on_libraries(self) -> bool:
@@ -276,7 +280,7 @@ def plan_algorithms(
     steps = _Steps(source)
     own = [steps.of(variant.recipe) for variant in algorithms]
     given = [
-        v.titled(v.name or name_of(steps.trials[step]))
+        v.titled(v.name or v.usual_name or name_of(steps.trials[step]))
         for v, step in zip(algorithms, own, strict=True)
     ]
     names, planned = _distinct_names(given, algorithms), []
@@ -295,8 +299,9 @@ def plan_algorithms(
         with located(f"the iloss reference of {name}"):
             reference = steps.of(declared) if declared else own[0]
         ratio = trial._stalling_ratio() if offers(trial, MayStall) else math.inf
+        role = "trivial" if offers(trial, IgnoresFeatures) else variant.role
         planned.append(
-            PlannedAlgorithm(name, variant.factors, step, reference, bool(declared), ratio)
+            PlannedAlgorithm(name, variant.factors, step, reference, bool(declared), ratio, role)
         )
     return tuple(planned)
 

@@ -22,6 +22,7 @@ from simulation_infrastructure.protocols import (
     is_built_in,
     offers,
 )
+from simulation_infrastructure.records import Role
 
 PLAIN = (str, int, float, bool, type(None))
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -82,6 +83,9 @@ class Variant:
     factors: Params = field(default_factory=dict)
     reference: Recipe | None = None
     """ILoss's, where the user names one."""
+    usual_name: str | None = None
+    """In place of the instance's own. Unlike `name`, it gives way to another row's."""
+    role: Role = ""
 
     def titled(self, stem: str) -> str:
         """Such as LR(C=0.1)."""

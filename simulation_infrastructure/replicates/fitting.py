@@ -1,7 +1,7 @@
 """Every step of a plan on a stack: at once where the step can, and else a dataset at a time."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -51,7 +51,7 @@ class Outcomes:
 class _SharedFit:
     """A fitted base as the rules see it. It answers for the dataset's own arrays from memory."""
 
-    __slots__ = ("_data", "_model", "_test", "_train", "_train_seconds", "seconds_saved")
+    __slots__ = ("_data", "_folds", "_model", "_test", "_train", "_train_seconds", "seconds_saved")
 
     def __init__(self, model: GivesPosteriors, data: Dataset, test: Floats, X: Floats) -> None:
         self._model, self._data, self._test = model, data, test
@@ -59,6 +59,15 @@ class _SharedFit:
         self._train = posteriors_from(model, X)
         self._train_seconds = perf_counter() - started
         self.seconds_saved = 0.0
+        self._folds: dict[object, tuple[Floats, float]] = {}
+
+    def _remembered(self, folds: object, work: Callable[[], Floats]) -> Floats:
+        if folds in self._folds:
+            self.seconds_saved += self._folds[folds][1]
+        else:
+            started = perf_counter()
+            self._folds[folds] = work(), perf_counter() - started
+        return self._folds[folds][0]
 
     def predict_proba(self, X: Floats) -> Floats:
         if X is self._data.X_test:

@@ -111,7 +111,7 @@ class Scorer:
     def _iloss(self, algorithm: PlannedAlgorithm, predictions: Predictions) -> Floats:
         reference = self._outcomes[algorithm.reference]
         values = np.full(len(self._y), math.nan)
-        if algorithm.reference.gives_posteriors:
+        if algorithm.reference.gives_posteriors and algorithm.role != "trivial":
             if algorithm.reference not in self._references:
                 self._references[algorithm.reference] = self._predictions(
                     self._y, reference.labels, reference.p, reference.seconds

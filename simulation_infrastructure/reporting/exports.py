@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 
 from simulation_infrastructure.analysis.paired import Difference, differences
+from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord, factor_columns
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
@@ -95,6 +96,7 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
         "engine": record.engine,
         "statistic": record.view.statistic,
         "partial": record.is_partial,
+        **({"goal": record.goal, "recommended": recommended_name(record)} if record.goal else {}),
         "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
         "ranks": [
             {"group": group.title, "metric": metric, "rejects": ranking.rejects, **asdict(ranking)}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.catalog import CORE, Metric
 from simulation_infrastructure.records import ScenarioRecord
 from simulation_infrastructure.reporting.document import listed
 
@@ -92,6 +92,8 @@ def _gaps(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[_Find
                 reason = "the DGP has no true_posterior"
                 if not algorithm.gives_posteriors:
                     reason = "no predict_proba"
+                elif metric.name == "iloss" and algorithm.role == "trivial":
+                    reason = "a trivial rule corrects no learner"
                 elif metric.name == "iloss":
                     reason = "the reference has no predict_proba"
                 by_reason[reason].append(metric.name)
@@ -119,7 +121,11 @@ def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str
     own: list[str] = []
     others: dict[str, list[str]] = defaultdict(list)
     for a in scenario.algorithms:
-        if a.gives_posteriors and a.reference and a.reference not in _USUAL_REFERENCES:
+        if (
+            scenario.offers(a, CORE["iloss"])
+            and a.reference
+            and a.reference not in _USUAL_REFERENCES
+        ):
             (own if a.name == a.reference else others[a.reference]).append(a.name)
     clauses = [
         f"of {listed(names)} is measured against {reference}" for reference, names in others.items()

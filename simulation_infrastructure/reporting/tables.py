@@ -13,6 +13,7 @@ from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
@@ -48,7 +49,11 @@ class Layout:
 
     def sections(self, record: StudyRecord) -> list[Section]:
         """All that is printed."""
-        sections = [*self.body(record), *map(rank_section, self.rank_groups(record))]
+        sections = [
+            *advice_sections(record),
+            *self.body(record),
+            *map(rank_section, self.rank_groups(record)),
+        ]
         return [_partial_section(record), *sections] if record.is_partial else sections
 
     def rank_groups(self, record: StudyRecord) -> list[RankGroup]:

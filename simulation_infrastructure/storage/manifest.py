@@ -31,6 +31,7 @@ from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.protocols import Splitting
 from simulation_infrastructure.records import (
     AlgorithmRecord,
+    Role,
     Rows,
     ScenarioRecord,
     StudyRecord,
@@ -101,6 +102,7 @@ class AlgorithmEntry(Struct):
     spec: Spec
     reference_spec: Spec
     gives_scores: bool = False
+    role: Role = ""
 
     def record(self) -> AlgorithmRecord:
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
 from simulation_infrastructure.metrics.catalog import COUNTS, Metric, MetricChoice, resolve_metrics
+from simulation_infrastructure.metrics.goals import goal_first
 from simulation_infrastructure.records import (
     STRAY_RANDOMNESS,
     Block,
@@ -57,6 +58,8 @@ def stored_blocks(
 def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, ...]:
     stored = manifest.measured()
     metrics = resolve_metrics(wanted, stored)
+    if manifest.goal:
+        metrics = goal_first(resolve_metrics([manifest.goal], stored)[0], metrics)
     for metric in metrics:
         if metric.needs != COUNTS and metric.column not in column_names(stored):
             raise InputError(

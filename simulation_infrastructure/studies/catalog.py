@@ -41,7 +41,8 @@ ALGORITHMS: dict[str, type] = {
         *(algorithms.LR, algorithms.SMOTE, algorithms.ClassWeights),
         *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
         *(algorithms.RUS, algorithms.ROS, algorithms.Resampling),
-        *(algorithms.Threshold, algorithms.Bayes, algorithms.Unencoded),
+        *(algorithms.Threshold, algorithms.TunedThreshold, algorithms.Bayes, algorithms.Unencoded),
+        *(algorithms.AllPositive, algorithms.AllNegative, algorithms.Prevalence),
     )
 }
 

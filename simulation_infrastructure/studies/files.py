@@ -8,6 +8,7 @@ from pathlib import Path
 from simulation_infrastructure.errors import InputError, check_integer, located, option
 from simulation_infrastructure.files import anchored, decode
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
+from simulation_infrastructure.metrics.goals import goal_first
 from simulation_infrastructure.planning.plan import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
@@ -15,10 +16,10 @@ from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, algorithms_of, find
 from simulation_infrastructure.studies.entries import Entries, Toml, check_keys, tables_of, text_of
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
-from simulation_infrastructure.studies.study import Study, load_metrics
+from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
-_VIEW_KEYS = ("baseline", "margin", "statistic")
+_VIEW_KEYS = ("goal", "baseline", "margin", "statistic")
 _MOST_BYTES = 10_000_000
 
 
@@ -28,10 +29,17 @@ class StudyFile:
         with located(str(path)):
             self._content = _parse(path)
             check_keys(self._content, _KEYS + _VIEW_KEYS)
+            goal = text_of(self._content, "goal")
+            self.goal = load_goal(goal, self._folder, self._metrics()) if goal else None
         self._entries = Entries(self._folder, self._content)
 
     def study(self) -> Study:
         with located(str(self._path)):
+            if self.goal:
+                raise InputError(
+                    "goal is for compare. In a simulation, give a cut or a rule "
+                    f'params = {{ objective = "{self._content["goal"]}" }}.'
+                )
             replicates = self._content.get("replicates", 1000)
             check_integer("replicates", replicates, 1, MOST_REPLICATES)
             dgps: list[Variant] = []
@@ -51,6 +59,10 @@ class StudyFile:
                 scenario.factors = {**extra, **scenario.factors}
         return self.settings(scenarios)
 
+    @property
+    def lists_algorithms(self) -> bool:
+        return bool(self._content.get("algorithms"))
+
     def algorithms(self) -> list[Variant]:
         with located(str(self._path)):
             return self._algorithms()
@@ -68,7 +80,7 @@ class StudyFile:
         return Study(
             text_of(self._content, "name") or self._path.stem,
             scenarios,
-            self._metrics(),
+            goal_first(self.goal, self._metrics()) if self.goal else self._metrics(),
             self._content.get("seed"),
             self._content.get("engine", "compiled"),
             text_of(self._content, "aim") or "",

@@ -27,6 +27,7 @@ from simulation_infrastructure.metrics.catalog import (
     resolve_metrics,
     split_list,
 )
+from simulation_infrastructure.metrics.goals import CALIBRATION
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, keys_of
 from simulation_infrastructure.planning.plugins import load_object
@@ -57,6 +58,8 @@ class Study:
     goal: str = ""
     resamples: bool = False
     """Whether, given a baseline, its datasets are resampled for intervals."""
+    notes: tuple[str, ...] = ()
+    """For under each scenario's table."""
 
     def adjusted(
         self,
@@ -163,7 +166,8 @@ class Study:
         return [
             replace(
                 p,
-                metrics=measured_as(self.metrics),
+                metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
+                notes=self.notes,
                 seed=seed,
                 engine=self.engine,
                 pools_ranks=self.pools_ranks,
@@ -180,3 +184,11 @@ def load_metrics(
     if isinstance(items, Iterable):
         items = [load_object(i, folder) if isinstance(i, str) and ":" in i else i for i in items]
     return resolve_metrics(items, known)
+
+
+def load_goal(wanted: object, folder: Path, known: Iterable[Metric] = ()) -> Metric:
+    with located("goal"):
+        items = split_list(wanted) if isinstance(wanted, str) else [wanted]
+        if len(items) != 1:
+            raise InputError(f"this must be one metric, such as 'cost(fn=20)', got {wanted!r}.")
+        return load_metrics(items, folder, known)[0]

@@ -11,6 +11,7 @@ from simulation_infrastructure.analysis.paired import with_baseline
 from simulation_infrastructure.errors import InputError, counted, printable
 from simulation_infrastructure.metrics.catalog import BUILT_IN
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.figures.factors import axis_for, varying
@@ -52,6 +53,7 @@ def page(record: StudyRecord, layout: Layout, exhibits: Sequence[Exhibit]) -> st
         record=record,
         size=f"{counted(len(record.scenarios), 'scenario')}, "
         f"{counted(len(algorithms), 'algorithm')}",
+        advice=advice_sections(record),
         design=_design(record),
         findings=findings(record, layout),
         exhibits=exhibits,
@@ -64,7 +66,7 @@ def page(record: StudyRecord, layout: Layout, exhibits: Sequence[Exhibit]) -> st
 
 def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
     if len(record.scenarios) <= _MOST_SCENARIOS:
-        return layout.sections(record)
+        return layout.sections(record)[len(advice_sections(record)) :]
     started = [s for s in record.scenarios if s.has_started]
     shown = spread(started, _MOST_SCENARIOS)
     lead = (

@@ -1,0 +1,96 @@
+"""What tuning maximises: gm - imb / 2, a metric of the confusion counts, or a user's function."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from simulation_infrastructure.errors import InputError, located
+from simulation_infrastructure.metrics.catalog import Metric, count_formula, resolve_metrics
+from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.metrics.goals import reads_labels, require_direction
+from simulation_infrastructure.metrics.recalls import geometric_mean, mean_gap
+from simulation_infrastructure.numerics import Floats, Ints
+
+ObjectiveChoice = str | Callable[..., float] | None
+
+_CALLS_PER_PASS = 101
+
+
+def objective_metric(choice: ObjectiveChoice) -> Metric | None:
+    if choice is None:
+        return None
+    with located("objective"):
+        metric, *others = resolve_metrics(choice)
+        if others or not reads_labels(metric):
+            raise InputError(
+                "this must be one metric of the predicted labels, such as 'f1' or 'cost(fn=20)', "
+                f"or a function of (y_true, y_pred), got {choice!r}."
+            )
+        require_direction(metric)
+    return metric
+
+
+def best_candidate(candidates: Floats, merits: Floats, neutral: float) -> float:
+    tied = candidates[merits == merits.max()]
+    return float(tied[np.abs(tied - neutral).argmin()])
+
+
+class Objective(NamedTuple):
+    """The merit of predictions of `y`. Higher is better, and an undefined value is the worst."""
+
+    y: Ints
+    metric: Metric | None
+    """None is gm - imb / 2."""
+
+    def merit(self, labels: Ints) -> float:
+        if self.metric is None or self.metric.function is None:
+            return float(self._of_hits(np.bincount(self.y, weights=labels == self.y)))
+        value = float(self.metric.function(self.y.copy(), labels))
+        return float(_as_merit(np.array(value), self.metric))
+
+    def best(
+        self, candidates: Floats, hits: Floats, predict: Callable[[float], Ints], neutral: float
+    ) -> float:
+        """`hits` counts the rows that are right, by candidate and class.
+
+        A user's function needs the labels themselves, so it is tried on ever finer grids.
+        """
+        if self.metric is None or self.metric.function is None:
+            return best_candidate(candidates, self._of_hits(hits), neutral)
+        left = np.unique(candidates)
+        while True:
+            tried = left[np.unique(np.linspace(0, len(left) - 1, _CALLS_PER_PASS).astype(int))]
+            best = best_candidate(tried, np.array([self.merit(predict(c)) for c in tried]), neutral)
+            if len(tried) == len(left):
+                return best
+            place, reach = int(np.searchsorted(left, best)), len(left) // 20
+            left = left[max(place - reach, 0) : place + reach + 1]
+
+    def _of_hits(self, hits: Floats) -> Floats:
+        sizes, metric = np.bincount(self.y), self.metric
+        recalls = hits / sizes
+        if metric is None:
+            return geometric_mean(recalls) - mean_gap(recalls) / 2
+        if len(sizes) == 2:
+            tn, tp = hits[..., 0].astype(np.float64), hits[..., 1].astype(np.float64)
+            counts = Counts(tp, sizes[0] - tn, sizes[1] - tp, tn)
+            return _as_merit(count_formula(metric)(counts, **metric.arguments), metric)
+        for_any_classes = {
+            "gm": geometric_mean(recalls),
+            "am": recalls.mean(axis=-1),
+            "imb": mean_gap(recalls),
+            "accuracy": hits.sum(axis=-1) / len(self.y),
+        }
+        if metric.family not in for_any_classes:
+            raise InputError(
+                f"the objective {metric.name} is defined for two classes, but y has {len(sizes)}. "
+                f"Use {', '.join(for_any_classes)} or a function of your own."
+            )
+        return _as_merit(for_any_classes[metric.family], metric)
+
+
+def _as_merit(values: Floats, metric: Metric) -> Floats:
+    if isinstance(metric.better, float):
+        values = np.abs(values - metric.better)
+    return np.where(np.isnan(values), -np.inf, values if metric.better == "higher" else -values)

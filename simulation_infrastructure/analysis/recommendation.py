@@ -1,0 +1,68 @@
+"""Which algorithm to use on a dataset, for the study's goal."""
+
+import math
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from simulation_infrastructure.analysis.paired import Difference, difference
+from simulation_infrastructure.analysis.summaries import as_loss, summarise
+from simulation_infrastructure.metrics.catalog import Metric, find_metric
+from simulation_infrastructure.records import AlgorithmRecord, Role, ScenarioRecord, StudyRecord
+
+_ORDER = get_args(Role)
+
+
+@dataclass(frozen=True)
+class Standings:
+    """One dataset's algorithms on the goal."""
+
+    record: StudyRecord
+    scenario: ScenarioRecord
+
+    @property
+    def goal(self) -> Metric:
+        return find_metric(self.record.goal, self.record.metrics)
+
+    def value(self, algorithm: AlgorithmRecord, metric: Metric | None = None) -> float:
+        summary = summarise(self.scenario, algorithm, metric or self.goal)
+        return summary.estimate(self.record.view.statistic).value
+
+    def ranked(self, *roles: Role) -> list[AlgorithmRecord]:
+        """Those that have a value, with the best first."""
+        found = [a for a in self.scenario.algorithms if a.role in roles]
+        found = [a for a in found if not math.isnan(self.value(a))]
+        return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role)))
+
+    def gain(self, algorithm: AlgorithmRecord, over: AlgorithmRecord) -> Difference:
+        """Positive where `algorithm` is the better, whichever way the goal runs."""
+        pair = (algorithm, over) if self.goal.better == "higher" else (over, algorithm)
+        return difference(self.record, self.scenario, *pair, self.goal)
+
+    def simplest(self) -> AlgorithmRecord | None:
+        """The best that needs no correction."""
+        return next(iter(self.ranked("plain", "cut", "tuned", "trivial")), None)
+
+    def recommended(self) -> AlgorithmRecord | None:
+        """A correction must win by more than a standard error, so it needs one."""
+        if (simplest := self.simplest()) is None:
+            return None
+        gains = ((rival, self.gain(rival, simplest).estimate) for rival in self.ranked(""))
+        return next((rival for rival, gain in gains if gain.value > gain.mcse), simplest)
+
+    def _loss(self, algorithm: AlgorithmRecord) -> float:
+        """Rounded, so that equal values which were reached by different arithmetic tie."""
+        return float(f"{as_loss(np.array(self.value(algorithm)), self.goal):.12g}")
+
+
+def standings(record: StudyRecord) -> list[Standings]:
+    """For each dataset. None without a goal, or while rows are missing."""
+    is_due = record.goal and not record.is_partial
+    return [Standings(record, scenario) for scenario in record.scenarios] if is_due else []
+
+
+def recommended_name(record: StudyRecord) -> str | None:
+    found = standings(record)
+    chosen = found[0].recommended() if len(found) == 1 else None
+    return chosen.name if chosen else None

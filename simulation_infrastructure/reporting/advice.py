@@ -1,0 +1,108 @@
+"""The recommendation in two or three sentences: what to do, what it gains, and what is in doubt."""
+
+import math
+
+from simulation_infrastructure.analysis.recommendation import Standings, standings
+from simulation_infrastructure.metrics.goals import CALIBRATION, cut_from_theory
+from simulation_infrastructure.records import AlgorithmRecord, StudyRecord
+from simulation_infrastructure.reporting.document import Section, decimals_for, number
+
+
+def advice_sections(record: StudyRecord) -> list[Section]:
+    found = standings(record)
+    return [
+        Section("Recommendation" + f" for {s.scenario.name}" * (len(found) > 1), _advice(s))
+        for s in found
+    ]
+
+
+def _advice(table: Standings) -> str:
+    chosen, learners = table.recommended(), table.ranked("plain")
+    if chosen is None or not learners:
+        lack = f"The plain learner has no value of {table.goal.name}, for the reason in the notes"
+        return f"{lack}. Of the rest, use {chosen.name}." if chosen else f"{lack}."
+    plain = learners[0]
+    sentences = [
+        f"For {table.goal.name}, {_action(table, chosen, plain)}.",
+        f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}.",
+    ]
+    if doubts := "; ".join(_doubts(table, chosen)):
+        sentences.append(f"{doubts[0].upper()}{doubts[1:]}.")
+    return " ".join(sentences)
+
+
+def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
+    keep, goal = f"use {plain.name} with no correction", table.goal
+    if chosen.role == "trivial":
+        return f"use the trivial rule {chosen.name}, as no model clearly beats it"
+    if chosen.role == "cut":
+        cut = cut_from_theory(goal, 1 - table.scenario.first_class_weight)
+        return f"{keep}; move the cut to {_cut(cut)} ({chosen.name})"
+    if chosen.role == "tuned":
+        return f"{keep}; move the cut to one that is tuned out of fold ({chosen.name})"
+    action = keep if chosen is plain else f"use {chosen.name}"
+    if goal.family == "net_benefit":
+        return f"{action}, and flag the rows whose probability is above {goal.arguments['t']:g}"
+    return action
+
+
+def _cut(cut: float) -> str:
+    """Three decimals, or more for a cut so near an end that those would hide it."""
+    nearness = min(cut, 1 - cut)
+    return number(cut, max(3, 1 - math.floor(math.log10(nearness))))
+
+
+def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
+    other = next(iter(table.ranked("trivial")), plain) if chosen is plain else plain
+    gain = table.gain(chosen, other)
+    decimals = decimals_for([gain.estimate.mcse])
+    ours, theirs, size, low, high = (
+        number(value, decimals)
+        for value in (
+            *(table.value(chosen), table.value(other)),
+            *(gain.estimate.value, gain.low, gain.high),
+        )
+    )
+    if other is chosen:
+        return f"It scores {ours}"
+    interval = "" if math.isnan(gain.low) else f" (95% interval {low} to {high})"
+    return f"It scores {ours} against {theirs} for {other.name}, a gain of {size}{interval}"
+
+
+def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
+    if not chosen.gives_posteriors:
+        return "gives no probabilities to calibrate"
+    if chosen.role == "trivial":
+        return "gives every row the same probability, so it says nothing of any one row's risk"
+    if chosen.role:
+        return "leaves the probabilities, and so their calibration, as they are"
+    brier, intercept = (number(table.value(chosen, metric)) for metric in CALIBRATION)
+    if not plain.gives_posteriors:
+        return f"has a Brier score of {brier} and a calibration intercept of {intercept}"
+    old_brier, old_intercept = (number(table.value(plain, metric)) for metric in CALIBRATION)
+    return (
+        f"takes the calibration intercept (ideally 0) from {old_intercept} to {intercept} and the "
+        f"Brier score from {old_brier} to {brier}"
+    )
+
+
+def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
+    others = [a for a in table.ranked("plain", "trivial", "") if a is not chosen]
+    gains = [(other, table.gain(chosen, other)) for other in others]
+    if all(math.isnan(gain.low) for _, gain in gains):
+        return [
+            "there is no interval, so the data cannot tell whether a correction would help, "
+            "or whether a model beats a trivial rule"
+        ]
+    doubts = []
+    close = [other for other, gain in gains if other.role == "trivial" and not gain.low > 0]
+    if close and chosen.role != "trivial":
+        doubts.append(
+            f"it is not clearly better than the trivial rule {close[0].name}, "
+            f"which scores {number(table.value(close[0]))}"
+        )
+    if ahead := [(o, gain) for o, gain in gains if not o.role and gain.estimate.value < 0]:
+        rival, gain = ahead[0]
+        why = "the data cannot tell" if math.isnan(gain.low) else "its lead may well be chance"
+        doubts.append(f"although {rival.name} scores {number(table.value(rival))}, {why}")
+    return doubts
