@@ -6,6 +6,7 @@ import time
 
 import fits
 import floor
+import intervals
 import release
 import scale
 import studies
@@ -18,6 +19,7 @@ BENCHMARKS = {
         *(release.replicates, release.whole_process, release.first_compile, release.memory),
         *(studies.jax, studies.gaussian, studies.carriero, studies.lecture, studies.library_models),
         floor.random_numbers,
+        intervals.halving,
         *(scale.two_threads, scale.one_file, scale.serial_share, scale.contention),
         *(scale.many_replicates, scale.many_scenarios, fits.one_fit, fits.large_smote),
     )
