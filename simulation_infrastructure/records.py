@@ -152,7 +152,7 @@ class ScenarioRecord:
     parent: str = ""
     """Of a companion: the scenario that it resamples."""
     minority: int = 0
-    """Of a companion: the rows of the rarer class that it draws from."""
+    """Of a companion: the rows of the rarer class that it draws from, or their groups."""
 
     @property
     def finished(self) -> int:

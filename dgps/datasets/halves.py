@@ -1,13 +1,15 @@
 """The resamples of a table that its intervals come from: disjoint halves, or a bootstrap."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from dgps.datasets.folds import CrossValidation
+from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.splits import Fold, folds_of
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.protocols import Splitting, built_in
 
 
 @built_in
@@ -23,7 +25,7 @@ class Halves(CrossValidation):
         first_seed: That of replicate 0.
     """
 
-    first_seed: int = 0
+    first_seed: int = field(default=0, kw_only=True)
 
     def __repr__(self) -> str:
         return f"{self.folds}-fold cross-validation within random halves of {self.dataset!r}"
@@ -32,20 +34,24 @@ class Halves(CrossValidation):
     def n_train_samples(self) -> int:
         return max(super().n_train_samples // 2, 1)
 
-    def _rows(self, seed: int, fold: int) -> tuple[Ints, Ints]:
-        table, half = self.dataset, self._half(seed)
-        groups = None if table.groups is None else _numbered(table.groups[half])
-        # Splitting reads no features, so none are copied.
-        within = replace(table, features=table.features[half, :0], y=table.y[half], groups=groups)
-        train, test = CrossValidation(within, self.folds)._rows(seed, fold)
-        return half[train], half[test]
+    def _splitting(self) -> Splitting:
+        return "" if self.dataset.groups is None else "groups"
 
-    def _half(self, seed: int) -> Ints:
-        split, side = divmod((seed - self.first_seed) % 2**32, 2)
-        groups = self.dataset.groups
-        units = np.arange(len(self.dataset.y)) if groups is None else groups
-        order = np.random.default_rng([self.first_seed, split]).permutation(units.max() + 1)
-        return np.flatnonzero(order[units] % 2 == side)
+    def _folds(self, seed: int) -> list[Fold]:
+        return _folds_in_a_half(self.dataset, self.folds, self.first_seed, seed)
+
+
+@lru_cache(maxsize=4)
+def _folds_in_a_half(table: LabelledTable, count: int, first_seed: int, seed: int) -> list[Fold]:
+    split, side = divmod((seed - first_seed) % 2**32, 2)
+    units = np.arange(len(table.y)) if table.groups is None else table.groups
+    order = np.random.default_rng([first_seed, split]).permutation(units.max() + 1)
+    half = np.flatnonzero(order[units] % 2 == side)
+    groups = None if table.groups is None else _numbered(units[half])
+    # Splitting reads no features, so none are copied.
+    within = LabelledTable(table.name, table.features[half, :0], (), table.y[half], groups=groups)
+    folds = (fold.rows(len(half)) for fold in folds_of(within, count, None, seed))
+    return [Fold(half[test], half[train]) for train, test in folds]
 
 
 @built_in

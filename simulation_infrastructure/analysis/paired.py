@@ -8,7 +8,6 @@ from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.resampled import (
     BOOTSTRAPS,
-    FEWEST_POSITIVES,
     HALVINGS,
     Spread,
     spread_of,
@@ -126,17 +125,17 @@ def difference(
 
 def _resampled(scenario: ScenarioRecord, names: tuple[str, str], metric: Metric) -> Spread:
     resamples = scenario.resamples
-    if resamples is None or resamples.minority < FEWEST_POSITIVES:
+    if resamples is None:
         return Spread()
     if metric.family == "fit_seconds":
         return Spread(caveat="No interval, as resampling the rows says nothing of times")
-    count = BOOTSTRAPS if scenario.splitting in BOOTSTRAPPED else 2 * HALVINGS
+    is_bootstrap = scenario.splitting in BOOTSTRAPPED
+    count = BOOTSTRAPS if is_bootstrap else 2 * HALVINGS
     done = {a.name: a.rows.first(count) for a in resamples.algorithms}
     if any(len(done.get(name, ())) < count for name in names):
         again = f"Run compare again with {option('baseline')}"
         return Spread(caveat=f"No interval, as the resamples are not finished. {again}")
     gaps = paired_gaps(done[names[0]], done[names[1]], metric)
-    is_bootstrap = scenario.splitting in BOOTSTRAPPED
     return spread_of(gaps, is_bootstrap, resamples.minority, scale_of(metric, scenario))
 
 

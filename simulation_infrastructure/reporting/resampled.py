@@ -31,7 +31,9 @@ def interval_basis(scenario: ScenarioRecord) -> str:
                 "independent, that their order does not matter, and that all of them are tested."
             )
     if resamples.minority < ENOUGH_POSITIVES:
-        text += f" With only {resamples.minority} rows of the rarer class, the intervals are rough."
+        text += (
+            f" They are rough, as the rarer class has only {resamples.minority} independent cases."
+        )
     return text
 
 

@@ -116,12 +116,14 @@ def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     if scenario.folds:
         repeats = f", {statistic} of {size}" * (counts[-1] > 1)
         lead = (
-            f"Pooled predictions of {_SPLITS[scenario.splitting].format(scenario.folds)}{repeats}. "
-            "Folds are not independent, so there is no standard error."
+            f"Pooled predictions of {_SPLITS[scenario.splitting].format(scenario.folds)}{repeats}."
         )
+        no_error = " Folds are not independent, so there is no standard error."
         if scenario.folds == 1:
             tested = "the test file" if scenario.splitting == "test" else "the splitter's one split"
-            lead = f"Predictions for {tested}{repeats}. One split gives no standard error."
+            lead = f"Predictions for {tested}{repeats}."
+            no_error = " One split gives no standard error."
+        lead += no_error * (not scenario.has_intervals)
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     drawn = ~np.isnan(columns["n_training"])
     if not drawn.any():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dgps.datasets.folds import CrossValidation
 from dgps.datasets.halves import Bootstrap, Halves
 from simulation_infrastructure.analysis.resampled import (
     BOOTSTRAPS,
@@ -22,26 +23,21 @@ from simulation_infrastructure.records import BOOTSTRAPPED
 def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
     """Each with its number of replicates. A dataset with too few positives has none."""
     for plan in plans:
-        own = plan.source.builder.recipe.params
-        table = plan.source.builder.build(0, {}).dataset
+        own: CrossValidation = plan.source.builder.build(0, {})
+        table = own.dataset
         if plan.source.splitting in BOOTSTRAPPED:
-            recipe, title, count = make_recipe(Bootstrap, own), "bootstrap", BOOTSTRAPS
-            y = table.y[np.concatenate(Bootstrap(**own).tested)]
+            name, count = f"{plan.name} [bootstrap]", BOOTSTRAPS
+            recipe = make_recipe(Bootstrap, {"dataset": table, "folds": own.folds})
+            rows = np.concatenate(Bootstrap(table, own.folds).tested)
         else:
-            first = dataset_seed(plan.seed, 0)
-            arguments = {"dataset": table, "folds": FOLDS_IN_A_HALF, "first_seed": first}
-            recipe, title, count, y = (
-                make_recipe(Halves, arguments),
-                "halves",
-                2 * HALVINGS,
-                table.y,
-            )
-        name, minority = f"{plan.name} [{title}]", int(np.bincount(y, minlength=2).min())
+            name, count = f"{plan.name} [halves]", 2 * HALVINGS
+            halves = {"folds": FOLDS_IN_A_HALF, "first_seed": dataset_seed(plan.seed, 0)}
+            recipe = make_recipe(Halves, {"dataset": table, **halves})
+            rows = np.arange(len(table.y))
         if any(other.name == name for other in plans):
             raise InputError(f"the intervals of {plan.name!r} need the name {name!r}. Rename that.")
-        if minority >= FEWEST_POSITIVES:
+        rare = min((rows[table.y[rows] == label] for label in (0, 1)), key=len)
+        if len(rare) >= FEWEST_POSITIVES:
+            cases = len(rare if table.groups is None else np.unique(table.groups[rare]))
             source = plan_source(recipe)
-            yield (
-                replace(plan, name=name, source=source, parent=plan.name, minority=minority),
-                count,
-            )
+            yield replace(plan, name=name, source=source, parent=plan.name, minority=cases), count

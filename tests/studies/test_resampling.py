@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
 from algorithms import LR, Threshold
 from dgps.datasets.halves import Bootstrap, Halves
@@ -32,7 +33,7 @@ def labelled(**members):
 @pytest.mark.parametrize("seed", [None, 0, 1, 2])
 def test_two_replicates_test_each_row_once_and_share_nothing(groups, seed):
     data, positives = labelled(groups=groups), set()
-    halves = Halves(data, 5, dataset_seed(seed, 0))
+    halves = Halves(data, 5, first_seed=dataset_seed(seed, 0))
     units = np.arange(400) if groups is None else groups
     for split in range(3):
         tested = []
@@ -68,7 +69,9 @@ def test_a_stored_run_gains_intervals_and_keeps_them_for_any_baseline(tmp_path):
     recalls = rows.pivot_table("recall", "replicate", "algorithm")
     a, b = (recalls.Threshold - recalls.LR).to_numpy().reshape(10, 2).T
     line, reach = results.summary().iloc[1], 1.959964 * np.sqrt(np.mean((a - b) ** 2 / 2))
-    assert (line.low, line.high) == pytest.approx((line.difference - reach, line.difference + reach))
+    assert (line.low, line.high) == pytest.approx(
+        (line.difference - reach, line.difference + reach)
+    )
     assert line.verdict == "better"
     other = load(tmp_path, scenarios="loans").view(baseline="Threshold").summary().iloc[0]
     assert (other.low, other.verdict) == (pytest.approx(-line.high), "worse")
@@ -83,12 +86,20 @@ def test_unfinished_halves_give_no_interval_and_resume(tmp_path):
     assert compared(table(), out=tmp_path).to_csv() == whole.to_csv()
 
 
+@pytest.mark.filterwarnings("ignore:.*is the majority")
 @pytest.mark.parametrize("positives", [19, 20, 39, 40, 381])
 def test_few_positives_give_no_interval_or_a_rough_one(positives):
     results = compared(table(positives=positives), positive=1, metrics="gm")
     text, fewer = results.to_markdown(), min(positives, 400 - positives)
     assert np.isnan(results.summary().low[1]) == ("an interval needs 20" in text) == (fewer < 20)
     assert ("rough" in text) == (20 <= fewer < 40)
+
+
+def test_positives_in_few_groups_make_the_intervals_rough():
+    frame = table().sort_values("y").assign(customer=np.arange(400) // 4)
+    text = compared(frame, groups="customer").to_markdown()
+    assert "halvings of the groups" in text
+    assert "only 20 independent cases" in text
 
 
 def test_the_same_algorithm_twice_is_undecided():
@@ -103,7 +114,7 @@ def test_a_test_file_is_bootstrapped_in_pairs_from_one_fit():
             fits.append(len(y))
             return super().fit(X, y)
 
-    results = compared(table(), [LR, Threshold, Counted], test=table(1000, 200))
+    results = compared(table(), [LR, Threshold, Counted], test=table(1000, 200).eval("a = a + 0.01"))
     line = results.summary().iloc[1]
     # A lower cut only adds hits, so the difference in recall is a binomial share.
     binomial = np.sqrt(line.difference * (1 - line.difference) / 200)
@@ -113,10 +124,8 @@ def test_a_test_file_is_bootstrapped_in_pairs_from_one_fit():
 
 
 def test_time_and_a_splitter_say_what_their_intervals_leave_out():
-    from sklearn.model_selection import KFold
-
     timed = compared(table().assign(day=np.arange(400) // 10), time="day", folds=3)
     assert "luck of the training set" in timed.to_markdown()
-    own = compared(table(), folds=KFold(3))
+    own = compared(table().assign(day=np.arange(400)), time="day", folds=TimeSeriesSplit(3))
     assert "do not use your splitter" in own.to_markdown()
     assert timed.summary().verdict[1] == own.summary().verdict[1] == "better"
