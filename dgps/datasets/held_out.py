@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from dgps.datasets.encoding import UNSEEN_CODE
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.schema import Schema
-from dgps.datasets.table import RawTable, shown
+from dgps.datasets.table import Column, RawTable, shown
 from simulation_infrastructure.errors import InputError, counted
 from simulation_infrastructure.numerics import Floats, Ints
 
@@ -35,9 +36,9 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
     known = set(_as_bytes(training.features, training.y))
     if copies := sum(row in known for row in _as_bytes(features, y)):
         warnings.append(
-            f"{copies:,} of its {counted(len(y), 'row')} are in the training table too, with the "
-            "same features and label. If they are the same cases, the scores are too good: "
-            "remove them from one of the two."
+            f"{counted(copies, 'row')} of its {len(y):,} can be found in the training table too, "
+            "with the same features and label. If they are the same cases, the scores are "
+            "too good: remove them from one of the two."
         )
     size = f"{counted(len(y), 'row')}, {y.sum():,} positive ({y.mean():.1%})"
     before = len(training.y) + len(training.unlabelled)
@@ -53,6 +54,10 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
         test_start=len(training.y),
         unlabelled=(*training.unlabelled, *(before + unlabelled).tolist()),
     )
+
+
+def joined(training: Column, test: Column) -> Column:
+    return replace(training, cells=pa.concat_arrays([training.cells, test.cells]), typed=None)
 
 
 def _as_bytes(features: Floats, y: Ints) -> list[bytes]:

@@ -16,7 +16,7 @@ from dgps.datasets.cells import settle_decimals
 from dgps.datasets.columns import Feature, FeatureReader, MixedColumnError
 from dgps.datasets.conventions import Convention
 from dgps.datasets.forms import read_file
-from dgps.datasets.held_out import with_test_rows
+from dgps.datasets.held_out import joined, with_test_rows
 from dgps.datasets.identifiers import are_whole, may_name_owners
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.labels import Labels, read_labels
@@ -138,54 +138,57 @@ def read_dataset(
         raise InputError(
             f"{option('test')} takes a path or a DataFrame, got {type(test).__name__}."
         )
-    dataset = _read_source(source, options)
-    return dataset if test is None else _add_test(dataset, test, options)
-
-
-def _read_source(source: str | Path | pd.DataFrame, options: _Options) -> LabelledTable:
-    if isinstance(source, pd.DataFrame):
-        with located("the data frame"):
-            return _interpret("data", read_frame(source), options)
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(
             f"data must be a path or a DataFrame, got {type(source).__name__}. For arrays, give "
             "pandas.DataFrame(X).assign(y=y)."
         )
-    path = Path(os.path.expanduser(source))
-    with located(str(source)):
-        name, table = read_file(
-            path,
-            options.delimiter,
-            options.header,
-            options.encoding,
-            options.sheet,
-            options.missing,
-        )
+    with located("the data frame" if isinstance(source, pd.DataFrame) else str(source)):
+        name, table = _open(source, options)
         dataset = _interpret(name, table, options)
+    if test is not None:
+        is_frame = isinstance(test, pd.DataFrame)
+        with located("the test frame" if is_frame else option("test", str(test))):
+            dataset = _add_test(dataset, table, test, options)
+    if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):
+        return dataset
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
-    arguments = {"source": str(path.absolute()), **given}
+    arguments = {"source": str(_path(source).absolute()), **given}
+    if test is not None:
+        arguments["test"] = str(_path(test).absolute())
     return replace(dataset, reader="dgps.datasets.reading:read_dataset", arguments=arguments)
 
 
+def _path(source: str | Path) -> Path:
+    return Path(os.path.expanduser(source))
+
+
+def _open(source: str | Path | pd.DataFrame, options: _Options) -> tuple[str, RawTable]:
+    if isinstance(source, pd.DataFrame):
+        return "data", read_frame(source)
+    layout = options.delimiter, options.header, options.encoding, options.sheet
+    return read_file(_path(source), *layout, options.missing)
+
+
 def _add_test(
-    dataset: LabelledTable, test: str | Path | pd.DataFrame, options: _Options
+    dataset: LabelledTable, training: RawTable, test: str | Path | pd.DataFrame, options: _Options
 ) -> LabelledTable:
     schema = cast(Schema, dataset.schema)
-    if isinstance(test, pd.DataFrame):
-        with located("the test frame"):
-            return replace(with_test_rows(dataset, schema, read_frame(test)), reader=None)
-    path = Path(os.path.expanduser(test))
-    with located(option("test", str(test))):
-        _, table = read_file(
-            path,
-            options.delimiter,
-            any(schema.header),
-            options.encoding,
-            options.sheet,
-            options.missing,
-        )
-        arguments = {**dataset.arguments, "test": str(path.absolute())}
-        return replace(with_test_rows(dataset, schema, table), arguments=arguments)
+    _, table = _open(test, options._replace(header=any(schema.header)))
+    both = with_test_rows(dataset, schema, table)
+    # Groups and times are numbered over both tables, so that an overlap shows.
+    roles = {
+        role: joined(column, schema.counterpart(column, table))
+        for role, column in _roles(training, options).items()
+    }
+    with located("with its rows counted after the training table's"):
+        read = with_roles(both, table, roles, options.missing, options.decimal, options.date_order)
+    return replace(both, groups=read.groups, times=read.times)
+
+
+def _roles(table: RawTable, options: _Options) -> dict[str, Column]:
+    asked = {"groups": options.groups, "time": options.time}
+    return {r: table.find(name, option(r)) for r, name in asked.items() if name is not None}
 
 
 def _text(name: str, value: object) -> str | None:
@@ -225,8 +228,7 @@ def _interpret(name: str, table: RawTable, options: _Options) -> LabelledTable:
     for wanted in options.categorical:
         kept.add(coded := table.find(wanted, option("categorical")))
         coded.is_category = True
-    asked = {"groups": options.groups, "time": options.time}
-    roles = {r: table.find(name, option(r)) for r, name in asked.items() if name is not None}
+    roles = _roles(table, options)
     dropped |= set(roles.values())
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [

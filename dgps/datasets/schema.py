@@ -41,6 +41,10 @@ class Schema:
         ((_, column),) = self._paired(table, (self.target.convention,))
         return self.target.read(column)
 
+    def counterpart(self, column: Column, table: RawTable) -> Column:
+        """Of any column of the training table."""
+        return self._paired(table, (Convention.of(column, "categorical", []),))[0][1]
+
     def widened(self, table: RawTable) -> Self:
         """Knowing this table's categories too."""
         pairs = self._paired(table, self.features)

@@ -65,7 +65,7 @@ def test_what_does_not_fit_is_refused(read, text, message):
 def test_rows_in_both_tables_get_a_warning(read):
     fresh = f"{HEADER}\n7;1;1;;own;no\n"
     assert not any("training table too" in line for line in read(fresh).warnings)
-    assert any("1 of its 2 rows" in line for line in read(fresh + TRAIN.splitlines()[3]).warnings)
+    assert any("1 row of its 2" in line for line in read(fresh + TRAIN.splitlines()[3]).warnings)
 
 
 def test_a_stored_run_can_notice_and_find_the_test_file(read):
@@ -88,3 +88,12 @@ def test_the_encoding_is_scikit_learns_on_the_training_rows():
     theirs = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(X[:40])
     ours = encode_fold(table, np.arange(40), np.arange(40, 60))[1]
     np.testing.assert_allclose(ours, theirs.transform(X[40:]), atol=1e-12)
+
+
+def test_groups_and_times_are_numbered_over_both_tables():
+    train = pd.DataFrame({"who": ["b", "c"], "day": [5, 3], "x": [0.5, 1.5], "y": [0, 1]})
+    test = pd.DataFrame({"y": [0, None, 1], "who": ["a", "z", "c"], "day": [9, 1, 4], "x": 2.5})
+    table = read_dataset(train, test=test, groups="who", time="day")
+    assert (table.groups.tolist(), table.times.tolist()) == ([1, 2, 0, 2], [2, 0, 3, 1])
+    with pytest.raises(InputError, match="column 'who'"):
+        read_dataset(train, test=test.drop(columns="who"), groups="who")
