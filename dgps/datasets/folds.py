@@ -112,7 +112,8 @@ class CrossValidation:
         return "" if self.dataset.groups is None else "groups"
 
     def _test_rows(self, seed: int, fold: int) -> Ints:
-        return self.dataset.positions[self._rows(seed, fold)[1]]
+        """A test file counts its own rows from 0."""
+        return self.dataset.positions[self._rows(seed, fold)[1]] - self.dataset.test_offset
 
     def _repeats_alike(self) -> bool:
         return bool(self._splitting()) and all(

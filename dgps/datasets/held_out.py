@@ -52,6 +52,7 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
         ),
         warnings=(*training.warnings, *(f"Test table: {warning}" for warning in warnings)),
         test_start=len(training.y),
+        test_offset=before,
         unlabelled=(*training.unlabelled, *(before + unlabelled).tolist()),
     )
 

@@ -37,6 +37,7 @@ class LabelledTable:
         groups: Each row's group, numbered from 0. No split parts a group.
         times: Each row's place among the distinct times, from 0. Only earlier rows train.
         test_start: The first row of a separate test file, whose rows come last.
+        test_offset: The rows of the training file, labelled or not, where there is a test file.
         unlabelled: The positions in the user's table of the rows left out for having no label.
     """
 
@@ -54,6 +55,7 @@ class LabelledTable:
     groups: Ints | None = None
     times: Ints | None = None
     test_start: int | None = None
+    test_offset: int = 0
     unlabelled: tuple[int, ...] = ()
 
     def __repr__(self) -> str:

@@ -105,6 +105,18 @@ def test_a_test_file_is_one_split():
         splits(replace(table, groups=visits().who.to_numpy()), 10)
 
 
+def test_a_test_file_has_its_own_groups_times_and_positions():
+    frame = visits().assign(who=np.arange(240) // 4, day=np.arange(240) // 8)
+    frame["y"] = frame.y.mask(frame.index.isin([199, 201]))
+    roles = {"groups": "who", "time": "day"}
+    table = read_dataset(frame[:200], test=frame[200:], **roles)
+    source = CrossValidation(table, **split_arguments(table, 10))
+    assert source._test_rows(0, 0).tolist() == [0, *range(2, 40)]
+    for cut, message in {202: "1 group in both", 204: "3 training rows no earlier"}.items():
+        with pytest.raises(InputError, match=message):
+            compare(frame[:cut], "LR", test=frame[cut:], quiet=True, **roles)
+
+
 def test_an_unseeded_splitter_takes_the_datasets_seed():
     frame, splitter = visits(), ms.StratifiedKFold(4, shuffle=True)
     own, plain = (
