@@ -82,6 +82,7 @@ def run(
     statistic: str | None = None,
     until: Mapping[str, float] | None = None,
     min_replicates: int | None = None,
+    keep_predictions: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
@@ -109,6 +110,7 @@ def run(
         statistic: "mean" or "median".
         until: A target MCSE by metric. Replicates are added until all are met.
         min_replicates: With `until`, the fewest.
+        keep_predictions: Keep the test predictions of the first so many replicates. By default 0.
         workers: By default, one for each core.
         executor: "auto", "threads", "processes" or "dask".
         scheduler: The address of a Dask scheduler to join.
@@ -135,7 +137,7 @@ def run(
             study = find_study(name, data, scenarios, pool.progress)
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
         chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
-        return _results(with_references(chosen, references), pool, out)
+        return _results(with_references(chosen.keeping(keep_predictions), references), pool, out)
 
 
 def compare(
@@ -155,6 +157,7 @@ def compare(
     baseline: str | None = None,
     margin: Margin | None = None,
     statistic: str | None = None,
+    keep_predictions: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
     scheduler: str | None = None,
@@ -175,6 +178,7 @@ def compare(
         study: A study file to take the algorithms, metrics and seed from.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
+        keep_predictions: As in `run`, but by default 1.
         workers, executor, scheduler, timeout, out, quiet: As in `run`.
         **reading: `target`, `groups`, `time` and the command line's other options for a file.
 
@@ -200,6 +204,7 @@ def compare(
         are_default = algorithms is None and not (file and file.lists_algorithms)
         wanted = file.goal if file and goal is None else goal
         chosen = aimed(chosen, compared, wanted, base, are_default)
+        chosen = chosen.keeping(keep_predictions, default=1)
         chosen = replace(with_references(chosen, references), resamples=True)
         return _results(chosen.viewed(baseline, margin, statistic), pool, out)
 

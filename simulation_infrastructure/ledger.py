@@ -10,12 +10,14 @@ import numpy as np
 
 from simulation_infrastructure.analysis.stopping import StoppingRule
 from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import (
     COUNT_COLUMNS,
     STRAY_RANDOMNESS,
     AlgorithmRecord,
     Block,
+    KeptByReplicate,
     Rows,
     ScenarioRecord,
     column_names,
@@ -44,10 +46,15 @@ class Ledger:
         self.sample: list[list[float]] = []
         self.notes: list[str] = []
         self._parts: dict[str, list[Rows]] = {algorithm.name: [] for algorithm in plan.algorithms}
+        self._kept: dict[str, KeptByReplicate] = {name: {} for name in self._parts}
+        self._held: dict[str, Rows] = {}
+        """The rows of the replicates to keep, as they were when the latest jobs were made."""
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
             self._parts[name].append(block.rows[name])
+        for name in block.kept.keys() & self._kept.keys():
+            self._kept[name] |= block.kept[name]
         self.sample = self.sample or block.sample
         if block.used_global_random and STRAY_RANDOMNESS not in self.notes:
             self.notes.append(STRAY_RANDOMNESS)
@@ -68,7 +75,23 @@ class Ledger:
                 self._has_missed_target = self._stop.is_missed(record)
                 self._stop = None
         self._outstanding = sum(len(job.replicates) for job in jobs)
+        if count := self.plan.keep_predictions:
+            self._held = {name: self.rows(name).first(count) for name in self.started()}
         return jobs
+
+    def news(self, block: Block) -> Block:
+        """Without the rows that were only computed again for the sake of their predictions."""
+        rows = dict(block.rows)
+        for name in block.rows.keys() & self._held.keys():
+            held = self._held[name]
+            if (is_repeated := np.isin(held.replicates, block.replicates)).any():
+                note = (
+                    f"{name} gave other numbers when it was fitted again for its predictions, "
+                    "so they do not match its stored rows."
+                )
+                if not held.take(is_repeated).agrees_with(rows.pop(name)):
+                    self.notes += [note] * (note not in self.notes)
+        return replace(block, rows=rows)
 
     def finish(self, block: Block) -> list[Job]:
         """Add a block of the latest jobs, and return any that follow from it."""
@@ -99,9 +122,9 @@ class Ledger:
         """Stretches of replicates, each for just the algorithms that lack it."""
         if not any(self._parts.values()):
             return [Job(self.plan, range(self.requested))]
-        have = {name: self.rows(name).replicates for name in self._parts}
+        have = {name: self._complete(name) for name in self._parts}
         edges = {0, self.requested}
-        for numbers in filter(len, have.values()):
+        for numbers in filter(len, [*have.values(), *(self.rows(n).replicates for n in have)]):
             (gaps,) = (np.diff(numbers) > 1).nonzero()
             edges.update(numbers[[0, *(gaps + 1)]].tolist(), (numbers[[*gaps, -1]] + 1).tolist())
         jobs = []
@@ -110,6 +133,12 @@ class Ledger:
             if lacking:
                 jobs.append(Job(self.plan.only(lacking), range(start, stop)))
         return jobs
+
+    def _complete(self, name: str) -> Ints:
+        """The replicates that have their row, and their predictions if those are to be kept."""
+        rows = self.rows(name)
+        wanted = rows.first(self.plan.keep_predictions).replicates.tolist()
+        return rows.without(set(wanted) - self._kept[name].keys() - rows.errors.keys()).replicates
 
     def record(self) -> ScenarioRecord:
         source = self.plan.source
@@ -146,7 +175,7 @@ class Ledger:
         return [note] if self.plan.source.repeats_alike and self.requested > 1 else []
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
-        reference = algorithm.reference
+        reference, count = algorithm.reference, min(self.plan.keep_predictions, self.requested)
         rows = (
             other.name for other in (algorithm, *self.plan.algorithms) if other.step is reference
         )
@@ -159,6 +188,7 @@ class Ledger:
             self.rows(algorithm.name),
             algorithm.step.gives_scores and algorithm.ranks_by_scores,
             algorithm.role,
+            kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
         )
 
     def _reference_notes(self) -> list[str]:

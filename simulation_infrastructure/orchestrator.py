@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.executors.capacity import check_room_for_predictions
 from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan, remark_on
@@ -78,11 +79,12 @@ class SimulationOrchestrator:
     def run_study(self) -> StudyRecord:
         """Compute what is not stored yet. After Ctrl-C, the record is partial."""
         study = self._study
+        check_room_for_predictions(_predictions_to_keep(study, self._plans))
         remark_on(self._plans, self._progress)
         requests = study.requests(self._plans)
         with self._opened_store() as store:
             plans = [plan for plan, _, _ in requests]
-            plans = store.widen(plans) if store else plans
+            plans = store.widen(plans, study.keep_predictions) if store else plans
             self._ledgers = {
                 plan.name: Ledger(plan, factors, replicates, study.stop)
                 for plan, (_, factors, replicates) in zip(plans, requests, strict=True)
@@ -120,6 +122,7 @@ class SimulationOrchestrator:
         return [job for ledger in self._ledgers.values() for job in ledger.next_jobs()]
 
     def _gather(self, store: "Store | None", plan: Plan, block: Block) -> list[Job]:
+        block = self._ledgers[plan.name].news(block)
         if store:
             store.add(plan.name, block)
         return self._ledgers[plan.name].finish(block)
@@ -151,6 +154,15 @@ class SimulationOrchestrator:
 
 def _study_of(scenarios: Sequence[ScenarioLike]) -> Study:
     return Study("study", [as_scenario(scenario) for scenario in scenarios or ()])
+
+
+def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
+    return sum(
+        min(plan.keep_predictions, study.stop.cap if study.stop else int(scenario.n_simulations))
+        * plan.source.test_rows
+        * len(plan.algorithms)
+        for plan, scenario in zip(plans, study.scenarios, strict=True)
+    )
 
 
 def _first_drift(started: Sequence[Ledger], runner: SimulationRunner) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -98,6 +98,19 @@ class Rows:
         return merged.take(np.unique(merged.replicates, return_index=True)[1])
 
 
+class Kept(NamedTuple):
+    """One algorithm's test predictions on one replicate, over all of its folds."""
+
+    row: Ints
+    y: Bools
+    label: Bools
+    p: Floats
+    """The posterior of class 1, or else its score. NaN where the algorithm gave neither."""
+
+
+KeptByReplicate = dict[int, Kept]
+
+
 @dataclass
 class Block:
     """The rows of consecutive replicates of one scenario, by algorithm."""
@@ -108,6 +121,7 @@ class Block:
     sample: list[list[float]]
     used_global_random: bool
     """Something drew from a global generator outside the guard."""
+    kept: dict[str, KeptByReplicate] = field(default_factory=dict, kw_only=True)
 
 
 STRAY_RANDOMNESS = (
@@ -127,6 +141,7 @@ class AlgorithmRecord:
     rows: Rows
     gives_scores: bool = False
     role: Role = ""
+    kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
 
 
 @dataclass

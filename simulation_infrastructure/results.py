@@ -106,13 +106,29 @@ class Results:
 
         return study_frame(self._record)
 
+    def predictions(self) -> "pd.DataFrame":
+        """The test predictions of the replicates that `keep_predictions` covered.
+
+        Returns:
+            The columns `scenario`, `replicate`, `algorithm`, `row`, `y`, `label` and `p`. Under
+            `compare`, `row` is the position in your table, from 0. `p` is the posterior of
+            class 1, or NaN for a model without one. A failed replicate has no predictions.
+
+        Raises:
+            InputError: Where none were kept.
+        """
+        from simulation_infrastructure.reporting.frames import predictions_frame
+
+        return predictions_frame(self._record)
+
     def figure(self, kind: str, **options: str | Iterable[str] | None) -> "Figure":
         """Draw a matplotlib figure. This needs the `report` extra.
 
         Args:
-            kind: "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets".
-            **options: `scenarios` names those to draw. `metric` names the one to draw, except in
-                "tradeoff" and "datasets". `factor` is the grid factor along the axis of "metrics".
+            kind: "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets". From
+                kept predictions: "calibration", "decision", "roc" or "precision_recall".
+            **options: `scenarios` names those to draw. `metric` names the one to draw, in the
+                kinds that show any metric. `factor` is the grid factor along the axis of "metrics".
         """
         require_extra("matplotlib", "report")
         from simulation_infrastructure.reporting.figures.drawing import draw

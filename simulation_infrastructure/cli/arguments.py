@@ -103,6 +103,11 @@ _OPTIONS = {
     "--scheduler": _option("join this Dask scheduler", "ADDRESS"),
     "--timeout": _option("fail an algorithm that takes longer on a dataset", "SECONDS", type=float),
     "--out": _option("store the rows here, and resume from them", "DIR"),
+    "--keep-predictions": _option(
+        "of the first N replicates, for the curves; default: 1 in compare, else 0",
+        "N",
+        type=_whole(0),
+    ),
     "folder": _option("a stored run", "DIR"),
     "--replicate": _option("its number, from 0", "I", type=_whole(0), required=True),
     "--save": _option("write its dataset here", "FILE.npz"),
@@ -159,7 +164,7 @@ _OPTIONS = {
 
 _COMPUTING = (
     *("--replicates", "--seed", "--scenario", "--metrics", "--engine"),
-    *("--workers", "--executor", "--scheduler", "--timeout", "--out"),
+    *("--workers", "--executor", "--scheduler", "--timeout", "--out", "--keep-predictions"),
 )
 _READING = (
     *("--target", "--positive", "--delimiter", "--decimal", "--header", "--encoding"),

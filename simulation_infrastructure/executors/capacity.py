@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, option
 
 # Below this for all workers together, the data are not what would exhaust the memory.
 _NEGLIGIBLE_BYTES = 20_000_000
+# A kept prediction, and its copy on the way to or from a file.
+_PREDICTION_BYTES = 36
 # A thread reserves addresses for its stack, its malloc arena and a BLAS buffer.
 _THREAD_ADDRESS_BYTES = (8 + 64 + 32) * 2**20
 
@@ -75,6 +77,15 @@ def available_bytes() -> int:
 
     free = int(psutil.virtual_memory().available)
     return max(min(free, _room_in_address_space(), *_room_in_cgroups()), 0)
+
+
+def check_room_for_predictions(count: int) -> None:
+    needed = count * _PREDICTION_BYTES
+    if needed > _NEGLIGIBLE_BYTES and needed > (free := available_bytes()):
+        raise InputError(
+            f"keeping about {count:,} predictions needs {needed / 1e9:,.2f} GB, and "
+            f"{free / 1e9:,.2f} GB of memory is available. Lower {option('keep_predictions')}."
+        )
 
 
 def affordable_workers(

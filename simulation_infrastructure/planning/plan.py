@@ -103,6 +103,8 @@ class Source:
     folds: int
     names_its_seed: bool
     working_bytes: int
+    test_rows: int
+    """Of a replicate, roughly."""
     columns: Mapping[str, bool]
     """Of a table: whether each holds categories."""
     draws_stacks: bool
@@ -148,6 +150,8 @@ class Plan:
     engine: str = "compiled"
     pools_ranks: bool = False
     """Whether ranking metrics compare rows of different folds, and so of different fits."""
+    keep_predictions: int = 0
+    """The replicates numbered below this keep their test predictions."""
     parent: str = ""
     minority: int = 0
     """These two are a companion's, as in its record."""
@@ -221,6 +225,7 @@ def plan_source(recipe: Recipe) -> Source:
         folds,
         not folds and names_its_seed(dgp.sample),
         working_bytes(dgp),
+        _size(dgp, "n_test_samples") * max(folds, 1) or int(dgp.n_train_samples),
         dgp._columns() if offers(dgp, HasTable) else {},
         offers(dgp, DrawsStacks) and _is_all_ours(recipe),
         dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
@@ -231,19 +236,19 @@ def plan_source(recipe: Recipe) -> Source:
     )
 
 
+def _size(dgp: DGPProtocol, *names: str) -> int:
+    found = (getattr(dgp, name, None) for name in names)
+    return next((int(value) for value in found if isinstance(value, numbers.Integral)), 0)
+
+
 def working_bytes(dgp: DGPProtocol) -> int:
     """What one replicate needs, from the sizes that the DGP has as attributes.
 
     Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
     numbers for each row.
     """
-
-    def size(*names: str) -> int:
-        found = (getattr(dgp, name, None) for name in names)
-        return next((int(value) for value in found if isinstance(value, numbers.Integral)), 0)
-
-    features = size("n_features", "num_features") or 1
-    train, test = size("n_train_samples"), size("n_test_samples")
+    features = _size(dgp, "n_features", "num_features") or 1
+    train, test = _size(dgp, "n_train_samples"), _size(dgp, "n_test_samples")
     return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
 
 

@@ -17,7 +17,7 @@ from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.planning.seeds import dataset_seed
 from simulation_infrastructure.protocols import RedrawsTestRows
-from simulation_infrastructure.records import Block, Rows, column_names
+from simulation_infrastructure.records import Block, KeptByReplicate, Rows, column_names
 from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter
@@ -83,7 +83,9 @@ def run_block(
     saw_a_draw |= any(part.used_global_random for part in task.fitted)
     seconds = perf_counter() - started + sum(part.seconds for part in task.fitted)
     block = numbers[:done], rows, seconds, stacks.sample, saw_a_draw
-    return Block(*block) if task.fold is None else FoldBlock(*block, stacks.fitted, stacks.undrawn)
+    if task.fold is None:
+        return Block(*block, kept=stacks.kept)
+    return FoldBlock(*block, stacks.fitted, stacks.undrawn)
 
 
 class _Stacks:
@@ -95,6 +97,7 @@ class _Stacks:
         self.fitted = [fold for part in task.fitted for fold in part.fitted]
         self.undrawn = {i: e for part in task.fitted[::-1] for i, e in part.undrawn.items()}
         self.sample: list[list[float]] = []
+        self.kept: dict[str, KeptByReplicate] = {}
         self.largest = 1
         """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
 
@@ -111,7 +114,10 @@ class _Stacks:
             by_replicates[fitted.replicates[0]].append(fitted)
         for first, folds in by_replicates.items():
             if first not in self.undrawn:
-                self._scored.append(Scorer(self._plan, folds, self._incidents).rows())
+                scorer = Scorer(self._plan, folds, self._incidents)
+                self._scored.append(scorer.rows())
+                for name, replicate, kept in scorer.kept():
+                    self.kept.setdefault(name, {})[replicate] = kept
 
     def _bootstrap(self, numbers: range) -> None:
         """Fit replicate 0, and score its predictions on each replicate's draw of the test rows."""

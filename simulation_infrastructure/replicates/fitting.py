@@ -42,7 +42,7 @@ class Outcomes:
 
     labels: Ints
     p: Floats
-    """The posterior of class 1, or else its score, where a metric needs it."""
+    """The posterior of class 1, or else its score, where it is measured or kept."""
     seconds: Floats
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
@@ -120,7 +120,7 @@ class Fitter:
             # Trouble of the machine's will come again below, where it gets its rows.
             with suppress(MemoryError, OSError):
                 return self._fit_stack(step, base)
-        p = np.full((size, rows * self._plan.keeps_p(step)), 0.5)
+        p = np.full((size, rows * (self._plan.keeps_p(step) or self._is_kept(0))), 0.5)
         self._outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
         return range(size)
 
@@ -195,7 +195,23 @@ class Fitter:
                 self._shared_fits[step, index] = shared
         elif self._plan.wants_posteriors and not step.gives_posteriors:
             _warn_of_late_posteriors(model)
+        if p is None and self._is_kept(index):
+            p = self._p_to_keep(step, model, own(data.X_test))
         return labels, p, seconds
+
+    def _is_kept(self, index: int) -> bool:
+        return self._stack.replicates[index] < self._plan.keep_predictions
+
+    def _p_to_keep(self, step: Step, model: object, X: Floats) -> Floats:
+        """No metric asked for these, so their errors and warnings must not reach the row."""
+        p, heard = np.full(len(X), np.nan), len(self._incidents.log)
+        with suppress(Exception, SystemExit):
+            if step.gives_posteriors:
+                p = positive_column(posteriors_from(cast(GivesPosteriors, model), X))
+            elif step.gives_scores:
+                p = scores_from(cast(GivesScores, model), X)
+        del self._incidents.log[heard:]
+        return p
 
     def _shared_fit(self, base: Step, index: int) -> _SharedFit:
         if (base, index) not in self._shared_fits:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,7 +14,15 @@ from simulation_infrastructure.metrics.catalog import COUNTS, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
-from simulation_infrastructure.records import COUNT_COLUMNS, DATASET_COLUMNS, Rows, column_names
+from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.protocols import SplitsTable, offers
+from simulation_infrastructure.records import (
+    COUNT_COLUMNS,
+    DATASET_COLUMNS,
+    Kept,
+    Rows,
+    column_names,
+)
 from simulation_infrastructure.replicates.fitting import Array, Outcomes
 from simulation_infrastructure.replicates.incidents import Incidents
 
@@ -70,6 +78,27 @@ class Scorer:
         facts = np.full(len(y), trained / len(folds)), positives / trained, y.mean(axis=1)
         shared = dict(zip(DATASET_COLUMNS, np.array(facts), strict=True))
         return {a.name: self._rows_of(a, shared) for a in self._plan.algorithms}
+
+    def kept(self) -> Iterator[tuple[str, int, Kept]]:
+        """With the algorithm's name and the replicate. Copies, so that the stack can be freed."""
+        for index, replicate in enumerate(self._replicates):
+            if replicate >= self._plan.keep_predictions:
+                return
+            row, y = self._positions(replicate), self._y[index] == 1
+            for algorithm in self._plan.algorithms:
+                step, own = algorithm.step, self._outcomes[algorithm.step]
+                if index not in own.errors:
+                    has_p = step.gives_posteriors or step.gives_scores
+                    p = own.p[index].copy() if has_p else np.full(len(y), math.nan)
+                    yield algorithm.name, replicate, Kept(row, y, own.labels[index] == 1, p)
+
+    def _positions(self, replicate: int) -> Ints:
+        """Of the test rows: in the user's table, or else in the test set."""
+        source, seed = self._plan.source, dataset_seed(self._plan.seed, replicate)
+        table = source.build(0, False) if source.folds else None
+        if not offers(table, SplitsTable):
+            return np.arange(self._y.shape[1])
+        return np.concatenate([table._test_rows(seed, fold) for fold in range(source.folds)])
 
     def _rows_of(self, algorithm: PlannedAlgorithm, shared: dict[str, Floats]) -> Rows:
         outcomes = self._outcomes[algorithm.step]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from simulation_infrastructure.analysis.curves import with_predictions
 from simulation_infrastructure.metrics.catalog import BUILT_IN, Metric
 from simulation_infrastructure.records import (
     COUNT_COLUMNS,
@@ -40,6 +41,27 @@ def _frame(scenario: ScenarioRecord, metrics: Mapping[str, Metric]) -> pd.DataFr
 def study_frame(record: StudyRecord) -> pd.DataFrame:
     metrics = _by_column(record.metrics, record.scenarios)
     frames = [_frame(scenario, metrics) for scenario in record.scenarios]
+    return pd.concat(frames, ignore_index=True)
+
+
+def predictions_frame(record: StudyRecord) -> pd.DataFrame:
+    frames = [
+        pd.DataFrame(
+            {
+                "scenario": scenario.name,
+                "replicate": replicate,
+                "algorithm": algorithm.name,
+                "row": kept.row,
+                "y": kept.y.astype(np.int64),
+                "label": kept.label.astype(np.int64),
+                "p": kept.p if algorithm.gives_posteriors else np.nan,
+            }
+        ).sort_values("row", kind="stable")
+        for scenario in with_predictions(record.scenarios)
+        for replicate in sorted({i for algorithm in scenario.algorithms for i in algorithm.kept})
+        for algorithm in scenario.algorithms
+        if (kept := algorithm.kept.get(replicate))
+    ]
     return pd.concat(frames, ignore_index=True)
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeGuard
 
@@ -101,18 +102,24 @@ def encode(
         ),
         _RETRY: np.concatenate([np.isin(part.replicates, list(part.retry)) for part in parts]),
     }
-    about = msgspec.structs.asdict(
-        About(run_id, block.sample, block.used_global_random, fingerprints)
-    )
+    about = About(run_id, block.sample, block.used_global_random, fingerprints)
+    repeating = ["scenario", "algorithm", "error", "warnings", *factors]
+    return as_file(columns, repeating, about, scenario.name, block.replicates.start)
+
+
+def as_file(
+    columns: Mapping[str, object], repeating: list[str], about: About, scenario: str, first: int
+) -> tuple[str, bytes]:
+    """The name and content. `repeating` names the columns that have few values."""
     sink = pa.BufferOutputStream()
     parquet.write_table(
-        pa.table(columns, metadata={"imbsim": json.dumps(about)}),
+        pa.table(columns, metadata={"imbsim": json.dumps(msgspec.structs.asdict(about))}),
         sink,
-        use_dictionary=["scenario", "algorithm", "error", "warnings", *factors],
+        use_dictionary=repeating,
         write_statistics=False,
     )
     content = sink.getvalue().to_pybytes()
-    stem = f"{_digest(scenario.name.encode())[:8]}-{block.replicates.start:010}"
+    stem = f"{_digest(scenario.encode())[:8]}-{first:010}"
     return f"{stem}-{_digest(content)}.parquet", content
 
 
@@ -129,8 +136,9 @@ def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
     return pa.array([part.get(i) for part in parts for i in replicates], pa.string())
 
 
-def decode(path: Path, names: Sequence[str]) -> StoredBlock:
-    """With the columns that have these names."""
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
+    """A file's metadata, scenario and table. A fault met in reading them is a DamagedError."""
     if not path.is_file() or not path.stem.endswith(_digest(content := path.read_bytes())):
         raise DamagedError
     try:
@@ -140,8 +148,7 @@ def decode(path: Path, names: Sequence[str]) -> StoredBlock:
         (scenario,) = table["scenario"].unique().to_pylist()
         if not isinstance(scenario, str) or len({len(row) for row in about.sample}) > 1:
             raise DamagedError
-        lacks = [name for name in names if name not in table.column_names]
-        rows = {} if lacks else _rows(table, names)
+        yield about, scenario, table
     except (
         pa.ArrowException,
         OSError,
@@ -152,6 +159,13 @@ def decode(path: Path, names: Sequence[str]) -> StoredBlock:
         msgspec.ValidationError,
     ) as error:
         raise DamagedError from error
+
+
+def decode(path: Path, names: Sequence[str]) -> StoredBlock:
+    """With the columns that have these names."""
+    with opened(path) as (about, scenario, table):
+        lacks = [name for name in names if name not in table.column_names]
+        rows = {} if lacks else _rows(table, names)
     block = Block(range(0), rows, 0, about.sample, about.used_global_random)
     return StoredBlock(about, scenario, block, lacks)
 

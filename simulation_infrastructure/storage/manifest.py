@@ -124,6 +124,7 @@ class ScenarioEntry(Struct):
     parent: str = ""
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
+    keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]
@@ -160,15 +161,20 @@ class Manifest(Struct):
         self.earlier_versions = [v for v in earlier if not v.items() <= latest.items()]
         self.versions = latest
 
-    def continued_by(self, plan: Plan) -> Plan:
-        """With ranking metrics computed as the stored ones were."""
+    def continued_by(self, plan: Plan, keep_predictions: int | None) -> Plan:
+        """With ranking metrics computed as the stored ones were.
+
+        Unless `keep_predictions` was given, as many predictions are kept too.
+        """
         same = [
             scenario for scenario in self.scenarios if scenario.name == (plan.parent or plan.name)
         ]
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
+        follows = same and keep_predictions is None
         return replace(
             plan,
+            keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
             algorithms=tuple(
                 replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
             ),
@@ -218,7 +224,11 @@ def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manife
         ]
         factors, dgp = _plain(scenario.factors), spec(plan.source.builder.recipe)
         return _recast(
-            vars(scenario), ScenarioEntry, factors=factors, spec=dgp, algorithms=algorithms
+            vars(scenario) | {"keep_predictions": plan.keep_predictions},
+            ScenarioEntry,
+            factors=factors,
+            spec=dgp,
+            algorithms=algorithms,
         )
 
     return _recast(

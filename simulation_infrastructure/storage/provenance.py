@@ -87,7 +87,7 @@ class Provenance:
         elif about.fingerprints is None and not (self._vouched is None or file in self._vouched):
             yield "a block has no fingerprint, and came after the folder was upgraded from format 1"
         else:
-            for name in stored.block.rows:
+            for name in (*stored.block.rows, *stored.block.kept):
                 if (key := (stored.scenario, name)) in self._expected:
                     yield from self._row_faults(key, about)
 

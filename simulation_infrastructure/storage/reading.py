@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from simulation_infrastructure.errors import InputError, chosen_by_name
@@ -15,11 +16,12 @@ from simulation_infrastructure.records import (
     column_names,
     with_companions_attached,
 )
-from simulation_infrastructure.storage.blocks import DamagedError, decode
+from simulation_infrastructure.storage import predictions
+from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock, decode
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
 from simulation_infrastructure.storage.provenance import Provenance
 
-ROWS = "rows"
+ROWS, PREDICTIONS = "rows", "predictions"
 
 
 def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
@@ -30,8 +32,8 @@ def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
     return manifest
 
 
-def block_files(folder: Path) -> Iterator[Path]:
-    return (folder / ROWS).glob("[!.]*.parquet")
+def block_files(folder: Path, place: str = ROWS) -> Iterator[Path]:
+    return (folder / place).glob("[!.]*.parquet")
 
 
 def stored_blocks(
@@ -42,9 +44,32 @@ def stored_blocks(
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Block]]:
     """Each block with its scenario's name, and at the end a refusal of any that do not belong."""
-    for path in sorted(block_files(folder)):
+    return _admitted(block_files(folder), partial(decode, names=names), provenance, on_damage, warn)
+
+
+def stored_predictions(
+    folder: Path,
+    stored: Manifest,
+    coming: Manifest,
+    on_damage: Callable[[Path], None],
+    warn: Callable[[str], None],
+) -> Iterator[tuple[str, Block]]:
+    """The same for the blocks that hold only kept predictions."""
+    provenance = Provenance(folder / PREDICTIONS, stored, coming)
+    files = block_files(folder, PREDICTIONS)
+    return _admitted(files, predictions.decode, provenance, on_damage, warn)
+
+
+def _admitted(
+    files: Iterable[Path],
+    read: Callable[[Path], StoredBlock],
+    provenance: Provenance,
+    on_damage: Callable[[Path], None],
+    warn: Callable[[str], None],
+) -> Iterator[tuple[str, Block]]:
+    for path in sorted(files):
         try:
-            stored = decode(path, names)
+            stored = read(path)
         except DamagedError:
             on_damage(path)
             continue
@@ -97,6 +122,9 @@ def load_record(
                 scenario.notes.append(STRAY_RANDOMNESS)
             for algorithm, rows in block.rows.items():
                 parts[name, algorithm].append(rows)
+    for name, block in stored_predictions(folder, manifest, manifest, skip, warn):
+        for entry in by_name[name].algorithms if name in by_name else ():
+            entry.kept |= block.kept.get(entry.name, {})
     for scenario in record.scenarios:
         for entry in scenario.algorithms:
             entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)

@@ -40,7 +40,7 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
     for title in rebuild.edited:
         warn(f"{title} has been edited since the run")
     plan = Plan(scenario, source, algorithms, metrics, manifest.seed, manifest.engine)
-    return manifest.continued_by(plan)
+    return manifest.continued_by(plan, keep_predictions=0)
 
 
 _MAKERS: dict[str, Callable[..., object]] = {"path": Path, "array": np.array}

@@ -15,7 +15,7 @@ from simulation_infrastructure.files import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records import Block, StudyRecord, column_names
-from simulation_infrastructure.storage import changes
+from simulation_infrastructure.storage import changes, predictions
 from simulation_infrastructure.storage.blocks import encode
 from simulation_infrastructure.storage.fingerprints import fingerprints
 from simulation_infrastructure.storage.manifest import (
@@ -25,7 +25,13 @@ from simulation_infrastructure.storage.manifest import (
     read_manifest,
 )
 from simulation_infrastructure.storage.provenance import Provenance
-from simulation_infrastructure.storage.reading import ROWS, block_files, stored_blocks
+from simulation_infrastructure.storage.reading import (
+    PREDICTIONS,
+    ROWS,
+    block_files,
+    stored_blocks,
+    stored_predictions,
+)
 
 _LOCK, _DAMAGED = ".lock", "damaged"
 _HARMLESS = (_LOCK, ".DS_Store", ".gitkeep", ".gitignore")
@@ -76,17 +82,21 @@ class Store:
         self._writing: deque[Future[None]] = deque()
         stored = read_manifest(folder, warn)
         # With no rows there is nothing to protect, so a corrected study may start afresh.
-        self._stored = stored if any(block_files(folder)) else None
+        has_results = any(block_files(folder)) or any(block_files(folder, PREDICTIONS))
+        self._stored = stored if has_results else None
         self.versions = self._stored.versions if self._stored else {}
 
-    def widen(self, plans: Sequence[Plan]) -> list[Plan]:
+    def widen(self, plans: Sequence[Plan], keep_predictions: int | None) -> list[Plan]:
         """New rows measure all that the stored ones did, shown or not."""
         if self._stored is None:
             return list(plans)
         built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
         unasked = built_in - {metric.name for metric in plans[0].metrics}
         extra = tuple(m for m in self._stored.measured() if m.name in unasked and m.needs != COUNTS)
-        return [self._stored.continued_by(replace(p, metrics=p.metrics + extra)) for p in plans]
+        return [
+            self._stored.continued_by(replace(p, metrics=p.metrics + extra), keep_predictions)
+            for p in plans
+        ]
 
     def admit(self, record: StudyRecord, plans: Sequence[Plan]) -> dict[str, str]:
         """Refuse a clash. Returns `record.versions` with those of the study's other libraries."""
@@ -109,6 +119,9 @@ class Store:
         provenance = Provenance(self._folder / ROWS, self._stored, self._manifest)
         yield from stored_blocks(self._folder, names, provenance, self._set_aside, self._warn)
         self._manifest.unmarked_blocks = self._stored.unmarked_blocks or provenance.unmarked
+        yield from stored_predictions(
+            self._folder, self._stored, self._manifest, self._set_aside, self._warn
+        )
 
     def begin(self, versions: Mapping[str, str]) -> None:
         """Write the study down, merged with what is stored."""
@@ -131,11 +144,14 @@ class Store:
 
     def _write_block(self, scenario: str, block: Block) -> None:
         manifest = self._manifest
-        made_by = {name: self._fingerprints[scenario, name] for name in block.rows}
-        name, content = encode(
-            block, self._scenarios[scenario], manifest.run_id, manifest.factor_columns, made_by
-        )
-        self._write(self._folder / ROWS / name, content)
+        record = self._scenarios[scenario]
+        made_by = {name: self._fingerprints[scenario, name] for name in (*block.rows, *block.kept)}
+        if block.rows:
+            name, content = encode(block, record, manifest.run_id, manifest.factor_columns, made_by)
+            self._write(self._folder / ROWS / name, content)
+        if block.kept:
+            name, content = predictions.encode(block, record, manifest.run_id, made_by)
+            self._write(self._folder / PREDICTIONS / name, content)
 
     def finish(self, record: StudyRecord) -> None:
         """Keep what is known only at the end: the notes, and how many replicates were needed."""

@@ -28,7 +28,7 @@ class StudyFile:
         self._path, self._folder = path, anchored(path).parent
         with located(str(path)):
             self._content = _parse(path)
-            check_keys(self._content, _KEYS + _VIEW_KEYS)
+            check_keys(self._content, (*_KEYS, *_VIEW_KEYS, "keep_predictions"))
             goal = text_of(self._content, "goal")
             self.goal = load_goal(goal, self._folder, self._metrics()) if goal else None
         self._entries = Entries(self._folder, self._content)
@@ -71,7 +71,8 @@ class StudyFile:
         """The file's seed, metrics and other settings, on these scenarios."""
         with located(str(self._path)):
             baseline, statistic = (text_of(self._content, key) for key in ("baseline", "statistic"))
-            return self._study(scenarios).viewed(baseline, self._content.get("margin"), statistic)
+            study = self._study(scenarios).keeping(self._content.get("keep_predictions"))
+            return study.viewed(baseline, self._content.get("margin"), statistic)
 
     def _algorithms(self) -> list[Variant]:
         return self._entries.algorithms() or algorithms_of(None)

@@ -56,6 +56,9 @@ class Study:
     """The study file, for error messages."""
     references: Mapping[str, NamedReference] = field(default_factory=dict)
     goal: str = ""
+    keep_predictions: int | None = None
+    """None leaves it to a stored run, and else to `kept_by_default`."""
+    kept_by_default: int = 0
     resamples: bool = False
     """Whether, given a baseline, its datasets are resampled for intervals."""
     notes: tuple[str, ...] = ()
@@ -87,6 +90,13 @@ class Study:
         return replace(
             self, view=changed_view(self.view, self.metrics, baseline, margin, statistic)
         )
+
+    def keeping(self, replicates: int | None, default: int = 0) -> "Study":
+        """With the test predictions of so many replicates kept."""
+        if replicates is None:
+            return replace(self, kept_by_default=default)
+        check_integer("keep_predictions", replicates, 0, MOST_REPLICATES)
+        return replace(self, keep_predictions=int(replicates))
 
     def until(
         self, targets: Mapping[str, float] | None, minimum: int | None, cap: int | None
@@ -134,7 +144,9 @@ class Study:
             return own
         from simulation_infrastructure.studies.resampling import companions
 
-        return own + [(plan, {}, count) for plan, count in companions(plans)]
+        return own + [
+            (replace(plan, keep_predictions=0), {}, count) for plan, count in companions(plans)
+        ]
 
     def _plans(self) -> list[Plan]:
         if self.seed is not None:
@@ -163,6 +175,7 @@ class Study:
                 "cross-validation has no MCSE to run until. Set the replicates instead."
             )
         seed = None if self.seed is None else int(self.seed)
+        kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
             replace(
                 p,
@@ -171,6 +184,7 @@ class Study:
                 seed=seed,
                 engine=self.engine,
                 pools_ranks=self.pools_ranks,
+                keep_predictions=kept,
             )
             for p in plans
         ]

@@ -12,6 +12,7 @@ from simulation_infrastructure.errors import check_choice, chosen_by_name, locat
 from simulation_infrastructure.metrics.catalog import find_metric
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.figures import (
+    curves,
     differences,
     metrics,
     nested_loop,
@@ -29,6 +30,10 @@ _KINDS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "nested_loop": (nested_loop.draw, ("metric",)),
     "ranks": (ranks.draw, ("metric",)),
     "datasets": (scatter.draw_datasets, ()),
+    "calibration": (curves.draw_calibration, ()),
+    "decision": (curves.draw_decision, ()),
+    "roc": (curves.draw_roc, ()),
+    "precision_recall": (curves.draw_precision_recall, ()),
 }
 
 _SETTINGS: dict[Any, object] = {

@@ -29,6 +29,10 @@ _TITLES = {
     "differences": "Paired differences",
     "tradeoff": "GM against ILoss",
     "nested_loop": "The whole grid",
+    "calibration": "Calibration",
+    "decision": "Decision curves",
+    "roc": "ROC curves",
+    "precision_recall": "Precision against recall",
     "datasets": "Sample datasets",
 }
 
@@ -57,6 +61,7 @@ def page(record: StudyRecord, layout: Layout, exhibits: Sequence[Exhibit]) -> st
         design=_design(record),
         findings=findings(record, layout),
         exhibits=exhibits,
+        has_predictions=any(a.kept for s in record.scenarios for a in s.algorithms),
         tables=_tables(record, layout),
         failures=_failures(record),
         versions=record.versions or versions(),

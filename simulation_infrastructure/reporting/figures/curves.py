@@ -1,0 +1,209 @@
+"""The curves of kept predictions, which have a panel for each scenario."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from simulation_infrastructure.analysis import curves
+from simulation_infrastructure.analysis.curves import Curve
+from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.records import Kept, ScenarioRecord
+from simulation_infrastructure.reporting.document import listed
+from simulation_infrastructure.reporting.figures.sheet import GREY, MOST_PANELS, Sheet
+
+_STEPS, _THRESHOLDS = 200, 100
+_FEWEST_BINS, _MOST_BINS, _POSITIVES_IN_A_BIN = 4, 10, 10
+_RARE = 0.2
+# The decision curve ends where the threshold's odds are so many times those of the prevalence.
+_ODDS_SPAN = 12
+_DASH_POINTS = 7.0
+_MOST_NAMED = 6
+# As a share of a panel's sides: about the width of two lines.
+_INDISTINCT = 0.015
+
+
+class _Panel(NamedTuple):
+    axes: Axes
+    kept: dict[str, Kept]
+    """Of every algorithm with predictions."""
+    curved: dict[str, Kept]
+    """Of those that have what the curve needs."""
+    prevalence: float
+
+
+def draw_calibration(sheet: Sheet) -> None:
+    sheet.note(
+        "Each point is a group of rows, between quantiles of the posteriors. "
+        "Below the dotted line, a model overstates the risk."
+    )
+    for axes, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+        positives = min(int(kept.y.sum()) for kept in curved.values())
+        bins = min(max(positives // _POSITIVES_IN_A_BIN, _FEWEST_BINS), _MOST_BINS)
+        drawn = {name: curves.calibration(kept.y, kept.p, bins) for name, kept in curved.items()}
+        axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
+        axes.set(xlabel="mean posterior", ylabel="share of positives")
+        low = -0.02
+        if prevalence < _RARE:
+            sheet.note("For a rare class, the axes are logarithmic from their second tick.")
+            power = int(np.floor(np.log10(prevalence / 3)))
+            ticks, low = [0, *10.0 ** np.arange(power, 1)], -0.15 * 10.0**power
+            axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.5)
+            axes.set_yscale("symlog", linthresh=ticks[1], linscale=0.5)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+                axis.set_minor_locator(NullLocator())
+        axes.set(xlim=(low, 1.02), ylim=(low, 1.02))
+        _draw_curves(sheet, axes, drawn, marks=bins)
+
+
+def draw_decision(sheet: Sheet) -> None:
+    sheet.note(
+        "Net benefit of treating the rows whose posterior reaches the threshold, whatever the "
+        "algorithm's own cut. Higher is better. Grey dashes treat all, and grey dots treat none."
+    )
+    for axes, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+        last = min(_ODDS_SPAN * prevalence / (1 + (_ODDS_SPAN - 1) * prevalence), 0.99)
+        cuts = np.linspace(0, last, _THRESHOLDS)
+        drawn = {name: curves.net_benefit(kept.y, kept.p, cuts) for name, kept in curved.items()}
+        everyone = prevalence - (1 - prevalence) * cuts / (1 - cuts)
+        axes.plot(cuts, everyone, "--", color=GREY, linewidth=1, zorder=1, label="treat all")
+        axes.plot(cuts, 0 * cuts, ":", color=GREY, linewidth=1.2, label="treat none")
+        axes.set(xlabel="threshold", ylabel="net benefit", xlim=(0, last))
+        axes.set_ylim(-0.3 * prevalence, 1.05 * prevalence)
+        _draw_curves(sheet, axes, drawn, marks=5)
+        treat_all = _as_seen(axes, Curve(cuts, everyone))
+        if any(_coincide(treat_all, _as_seen(axes, curve)) for curve in drawn.values()):
+            sheet.note(
+                "Where the grey dashes are hidden, that curve is no better than treating all."
+            )
+
+
+def draw_roc(sheet: Sheet) -> None:
+    sheet.note("A marker is an algorithm's own cut, and the dotted line is chance.")
+    for axes, everyone, curved, _ in _panels(sheet, needs_posteriors=False):
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        _draw_curves(sheet, axes, {name: curves.roc(k.y, k.p) for name, k in curved.items()})
+        for name, kept in everyone.items():
+            _mark(sheet, axes, name, kept.label[~kept.y].mean(), kept.label[kept.y].mean())
+        axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
+        axes.set(xlabel="false positive rate", ylabel="recall")
+
+
+def draw_precision_recall(sheet: Sheet) -> None:
+    sheet.note(
+        "A marker is an algorithm's own cut, unless it flags no row. "
+        "The dotted line is the prevalence."
+    )
+    for axes, everyone, curved, prevalence in _panels(sheet, needs_posteriors=False):
+        drawn = {name: curves.precision_recall(kept.y, kept.p) for name, kept in curved.items()}
+        axes.set(xlabel="recall", ylabel="precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        # A straight line between two cuts would overstate the precision.
+        _draw_curves(sheet, axes, drawn, style="steps-pre")
+        for name, kept in everyone.items():
+            if kept.label.any():
+                _mark(sheet, axes, name, kept.label[kept.y].mean(), kept.y[kept.label].mean())
+        axes.axhline(prevalence, linestyle=":", color=GREY, linewidth=1, zorder=1)
+
+
+def _panels(sheet: Sheet, needs_posteriors: bool) -> Iterator[_Panel]:
+    """Those with something to draw. The notes and the legend are added on the way."""
+    having = curves.with_predictions(sheet.scenarios)
+    scenarios = sheet.capped(having, MOST_PANELS, "scenarios")
+    if len(having) < len(sheet.scenarios):
+        sheet.note("Scenarios without kept predictions are left out.")
+    _note_pooling(sheet, scenarios, needs_posteriors)
+    names, needed = (
+        sheet.algorithms(scenarios),
+        "posteriors" + " or scores" * (not needs_posteriors),
+    )
+    shown: set[str] = set()
+    lacking: dict[str, None] = {}
+    for axes, scenario in zip(sheet.scenario_panels(scenarios), scenarios, strict=True):
+        members = [a for a in scenario.algorithms if a.name in names]
+        kept = {a.name: curves.pooled(a) for a in members if a.kept}
+        if len({frozenset(a.kept) for a in members}) > 1:
+            sheet.note("A replicate that an algorithm failed on, or lacks, is left out for it.")
+        if not all(0 < own.y.mean() < 1 for own in kept.values()):
+            sheet.note("Test rows of only one class give no curve.")
+            kept = {name: own for name, own in kept.items() if 0 < own.y.mean() < 1}
+        usable = {a.name for a in members if a.gives_posteriors or not needs_posteriors}
+        curved = {n: own for n, own in kept.items() if n in usable and not np.isnan(own.p).any()}
+        lacking |= dict.fromkeys(name for name in kept if name not in curved)
+        if drawn := curved if needs_posteriors else kept:
+            shown.update(drawn)
+            yield _Panel(axes, kept, curved, max(drawn.values(), key=lambda k: len(k.y)).y.mean())
+        else:
+            sheet.mark_empty(axes)
+    if not shown:
+        raise InputError(f"this curve needs {needed}, and test rows of both classes.")
+    if lacking:
+        sheet.note(f"No {needed}, so no curve: {_some(list(lacking))}.")
+    sheet.algorithm_legend([name for name in names if name in shown])
+
+
+def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posteriors: bool) -> None:
+    most = max(len(a.kept) for scenario in scenarios for a in scenario.algorithms)
+    has_folds = any(scenario.folds > 1 for scenario in scenarios)
+    replicates = "one replicate" if most == 1 else f"the first {most:,} replicates"
+    if most == 1 and not has_folds:
+        sheet.note(f"From the test rows of {replicates}, so the curves have its noise.")
+        return
+    sheet.note(
+        f"The test rows of {'all folds of ' * has_folds}{replicates} are pooled, though different "
+        "fits scored them."
+        + " The areas can therefore differ from the tables'."
+        * (not needs_posteriors)
+    )
+
+
+def _draw_curves(
+    sheet: Sheet, axes: Axes, drawn: Mapping[str, Curve], marks: int = 0, style: str = "default"
+) -> None:
+    """Curves that coincide take turns in dashes. Later lines are thinner, to hide less."""
+    drawn = {name: curve.thinned(_STEPS) for name, curve in drawn.items()}
+    seen = {name: _as_seen(axes, curve) for name, curve in drawn.items()}
+    alike: dict[str, list[str]] = {}
+    for name in drawn:
+        leader = next((other for other in alike if _coincide(seen[other], seen[name])), name)
+        alike.setdefault(leader, []).append(name)
+    for width, names in zip(np.linspace(2.2, 1.1, len(alike)), alike.values(), strict=True):
+        if len(names) > 1:
+            which = f": {_some(names)}" if len(sheet.scenarios) == 1 else ""
+            sheet.note(f"Curves too close to tell apart are in alternating colours{which}.")
+        for turn, name in enumerate(names):
+            (x, y), look, dash = drawn[name], sheet.looks[name], _DASH_POINTS / width
+            (line,) = axes.plot(x, y, lw=width, drawstyle=style, label=name, color=look["color"])
+            if turn:
+                line.set_linestyle((dash * (len(names) - turn), (dash, dash * (len(names) - 1))))
+            if marks:
+                every = max(len(x) // marks, len(names))
+                first = list(drawn).index(name) * every // len(drawn) if len(x) > marks else turn
+                line.set(marker=look["marker"], markersize=4, markevery=slice(first, None, every))
+
+
+def _as_seen(axes: Axes, curve: Curve) -> Floats:
+    """Evenly spaced points along it, in a panel whose sides are 1."""
+    points = (axes.transScale + axes.transLimits).transform(np.column_stack(curve)).clip(0, 1)
+    along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+    places = np.linspace(0, along[-1], _STEPS)
+    return np.column_stack([np.interp(places, along, side) for side in points.T])
+
+
+def _coincide(first: Floats, second: Floats) -> bool:
+    distances = np.linalg.norm(first[:, None] - second, axis=2)
+    return bool(max(distances.min(axis=0).max(), distances.min(axis=1).max()) < _INDISTINCT)
+
+
+def _mark(sheet: Sheet, axes: Axes, name: str, x: float, y: float) -> None:
+    """Hollow, so that algorithms that agree show through each other."""
+    look, label = sheet.looks[name], f"{name}: own cut"
+    axes.plot(x, y, ms=9, mew=1.6, mfc="none", zorder=3, clip_on=False, label=label, **look)
+
+
+def _some(names: list[str]) -> str:
+    hidden = len(names) - _MOST_NAMED
+    return listed(names[:_MOST_NAMED] + [f"{hidden} more"] * (hidden > 0))
