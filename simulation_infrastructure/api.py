@@ -163,6 +163,7 @@ def compare(
     scheduler: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
+    save_model: str | Path | None = None,
     quiet: bool = False,
     **reading: object,
 ) -> Results:
@@ -180,6 +181,7 @@ def compare(
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         keep_predictions: As in `run`, but by default 1.
         workers, executor, scheduler, timeout, out, quiet: As in `run`.
+        save_model: A file to write the recommended model to, for `joblib.load`. It needs a goal.
         **reading: `target`, `groups`, `time` and the command line's other options for a file.
 
     Example:
@@ -189,6 +191,7 @@ def compare(
         >>> results.summary()["mean"].round(1).tolist()
         [1.0]
     """
+    from simulation_infrastructure import deploying
     from simulation_infrastructure.studies.real_data import check_keywords, comparison_study
 
     check_keywords(reading, compare.__kwdefaults__ or ())
@@ -206,7 +209,13 @@ def compare(
         chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1)
         chosen = replace(with_references(chosen, references), resamples=True)
-        return _results(chosen.viewed(baseline, margin, statistic), pool, out)
+        inputs = [data, study, reading.get("test")]
+        path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
+        results = _results(chosen.viewed(baseline, margin, statistic), pool, out)
+        if path:
+            deploying.save_model(results.model(), path)
+            pool.progress.inform(f"wrote the model, {results.recommended}, to {path}")
+        return results
 
 
 def load(

@@ -8,15 +8,20 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from dgps.datasets.labelled import LabelledTable
+from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.files import anchored, keeping_directory, write_atomically
+from simulation_infrastructure.metrics.catalog import find_metric
 from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.recipes import leaves
+from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.studies.study import Study
 
 if TYPE_CHECKING:
     from simulation_infrastructure.model import TableClassifier
 
 
-def fit_model(plans: Sequence[Plan], name: str | None, cut: float | None) -> "TableClassifier":
+def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "TableClassifier":
     from simulation_infrastructure.model import Algorithm, TableClassifier
 
     plan = _only_plan(plans)
@@ -27,21 +32,32 @@ def fit_model(plans: Sequence[Plan], name: str | None, cut: float | None) -> "Ta
             "the algorithm yourself on a DGP's sample."
         )
     steps = {algorithm.name: algorithm.step for algorithm in plan.algorithms}
-    if name is None:
+    if (name := recommended_name(record) if name is None else name) is None:
+        cause = (
+            f"as results for {record.goal} are missing. Mend or finish the run"
+            if record.goal
+            else f"without a goal. Give compare a {option('goal')}"
+        )
         raise InputError(
-            f"no algorithm is recommended without a goal. Give compare a {option('goal')}, or "
-            f"name one of {', '.join(steps)}, as in model({next(iter(steps))!r})."
+            f"no algorithm is recommended {cause}, or name one of {', '.join(steps)}, "
+            f"as in model({next(iter(steps))!r})."
         )
     if not isinstance(name, str) or name not in steps:
         raise unknown("algorithm", str(name), steps)
     step, rows = steps[name], slice(table.test_start)
     abilities = step.gives_posteriors, step.gives_scores
     algorithm = Algorithm(name, step.builder.recipe, step.form, plan.on_libraries, *abilities)
-    cut = cut if step.gives_posteriors else None
+    cut = _goals_cut(record) if step.gives_posteriors else None
     model = TableClassifier(algorithm, table.schema, cut=cut, random_state=plan.seed)
     with keeping_directory():
         names = table.schema.target.names
         return model._learn(table.schema, table.features[rows], table.y[rows], names)
+
+
+def _goals_cut(record: StudyRecord) -> float | None:
+    """Net benefit is that of flagging the rows above t, whatever the algorithm's own labels are."""
+    goal = find_metric(record.goal, record.metrics) if record.goal else None
+    return float(goal.arguments["t"]) if goal and goal.family == "net_benefit" else None
 
 
 def _only_plan(plans: Sequence[Plan]) -> Plan:
@@ -59,30 +75,42 @@ def _only_plan(plans: Sequence[Plan]) -> Plan:
 
 
 def model_path(
-    given: str | Path, has_goal: bool, n_datasets: int, inputs: Sequence[object]
+    given: str | Path, study: Study, inputs: list[object], out: str | Path | None
 ) -> Path:
     """Where the recommended model will go. Refuses now what would fail after the run."""
     check_path("save_model", given)
+    check_path("out", out)
     asker, path = option("save_model", str(given)), anchored(given)
-    if not has_goal:
+    if not study.goal:
         raise InputError(
             f"{asker} writes the recommended model, and that needs a goal. "
             f"Give one, such as {option('goal', 'cost(fn=20)')}."
         )
-    if n_datasets > 1:
+    if (n_datasets := len(study.scenarios)) > 1:
         raise InputError(f"{asker} writes one model, for {n_datasets} datasets. Give one dataset.")
-    others = [anchored(os.fspath(i)) for i in inputs if isinstance(i, str | os.PathLike)]
+    others = [
+        anchored(os.fspath(i)) for i in leaves([inputs, out]) if isinstance(i, str | os.PathLike)
+    ]
     if os.path.realpath(path) in map(os.path.realpath, others):
         raise InputError(f"{asker} would replace a path that this run uses. Choose another name.")
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{asker} is not a file. Give a file's name, such as model.joblib.")
-    _write(path, None)
+    # The run makes its own folder, or says why it cannot.
+    if not (out and path.parent == anchored(out) and not path.parent.exists()):
+        _write(path, None)
     return path
 
 
 def save_model(model: "TableClassifier", path: Path) -> None:
     """A plain pickle, which joblib reads too."""
-    _write(path, pickle.dumps(model))
+    try:
+        content = pickle.dumps(model)
+    except Exception as error:  # Whatever a plug-in's own state raises.
+        raise InputError(
+            f"the model of {model.algorithm} cannot be pickled: {error}. Keep open files, locks "
+            f"and the like out of its attributes, or leave out {option('save_model')}."
+        ) from error
+    _write(path, content)
 
 
 def _write(path: Path, content: bytes | None) -> None:

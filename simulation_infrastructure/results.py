@@ -92,7 +92,7 @@ class Results:
         """
         from simulation_infrastructure.deploying import fit_model
 
-        return fit_model(self._plans, algorithm, None)
+        return fit_model(self._record, self._plans, algorithm)
 
     def summary(self) -> "pd.DataFrame":
         """A row for each scenario, algorithm and metric: the columns of the CSV."""

@@ -123,7 +123,8 @@ def test_several_classes_against_the_rest(labels, third, classes):
 
 def test_test_rows_do_not_train_it():
     frame = loans()
-    alone, tested = model_of(frame[:160]), model_of(frame[:160], test=frame[160:])
+    alone = model_of(frame[:160])
+    tested = compare(frame[:160], "LR", test=frame[160:], quiet=True, workers=1).model("LR")
     np.testing.assert_array_equal(tested.predict_proba(frame), alone.predict_proba(frame))
 
 
@@ -154,3 +155,31 @@ def test_where_there_is_no_model_it_says_what_to_do(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             asked.model(name)
+
+
+@pytest.mark.parametrize("goal", ["cost(fn=4)", "net_benefit(t=0.2)"])
+def test_the_saved_model_is_the_recommended_one(tmp_path, goal):
+    frame, path = loans(), tmp_path / "run" / "model.joblib"
+    for _ in ("run", "resume"):
+        results = compare(frame, "LR", goal=goal, out=path.parent, save_model=path, **QUICK)
+    saved, named = joblib.load(path), results.model(results.recommended)
+    np.testing.assert_array_equal(saved.predict(frame), named.predict(frame))
+    is_flagged = saved.predict_proba(frame)[:, 0] > saved.cut_
+    np.testing.assert_array_equal(saved.predict(frame) == "bad", is_flagged)
+    assert results.model("LR").cut_ == (0.5 if goal.startswith("cost") else 0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "goal", "message"),
+    [
+        ("model.joblib", None, "needs a goal"),
+        ("absent/model.joblib", "f1", "cannot write"),
+        (".", "f1", "is not a file"),
+        ("loans.csv", "f1", "would replace"),
+    ],
+)
+def test_a_model_that_cannot_be_saved_is_refused_before_the_run(tmp_path, name, goal, message):
+    loans().to_csv(data := tmp_path / "loans.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        compare(data, goal=goal, save_model=tmp_path / name, out=tmp_path / "run", **QUICK)
+    assert list(tmp_path.iterdir()) == [data]

@@ -138,6 +138,7 @@ _OPTIONS = {
         "keep it though it looks like an identifier; repeatable", "COLUMN", action="append"
     ),
     "--test": _option("train on all of the data, and test on this file", "FILE"),
+    "--save-model": _option("write the recommended model, for joblib.load; needs --goal", "FILE"),
     "--until": _option(
         "add replicates until every MCSE meets this; --replicates is then the cap",
         "METRIC=MCSE",
@@ -186,7 +187,11 @@ _COMMANDS = {
     ),
     "compare": _Command(
         "cross-validate the algorithms on your own data",
-        ("data", *_READING, "--folds", "--goal", "--base", "--study", *_COMPUTING, *_SHOWING),
+        (
+            *("data", *_READING, "--folds", "--goal", "--base", "--study", "--save-model"),
+            *_COMPUTING,
+            *_SHOWING,
+        ),
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",

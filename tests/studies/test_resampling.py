@@ -114,7 +114,9 @@ def test_a_test_file_is_bootstrapped_in_pairs_from_one_fit():
             fits.append(len(y))
             return super().fit(X, y)
 
-    results = compared(table(), [LR, Threshold, Counted], test=table(1000, 200).eval("a = a + 0.01"))
+    results = compared(
+        table(), [LR, Threshold, Counted], test=table(1000, 200).eval("a = a + 0.01")
+    )
     line = results.summary().iloc[1]
     # A lower cut only adds hits, so the difference in recall is a binomial share.
     binomial = np.sqrt(line.difference * (1 - line.difference) / 200)
