@@ -37,7 +37,7 @@ METRICS = ("gm", "auc", "brier")
 
 def estimated(table: LabelledTable, sample: Ints, seed: int) -> list[Difference]:
     own = replace(table, features=table.features[sample], y=table.y[sample])
-    study = Study("coverage", [dataset_scenario(table.name, own, 10, [LR, SMOTE, TIR])])
+    study = Study("coverage", [dataset_scenario(table.name, own, {"folds": 10}, [LR, SMOTE, TIR])])
     study = replace(study, resamples=True).adjusted(seed=seed, metrics=METRICS)
     pool = PoolSettings(1, progress=Progress(quiet=True))
     record = SimulationOrchestrator.for_study(
