@@ -2,19 +2,22 @@
 
 import os
 import pickle
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.analysis.recommendation import recommended_name
+from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.files import anchored, keeping_directory, write_atomically
 from simulation_infrastructure.metrics.catalog import find_metric
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import leaves
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.protocols import is_built_in
+from simulation_infrastructure.records import StudyRecord, with_companions_attached
 from simulation_infrastructure.studies.study import Study
 
 if TYPE_CHECKING:
@@ -58,6 +61,19 @@ def _goals_cut(record: StudyRecord) -> float | None:
     """Net benefit is that of flagging the rows above t, whatever the algorithm's own labels are."""
     goal = find_metric(record.goal, record.metrics) if record.goal else None
     return float(goal.arguments["t"]) if goal and goal.family == "net_benefit" else None
+
+
+def note_final_cuts(record: StudyRecord, plans: Sequence[Plan]) -> None:
+    """Learn the cut of each recommended model, where it is all ours and so quick to fit."""
+    by_name = {plan.name: plan for plan in plans}
+    for table in standings(replace(record, scenarios=with_companions_attached(record.scenarios))):
+        chosen, plan = table.recommended(), by_name[table.scenario.name]
+        if chosen is None or chosen.role not in ("cut", "tuned"):
+            continue
+        (planned,) = plan.only([chosen.name]).algorithms
+        if all(is_built_in(part.kind) for part in planned.step.builder.recipe.walk()):
+            with warnings.catch_warnings(action="ignore"):  # The model's own fit will give them.
+                chosen.cut = fit_model(record, [plan], chosen.name).cut_
 
 
 def _only_plan(plans: Sequence[Plan]) -> Plan:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from simulation_infrastructure.deploying import note_final_cuts
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.executors.capacity import check_room_for_predictions
 from simulation_infrastructure.files import anchored
@@ -97,6 +98,7 @@ class SimulationOrchestrator:
             else:
                 self._progress.inform(f"all of this is already stored in {self._out}")
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
+            note_final_cuts(record, plans)
             if store:
                 store.finish(record)
         record.scenarios = with_companions_attached(record.scenarios)

@@ -142,6 +142,8 @@ class AlgorithmRecord:
     gives_scores: bool = False
     role: Role = ""
     kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
+    cut: float | None = None
+    """That of its fit on all rows, where a recommendation names it."""
 
 
 @dataclass

@@ -35,11 +35,13 @@ def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -
     keep, goal = f"use {plain.name} with no correction", table.goal
     if chosen.role == "trivial":
         return f"use the trivial rule {chosen.name}, as no model clearly beats it"
+    if chosen.cut is not None:
+        return f"{keep}; move the cut to {_cut(chosen.cut)} ({chosen.name})"
     if chosen.role == "cut":
         cut = cut_from_theory(goal, 1 - table.scenario.first_class_weight)
         return f"{keep}; move the cut to {_cut(cut)} ({chosen.name})"
     if chosen.role == "tuned":
-        return f"{keep}; move the cut to one that is tuned out of fold ({chosen.name})"
+        return f"{keep}; move the cut to the value that {chosen.name} tunes out of fold"
     action = keep if chosen is plain else f"use {chosen.name}"
     if goal.family == "net_benefit":
         return f"{action}, and flag the rows whose probability is above {goal.arguments['t']:g}"
@@ -49,7 +51,7 @@ def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -
 def _cut(cut: float) -> str:
     """Three decimals, or more for a cut so near an end that those would hide it."""
     nearness = min(cut, 1 - cut)
-    return number(cut, max(3, 1 - math.floor(math.log10(nearness))))
+    return number(cut, max(3, 1 - math.floor(math.log10(nearness))) if nearness > 0 else 0)
 
 
 def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:

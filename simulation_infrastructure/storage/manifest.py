@@ -103,6 +103,7 @@ class AlgorithmEntry(Struct):
     reference_spec: Spec
     gives_scores: bool = False
     role: Role = ""
+    cut: Annotated[float, Meta(ge=-1, le=1)] | None = None
 
     def record(self) -> AlgorithmRecord:
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))

@@ -162,6 +162,9 @@ class Store:
             if scenario := latest.get(entry.name):
                 entry.requested, entry.notes = scenario.requested, scenario.notes
                 entry.stopping_note = scenario.stopping_note
+                cuts = {algorithm.name: algorithm.cut for algorithm in scenario.algorithms}
+                for algorithm in entry.algorithms:
+                    algorithm.cut = cuts.get(algorithm.name, algorithm.cut)
         self._write_manifest()
 
     def refuse(self, clashes: list[str]) -> None:

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+
+from algorithms import LR, SMOTE, TIR, Threshold
+from simulation_infrastructure import InputError, compare, load, run
+
+
+def table(rows=300, edge=-1.3):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows)
+    return pd.DataFrame({"x": x, "y": (x + rng.normal(size=rows) < edge).astype(int)})
+
+
+def compared(*arguments, data=None, **options):
+    return compare(table() if data is None else data, *arguments, folds=3, quiet=True, **options)
+
+
+def means(results, metric):
+    summary = results.summary()
+    return summary[summary.metric == metric].set_index("algorithm")["mean"]
+
+
+def missed_or_false(y_true, y_pred):
+    return np.mean((y_pred > y_true) + 4 * (y_pred < y_true))
+
+
+missed_or_false.better = "lower"
+
+
+def test_a_cost_adds_the_yardsticks_and_is_recommended_on(tmp_path):
+    results = compared(goal="cost(fn=20)", out=tmp_path)
+    costs, share = means(results, "cost(fp=1,fn=20)"), table().y.mean()
+    assert list(costs.index[6:]) == ["Threshold", "TunedThreshold", "AllPositive", "AllNegative"]
+    assert costs[["AllPositive", "AllNegative"]].tolist() == pytest.approx([1 - share, 20 * share])
+    assert (
+        costs["Threshold"]
+        == means(compared(Threshold(cut=1 / 21), metrics="cost(fn=20)"), "cost(fp=1,fn=20)").item()
+    )
+    assert means(results, "iloss")[["AllPositive", "AllNegative"]].isna().all()
+    assert results.summary().iloc[0][["metric", "baseline"]].tolist() == ["cost(fp=1,fn=20)", "LR"]
+
+    assert results.recommended == costs[["LR", *costs.index[6:]]].idxmin()
+    advice = results.to_markdown().split("\n\n")[1]
+    assert f"move the cut to {results.model(results.recommended).cut_:.3f}" in advice
+    assert advice in load(tmp_path, metrics="gm").to_markdown()
+    assert json.loads(load(tmp_path).to_json())["recommended"] == results.recommended
+
+
+@pytest.mark.parametrize(("rows", "is_replaced"), [(400, True), (40, False)])
+def test_a_rival_wins_only_where_there_is_a_standard_error(rows, is_replaced):
+    x = np.random.default_rng(0).normal(size=rows)
+    ring = pd.DataFrame({"x": x, "y": (abs(x) > 1.1).astype(int)})
+    results = compared([LR, GaussianNB], data=ring, goal="brier")
+    assert means(results, "brier").idxmin() == "GaussianNB"
+    assert (results.recommended == "GaussianNB") == is_replaced
+    assert ("cannot tell" in results.to_markdown()) != is_replaced
+
+
+def test_a_tie_goes_to_the_plain_learner():
+    results = compared([LR, TIR(strength=0)], data=table(100, -1.6), goal="auc")
+    assert list(means(results, "auc").index) == ["LR", "TIR", "Prevalence"]
+    assert results.recommended == "LR"
+
+
+def test_a_function_tunes_the_users_own_rules_as_the_metric_would():
+    small = table(80)
+    own = means(compared([TIR, Threshold], data=small, goal=missed_or_false), "missed_or_false")
+    named = compared(TIR(objective="cost(fn=4)"), data=small, metrics=missed_or_false)
+    assert list(own.index[:4]) == ["LR", "TIR", "Threshold", "TunedThreshold"]
+    assert own["TIR"] == means(named, "missed_or_false").item()
+
+
+@pytest.mark.parametrize("goal", ["recall", "specificity", "imb", "iloss", "ppv", "cost(fp=0)"])
+def test_a_goal_that_needs_no_skill_is_refused(goal):
+    with pytest.raises(InputError, match=r"cannot be the goal.*cost\(fn=20\)"):
+        compared(goal=goal)
+
+
+def test_a_study_files_goal_is_for_compare(tmp_path):
+    (path := tmp_path / "study.toml").write_text('goal = "net_benefit(t=0.2)"')
+    results = compared(SMOTE, data=table(80), study=path)
+    rows = list(means(results, "net_benefit(t=0.2)").index)
+    assert rows == ["LR", "SMOTE", "AllPositive", "AllNegative"]
+    with pytest.raises(InputError, match="goal is for compare"):
+        run(path)
+
+
+def test_rules_over_a_base_share_its_folds_and_give_what_each_would_alone():
+    base = KNeighborsClassifier(9, weights="distance")
+    results = compared(base=base)
+    gm = means(results, "gm")
+    assert list(gm.index) == ["KNeighborsClassifier", "SMOTE", "TIR", "TPlugIn", "RMT"]
+    assert "ClassWeights is left out" in results.to_markdown()
+    assert not results.summary()["warned"].any()
+    assert gm["RMT"] == means(compared("RMT", base=base), "gm")["RMT"]
+
+
+def test_a_base_without_posteriors_keeps_the_rows_that_it_can():
+    results = compared(data=table(80), base="sklearn.svm:LinearSVC", goal="f1")
+    rows = list(means(results, "f1").index)
+    assert rows == ["LinearSVC", "SMOTE", "ClassWeights", "AllPositive", "AllNegative"]
+    with pytest.raises(InputError, match="needs posteriors"):
+        compared(base=LinearSVC(), goal="brier")
