@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from algorithms.logistic import LR
+from algorithms.recalibration import Recalibrate
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
 from algorithms.thresholds import Bayes, Threshold, TunedThreshold
@@ -26,6 +27,7 @@ __all__ = [
     "Prevalence",
     "Rebalance",
     "RebalancedClassifier",
+    "Recalibrate",
     "Resampled",
     "Resampling",
     "TPlugIn",

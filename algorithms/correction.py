@@ -9,7 +9,15 @@ from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
-from algorithms.inputs import Columns, as_labels, as_table, check_columns, column_names, take_rows
+from algorithms.inputs import (
+    Columns,
+    as_labels,
+    as_table,
+    check_columns,
+    column_names,
+    stratified_folds,
+    take_rows,
+)
 from algorithms.logistic import LR
 from algorithms.models import copy_of, may_give_posteriors
 from simulation_infrastructure.errors import InputError, check_integer
@@ -199,9 +207,7 @@ class PosteriorCorrection(Correction, ABC):
         return work()
 
     def _out_of_fold(self, X: Floats, y: Ints, cv: int) -> Floats:
-        shuffled = generator(self.random_state).permutation(len(y))
-        folds = np.empty(len(y), np.int64)
-        folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % cv
+        folds = stratified_folds(y, cv, generator(self.random_state))
         posteriors = np.empty((len(y), len(self._counts)))
         for fold in range(min(cv, len(y))):
             kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

@@ -32,6 +32,13 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
     return cast(Floats, cast("DataFrame", X).take(rows).reset_index(drop=True))
 
 
+def stratified_folds(y: Ints, count: int, random: "np.random.Generator") -> Ints:
+    """Each row's fold. The shuffled rows are dealt out, class by class."""
+    shuffled, folds = random.permutation(len(y)), np.empty(len(y), np.int64)
+    folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
+    return folds
+
+
 def text_columns(X: object) -> list[str]:
     """Those of a data frame that hold text, categories or anything else but numbers."""
     if not is_frame(X):

@@ -10,6 +10,7 @@ import numpy as np
 
 from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
 from algorithms.kernels import logistic as kernels
+from algorithms.ridge import tuned_c
 from simulation_infrastructure.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
@@ -55,9 +56,11 @@ class LR:
     it does not converge. More than two classes are left to scikit-learn.
 
     Args:
-        C: The inverse of the penalty's strength, above 0.
+        C: The inverse of the penalty's strength, above 0. "cv" takes the one with the lowest log
+            loss over ten stratified folds, of 25 with 1 / (C * rows) from 64 down to 0.
 
     Attributes:
+        C_: The C that `fit` used.
         coef_: The slopes after `fit`, of shape (1, features) for two classes.
         intercept_: The intercept after `fit`, of shape (1,) for two classes.
 
@@ -69,7 +72,7 @@ class LR:
         (array([[0.76]]), array([0, 0, 0, 0, 0, 0, 1, 1]))
     """
 
-    C: float = 1.0
+    C: float | str = 1.0
 
     name = "LR"
     _on_libraries = False
@@ -81,7 +84,10 @@ class LR:
             cls.name = cls.__name__
 
     def __post_init__(self) -> None:
-        check_number("C", self.C, 0, math.inf, "(]")
+        if not isinstance(self.C, str):
+            check_number("C", self.C, 0, math.inf, "(]")
+        elif self.C != "cv":
+            raise InputError(f"C must be a number above 0, or 'cv' to tune it, got {self.C!r}.")
 
     def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self.
@@ -95,13 +101,15 @@ class LR:
         X = as_features(X)
         y, counts = as_labels(y, len(X))
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
-        if self._on_libraries or len(counts) > 2:
+        compiled = not self._on_libraries and len(counts) == 2
+        self.C_ = tuned_c(X, y, weight, compiled) if self.C == "cv" else float(self.C)
+        if not compiled:
             from sklearn.linear_model import LogisticRegression
 
-            self._library_model = LogisticRegression(C=self.C, max_iter=1000).fit(X, y, weight)
+            self._library_model = LogisticRegression(C=self.C_, max_iter=1000).fit(X, y, weight)
             return self
         self._library_model = None
-        ridge = 1 / float(self.C)
+        ridge = 1 / self.C_
         if len(X) >= _rows_for_quasi_newton(X.shape[1]):
             from algorithms.quasi_newton import fit_large
 
@@ -165,7 +173,8 @@ class LR:
         """See `protocols.NeedsNumbers`."""
 
     def _fits_stacks(self) -> bool:
-        return True
+        """Tuning takes hundreds of fits, beside which a stack saves nothing."""
+        return self.C != "cv"
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))

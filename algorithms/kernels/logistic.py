@@ -25,7 +25,7 @@ _FEATURES_TO_VECTORISE = 5
 
 
 @kernel
-def _signed_design(
+def signed_design(
     X: Floats, y: Ints, weight: Floats, ridge: float, centres: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
     """Columns brought within [-1, 1] and an intercept, times +1 or -1 by class, and the weights.
@@ -73,7 +73,7 @@ def _signed_design(
 
 
 @kernel
-def _multiply(design: Floats, beta: Floats, margins: Floats) -> None:
+def multiply(design: Floats, beta: Floats, margins: Floats) -> None:
     chunks, columns, length = design.shape
     for chunk in range(chunks):
         coefficient = beta[0]
@@ -118,7 +118,7 @@ def _expand(
 
 
 @kernel
-def _objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -> float:
+def objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -> float:
     total = 0.0
     for chunk in range(margins.shape[0]):
         for i in range(margins.shape[1]):
@@ -174,7 +174,7 @@ def _rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
 
 
 @kernel
-def _minimise(
+def minimise(
     design: Floats,
     weights: Floats,
     beta: Floats,
@@ -199,7 +199,7 @@ def _minimise(
             for k in range(j):
                 hessian[j, k] = 0.0
             descent[j], hessian[j, j] = -penalty[j] * beta[j], penalty[j]
-        _multiply(design, beta, margins)
+        multiply(design, beta, margins)
         _expand(design, weights, margins, descent, hessian)
 
         # Logarithms are dear. The last step surely lowered the objective if that still falls at
@@ -208,8 +208,8 @@ def _minimise(
         for j in range(size if far else 0):
             slope += step[j] * descent[j]
         if far and not slope > 0:
-            before = _objective(weights, old_margins, old_beta, penalty)
-            if not _objective(weights, margins, beta, penalty) <= before * (1 + 1e-11):
+            before = objective(weights, old_margins, old_beta, penalty)
+            if not objective(weights, margins, beta, penalty) <= before * (1 + 1e-11):
                 for j in range(size):
                     step[j] *= 0.5
                     beta[j] -= step[j]
@@ -234,7 +234,7 @@ def _minimise(
         for j in range(size):
             old_beta[j] = beta[j]
             beta[j] += step[j]
-        _multiply(design, step, change)
+        multiply(design, step, change)
         moved, clearly, far = _rows_moved(margins, change)
         if not moved:
             return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
@@ -269,7 +269,7 @@ def fit_logistic(
         if not (positive > 0 and negative > 0):
             statuses[dataset] = ONE_CLASS
             continue
-        design, weights = _signed_design(X[rows], labels, row_weights, ridge, centres, scales)
+        design, weights = signed_design(X[rows], labels, row_weights, ridge, centres, scales)
         status, total = STALLED, positive + negative
         for j in range(features):
             penalty[j] = ridge * scales[j] * scales[j]
@@ -281,7 +281,7 @@ def fit_logistic(
                 for j in range(features):
                     beta[j] = 0.0
                 beta[features] = math.log(positive / negative)
-                status = _minimise(design, weights, beta, penalty, ridge, total / len(labels), leap)
+                status = minimise(design, weights, beta, penalty, ridge, total / len(labels), leap)
         statuses[dataset] = status
         for j in range(features):
             beta[j] *= scales[j]

@@ -40,7 +40,7 @@ ALGORITHMS: dict[str, type] = {
     for kind in (
         *(algorithms.LR, algorithms.SMOTE, algorithms.ClassWeights),
         *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
-        *(algorithms.RUS, algorithms.ROS, algorithms.Resampling),
+        *(algorithms.RUS, algorithms.ROS, algorithms.Resampling, algorithms.Recalibrate),
         *(algorithms.Threshold, algorithms.TunedThreshold, algorithms.Bayes, algorithms.Unencoded),
         *(algorithms.AllPositive, algorithms.AllNegative, algorithms.Prevalence),
     )

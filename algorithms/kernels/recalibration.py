@@ -1,0 +1,35 @@
+"""The shift of the log-odds that makes as many positives expected as there are."""
+
+import math
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.compiling import kernel
+from simulation_infrastructure.numerics.elementary import logistic_terms
+
+_MAX_STEPS, _TOLERANCE = 200, 1e-10
+# Log-odds lie within 37 of 0, so no shift can be larger.
+_REACH = 100.0
+
+
+@kernel
+def fit_intercepts(log_odds: Floats, y: Ints) -> Floats:
+    """For each dataset, by Newton's method, which bisects where it would leave the bracket."""
+    intercepts = np.empty(len(y))
+    for dataset in range(len(y)):
+        shift, low, high = 0.0, -_REACH, _REACH
+        for _ in range(_MAX_STEPS):
+            shortfall, curvature = 0.0, 0.0
+            for i in range(y.shape[1]):
+                sign = 2.0 * y[dataset, i] - 1.0
+                terms = logistic_terms(sign * (log_odds[dataset, i] + shift))
+                shortfall += sign * terms[1]
+                curvature += terms[2]
+            step = shortfall / curvature
+            if not _TOLERANCE < min(abs(step), high - low) < math.inf:
+                break
+            low, high = (shift, high) if step > 0 else (low, shift)
+            shift = shift + step if low < shift + step < high else (low + high) / 2
+        intercepts[dataset] = shift
+    return intercepts

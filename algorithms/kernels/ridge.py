@@ -1,0 +1,50 @@
+"""The out-of-fold log loss of logistic regression along a path of penalties."""
+
+import math
+
+import numpy as np
+
+from algorithms.kernels.logistic import CONVERGED, minimise, multiply, objective, signed_design
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics.compiling import kernel
+
+
+@kernel
+def held_out_losses(
+    X: Floats, y: Ints, weight: Floats, folds: Ints, count: int, ridges: Floats
+) -> Floats:
+    """The weighted sum for each of the falling `ridges`: infinite where a fold has no optimum.
+
+    The `count` folds share one design, in which held-out rows have no weight. Each fit starts
+    from its fold's last one, moved as far as the fold before it has just moved.
+    """
+    rows, features = X.shape
+    size = features + 1
+    centres, scales = np.empty(features), np.empty(features)
+    design, weights = signed_design(X, y, weight, ridges[0], centres, scales)
+    chunks, length = weights.shape
+    kept, held_out = np.zeros((count, chunks, length)), np.zeros((count, chunks, length))
+    mean_weight = 0.0
+    for row in range(rows):
+        mean_weight += weight[row] / rows
+        for fold in range(count):
+            side = held_out if folds[row] == fold else kept
+            side[fold, row // length, row % length] = weight[row]
+    losses, betas, drift = np.zeros(len(ridges)), np.zeros((count, size)), np.zeros(size)
+    beta, penalty, no_penalty = np.empty(size), np.zeros(size), np.zeros(size)
+    margins = np.empty((chunks, length))
+    for point in range(len(ridges)):
+        ridge = ridges[point]
+        for j in range(features):
+            penalty[j] = ridge * scales[j] * scales[j]
+        for fold in range(count):
+            for j in range(size):
+                beta[j] = betas[fold, j] + (drift[j] if fold else 0.0)
+            if minimise(design, kept[fold], beta, penalty, ridge, mean_weight, 0.0) != CONVERGED:
+                losses[point] = math.inf
+                break
+            for j in range(size):
+                drift[j], betas[fold, j] = beta[j] - betas[fold, j], beta[j]
+            multiply(design, beta, margins)
+            losses[point] += objective(held_out[fold], margins, beta, no_penalty)
+    return losses

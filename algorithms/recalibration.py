@@ -1,0 +1,105 @@
+"""Logistic recalibration of a base's posteriors, which undoes the shift that resampling causes."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.correction import PosteriorCorrection
+from algorithms.inputs import require_two_classes
+from algorithms.kernels.recalibration import fit_intercepts
+from algorithms.logistic import LR, ConvergenceWarning, LogisticStack
+from simulation_infrastructure.errors import check_choice
+from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.protocols import built_in
+
+_EPSILON = float(np.finfo(float).eps)
+
+
+def _log_odds(p: Floats) -> Floats:
+    """Finite for a posterior of 0 or 1 too."""
+    p = np.clip(p, _EPSILON, 1 - _EPSILON)
+    return np.asarray(np.log(p / (1 - p)))
+
+
+class _RecalibratedStack(NamedTuple):
+    lines: LogisticStack
+
+    @property
+    def unsettled(self) -> Bools:
+        return self.lines.unsettled
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        return self.lines.predict(_log_odds(X)[..., None])
+
+
+@built_in
+@dataclass(eq=False)
+class Recalibrate(PosteriorCorrection):
+    """The base's log-odds with a new intercept, or slope too, fitted on the training rows.
+
+    Those are the rows as given, before any resampling or weighting in the base. Class 1 is
+    predicted above one half. For two classes only.
+
+    Args:
+        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        method: "intercept" keeps the slope at 1, and "logistic" fits both.
+        cv: Fit them on out-of-fold posteriors from this many folds.
+        random_state: The seed of those folds. A study supplies one.
+
+    Attributes:
+        intercept_: What is added to the log-odds, after `fit`.
+        slope_: What they are first multiplied by, after `fit`.
+
+    Example:
+        >>> import numpy as np
+        >>> from algorithms import ClassWeights
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> model = Recalibrate(ClassWeights()).fit(X, y)
+        >>> round(float(model.predict_proba(X)[:, 1].mean()), 6)
+        0.25
+    """
+
+    method: str = "intercept"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("method", self.method, ("intercept", "logistic"))
+
+    def predict(self, X: Floats) -> Ints:
+        """For each row of `X`, 1 where the new posterior of class 1 is above one half, else 0."""
+        return self._labels_and_p(X)[0]
+
+    def predict_proba(self, X: Floats) -> Floats:
+        """The new posteriors, with a row for each row of `X` and a column for each class."""
+        p = self._labels_and_p(X)[1]
+        return np.column_stack([1 - p, p])
+
+    def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
+        labels, p = self._stack.predict(self._posteriors(X)[None, :, 1])
+        return labels[0], p[0]
+
+    def _settle(self, X: Floats, y: Ints) -> None:
+        require_two_classes("Recalibrate", self._counts)
+        self._stack = self._fit_stack(self._tuning_posteriors(X, y)[None, :, 1], y[None], ())
+        self.slope_, self.intercept_ = self._stack.lines.coefficients[0].tolist()
+        if self._stack.unsettled[0]:
+            warnings.warn(
+                "the recalibration did not converge: the base's posteriors separate the classes or "
+                "nearly so, and the slope has no finite best value",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _fits_stacks(self) -> bool:
+        return self._needs_only_posteriors()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _RecalibratedStack:
+        log_odds = _log_odds(X)
+        if self.method == "logistic":
+            return _RecalibratedStack(LR(math.inf)._fit_stack(log_odds[..., None], y, seeds))
+        lines = np.column_stack([np.ones(len(y)), fit_intercepts(log_odds, y)])
+        return _RecalibratedStack(LogisticStack(lines, y.min(axis=1) == y.max(axis=1)))

@@ -1,0 +1,56 @@
+"""Choosing LR's penalty by cross-validation."""
+
+import math
+import warnings
+
+import numpy as np
+
+from algorithms.inputs import stratified_folds
+from algorithms.kernels.ridge import held_out_losses
+from simulation_infrastructure.numerics import Floats, Ints
+
+_FOLDS = 10
+# The penalty for each row, 1 / (nC). A tie goes to the first, which is the strongest.
+_LAMBDAS = np.append(64 * 0.5 ** np.arange(24), 0)
+
+
+def candidates(total_weight: float) -> Floats:
+    """The values of C, rising to infinity."""
+    return np.append(1 / (total_weight * _LAMBDAS[:-1]), math.inf)
+
+
+def folds_of(y: Ints) -> Ints:
+    """The shuffle is fixed, so a fit depends on its rows alone and corrections can share it."""
+    return stratified_folds(y, _FOLDS, np.random.Generator(np.random.PCG64(0)))
+
+
+def tuned_c(X: Floats, y: Ints, weight: Floats, compiled: bool) -> float:
+    """The candidate with the lowest weighted log loss out of fold."""
+    classes, counted = int(y.max()) + 1, weight > 0
+    X, y, weight = X[counted], y[counted], weight[counted]
+    if np.bincount(y, minlength=classes).min() < 2:
+        warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=3)
+        return 1.0
+    grid, folds = candidates(float(weight.sum())), folds_of(y)
+    if compiled:
+        losses = held_out_losses(X, y, weight, folds, int(folds.max()) + 1, 1 / grid)
+    else:
+        losses = _library_losses(X, y, weight, folds, grid)
+    return float(grid[losses.argmin()])
+
+
+def _library_losses(X: Floats, y: Ints, weight: Floats, folds: Ints, grid: Floats) -> Floats:
+    from sklearn.linear_model import LogisticRegression
+
+    losses = np.zeros(len(grid))
+    for fold in np.unique(folds):
+        kept, held_out = folds != fold, folds == fold
+        # At the usual tolerance, a warm start would not move between weak penalties.
+        model = LogisticRegression(max_iter=1000, tol=1e-7, warm_start=True)
+        for point, C in enumerate(grid):
+            model.set_params(C=C).fit(X[kept], y[kept], weight[kept])
+            own = np.take_along_axis(model.predict_proba(X[held_out]), y[held_out, None], axis=1)
+            losses[point] -= weight[held_out] @ np.log(np.maximum(own[:, 0], np.finfo(float).tiny))
+        if np.array_equal(model.predict(X[kept]), y[kept]):
+            losses[-1] = math.inf  # Separable rows have no optimum without a penalty.
+    return losses
