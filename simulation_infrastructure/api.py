@@ -107,7 +107,7 @@ def run(
             algorithm. By default, the same learner with no correction.
         baseline: The algorithm that the others get paired verdicts against.
         margin: The difference that counts as equivalent: a number, or a dict by metric.
-        statistic: "mean" or "median".
+        statistic: "mean", "median", or "sd" for the standard deviation over replicates.
         until: A target MCSE by metric. Replicates are added until all are met.
         min_replicates: With `until`, the fewest.
         keep_predictions: Keep the test predictions of the first so many replicates. By default 0.

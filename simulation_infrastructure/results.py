@@ -66,7 +66,7 @@ class Results:
         Args:
             baseline: The algorithm against which the others get paired verdicts.
             margin: The difference that counts as equivalent: a number, or a dict by metric.
-            statistic: "mean" or "median".
+            statistic: "mean", "median", or "sd" for the standard deviation over replicates.
 
         Returns:
             New results. These are unchanged.

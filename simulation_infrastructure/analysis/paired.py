@@ -68,9 +68,9 @@ def verdict_of(metric: Metric, low: float, high: float, margin: float) -> str:
 
 
 def with_baseline(record: StudyRecord) -> StudyRecord:
-    """The first algorithm, unless one was chosen. Real data without intervals needs none."""
+    """The first algorithm, unless one was chosen. None where there would be no verdicts."""
     first = next((scenario for scenario in record.scenarios if scenario.has_intervals), None)
-    if record.view.baseline is not None or first is None:
+    if record.view.baseline is not None or first is None or record.view.statistic == "sd":
         return record
     return replace(record, view=replace(record.view, baseline=first.algorithms[0].name))
 

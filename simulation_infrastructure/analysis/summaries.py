@@ -1,4 +1,4 @@
-"""Means and medians with their Monte Carlo standard errors (MCSE)."""
+"""Means, medians and standard deviations with their Monte Carlo standard errors (MCSE)."""
 
 import math
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Summary:
         return self.estimate("median")
 
     def estimate(self, statistic: str) -> Estimate:
-        estimate = (median_of if statistic == "median" else mean_of)(self.defined)
+        estimate = ESTIMATORS[statistic](self.defined)
         return estimate if self.has_mcse else Estimate(estimate.value, math.nan)
 
 
@@ -65,6 +65,25 @@ def median_of(values: Floats) -> Estimate:
     median = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
     below = max(round((count + 1) / 2 - Z_95 * math.sqrt(count / 4)), 1)
     return Estimate(median, float(ordered[count - below] - ordered[below - 1]) / (2 * Z_95))
+
+
+def sd_of(values: Floats) -> Estimate:
+    """The MCSE comes from the fourth moment by the delta method, so it assumes no normality."""
+    count = len(values)
+    if count < 2:
+        return Estimate(math.nan, math.nan)
+    sd = 0.0 if values.min() == values.max() else float(values.std(ddof=1))
+    if count < 4:  # Fewer values have the same kurtosis, whatever they are.
+        return Estimate(sd, math.nan)
+    kurtosis = float(np.mean(((values - values.mean()) / sd) ** 4)) if sd else 1.0
+    return Estimate(sd, sd / 2 * math.sqrt((kurtosis - (count - 3) / (count - 1)) / count))
+
+
+ESTIMATORS = {"mean": mean_of, "median": median_of, "sd": sd_of}
+
+
+def statistic_name(statistic: str) -> str:
+    return "standard deviation" if statistic == "sd" else statistic
 
 
 def summarise(scenario: ScenarioRecord, algorithm: AlgorithmRecord, metric: Metric) -> Summary:

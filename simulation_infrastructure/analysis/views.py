@@ -4,17 +4,19 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from simulation_infrastructure.analysis.summaries import ESTIMATORS
 from simulation_infrastructure.errors import (
     InputError,
     check_choice,
     check_number,
     located,
+    option,
     unknown,
 )
 from simulation_infrastructure.metrics.catalog import Metric, find_metric
 from simulation_infrastructure.records import StudyRecord, View
 
-STATISTICS = ("mean", "median")
+STATISTICS = tuple(ESTIMATORS)
 
 Margin = float | Mapping[str, float]
 """One for all metrics, or by name. The empty name stands for every other metric."""
@@ -44,11 +46,19 @@ def changed_view(
         margins |= named
     if statistic is not None:
         check_choice("statistic", statistic, STATISTICS)
+    statistic = statistic or view.statistic
+    if statistic == "sd" and baseline is not None:
+        raise InputError(
+            f"standard deviations get no paired verdicts, so {option('statistic')} sd takes no "
+            f"{option('baseline')}. Leave out {baseline!r}, or choose the mean or the median."
+        )
+    # Nothing could unset the baseline of a stored run or a study file, so it is set aside.
+    inherited = None if statistic == "sd" else view.baseline
     return replace(
         view,
-        baseline=view.baseline if baseline is None else baseline,
+        baseline=inherited if baseline is None else baseline,
         margins=margins,
-        statistic=statistic or view.statistic,
+        statistic=statistic,
     )
 
 
@@ -63,9 +73,18 @@ def check_baseline(view: View, algorithms: Iterable[str]) -> None:
         raise unknown("baseline", view.baseline, names)
 
 
+def check_statistic(view: View, is_real_data: bool) -> None:
+    if view.statistic == "sd" and is_real_data:
+        raise InputError(
+            f"{option('statistic')} sd is for simulations. Repeats on real data reuse the same "
+            f"rows, so their spread understates the doubt. For intervals, use {option('baseline')}."
+        )
+
+
 def viewed(
     record: StudyRecord, baseline: str | None, margin: Margin | None, statistic: str | None
 ) -> StudyRecord:
     view = changed_view(record.view, record.metrics, baseline, margin, statistic)
     check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))
+    check_statistic(view, any(scenario.folds for scenario in record.scenarios))
     return replace(record, view=view)

@@ -153,7 +153,7 @@ _OPTIONS = {
         type=_assignments,
         action="extend",
     ),
-    "--statistic": _option("what the tables show", choices=("mean", "median")),
+    "--statistic": _option("what the tables show", choices=("mean", "median", "sd")),
     "--figures": _option(
         "their file format; default: svg", choices=("svg", "pdf", "png"), default="svg"
     ),

@@ -41,6 +41,8 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
                     "warned": len(algorithm.rows.warnings),
                     "partial": len(algorithm.rows) < scenario.requested,
                 }
+                if record.view.statistic == "sd":
+                    line["sd"], line["sd_mcse"] = summary.estimate("sd")
                 if record.view.baseline is not None:
                     line["baseline"] = record.view.baseline
                     line |= _paired_columns(paired.get((algorithm.name, metric.name)))

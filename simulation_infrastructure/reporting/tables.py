@@ -9,7 +9,7 @@ import numpy as np
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
-from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.analysis.summaries import statistic_name, summarise
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
@@ -112,7 +112,7 @@ def _lead(scenario: ScenarioRecord, statistic: str) -> str:
     counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
     most = counted(counts[-1], "repeat" if scenario.folds else "replicate")
     size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
-    lead = f"{statistic.capitalize()} (Monte Carlo standard error) of {size}."
+    lead = f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}."
     if scenario.folds:
         repeats = f", {statistic} of {size}" * (counts[-1] > 1)
         lead = (

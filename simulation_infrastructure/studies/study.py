@@ -8,7 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
-from simulation_infrastructure.analysis.views import Margin, changed_view, check_baseline
+from simulation_infrastructure.analysis.views import (
+    Margin,
+    changed_view,
+    check_baseline,
+    check_statistic,
+)
 from simulation_infrastructure.errors import (
     InputError,
     check_choice,
@@ -132,6 +137,7 @@ class Study:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
             plans = self._plans()
+        check_statistic(self.view, any(plan.source.folds for plan in plans))
         check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))
         return plans
 

@@ -16,6 +16,7 @@ _MOST_ROWS, _LABEL_WIDTH = 80, 40
 
 
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
+    sheet.refuse_spread()
     record = with_baseline(sheet.record)
     baseline = record.view.baseline
     judged = [scenario for scenario in sheet.scenarios if scenario.has_intervals]

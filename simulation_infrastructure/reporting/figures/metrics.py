@@ -10,7 +10,6 @@ from simulation_infrastructure.reporting.figures.sheet import (
     GREY,
     MOST_PANELS,
     Sheet,
-    metric_title,
     plain,
 )
 
@@ -45,7 +44,7 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
         for axes in own[1:]:
             axes.sharey(own[0])
         for axes, facet in zip(own, facets, strict=True):
-            titles = (plain(text, sheet.title_width, 2) for text in (metric_title(each), facet))
+            titles = (plain(text, sheet.title_width, 2) for text in (sheet.title(each), facet))
             axes.set_title("\n".join(filter(None, titles)))
             axes.set_xticks(range(len(labels)), labels)
             if is_slanted:
@@ -90,7 +89,7 @@ def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric:
         axes.grid(False, axis="x")
         for place in range(1, len(places), 2):
             axes.axvspan(place - 0.5, place + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
-    if isinstance(metric.better, float):
+    if isinstance(metric.better, float) and not sheet.shows_spread:
         axes.axhline(metric.better, color=GREY, linewidth=0.8, linestyle=":")
     if is_empty:
         sheet.mark_empty(axes)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.factors import grid_values, label, varying
-from simulation_infrastructure.reporting.figures.sheet import GREY, Sheet, metric_title, plain
+from simulation_infrastructure.reporting.figures.sheet import GREY, Sheet, plain
 
 _MOST_SCENARIOS, _MOST_FACTORS = 1000, 8
 
@@ -23,7 +23,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     metrics = sheet.record.metrics
     metric = metric or next((m for m in metrics if m.name == "gm"), metrics[0])
     sheet.note(
-        f"Each step is the {sheet.record.view.statistic} of one scenario. "
+        f"Each step is the {sheet.statistic} of one scenario. "
         "The grey steps rise through each factor's values in the order listed."
     )
     places = {f: {level: i for i, level in enumerate(found)} for f, found in factors.items()}
@@ -44,7 +44,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     grid = axes.get_gridspec()
     assert grid is not None
     grid.set_height_ratios(heights)
-    axes.set(title=plain(metric_title(metric), 100), xticks=[], xlim=(0, len(scenarios)))
+    axes.set(title=plain(sheet.title(metric), 100), xticks=[], xlim=(0, len(scenarios)))
     below.set(xlim=(0, len(scenarios)), ylim=(0.9 - len(shown), 1))
     below.set_axis_off()
     edges, is_empty = np.arange(len(scenarios) + 1), True

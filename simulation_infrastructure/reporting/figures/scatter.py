@@ -35,6 +35,7 @@ def draw_datasets(sheet: Sheet) -> None:
 
 
 def draw_tradeoff(sheet: Sheet) -> None:
+    sheet.refuse_spread()
     """What a correction gains in GM, against what it costs in ILoss."""
     # GM comes from the counts, which every run has.
     gm, iloss = BUILT_IN["gm"], BUILT_IN["iloss"]

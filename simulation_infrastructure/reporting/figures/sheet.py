@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from simulation_infrastructure.analysis.summaries import Z_95, summarise
+from simulation_infrastructure.analysis.summaries import Z_95, statistic_name, summarise
 from simulation_infrastructure.errors import InputError, printable
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
@@ -93,6 +93,8 @@ class Sheet:
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
         self.looks = _looks(record)
+        self.statistic = statistic_name(record.view.statistic)
+        self.shows_spread = record.view.statistic == "sd"
         self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
         self._notes: list[str] = []
         if any(scenario.is_partial for scenario in scenarios):
@@ -124,12 +126,23 @@ class Sheet:
             return math.nan, math.nan
         return value, Z_95 * mcse if math.isfinite(mcse) else math.nan
 
+    def title(self, metric: Metric) -> str:
+        """Of its estimates. A metric's direction says nothing of its spread."""
+        return f"{self.statistic} of {metric.name}" if self.shows_spread else metric_title(metric)
+
+    def refuse_spread(self) -> None:
+        """For a figure that judges the algorithms."""
+        if self.shows_spread:
+            raise InputError(
+                "standard deviations get no verdicts. Draw 'metrics', or view the mean instead."
+            )
+
     def note_estimates(self) -> None:
         if all(scenario.folds for scenario in self.scenarios):
             self.note("Cross-validation gives no standard error, so there are no intervals.")
         else:
             self.note(
-                f"{self.record.view.statistic.capitalize()}s with 95% Monte Carlo intervals, "
+                f"{self.statistic.capitalize()}s with 95% Monte Carlo intervals, "
                 "which can be smaller than the markers."
             )
 

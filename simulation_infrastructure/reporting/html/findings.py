@@ -28,6 +28,8 @@ _PHRASES = {
 
 
 def findings(record: StudyRecord, layout: Layout) -> list[Section]:
+    if record.view.statistic == "sd":
+        return [Section("", "Standard deviations get no paired verdicts. See the tables.")]
     sections = _from_verdicts(record) + [
         Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
         for group in layout.rank_groups(record)
