@@ -69,6 +69,11 @@ class Correction:
     def name(self, name: str) -> None:
         vars(self)["name"] = name
 
+    @property
+    def base_(self) -> Any:
+        """The fitted copy of the base, after `fit`."""
+        return getattr(self, "_fitted")  # noqa: B009 - each kind of correction declares its own.
+
     def uncorrected(self) -> Learner | type[Learner]:
         """The base, which ILoss is measured against."""
         return self.base
@@ -101,6 +106,16 @@ class TrainingCorrection(Correction):
     """Changes what the base is fitted on, and leaves its predictions as they come."""
 
     _fitted: Learner
+
+    @property
+    def coef_(self) -> Floats:
+        """The fitted base's slopes. Absent where it has none."""
+        return np.asarray(self.base_.coef_)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The fitted base's intercept. Absent where it has none."""
+        return np.asarray(self.base_.intercept_)
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""

@@ -67,6 +67,16 @@ class Threshold(PosteriorCorrection):
         _check_cut(self.cut, ("prevalence", "tuned"))
         self._metric = objective_metric(self.objective)
 
+    @property
+    def coef_(self) -> Floats:
+        """The fitted base's slopes, which a cut leaves as they are. Absent where it has none."""
+        return np.asarray(self.base_.coef_)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The fitted base's intercept. Absent where it has none."""
+        return np.asarray(self.base_.intercept_)
+
     def predict(self, X: Floats) -> Ints:
         """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
         return (self._posteriors(X)[:, 1] > self.cut_).astype(np.int64)

@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from simulation_infrastructure.api import Interrupted, compare, grid, load, run
     from simulation_infrastructure.errors import InputError
     from simulation_infrastructure.metrics import gm, iloss, imb
+    from simulation_infrastructure.metrics.trial import Trial
     from simulation_infrastructure.results import Results
 
 __all__ = [
     "InputError",
     "Interrupted",
     "Results",
+    "Trial",
     "compare",
     "gm",
     "grid",
@@ -27,6 +29,7 @@ __all__ = [
 _HOMES = {
     "InputError": "errors",
     "Results": "results",
+    "Trial": "metrics.trial",
     **dict.fromkeys(("gm", "iloss", "imb"), "metrics"),
 }
 

@@ -136,7 +136,8 @@ def run(
             name = study if isinstance(study, str) else Path(study)
             study = find_study(name, data, scenarios, pool.progress)
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-        chosen = chosen.viewed(baseline, margin, statistic).until(until, min_replicates, replicates)
+        chosen = chosen.keyed().viewed(baseline, margin, statistic)
+        chosen = chosen.until(until, min_replicates, replicates)
         return _results(with_references(chosen.keeping(keep_predictions), references), pool, out)
 
 
@@ -211,7 +212,7 @@ def compare(
         chosen = replace(with_references(chosen, references), resamples=True)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
-        results = _results(chosen.viewed(baseline, margin, statistic), pool, out)
+        results = _results(chosen.keyed().viewed(baseline, margin, statistic), pool, out)
         if path:
             deploying.save_model(results.model(), path)
             pool.progress.inform(f"wrote the model, {results.recommended}, to {path}")

@@ -43,7 +43,7 @@ def _at_stake(metric: Metric, p: float) -> float | None:
             return p * (1 - p)
         case "log_loss":
             return sum(-share * math.log(share) for share in (p, 1 - p) if share > 0)
-        case "net_benefit" | "proba_error":
+        case "net_benefit" | "proba_error" | "mape":
             return p
     return None
 

@@ -5,6 +5,7 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from simulation_infrastructure.errors import InputError, check_number, located, unknown
@@ -14,11 +15,11 @@ from simulation_infrastructure.numerics import Floats
 
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
 
-MetricChoice = str | Callable[..., float] | Iterable[object]
+MetricChoice = str | Callable[..., object] | Iterable[object]
 """Names and functions: one, a list, or names with commas between."""
 
 # What a metric is computed from.
-COUNTS, POSTERIORS, TRUTH, FIT = "counts", "posteriors", "truth", "fit"
+COUNTS, POSTERIORS, TRUTH, FIT, TRIAL = "counts", "posteriors", "truth", "fit", "trial"
 
 _RANKING = ("auc", "average_precision")
 
@@ -40,6 +41,11 @@ class Metric:
     def column(self) -> str:
         """The name under which it is measured and stored, which its aliases share."""
         return self.name if self.arguments or not self.family else self.family
+
+    @property
+    def origin(self) -> str:
+        """The name of a user's function, which all the keys that it returns share."""
+        return self.function.__name__ if self.function else self.name
 
     @property
     def only_ranks(self) -> bool:
@@ -95,6 +101,8 @@ _YIELDING = (
     _alias("balanced_accuracy", "am"),
     _alias("roc_auc", "auc"),
     _alias("pr_auc", "average_precision"),
+    Metric("mape", TRUTH, "lower", "mean absolute gap to the true posterior"),
+    Metric("oe_ratio", POSTERIORS, 1.0, "observed over expected positives"),
 )
 
 BUILT_IN = CORE | {m.name: replace(m, family=m.family or m.name) for m in _YIELDING}
@@ -103,7 +111,7 @@ BUILT_IN = CORE | {m.name: replace(m, family=m.family or m.name) for m in _YIELD
 RESERVED = (
     *("scenario", "replicate", "algorithm", "n_training", "first_class_weight"),
     *("train_prevalence", "test_prevalence", "tp", "fp", "fn", "tn", "error", "warnings"),
-    *("precision_1", "recall_1", "f1_1"),
+    *("precision_1", "recall_1", "f1_1", "machine-failure"),
 )
 
 
@@ -205,17 +213,47 @@ def _from_function(function: Callable[..., float]) -> Metric:
             f"the name {name!r} is taken. For the built-in metric, give the name as text; "
             "for another, rename the function."
         )
-    try:
-        inspect.signature(function).bind(None, None)
-        needs = POSTERIORS if wants_posteriors(function) else FIT
-    except (TypeError, ValueError, IndexError):
-        raise InputError(
-            f"the metric {name} must take (y_true, y_pred) or (y_true, y_proba)."
-        ) from None
-    better = getattr(function, "better", None)
-    if isinstance(better, numbers.Real) and math.isfinite(better):
-        better = float(better)
-    elif better not in (None, "higher", "lower"):
-        raise InputError(f"{name}.better must be 'higher', 'lower' or a number, got {better!r}.")
+    needs, better = _needs(function), getattr(function, "better", None)
+    if needs == TRIAL and isinstance(better, Mapping):
+        better = None
     meaning = (inspect.getdoc(function) or "").partition("\n")[0]
-    return Metric(name, needs, better, meaning, function=function)
+    return Metric(name, needs, _direction(f"{name}.better", better), meaning, function=function)
+
+
+def _needs(function: Callable[..., float]) -> str:
+    with suppress(TypeError, ValueError, IndexError):
+        signature = inspect.signature(function)
+        try:
+            signature.bind(None, None)
+        except TypeError:
+            signature.bind(None)
+            return TRIAL
+        return POSTERIORS if wants_posteriors(function) else FIT
+    raise InputError(
+        f"the metric {function.__name__} must take (y_true, y_pred) or (y_true, y_proba), "
+        "or one Trial."
+    )
+
+
+def _direction(title: str, better: object) -> str | float | None:
+    if isinstance(better, numbers.Real) and math.isfinite(better):
+        return float(better)
+    if better is None or (isinstance(better, str) and better in ("higher", "lower")):
+        return better
+    raise InputError(f"{title} must be 'higher', 'lower' or a number, got {better!r}.")
+
+
+def metrics_of_keys(metric: Metric, returned: Sequence[str]) -> list[Metric]:
+    """Those of a function of a Trial: what it has returned, and what its `better` names."""
+    origin, better = metric.origin, getattr(metric.function, "better", None)
+    by_key = {str(key): way for key, way in better.items()} if isinstance(better, Mapping) else {}
+    usual = None if isinstance(better, Mapping) else better
+    keys = list(dict.fromkeys([*returned, *by_key])) or [origin]
+    for key in keys:
+        if key in CORE or key in RESERVED or not key.strip():
+            raise InputError(
+                f"the metric {origin} has the key {key!r}, a name that is taken or blank. "
+                "Rename the key."
+            )
+    ways = (_direction(f"{origin}.better[{key!r}]", by_key.get(key, usual)) for key in keys)
+    return [replace(metric, name=key, better=way) for key, way in zip(keys, ways, strict=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from simulation_infrastructure.errors import InputError, option
-from simulation_infrastructure.metrics.catalog import CORE, COUNTS, FIT, Metric
+from simulation_infrastructure.metrics.catalog import CORE, COUNTS, FIT, TRIAL, Metric
 
 CALIBRATION = (CORE["brier"], CORE["calibration_intercept"])
 """Measured beside any goal, so that a recommendation can say what it does to them."""
@@ -17,6 +17,8 @@ _UNFIT_GOALS = {
     "precision_0": "sparing a single row can win it",
     "fit_seconds": "a rule that learns nothing always wins it",
     "proba_error": "real data has no true posterior",
+    "mape": "real data has no true posterior",
+    "oe_ratio": "a constant posterior wins it",
 }
 
 
@@ -33,6 +35,11 @@ def require_direction(metric: Metric) -> None:
 
 
 def check_goal(goal: Metric) -> None:
+    if goal.needs == TRIAL:
+        raise InputError(
+            f"{goal.name} cannot be the goal: it takes a Trial, so no cut can be tuned for it. "
+            "Write it as a function of (y_true, y_pred) or (y_true, y_proba)."
+        )
     require_direction(goal)
     fault = _UNFIT_GOALS.get(goal.family)
     if goal.family == "cost" and 0 in goal.arguments.values():

@@ -84,6 +84,28 @@ def brier(y: Ints, p: Floats, out: Floats) -> None:
 
 
 @kernel
+def mape(truth: Floats, p: Floats, out: Floats) -> None:
+    sets, rows = p.shape
+    for s in range(sets):
+        total = 0.0
+        for i in range(rows):
+            total += abs(p[s, i] - truth[s, i])
+        out[s] = total / rows
+
+
+@kernel
+def oe_ratio(y: Ints, p: Floats, out: Floats) -> None:
+    """NaN where no positive is expected."""
+    sets, rows = y.shape
+    for s in range(sets):
+        observed, expected = 0, 0.0
+        for i in range(rows):
+            observed += y[s, i]
+            expected += p[s, i]
+        out[s] = observed / expected if expected > 0 else math.nan
+
+
+@kernel
 def log_loss(y: Ints, p: Floats, out: Floats) -> None:
     sets, rows = y.shape
     for s in range(sets):

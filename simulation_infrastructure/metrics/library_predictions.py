@@ -38,6 +38,15 @@ class LibraryPredictions(Predictions):
     def calibration_slope(self) -> Floats:
         return _each(_calibration_slope, self.y, _logits(self.p))
 
+    def mape(self) -> Floats:
+        if self.truth is None:
+            return np.full(len(self.y), math.nan)
+        return _each(metrics.mean_absolute_error, self.truth, self.p)
+
+    def oe_ratio(self) -> Floats:
+        expected = self.p.sum(axis=1)
+        return np.asarray(self.y.sum(axis=1) / np.where(expected > 0, expected, math.nan))
+
     def net_benefit(self, t: float) -> Floats:
         return np.asarray(np.mean((self.p > t) * np.where(self.y == 1, 1, -t / (1 - t)), axis=1))
 

@@ -64,6 +64,15 @@ class Predictions:
             return np.full(len(self.y), math.nan)
         return np.asarray(np.sqrt(np.square(self.p - self.truth).mean(axis=1)))
 
+    def mape(self) -> Floats:
+        values = np.full(len(self.y), math.nan)
+        if self.truth is not None:
+            kernels.mape(np.ascontiguousarray(self.truth), self.p, values)
+        return values
+
+    def oe_ratio(self) -> Floats:
+        return self._measure(kernels.oe_ratio, self.p)
+
     def fit_seconds(self) -> Floats:
         return self.seconds
 

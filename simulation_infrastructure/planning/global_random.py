@@ -24,10 +24,11 @@ class Guard:
     """Watches each call of code that is not ours for draws from NumPy's and Python's generators.
 
     A call that drew is repeated alone, with both seeded, and so are that code's later calls.
+    No recipe stands for a user's functions.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.is_watched = not all(map(_is_known_to_use_none, recipe.walk()))
+    def __init__(self, recipe: Recipe | None) -> None:
+        self.is_watched = recipe is None or not all(map(_is_known_to_use_none, recipe.walk()))
         self.is_needed: bool | None = None if self.is_watched else False
         self.fits_an_svm = False
 

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 from simulation_infrastructure.errors import InputError, located, unknown
-from simulation_infrastructure.metrics.catalog import TRUTH, Metric
+from simulation_infrastructure.metrics.catalog import TRIAL, TRUTH, Metric
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
@@ -123,6 +123,10 @@ class Source:
             use_libraries(made)
         return made if self.folds else _Simulation(made, self)
 
+    def dgp_of(self, built: DataSource) -> object:
+        """The DGP as its user knows it. A table's folds have none."""
+        return built.dgp if isinstance(built, _Simulation) else None if self.folds else built
+
 
 class _Simulation(NamedTuple):
     dgp: DGPProtocol
@@ -168,6 +172,14 @@ class Plan:
     @cached_property
     def wants_posteriors(self) -> bool:
         return any(metric.needs_posteriors for metric in self.metrics)
+
+    @cached_property
+    def trial_metrics(self) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.needs == TRIAL]
+
+    @cached_property
+    def trial_guard(self) -> Guard:
+        return Guard(None)
 
     @cached_property
     def wants_ranks(self) -> bool:

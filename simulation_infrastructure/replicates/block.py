@@ -23,6 +23,7 @@ from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
 from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, failed_rows
+from simulation_infrastructure.replicates.trials import measure_trials
 
 _STACK_SECONDS = 0.05
 
@@ -143,7 +144,10 @@ class _Stacks:
                 self.largest = STACK_BYTES // (stack.X_train[0].nbytes + stack.X_test[0].nbytes)
                 if stack.replicates[0] == 0:
                     self.sample = stack.sample()
-            outcomes = Fitter(plan, stack, self._incidents).fit_all()
+            fitter = Fitter(plan, stack, self._incidents)
+            outcomes = fitter.fit_all()
+            if plan.trial_metrics and not plan.source.redraws_test_rows:
+                measure_trials(plan, stack, fitter, self._incidents)
             training = stack.y_train.shape[1], stack.y_train.sum(axis=1)
             yield FittedFold(
                 stack.replicates, stack.y_test, stack.truth, *training, stack.warnings, outcomes

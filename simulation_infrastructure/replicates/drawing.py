@@ -36,6 +36,7 @@ class Stack:
     y_train: Ints
     y_test: Ints
     supplies: list[Supplies]
+    dgps: list[object]
     truth: Floats | None = None
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     _datasets: dict[tuple[int, Form], Dataset] = field(default_factory=dict)
@@ -95,11 +96,12 @@ def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:
 
 
 def _dataset(plan: Plan, key: int, seed: int, fold: int) -> Dataset:
-    data = checked_dataset(*plan.source.build(key, plan.on_libraries)._dataset(seed, fold))
+    built = plan.source.build(key, plan.on_libraries)
+    data = checked_dataset(*built._dataset(seed, fold))._replace(dgp=plan.source.dgp_of(built))
     if is_built_in(plan.source.builder.recipe.kind):
         return data
     # A plug-in may fill the same arrays again for the next dataset of the stack.
-    return Dataset._make([*map(np.array, data[:4]), data.supplies])
+    return Dataset._make([*map(np.array, data[:4]), *data[4:]])
 
 
 def _drawn(
@@ -120,7 +122,7 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
         return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 
     replicates = [single.replicate for single in singles]
-    X_train, X_test, y_train, y_test, supplies = zip(*(s.data for s in singles), strict=True)
+    X_train, X_test, y_train, y_test, supplies, dgps = zip(*(s.data for s in singles), strict=True)
     return Stack(
         replicates,
         fold,
@@ -130,6 +132,7 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
         joined(y_train),
         joined(y_test),
         list(supplies),
+        list(dgps),
         joined([single.truth for single in singles]) if plan.wants_truth else None,
         {i: single.warnings for i, single in enumerate(singles) if single.warnings},
         {(i, form): data for i, s in enumerate(singles) for form, data in s.frames.items()},
@@ -147,7 +150,7 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
     except MemoryError:
         return None
     keys = [fit_key(plan.seed, replicate, 0) for replicate in replicates]
-    stack = Stack(list(replicates), 0, keys, *split, [supplies] * len(keys))
+    stack = Stack(list(replicates), 0, keys, *split, [supplies] * len(keys), [dgp] * len(keys))
     if plan.wants_truth:
         stack.truth = np.array([supplies["true_posterior"](X) for X in stack.X_test])
     is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])

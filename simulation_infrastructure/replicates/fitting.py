@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
@@ -10,6 +11,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.planning.seeds import algorithm_seed
@@ -46,6 +48,8 @@ class Outcomes:
     seconds: Floats
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    measured: dict[int, dict[tuple[str, str], float]] = field(default_factory=dict)
+    """What the functions of a Trial returned, by the function's name and the key."""
 
 
 class _SharedFit:
@@ -60,6 +64,10 @@ class _SharedFit:
         self._train_seconds = perf_counter() - started
         self.seconds_saved = 0.0
         self._folds: dict[object, tuple[Floats, float]] = {}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> GivesPosteriors:
+        """A copy of a rule gets the fitted base itself."""
+        return deepcopy(self._model, memo)
 
     def _remembered(self, folds: object, work: Callable[[], Floats]) -> Floats:
         if folds in self._folds:
@@ -89,9 +97,10 @@ class _SharedStack(NamedTuple):
 class Fitter:
     def __init__(self, plan: Plan, stack: Stack, incidents: Incidents) -> None:
         self._plan, self._stack, self._incidents = plan, stack, incidents
-        self._outcomes: dict[Step, Outcomes] = {}
+        self.outcomes: dict[Step, Outcomes] = {}
         self._shared_fits: dict[tuple[Step, int], _SharedFit] = {}
         self._shared_stacks: dict[Step, _SharedStack] = {}
+        self._models: dict[tuple[Step, int], AlgorithmProtocol] = {}
 
     def fit_all(self) -> list[Outcomes]:
         """In the order of the plan's steps. A step that raises fails alone, on that dataset."""
@@ -103,7 +112,21 @@ class Fitter:
                     for index in self._fit_at_once(step)
                 ]
             )
-        return list(self._outcomes.values())
+        return list(self.outcomes.values())
+
+    def trial(self, step: Step, index: int) -> Trial:
+        """With the predictions that the built-in metrics score."""
+        if (step, index) not in self._models:
+            # It was fitted with its stack, which leaves no model to ask.
+            self._fit_one(step, index)
+        model, outcomes, p = self._models[step, index], self.outcomes[step], None
+        X_train, X_test, y_train, y_test = self._stack.dataset(index, step.form)[:4]
+        if step.gives_posteriors and self._plan.keeps_p(step):
+            p = outcomes.p[index]
+        elif step.gives_posteriors:
+            p = positive_column(posteriors_from(cast(GivesPosteriors, model), X_test.copy()))
+        dgp, labels = self._stack.dgps[index], outcomes.labels[index]
+        return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p)
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:
         """Return the datasets that are left, which is all of them where the step cannot."""
@@ -121,18 +144,18 @@ class Fitter:
             with suppress(MemoryError, OSError):
                 return self._fit_stack(step, base)
         p = np.full((size, rows * (self._plan.keeps_p(step) or self._is_kept(0))), 0.5)
-        self._outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
+        self.outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
         return range(size)
 
     def _fit_stack(self, step: Step, base: _SharedStack | None) -> list[int]:
         stack, size = self._stack, len(self._stack.keys)
-        X_test = stack.X_test if step.base is None else self._outcomes[step.base].p
+        X_test = stack.X_test if step.base is None else self.outcomes[step.base].p
         model: FitsStacks = step.builder.build(0, {})
         seeds = step.builder.seeds(stack.keys)
         started = perf_counter()
         fitted = model._fit_stack(base.train if base else stack.X_train, stack.y_train, seeds)
         seconds = (perf_counter() - started) / size + (base.seconds if base else 0)
-        self._outcomes[step] = Outcomes(*fitted.predict(X_test), np.full(size, seconds))
+        self.outcomes[step] = Outcomes(*fitted.predict(X_test), np.full(size, seconds))
         if step in self._plan.bases and step.base is None:
             started = perf_counter()
             train = fitted.predict(stack.X_train)[1]
@@ -143,10 +166,10 @@ class Fitter:
 
     def _settle(self, step: Step, index: int) -> None:
         """The guard may call this again, and only the last call counts."""
-        stack, outcomes, incidents = self._stack, self._outcomes[step], self._incidents
+        stack, outcomes, incidents = self._stack, self.outcomes[step], self._incidents
         outcomes.errors.pop(index, None)
         outcomes.warnings.pop(index, None)
-        base = None if step.base is None else self._outcomes[step.base]
+        base = None if step.base is None else self.outcomes[step.base]
         if base is not None and index in base.errors:
             outcomes.errors[index] = base.errors[index]
         else:
@@ -180,7 +203,7 @@ class Fitter:
             base = self._shared_fit(step.base, index)
             base.seconds_saved, started = 0.0, perf_counter()
             cast(SharesBaseFit, model).fit_on_base(base, X, y)
-            started -= self._outcomes[step.base].seconds[index] + base.seconds_saved
+            started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 
         labels, p = own(checked_labels(model.predict(own(data.X_test)), len(data.y_test))), None
@@ -197,6 +220,8 @@ class Fitter:
             _warn_of_late_posteriors(model)
         if p is None and self._is_kept(index):
             p = self._p_to_keep(step, model, own(data.X_test))
+        if self._plan.trial_metrics:
+            self._models[step, index] = model
         return labels, p, seconds
 
     def _is_kept(self, index: int) -> bool:

@@ -21,6 +21,8 @@ class Dataset(NamedTuple):
     y_train: Ints
     y_test: Ints
     supplies: Supplies
+    dgp: object = None
+    """The instance that drew it, which may remember what it drew."""
 
 
 def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:

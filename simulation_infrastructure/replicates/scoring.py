@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.metrics.catalog import COUNTS, Metric
+from simulation_infrastructure.metrics.catalog import COUNTS, TRIAL, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
@@ -112,6 +112,7 @@ class Scorer:
         for metric in self._plan.metrics:
             if metric.needs != COUNTS and metric.column not in scores:
                 scores[metric.column] = self._values(metric, algorithm, predictions)
+        self._note_unknown_keys(algorithm.step)
         if failed := list(outcomes.errors):
             for column in scores.values():
                 column[failed] = math.nan
@@ -129,6 +130,8 @@ class Scorer:
         is_ranked = step.gives_scores and algorithm.ranks_by_scores and metric.only_ranks
         if metric.needs_posteriors and not (step.gives_posteriors or is_ranked):
             return np.full(len(self._y), math.nan)
+        if metric.needs == TRIAL:
+            return np.array([self._of_trials(metric, step, i) for i in range(len(self._y))])
         if metric.function is not None:
             return np.array([self._users(metric, step, i) for i in range(len(self._y))])
         if metric.only_ranks and len(self._folds) > 1 and not self._plan.pools_ranks:
@@ -167,6 +170,30 @@ class Scorer:
             warnings.warn(f"the metric {metric.name} raised {cause}", stacklevel=1)
         self._heard[index] += incidents.warnings()
         return value if math.isfinite(value) else math.nan
+
+    def _measured(self, step: Step) -> list[dict[int, dict[tuple[str, str], float]]]:
+        position = self._plan.steps.index(step)
+        return [fold.outcomes[position].measured for fold in self._folds]
+
+    def _of_trials(self, metric: Metric, step: Step, index: int) -> float:
+        """The mean over the folds where it is defined."""
+        key = metric.origin, metric.name
+        values = [fold.get(index, {}).get(key, math.nan) for fold in self._measured(step)]
+        defined = [value for value in values if not math.isnan(value)]
+        if 0 < len(defined) < len(values):
+            self._heard[index] += (f"{metric.name} is a mean of only the folds that define it",)
+        return sum(defined) / len(defined) if defined else math.nan
+
+    def _note_unknown_keys(self, step: Step) -> None:
+        known = {(metric.origin, metric.name) for metric in self._plan.trial_metrics}
+        for fold in self._measured(step) if known else ():
+            for index, values in fold.items():
+                notes = (
+                    f"the metric {origin} returned {key!r}, which it did not before the run, so "
+                    f"that is left out. Name it in the dict {origin}.better"
+                    for origin, key in sorted(values.keys() - known)
+                )
+                self._heard[index] = tuple(dict.fromkeys([*self._heard[index], *notes]))
 
     def _within_folds(self, metric: Metric, step: Step) -> Floats:
         """Scores of different fits cannot be compared (Forman and Scholz, 2010).

@@ -21,6 +21,7 @@ from simulation_infrastructure.metrics.catalog import (
     COUNTS,
     FIT,
     POSTERIORS,
+    TRIAL,
     Metric,
     resolve_metrics,
 )
@@ -77,7 +78,7 @@ class MetricEntry(Struct):
     def metric(self) -> Metric | str:
         if self.is_built_in:
             return self.name
-        needs = POSTERIORS if self.needs == POSTERIORS else FIT
+        needs = next((kind for kind in (POSTERIORS, TRIAL) if kind == self.needs), FIT)
         better = None if self.better is UNSET else self.better
         if isinstance(better, str):
             check_choice("direction", better, ("higher", "lower"))

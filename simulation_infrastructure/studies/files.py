@@ -72,7 +72,9 @@ class StudyFile:
         with located(str(self._path)):
             baseline, statistic = (text_of(self._content, key) for key in ("baseline", "statistic"))
             study = self._study(scenarios).keeping(self._content.get("keep_predictions"))
-            return study.viewed(baseline, self._content.get("margin"), statistic)
+            margin = self._content.get("margin")
+            study = study.keyed() if isinstance(margin, dict) else study
+            return study.viewed(baseline, margin, statistic)
 
     def _algorithms(self) -> list[Variant]:
         return self._entries.algorithms() or algorithms_of(None)

@@ -26,6 +26,7 @@ from simulation_infrastructure.errors import (
 )
 from simulation_infrastructure.metrics.catalog import (
     DEFAULT_METRICS,
+    TRIAL,
     Metric,
     MetricChoice,
     measured_as,
@@ -41,6 +42,7 @@ from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.records import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
+from simulation_infrastructure.studies.keys import with_keys_found
 
 ENGINES = ("compiled", "sklearn")
 
@@ -90,6 +92,14 @@ class Study:
             else load_metrics(metrics, Path(), self.metrics),
             engine=engine or self.engine,
         )
+
+    @global_state_kept()
+    def keyed(self) -> "Study":
+        """With a metric for each key that a function of a Trial returns, which takes a pilot."""
+        if all(metric.needs != TRIAL for metric in self.metrics):
+            return self
+        with located(self.origin) if self.origin else nullcontext():
+            return replace(self, metrics=with_keys_found(self.metrics, self._plans()))
 
     def viewed(self, baseline: str | None, margin: Margin | None, statistic: str | None) -> "Study":
         return replace(

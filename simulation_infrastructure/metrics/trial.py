@@ -1,0 +1,57 @@
+"""What a metric with one parameter is given."""
+
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from simulation_infrastructure.numerics import Floats, Ints
+
+
+class Trial:
+    """One algorithm, fitted on one dataset. All is a copy, which a metric may change or refit.
+
+    Args:
+        model: The fitted algorithm. A correction has its fitted learner in `base_`.
+        dgp: The DGP that drew the data. None under `compare`.
+        X_train: The training rows as the algorithm got them, before any resampling.
+        y_train: Their classes.
+        X_test: The test rows.
+        y_test: Their classes.
+        labels: The predicted class of each test row.
+        p: The posterior of class 1 for each test row. None where the algorithm gives none.
+
+    Example:
+        >>> from dgps import GaussianDGP
+        >>> from simulation_infrastructure import run
+        >>> def cut(trial):
+        ...     return trial.model.cut_
+        >>> results = run(GaussianDGP, "Threshold", replicates=20, metrics=cut, quiet=True)
+        >>> results.summary()["mean"].round(1).tolist()
+        [0.1]
+    """
+
+    def __init__(
+        self,
+        model: object,
+        dgp: object,
+        X_train: Floats,
+        y_train: Ints,
+        X_test: Floats,
+        y_test: Ints,
+        labels: Ints,
+        p: Floats | None,
+    ) -> None:
+        self._model, self._dgp = model, dgp
+        self.X_train, self.y_train = X_train.copy(), y_train.copy()
+        self.X_test, self.y_test = X_test.copy(), y_test.copy()
+        self.labels, self.p = labels.copy(), None if p is None else p.copy()
+
+    @cached_property
+    def model(self) -> Any:
+        """The fitted algorithm, copied when it is first read."""
+        return deepcopy(self._model)
+
+    @cached_property
+    def dgp(self) -> Any:
+        """The DGP, copied when it is first read."""
+        return deepcopy(self._dgp)
