@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from algorithms.firth import Firth
 from algorithms.logistic import LR
 from algorithms.recalibration import Recalibrate
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
@@ -24,6 +25,7 @@ __all__ = [
     "AllPositive",
     "Bayes",
     "ClassWeights",
+    "Firth",
     "Prevalence",
     "Rebalance",
     "RebalancedClassifier",

@@ -9,6 +9,7 @@ from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
+from algorithms.firth import Firth
 from algorithms.inputs import (
     Columns,
     as_labels,
@@ -239,10 +240,10 @@ def _source_of_posteriors(learner: object) -> object:
 
 
 def _may_memorise(learner: object) -> bool:
-    """LR fits perfectly only where the classes really are separable."""
+    """A logistic regression fits perfectly only where the classes really are separable."""
     while isinstance(learner, Correction):
         learner = learner.base
-    return type(learner) is not LR
+    return type(learner) not in (LR, Firth)
 
 
 def warn_if_perfect(posteriors: Floats, y: Ints, stacklevel: int) -> None:

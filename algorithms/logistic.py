@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, cast
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 # From this many features, and rows times features squared, quasi-Newton steps are cheaper.
 _WIDE_FEATURES, _WIDE_WORK = 16, 3_000_000
 
-_NOT_FINITE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
+NOT_FINITE_MESSAGE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
 _WARNINGS = {
     kernels.SEPARATED: (
         "the fit did not converge: the classes are separable or nearly so, and without a penalty "
@@ -47,9 +48,91 @@ class LogisticStack:
         return kernels.predict(X, self.coefficients, self.unsettled)
 
 
+class LogisticModel(ABC):
+    """What our logistic regressions share: log-odds that are linear in the features, and stacks."""
+
+    _coefficients: Floats
+    _columns = cast(Columns, None)
+    _library_model = cast("BaseEstimator | None", None)
+
+    def _training_set(
+        self, X: Floats, y: Ints, sample_weight: Floats | None
+    ) -> tuple[Floats, Ints, list[int], Floats]:
+        """The checked features, labels, rows in each class and weights."""
+        self._columns = column_names(X)
+        X = as_features(X)
+        y, counts = as_labels(y, len(X))
+        weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
+        return X, y, counts, weight
+
+    def predict(self, X: Floats) -> Ints:
+        """The class of each row of `X`."""
+        if self._columns is not None:
+            check_columns(X, self._columns)
+        if self._library_model is not None:
+            return np.asarray(self._library_model.predict(as_features(X)))
+        return self._labels_and_p(X)[0]
+
+    def predict_proba(self, X: Floats) -> Floats:
+        """The posteriors, with a row for each row of `X` and a column for each class."""
+        if self._columns is not None:
+            check_columns(X, self._columns)
+        if self._library_model is not None:
+            return np.asarray(self._library_model.predict_proba(as_features(X)))
+        p = self._labels_and_p(X)[1]
+        posteriors = np.empty((len(p), 2))
+        np.subtract(1, p, out=posteriors[:, 0])
+        posteriors[:, 1] = p
+        return posteriors
+
+    def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
+        X, broken = as_features(X, len(self._coefficients) - 1), np.zeros(1, np.bool_)
+        labels, p = kernels.predict(X[None], self._coefficients[None], broken)
+        if broken[0]:
+            raise ValueError(NOT_FINITE_MESSAGE)
+        return labels[0], p[0]
+
+    @property
+    def coef_(self) -> Floats:
+        model = self._library_model
+        return self._coefficients[None, :-1] if model is None else model.coef_
+
+    @property
+    def intercept_(self) -> Floats:
+        model = self._library_model
+        return self._coefficients[-1:] if model is None else model.intercept_
+
+    def _needs_numbers(self) -> None:
+        """See `protocols.NeedsNumbers`."""
+
+    def _fits_stacks(self) -> bool:
+        return True
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))
+
+    def _fit_weighted_stack(self, X: Floats, y: Ints, weight: Floats) -> LogisticStack:
+        sizes = np.full(len(y), y.shape[1])
+        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight, sizes)
+
+    def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
+        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled.
+
+        `weight` has a row for each dataset, or one for all.
+        """
+        stops = sizes.cumsum()
+        spans = np.column_stack([stops - sizes, stops])
+        coefficients, statuses = self._fit_spans(X, y, weight, spans)
+        return LogisticStack(coefficients, statuses != kernels.CONVERGED)
+
+    @abstractmethod
+    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+        """As `kernels.fit_logistic`."""
+
+
 @built_in
 @dataclass(eq=False)
-class LR:
+class LR(LogisticModel):
     """Logistic regression with scikit-learn's L2 penalty. C = inf is no penalty.
 
     It minimises C * sum(weight * log loss) + |slopes|^2 / 2, with a free intercept, and warns where
@@ -76,8 +159,6 @@ class LR:
 
     name = "LR"
     _on_libraries = False
-    _columns = cast(Columns, None)
-    _library_model = cast("BaseEstimator | None", None)
 
     def __init_subclass__(cls) -> None:
         if cls.name == "LR" and "name" not in vars(cls):
@@ -97,10 +178,7 @@ class LR:
             y: Each row's class: 0, 1 and so on.
             sample_weight: Each row's weight, 0 or more. None is 1 for all.
         """
-        self._columns = column_names(X)
-        X = as_features(X)
-        y, counts = as_labels(y, len(X))
-        weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
+        X, y, counts, weight = self._training_set(X, y, sample_weight)
         compiled = not self._on_libraries and len(counts) == 2
         self.C_ = tuned_c(X, y, weight, compiled) if self.C == "cv" else float(self.C)
         if not compiled:
@@ -120,47 +198,10 @@ class LR:
         coefficients, statuses = kernels.fit_logistic(X, y, weight[None], spans, ridge)
         self._coefficients, status = coefficients[0], statuses.item()
         if status == kernels.NOT_FINITE:
-            raise ValueError(_NOT_FINITE)
+            raise ValueError(NOT_FINITE_MESSAGE)
         if status != kernels.CONVERGED:
             warnings.warn(_WARNINGS[status], ConvergenceWarning, stacklevel=2)
         return self
-
-    def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`."""
-        if self._columns is not None:
-            check_columns(X, self._columns)
-        if self._library_model is not None:
-            return np.asarray(self._library_model.predict(as_features(X)))
-        return self._labels_and_p(X)[0]
-
-    def predict_proba(self, X: Floats) -> Floats:
-        """The posteriors, with a row for each row of `X` and a column for each class."""
-        if self._columns is not None:
-            check_columns(X, self._columns)
-        if self._library_model is not None:
-            return np.asarray(self._library_model.predict_proba(as_features(X)))
-        p = self._labels_and_p(X)[1]
-        posteriors = np.empty((len(p), 2))
-        np.subtract(1, p, out=posteriors[:, 0])
-        posteriors[:, 1] = p
-        return posteriors
-
-    def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
-        X, broken = as_features(X, len(self._coefficients) - 1), np.zeros(1, np.bool_)
-        labels, p = kernels.predict(X[None], self._coefficients[None], broken)
-        if broken[0]:
-            raise ValueError(_NOT_FINITE)
-        return labels[0], p[0]
-
-    @property
-    def coef_(self) -> Floats:
-        model = self._library_model
-        return self._coefficients[None, :-1] if model is None else model.coef_
-
-    @property
-    def intercept_(self) -> Floats:
-        model = self._library_model
-        return self._coefficients[-1:] if model is None else model.intercept_
 
     def uncorrected(self) -> "LR":
         """A subclass may correct in its own `fit`, so it is measured against the plain model."""
@@ -169,30 +210,14 @@ class LR:
     def _use_libraries(self) -> None:
         self._on_libraries = True
 
-    def _needs_numbers(self) -> None:
-        """See `protocols.NeedsNumbers`."""
-
     def _fits_stacks(self) -> bool:
         """Tuning takes hundreds of fits, beside which a stack saves nothing."""
         return self.C != "cv"
 
-    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))
-
-    def _fit_weighted_stack(self, X: Floats, y: Ints, weight: Floats) -> LogisticStack:
-        sizes = np.full(len(y), y.shape[1])
-        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight, sizes)
-
-    def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
-        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled.
-
-        `weight` has a row for each dataset, or one for all.
-        """
-        starts = sizes.cumsum() - sizes
-        stops = starts + sizes * (sizes < _rows_for_quasi_newton(X.shape[1]))
-        spans = np.column_stack([starts, stops])
-        coefficients, statuses = kernels.fit_logistic(X, y, weight, spans, 1 / float(self.C))
-        return LogisticStack(coefficients, statuses != kernels.CONVERGED)
+    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+        """A dataset that `fit` would give to quasi-Newton steps is left out."""
+        spans[spans[:, 1] - spans[:, 0] >= _rows_for_quasi_newton(X.shape[1])] = 0
+        return kernels.fit_logistic(X, y, weight, spans, 1 / float(self.C))
 
 
 def _rows_for_quasi_newton(features: int) -> float:

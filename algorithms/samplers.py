@@ -2,8 +2,9 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from operator import add
 from typing import Self, cast
 
 import numpy as np
@@ -20,11 +21,11 @@ from algorithms.inputs import (
     text_columns,
 )
 from algorithms.kernels import smote
-from algorithms.logistic import LR, LogisticStack
+from algorithms.logistic import LR, LogisticModel, LogisticStack
 from algorithms.models import copy_of, fit_weighted, weight_keyword
-from simulation_infrastructure.errors import InputError, check_flag, check_integer
+from simulation_infrastructure.errors import InputError, check_flag, check_integer, check_number
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import Sampler, built_in, offers
+from simulation_infrastructure.protocols import Params, Sampler, built_in, offers
 
 
 @built_in
@@ -59,12 +60,14 @@ class ClassWeights(TrainingCorrection):
         return self
 
     def _fits_stacks(self) -> bool:
-        return type(self.base) is LR and self.base._fits_stacks()
+        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         rows, ones = y.shape[1], y.sum(axis=1, keepdims=True)
         of_zeros, of_ones = (rows / (2 * np.maximum(count, 1)) for count in (rows - ones, ones))
-        return cast(LR, self.base)._fit_weighted_stack(X, y, np.where(y, of_ones, of_zeros))
+        return cast(LogisticModel, self.base)._fit_weighted_stack(
+            X, y, np.where(y, of_ones, of_zeros)
+        )
 
 
 @dataclass(eq=False)
@@ -91,11 +94,11 @@ class _RandomSampler(_Sampler):
         check_seed(self.random_state)
 
     def _fits_stacks(self) -> bool:
-        return type(self.base) is LR and self.base._fits_stacks()
+        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         X, y, sizes = self._resample_stack(X, y, seeds)
-        return cast(LR, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
+        return cast(LogisticModel, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
 
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]
@@ -112,10 +115,33 @@ class _RandomSampler(_Sampler):
         return np.concatenate(tables), np.concatenate(classes), np.array([*map(len, classes)])
 
 
+@dataclass(eq=False)
+class _RatioSampler(_RandomSampler):
+    """Its counts are rounded as imbalanced-learn rounds them for a `sampling_strategy`."""
+
+    _: KW_ONLY
+    ratio: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("ratio", self.ratio, 0, 1, "(]")
+
+    def _rows_to_add(self, counts: list[int]) -> list[int]:
+        return [max(int(max(counts) * self.ratio - count), 0) for count in counts]
+
+    def _rows_to_keep(self, counts: list[int]) -> list[int]:
+        return [int(min(min(counts) / self.ratio, count)) for count in counts]
+
+    def _library_options(self, sizes: Iterable[int]) -> Params:
+        """For imbalanced-learn's sampler, to give classes of these `sizes`."""
+        strategy = "auto" if self.ratio == 1 else dict(enumerate(sizes))
+        return {"sampling_strategy": strategy, "random_state": self.random_state}
+
+
 @built_in
 @dataclass(eq=False)
-class SMOTE(_RandomSampler):
-    """Adds minority rows between neighbouring ones until the classes are equal.
+class SMOTE(_RatioSampler):
+    """Adds minority rows between neighbouring ones until the classes are equal, or at `ratio`.
 
     A new row is x + u * (z - x), for a minority row x, one of its nearest minority neighbours z,
     and u uniform on [0, 1). For two classes only.
@@ -124,6 +150,8 @@ class SMOTE(_RandomSampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
+        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
+            past it is left alone.
         k_neighbors: How many neighbours z is drawn from. With too few minority rows it uses fewer,
             and warns.
         category_columns: The (start, stop) columns of each one-hot group. A new row takes each such
@@ -159,17 +187,19 @@ class SMOTE(_RandomSampler):
 
     def _interpolated(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         minority = int(counts[1] < counts[0])
-        wanted = counts[1 - minority] - counts[minority]
+        added = self._rows_to_add(counts)
+        wanted = added[minority]
         if wanted == 0:
             return X, y
         k = self._usable_neighbours(counts[minority])
         if self._on_libraries:
             from imblearn import over_sampling
 
+            options = self._library_options(map(add, counts, added))
             sampler = (
-                over_sampling.SMOTE(k_neighbors=k, random_state=self.random_state)
+                over_sampling.SMOTE(k_neighbors=k, **options)
                 if k
-                else over_sampling.RandomOverSampler(random_state=self.random_state)
+                else over_sampling.RandomOverSampler(**options)
             )
             X_all, y_all = sampler.fit_resample(X, y)
         else:
@@ -194,7 +224,8 @@ class SMOTE(_RandomSampler):
     ) -> tuple[Floats, Ints, Ints]:
         rows, ones = y.shape[1], y.sum(axis=1)
         minority, k = np.minimum(ones, rows - ones), int(min(self.k_neighbors, rows))
-        sizes = 2 * (rows - minority) * ((k < minority) & (minority <= smote.MOST_ROWS_TO_SCAN))
+        added = np.maximum((rows - minority) * self.ratio - minority, 0).astype(np.int64)
+        sizes = (rows + added) * ((k < minority) & (minority <= smote.MOST_ROWS_TO_SCAN))
         return *smote.oversample(X, y, np.array(seeds, np.int64), k, sizes), sizes
 
     def _usable_neighbours(self, minority_rows: int) -> int:
@@ -220,44 +251,54 @@ def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> 
 
 @built_in
 @dataclass(eq=False)
-class RUS(_RandomSampler):
-    """Random undersampling, without replacement, to equal classes.
+class RUS(_RatioSampler):
+    """Random undersampling, without replacement, to equal classes or to `ratio`.
 
     Args:
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
+        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
+            past it is left alone.
     """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        kept = self._rows_to_keep(counts)
+        # At a ratio of 1, equal classes are shuffled: stored runs depend on that.
+        if kept == counts and self.ratio < 1:
+            return X, y
         if self._on_libraries:
             from imblearn.under_sampling import RandomUnderSampler
 
-            X, y = RandomUnderSampler(random_state=self.random_state).fit_resample(X, y)
+            X, y = RandomUnderSampler(**self._library_options(kept)).fit_resample(X, y)
             return X, y
         random = generator(self.random_state)
         classes = (np.flatnonzero(y == label) for label in range(len(counts)))
-        return _take(X, y, [random.permutation(rows)[: min(counts)] for rows in classes])
+        return _take(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
 
 
 @built_in
 @dataclass(eq=False)
-class ROS(_RandomSampler):
-    """Random oversampling, with replacement, to equal classes.
+class ROS(_RatioSampler):
+    """Random oversampling, with replacement, to equal classes or to `ratio`.
 
     Args:
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
+        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
+            past it is left alone.
     """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+        added = self._rows_to_add(counts)
         if self._on_libraries:
             from imblearn.over_sampling import RandomOverSampler
 
-            X, y = RandomOverSampler(random_state=self.random_state).fit_resample(X, y)
+            options = self._library_options(map(add, counts, added))
+            X, y = RandomOverSampler(**options).fit_resample(X, y)
             return X, y
-        extra = _draw(y, [max(counts) - count for count in counts], self.random_state)
+        extra = _draw(y, added, self.random_state)
         return _take(X, y, [np.arange(len(y)), *extra])
 
 

@@ -86,7 +86,7 @@ def multiply(design: Floats, beta: Floats, margins: Floats) -> None:
 
 
 @kernel
-def _expand(
+def expand(
     design: Floats, weights: Floats, margins: Floats, descent: Floats, hessian: Floats
 ) -> None:
     """Add minus the loss's gradient to `descent`, and its Hessian to the lower triangle."""
@@ -129,7 +129,7 @@ def objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -
 
 
 @kernel
-def _solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]:
+def solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]:
     """Cholesky's method, in place. A column that earlier ones already span gets 0.
 
     Returns the gain that such columns still offer, which is 0 if they are truly spanned, and the
@@ -161,7 +161,7 @@ def _solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float
 
 
 @kernel
-def _rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
+def rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
     """How many move at all, clearly, and so far that their curvature may double."""
     moved, clearly, far = 0, 0, 0
     for chunk in range(margins.shape[0]):
@@ -200,7 +200,7 @@ def minimise(
                 hessian[j, k] = 0.0
             descent[j], hessian[j, j] = -penalty[j] * beta[j], penalty[j]
         multiply(design, beta, margins)
-        _expand(design, weights, margins, descent, hessian)
+        expand(design, weights, margins, descent, hessian)
 
         # Logarithms are dear. The last step surely lowered the objective if that still falls at
         # its end, or if no row's curvature can have doubled.
@@ -216,7 +216,7 @@ def minimise(
                 halvings += 1
                 continue
 
-        forgone, weakest = _solve(hessian, descent, step)
+        forgone, weakest = solve(hessian, descent, step)
         if leap and not weakest > _FIRM_CURVATURE * mean_weight:
             return STALLED
         gain = 0.0
@@ -235,7 +235,7 @@ def minimise(
             old_beta[j] = beta[j]
             beta[j] += step[j]
         multiply(design, step, change)
-        moved, clearly, far = _rows_moved(margins, change)
+        moved, clearly, far = rows_moved(margins, change)
         if not moved:
             return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
         # Margins that keep growing for no gain: the likelihood has no maximum.

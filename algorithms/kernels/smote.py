@@ -121,7 +121,7 @@ def interpolate(points: Floats, neighbours: Ints, draws: Floats, synthetic: Floa
 def oversample(X: Floats, y: Ints, seeds: Ints, k: int, sizes: Ints) -> tuple[Floats, Ints]:
     """Each dataset of a stack and then its new rows, laid end to end.
 
-    Its entry of `sizes` is twice its majority, or else 0, which leaves it out.
+    Its entry of `sizes` is its rows, old and new, or else 0, which leaves it out.
     """
     size, rows, features = X.shape
     total, top = 0, 0

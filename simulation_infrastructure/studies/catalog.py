@@ -38,7 +38,7 @@ DGPS: dict[str, type] = {
 ALGORITHMS: dict[str, type] = {
     kind.__name__: kind
     for kind in (
-        *(algorithms.LR, algorithms.SMOTE, algorithms.ClassWeights),
+        *(algorithms.LR, algorithms.Firth, algorithms.SMOTE, algorithms.ClassWeights),
         *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
         *(algorithms.RUS, algorithms.ROS, algorithms.Resampling, algorithms.Recalibrate),
         *(algorithms.Threshold, algorithms.TunedThreshold, algorithms.Bayes, algorithms.Unencoded),

@@ -210,3 +210,48 @@ def test_three_classes_are_refused(draw, sampler):
 def test_bad_arguments_are_refused(sampler, options, message):
     with pytest.raises(InputError, match=message):
         sampler(**options)
+
+
+@pytest.mark.parametrize("on_libraries", [False, True])
+@pytest.mark.parametrize("sizes", [(100, 11), (23, 170)])
+@pytest.mark.parametrize("ratio", [0.29, 1 / 3, 0.57, 1])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (SMOTE, over_sampling.SMOTE),
+        (ROS, over_sampling.RandomOverSampler),
+        (RUS, under_sampling.RandomUnderSampler),
+    ],
+)
+def test_a_ratio_gives_imbalanced_learns_counts(draw, ours, theirs, ratio, sizes, on_libraries):
+    X, y = draw(sizes)
+    expected = theirs(sampling_strategy=ratio, random_state=0).fit_resample(X, y)[1]
+    labels = resample(ours, X, y, on_libraries, ratio=ratio, random_state=0)[1]
+    assert_array_equal(np.bincount(labels), np.bincount(expected))
+
+
+@pytest.mark.parametrize("on_libraries", [False, True])
+@pytest.mark.parametrize("sampler", [SMOTE, RUS, ROS])
+def test_data_past_the_ratio_is_left_alone(draw, sampler, on_libraries):
+    X, y = draw((60, 40))
+    assert_array_equal(resample(sampler, X, y, on_libraries, ratio=0.5)[0], X)
+
+
+@pytest.mark.parametrize(("sampler", "expected"), [(RUS, [20, 20, 10]), (ROS, [80, 50, 40])])
+def test_a_ratio_holds_between_the_smallest_and_largest_class(draw, sampler, expected):
+    assert np.bincount(resample(sampler, *draw((80, 50, 10)), ratio=0.5)[1]).tolist() == expected
+
+
+@pytest.mark.parametrize("sampler", [SMOTE, RUS, ROS])
+def test_a_stack_keeps_the_ratio(draw, sampler):
+    datasets = [draw((100 - ones, ones)) for ones in (9, 25, 45, 88)]
+    X, y = map(np.array, zip(*datasets, strict=True))
+    model = sampler(ratio=0.57, random_state=4)
+    p = model._fit_stack(X, y, [4] * 4).predict(X)[1]
+    assert_array_equal(p, [model.fit(*data).predict_proba(data[0])[:, 1] for data in datasets])
+
+
+@pytest.mark.parametrize("ratio", [0, 1.5, float("nan"), "auto", None])
+def test_a_bad_ratio_is_refused(ratio):
+    with pytest.raises(InputError, match="ratio must be a number"):
+        SMOTE(ratio=ratio)

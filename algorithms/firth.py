@@ -1,0 +1,73 @@
+"""Logistic regression by Firth's penalised likelihood."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from algorithms.inputs import require_two_classes
+from algorithms.kernels import logistic as kernels
+from algorithms.kernels.firth import fit_firth
+from algorithms.logistic import NOT_FINITE_MESSAGE, ConvergenceWarning, LogisticModel
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import built_in
+
+
+@built_in
+@dataclass(eq=False)
+class Firth(LogisticModel):
+    """Logistic regression with Firth's penalty, which is finite on separable classes too.
+
+    It maximises the log likelihood plus half the log determinant of the information. That removes
+    the coefficients' first-order bias, and draws the posteriors towards one half. For two classes
+    only.
+
+    Attributes:
+        coef_: The slopes after `fit`, of shape (1, features).
+        intercept_: The intercept after `fit`, of shape (1,).
+
+    Example:
+        >>> import numpy as np
+        >>> X, y = np.array([[0.0], [0.0], [1.0], [1.0]]), np.array([0, 0, 1, 1])
+        >>> np.exp(Firth().fit(X, y).coef_).round(2)
+        array([[25.]])
+    """
+
+    @property
+    def name(self) -> str:
+        """Its row in the tables. It can be set."""
+        return str(vars(self).get("name", type(self).__name__))
+
+    @name.setter
+    def name(self, name: str) -> None:
+        vars(self)["name"] = name
+
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
+        """Learn from the rows of `X` and their classes `y`, 0 or 1, and return self.
+
+        Args:
+            X: The features, with a row for each case.
+            y: Each row's class.
+            sample_weight: How many times each row counts, 0 or more. None is 1 for all.
+        """
+        X, y, counts, weight = self._training_set(X, y, sample_weight)
+        require_two_classes("Firth", counts)
+        coefficients, statuses = fit_firth(X, y, weight[None], np.array([[0, len(X)]]))
+        self._coefficients, status = coefficients[0], statuses.item()
+        if status == kernels.NOT_FINITE:
+            raise ValueError(NOT_FINITE_MESSAGE)
+        if status != kernels.CONVERGED:
+            warnings.warn(
+                "the fit did not converge; fewer or less collinear features would steady it",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def uncorrected(self) -> "Firth":
+        """A subclass may correct in its own `fit`, so it is measured against the plain model."""
+        return self if type(self) is Firth else Firth()
+
+    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+        return fit_firth(X, y, weight, spans)
