@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, cast
@@ -48,7 +48,7 @@ class LogisticStack:
         return kernels.predict(X, self.coefficients, self.unsettled)
 
 
-class LogisticModel(ABC):
+class LogisticModel:
     """What our logistic regressions share: log-odds that are linear in the features, and stacks."""
 
     _coefficients: Floats

@@ -1,31 +1,36 @@
 """Corrections that reweigh or resample the training rows before the base sees them."""
 
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from operator import add
 from typing import Self, cast
 
 import numpy as np
 
-from algorithms.correction import TrainingCorrection, check_seed, generator, seed_from
+from algorithms.correction import TrainingCorrection, generator, seed_from
 from algorithms.inputs import (
     as_features,
     as_labels,
-    as_table,
     column_names,
     named_like,
     require_two_classes,
-    take_rows,
     text_columns,
 )
 from algorithms.kernels import smote
 from algorithms.logistic import LR, LogisticModel, LogisticStack
 from algorithms.models import copy_of, fit_weighted, weight_keyword
-from simulation_infrastructure.errors import InputError, check_flag, check_integer, check_number
+from algorithms.resampling import (
+    RandomResampler,
+    RatioResampler,
+    Resampler,
+    draw_rows,
+    snap_categories,
+    take_parts,
+)
+from simulation_infrastructure.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import Params, Sampler, built_in, offers
+from simulation_infrastructure.protocols import Sampler, built_in, offers
 
 
 @built_in
@@ -70,77 +75,9 @@ class ClassWeights(TrainingCorrection):
         )
 
 
-@dataclass(eq=False)
-class _Sampler(TrainingCorrection, ABC):
-    def fit(self, X: Floats, y: Ints) -> Self:
-        """Resample the rows of `X` and their classes `y`, fit the base on them, and return self."""
-        X, self._columns = as_table(X), column_names(X)
-        X, y = self._resample(X, *as_labels(y, len(X)))
-        self._fitted = self._fresh_base()
-        self._fitted.fit(X, y)
-        return self
-
-    @abstractmethod
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]: ...
-
-
-@dataclass(eq=False)
-class _RandomSampler(_Sampler):
-    _: KW_ONLY
-    random_state: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_seed(self.random_state)
-
-    def _fits_stacks(self) -> bool:
-        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
-
-    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        X, y, sizes = self._resample_stack(X, y, seeds)
-        return cast(LogisticModel, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
-
-    def _resample_stack(
-        self, X: Floats, y: Ints, seeds: Sequence[int]
-    ) -> tuple[Floats, Ints, Ints]:
-        """The new datasets laid end to end, and their sizes: 0 where `fit` has to do the work."""
-        rows, parts = y.shape[1], []
-        for table, labels, ones, seed in zip(X, y, y.sum(axis=1).tolist(), seeds, strict=True):
-            if 0 < ones < rows:
-                seeded = replace(self, random_state=seed)
-                parts.append(seeded._resample(table, labels, [rows - ones, ones]))
-            else:
-                parts.append((table[:0], labels[:0]))
-        tables, classes = zip(*parts, strict=True)
-        return np.concatenate(tables), np.concatenate(classes), np.array([*map(len, classes)])
-
-
-@dataclass(eq=False)
-class _RatioSampler(_RandomSampler):
-    """Its counts are rounded as imbalanced-learn rounds them for a `sampling_strategy`."""
-
-    _: KW_ONLY
-    ratio: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("ratio", self.ratio, 0, 1, "(]")
-
-    def _rows_to_add(self, counts: list[int]) -> list[int]:
-        return [max(int(max(counts) * self.ratio - count), 0) for count in counts]
-
-    def _rows_to_keep(self, counts: list[int]) -> list[int]:
-        return [int(min(min(counts) / self.ratio, count)) for count in counts]
-
-    def _library_options(self, sizes: Iterable[int]) -> Params:
-        """For imbalanced-learn's sampler, to give classes of these `sizes`."""
-        strategy = "auto" if self.ratio == 1 else dict(enumerate(sizes))
-        return {"sampling_strategy": strategy, "random_state": self.random_state}
-
-
 @built_in
 @dataclass(eq=False)
-class SMOTE(_RatioSampler):
+class SMOTE(RatioResampler):
     """Adds minority rows between neighbouring ones until the classes are equal, or at `ratio`.
 
     A new row is x + u * (z - x), for a minority row x, one of its nearest minority neighbours z,
@@ -210,7 +147,7 @@ class SMOTE(_RatioSampler):
             draws = smote.uniforms(seed_from(self.random_state), wanted)
             neighbours = smote.find_neighbours(points, k, draws)
             smote.interpolate(points, neighbours, draws, X_all[len(X) :])
-        _snap_categories(X_all, self.category_columns)
+        snap_categories(X_all, self.category_columns)
         return X_all, y_all
 
     def _needs_numbers(self) -> None:
@@ -239,19 +176,9 @@ class SMOTE(_RatioSampler):
         return min(self.k_neighbors, minority_rows - 1)
 
 
-def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> None:
-    for start, stop in category_columns:
-        group = X[:, start:stop]
-        nearest = group.argmax(axis=1)
-        # A row of zeros is a category too, where the encoding drops a column.
-        has_column = group.max(axis=1) >= 1 - group.sum(axis=1)
-        group[:] = 0
-        group[np.arange(len(X)), nearest] = has_column
-
-
 @built_in
 @dataclass(eq=False)
-class RUS(_RatioSampler):
+class RUS(RatioResampler):
     """Random undersampling, without replacement, to equal classes or to `ratio`.
 
     Args:
@@ -274,12 +201,12 @@ class RUS(_RatioSampler):
             return X, y
         random = generator(self.random_state)
         classes = (np.flatnonzero(y == label) for label in range(len(counts)))
-        return _take(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
+        return take_parts(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
 
 
 @built_in
 @dataclass(eq=False)
-class ROS(_RatioSampler):
+class ROS(RatioResampler):
     """Random oversampling, with replacement, to equal classes or to `ratio`.
 
     Args:
@@ -298,13 +225,13 @@ class ROS(_RatioSampler):
             options = self._library_options(map(add, counts, added))
             X, y = RandomOverSampler(**options).fit_resample(X, y)
             return X, y
-        extra = _draw(y, added, self.random_state)
-        return _take(X, y, [np.arange(len(y)), *extra])
+        extra = draw_rows(y, added, self.random_state)
+        return take_parts(X, y, [np.arange(len(y)), *extra])
 
 
 @built_in
 @dataclass(eq=False)
-class Resampling(_RandomSampler):
+class Resampling(RandomResampler):
     """Seiffert et al.'s bootstrap of the same size: 50:50 under a class ratio of 10, else 65:35.
 
     For two classes only.
@@ -330,23 +257,12 @@ class Resampling(_RandomSampler):
         total = max(len(y) // 2, 2) if self.published_sizes and is_mild else len(y)
         minority = max(round(total * (0.5 if is_mild or self.published_sizes else 0.35)), 1)
         positives = minority if counts[1] < counts[0] else total - minority
-        return _take(X, y, _draw(y, [total - positives, positives], self.random_state))
-
-
-def _draw(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
-    """Row numbers drawn with replacement, as many from each class as `sizes` says."""
-    random = generator(random_state)
-    return [random.choice(np.flatnonzero(y == label), size) for label, size in enumerate(sizes)]
-
-
-def _take(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
-    rows = np.concatenate(parts)
-    return take_rows(X, rows), y.take(rows)
+        return take_parts(X, y, draw_rows(y, [total - positives, positives], self.random_state))
 
 
 @built_in
 @dataclass(eq=False)
-class Resampled(_Sampler):
+class Resampled(Resampler):
     """Any sampler with `fit_resample`, such as imbalanced-learn's, in front of the base.
 
     Args:
@@ -393,5 +309,5 @@ class Resampled(_Sampler):
         if has_text:
             return X, y
         X = np.array(X, dtype=np.float64)
-        _snap_categories(X, self.category_columns)
+        snap_categories(X, self.category_columns)
         return named_like(given, X), y

@@ -1,5 +1,6 @@
 """Single fits, beside the libraries' own with their default settings."""
 
+import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
@@ -7,11 +8,13 @@ from functools import partial
 import numpy as np
 import peer
 from imblearn import over_sampling
-from measuring import Line, in_turns, speed_up
-from sklearn.linear_model import LogisticRegression
+from measuring import Line, in_turns, medians, seconds, speed_up
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
 from algorithms import LR, SMOTE
+from algorithms.ridge import candidates, folds_of
 
 _SHAPES = [(rows, features) for rows in (100, 1000, 10_000, 100_000) for features in (2, 20, 200)]
 
@@ -30,6 +33,26 @@ def one_fit() -> Iterator[Line]:
             cases = [_fit_times(rows, features, correlated) for correlated in (0, features)]
         ours, theirs = min(cases, key=lambda times: times[1] / times[0])
         yield speed_up(f"One fit, {rows:,} rows by {features}, against the library", ours, theirs)
+
+
+def tuned_ridge() -> Iterator[Line]:
+    """In CPU time, with the same folds and grid."""
+    X, _, y, _ = peer.gaussian(0, 2500, 0, 12, block=0)
+    ours = LR(C="cv")
+    theirs = LogisticRegressionCV(
+        Cs=candidates(len(y)),
+        l1_ratios=(0,),
+        cv=PredefinedSplit(folds_of(y)),
+        scoring="neg_log_loss",
+        use_legacy_attributes=False,
+    )
+    works = [partial(model.fit, X, y) for model in (ours, theirs)]
+    with threadpool_limits(1):
+        in_turns(*works, rounds=1)
+        times = medians(*(partial(seconds, work, time.process_time) for work in works), rounds=5)
+    if not np.allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=0, atol=0.01):
+        raise SystemExit(f"The library disagrees: its C is {theirs.C_}, and ours is {ours.C_}.")
+    yield speed_up("Tuned ridge, 2,500 rows by 12, against the library", *times)
 
 
 class _NoFit:

@@ -176,7 +176,9 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
     for key in params or {}:
         if key not in accepted and not is_open:
             raise unknown(f"argument of {source.__name__}", key, accepted)
-    given = _default_base(source) | dict(params or {})
+    given = _default_base(source) | {
+        k: _as_declared(source, k, v) for k, v in (params or {}).items()
+    }
     for key in ("base", "sampler") if offers(source, DeclaresReference) else ():
         if isinstance(given.get(key), type):
             given[key] = make_recipe(given[key])
@@ -202,6 +204,14 @@ def _default_base(kind: type) -> dict[str, object]:
     has_default = base is not None and isinstance(base.default_factory, type)
     is_accepted = "base" in parameters_of(kind)[0]
     return {"base": base.default_factory()} if base and has_default and is_accepted else {}
+
+
+def _as_declared(kind: type, name: str, value: object) -> object:
+    """For a field marked `is_float`, 1 and 1.0 are one recipe, with one seed."""
+    declared = getattr(kind, "__dataclass_fields__", {}).get(name)
+    is_number = isinstance(value, (int, np.number)) and not isinstance(value, bool)
+    is_float = declared is not None and declared.metadata.get("is_float")
+    return float(cast(float, value)) if is_float and is_number else value
 
 
 def _is_default(value: object, default: object) -> bool:

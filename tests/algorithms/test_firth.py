@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from algorithms import RUS, SMOTE, TIR, ClassWeights, Firth, Recalibrate
+from algorithms import RUS, SMOTE, TIR, ClassWeights, Firth, Threshold
 from dgps import LogisticDGP
 from simulation_infrastructure import run
 
@@ -72,7 +72,7 @@ def test_a_stack_gives_the_bits_of_single_fits(draw, model):
 
 
 def test_it_is_the_reference_of_its_corrections():
-    models = [Firth, RUS(Firth), TIR(Firth), Recalibrate(Firth)]
+    models = [Firth, RUS(Firth), TIR(Firth), Threshold(Firth)]
     results = run(LogisticDGP(), models, replicates=3, metrics=["iloss"], workers=1, quiet=True)
     iloss = results.summary().set_index("algorithm")["mean"]
-    assert iloss["Firth"] == 0 < iloss["Firth+Recalibrate"] < iloss["Firth+RUS"]
+    assert iloss["Firth"] == iloss["Firth+Threshold"] == 0 < iloss["Firth+RUS"]

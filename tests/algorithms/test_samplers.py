@@ -10,6 +10,8 @@ from sklearn.neighbors import NearestNeighbors
 from algorithms import ROS, RUS, SMOTE, Resampled, Resampling
 from algorithms.kernels.smote import nearest_neighbours
 from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.planning.recipes import make_recipe
+from simulation_infrastructure.planning.specification import seed_text
 from simulation_infrastructure.protocols import use_libraries
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -255,3 +257,10 @@ def test_a_stack_keeps_the_ratio(draw, sampler):
 def test_a_bad_ratio_is_refused(ratio):
     with pytest.raises(InputError, match="ratio must be a number"):
         SMOTE(ratio=ratio)
+
+
+@pytest.mark.parametrize("one", [1, 1.0, np.float64(1)])
+def test_a_ratio_of_one_keeps_the_seed_however_it_is_written(one):
+    recipes = [make_recipe(RUS), make_recipe(RUS(ratio=one)), make_recipe(RUS, {"ratio": one})]
+    assert len(set(map(seed_text, recipes))) == 1
+    assert "ratio" not in seed_text(recipes[0])
