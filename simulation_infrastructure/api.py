@@ -80,6 +80,7 @@ def run(
     baseline: str | None = None,
     margin: Margin | None = None,
     statistic: str | None = None,
+    layout: str | None = None,
     until: Mapping[str, float] | None = None,
     min_replicates: int | None = None,
     keep_predictions: int | None = None,
@@ -108,6 +109,7 @@ def run(
         baseline: The algorithm that the others get paired verdicts against.
         margin: The difference that counts as equivalent: a number, or a dict by metric.
         statistic: "mean", "median", or "sd" for the standard deviation over replicates.
+        layout: "long" for a table for each scenario, or "wide" for one for each metric.
         until: A target MCSE by metric. Replicates are added until all are met.
         min_replicates: With `until`, the fewest.
         keep_predictions: Keep the test predictions of the first so many replicates. By default 0.
@@ -136,7 +138,7 @@ def run(
             name = study if isinstance(study, str) else Path(study)
             study = find_study(name, data, scenarios, pool.progress)
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-        chosen = chosen.keyed().viewed(baseline, margin, statistic)
+        chosen = chosen.keyed().viewed(baseline, margin, statistic, layout)
         chosen = chosen.until(until, min_replicates, replicates)
         return _results(with_references(chosen.keeping(keep_predictions), references), pool, out)
 
@@ -158,6 +160,7 @@ def compare(
     baseline: str | None = None,
     margin: Margin | None = None,
     statistic: str | None = None,
+    layout: str | None = None,
     keep_predictions: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
@@ -181,7 +184,7 @@ def compare(
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         keep_predictions: As in `run`, but by default 1.
-        workers, executor, scheduler, timeout, out, quiet: As in `run`.
+        layout, workers, executor, scheduler, timeout, out, quiet: As in `run`.
         save_model: A file to write the recommended model to, for `joblib.load`. It needs a goal.
         **reading: `target`, `groups`, `time` and the command line's other options for a file.
 
@@ -212,7 +215,7 @@ def compare(
         chosen = replace(with_references(chosen, references), resamples=True)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
-        results = _results(chosen.keyed().viewed(baseline, margin, statistic), pool, out)
+        results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)
         if path:
             deploying.save_model(results.model(), path)
             pool.progress.inform(f"wrote the model, {results.recommended}, to {path}")

@@ -213,6 +213,7 @@ class View:
     baseline: str | None = None
     margins: Mapping[str, float] = field(default_factory=dict)
     """By `Metric.column`, where the user has set one."""
+    layout: str = "long"
 
 
 @dataclass

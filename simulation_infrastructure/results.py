@@ -9,7 +9,7 @@ from simulation_infrastructure.analysis.views import viewed
 from simulation_infrastructure.errors import require_extra
 from simulation_infrastructure.published import layout_of
 from simulation_infrastructure.records import StudyRecord
-from simulation_infrastructure.reporting import exports, markup
+from simulation_infrastructure.reporting import exports, latex, markup
 from simulation_infrastructure.reporting.html.writing import write_report
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ class Results:
         baseline: str | None = None,
         margin: float | Mapping[str, float] | None = None,
         statistic: str | None = None,
+        layout: str | None = None,
     ) -> "Results":
         """The same rows, read another way. A choice left at None stays as it is.
 
@@ -67,11 +68,12 @@ class Results:
             baseline: The algorithm against which the others get paired verdicts.
             margin: The difference that counts as equivalent: a number, or a dict by metric.
             statistic: "mean", "median", or "sd" for the standard deviation over replicates.
+            layout: "long" for a table for each scenario, or "wide" for one for each metric.
 
         Returns:
             New results. These are unchanged.
         """
-        return Results(viewed(self._record, baseline, margin, statistic), self._plans)
+        return Results(viewed(self._record, baseline, margin, statistic, layout), self._plans)
 
     def model(self, algorithm: str | None = None) -> "TableClassifier":
         """Fit an algorithm on all rows of the table, or with `test`, on all its training rows.
@@ -125,10 +127,13 @@ class Results:
         """Draw a matplotlib figure. This needs the `report` extra.
 
         Args:
-            kind: "metrics", "differences", "tradeoff", "nested_loop", "ranks" or "datasets". From
-                kept predictions: "calibration", "decision", "roc" or "precision_recall".
+            kind: "metrics", "differences", "tradeoff", "nested_loop", "map", "distribution",
+                "ranks" or "datasets". From kept predictions: "calibration", "decision", "roc" or
+                "precision_recall".
             **options: `scenarios` names those to draw. `metric` names the one to draw, in the
                 kinds that show any metric. `factor` is the grid factor along the axis of "metrics".
+                For "map", `factors` names the one across and the one up, and `algorithm` the one
+                whose difference from the baseline is shown in place of the winner.
         """
         require_extra("matplotlib", "report")
         from simulation_infrastructure.reporting.figures.drawing import draw
@@ -153,7 +158,7 @@ class Results:
 
     def to_latex(self) -> str:
         """The tables and their notes as LaTeX, for the booktabs package."""
-        return markup.to_latex(self._layout.sections(self._record))
+        return latex.to_latex(self._layout.sections(self._record))
 
     def to_csv(self) -> str:
         """The lines of `summary` as CSV, at full precision."""

@@ -1,4 +1,4 @@
-"""Checking the choices of how results are read: the baseline, the margins and the statistic."""
+"""Checking the choices of how results are read: baseline, margins, statistic and layout."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,6 +17,7 @@ from simulation_infrastructure.metrics.catalog import Metric, find_metric
 from simulation_infrastructure.records import StudyRecord, View
 
 STATISTICS = tuple(ESTIMATORS)
+LAYOUTS = ("long", "wide")
 
 Margin = float | Mapping[str, float]
 """One for all metrics, or by name. The empty name stands for every other metric."""
@@ -28,6 +29,7 @@ def changed_view(
     baseline: str | None,
     margin: Margin | None,
     statistic: str | None,
+    layout: str | None = None,
 ) -> View:
     """With the choices that are not None."""
     margins = dict(view.margins)
@@ -46,6 +48,8 @@ def changed_view(
         margins |= named
     if statistic is not None:
         check_choice("statistic", statistic, STATISTICS)
+    if layout is not None:
+        check_choice("layout", layout, LAYOUTS)
     statistic = statistic or view.statistic
     if statistic == "sd" and baseline is not None:
         raise InputError(
@@ -59,6 +63,7 @@ def changed_view(
         baseline=inherited if baseline is None else baseline,
         margins=margins,
         statistic=statistic,
+        layout=layout or view.layout,
     )
 
 
@@ -82,9 +87,13 @@ def check_statistic(view: View, is_real_data: bool) -> None:
 
 
 def viewed(
-    record: StudyRecord, baseline: str | None, margin: Margin | None, statistic: str | None
+    record: StudyRecord,
+    baseline: str | None,
+    margin: Margin | None,
+    statistic: str | None,
+    layout: str | None = None,
 ) -> StudyRecord:
-    view = changed_view(record.view, record.metrics, baseline, margin, statistic)
+    view = changed_view(record.view, record.metrics, baseline, margin, statistic, layout)
     check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))
     check_statistic(view, any(scenario.folds for scenario in record.scenarios))
     return replace(record, view=view)

@@ -154,6 +154,9 @@ _OPTIONS = {
         action="extend",
     ),
     "--statistic": _option("what the tables show", choices=("mean", "median", "sd")),
+    "--layout": _option(
+        "a table for each scenario (long, the default) or metric (wide)", choices=("long", "wide")
+    ),
     "--figures": _option(
         "their file format; default: svg", choices=("svg", "pdf", "png"), default="svg"
     ),
@@ -172,7 +175,7 @@ _READING = (
     *("--sheet", "--date-order", "--missing", "--categorical", "--drop", "--keep"),
     *("--groups", "--time", "--test"),
 )
-_SHOWING = ("--baseline", "--margin", "--statistic", "--format", "--quiet")
+_SHOWING = ("--baseline", "--margin", "--statistic", "--layout", "--format", "--quiet")
 
 
 class _Command(NamedTuple):

@@ -23,7 +23,10 @@ def compare(arguments: Namespace, out: TextIO) -> int:
 def report(arguments: Namespace, out: TextIO) -> int:
     results = api.load(arguments.folder, metrics=arguments.metrics, scenarios=arguments.scenarios)
     results = results.view(
-        baseline=arguments.baseline, margin=arguments.margin, statistic=arguments.statistic
+        baseline=arguments.baseline,
+        margin=arguments.margin,
+        statistic=arguments.statistic,
+        layout=arguments.layout,
     )
     status = _show(results, arguments, out)
     try:

@@ -83,6 +83,8 @@ class _PaperLayout(Layout):
             rows = [[s.name, *map(_cell, row)] for s, row in zip(scenarios, ours, strict=True)]
             sections.append(Section(table.title, lead, Table(["dataset", *table.shown], rows)))
             comparisons += _closeness(table, ours, record)
+        if record.view.layout == "wide":
+            return super().body(record) + comparisons
         sections[-1].notes = [
             f"{s.name}: {note}"
             for s in scenarios

@@ -4,16 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
-from simulation_infrastructure.analysis.summaries import statistic_name, summarise
 from simulation_infrastructure.errors import counted
-from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
+from simulation_infrastructure.reporting.cells import (
+    compared_quantity,
+    estimate_basis,
+    estimate_cells,
+    missing_interval_notes,
+    training_sets,
+)
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
@@ -22,10 +24,10 @@ from simulation_infrastructure.reporting.document import (
     error_text,
     listed,
     number,
-    with_error,
 )
 from simulation_infrastructure.reporting.notes import scenario_notes, tied_share
 from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
+from simulation_infrastructure.reporting.wide import wide_sections
 
 
 class RankGroup(NamedTuple):
@@ -39,7 +41,9 @@ class Layout:
 
     def body(self, record: StudyRecord) -> list[Section]:
         """The tables that come before the ranks."""
-        started = (scenario for scenario in record.scenarios if scenario.has_started)
+        started = [scenario for scenario in record.scenarios if scenario.has_started]
+        if started and record.view.layout == "wide":
+            return wide_sections(record, started)
         return [section for scenario in started for section in scenario_sections(record, scenario)]
 
     def ranked_together(self, record: StudyRecord) -> Mapping[str, Sequence[str]]:
@@ -81,60 +85,18 @@ def _partial_section(record: StudyRecord) -> Section:
 
 def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
     metrics, statistic = record.metrics, record.view.statistic
-    columns = [_column(scenario, metric, statistic) for metric in metrics]
-    rows = [[a.name, *cells] for a, *cells in zip(scenario.algorithms, *columns, strict=True)]
+    columns = [estimate_cells([scenario], metric, statistic) for metric in metrics]
+    rows = [[a.name, *(c[scenario.name, a.name] for c in columns)] for a in scenario.algorithms]
+    lead = estimate_basis(scenario, statistic, [scenario])
+    if training := training_sets(scenario):
+        lead += " Training sets have {} rows, {} of them in class 1.".format(*training)
     own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
-        _lead(scenario, statistic),
+        lead,
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),
     )
     return [own, *verdict_sections(record, scenario)]
-
-
-def _column(scenario: ScenarioRecord, metric: Metric, statistic: str) -> list[str]:
-    summaries = [summarise(scenario, algorithm, metric) for algorithm in scenario.algorithms]
-    estimates = [s.estimate(statistic) if s.is_available else None for s in summaries]
-    decimals = decimals_for(estimate.mcse for estimate in estimates if estimate)
-    return [with_error(*estimate, decimals) if estimate else "n/a" for estimate in estimates]
-
-
-_SPLITS = {
-    "": "stratified {}-fold cross-validation",
-    "groups": "{}-fold cross-validation by group",
-    "time": "{} periods, each from a fit on earlier rows only",
-    "splitter": "the splitter's {} splits, where a row counts each time it is tested",
-    "test": "the test file",
-}
-
-
-def _lead(scenario: ScenarioRecord, statistic: str) -> str:
-    counts = sorted({len(algorithm.rows) for algorithm in scenario.algorithms})
-    most = counted(counts[-1], "repeat" if scenario.folds else "replicate")
-    size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
-    lead = f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}."
-    if scenario.folds:
-        repeats = f", {statistic} of {size}" * (counts[-1] > 1)
-        lead = (
-            f"Pooled predictions of {_SPLITS[scenario.splitting].format(scenario.folds)}{repeats}."
-        )
-        no_error = " Folds are not independent, so there is no standard error."
-        if scenario.folds == 1:
-            tested = "the test file" if scenario.splitting == "test" else "the splitter's one split"
-            lead = f"Predictions for {tested}{repeats}."
-            no_error = " One split gives no standard error."
-        lead += no_error * (not scenario.has_intervals)
-    columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
-    drawn = ~np.isnan(columns["n_training"])
-    if not drawn.any():
-        return lead
-    rows, share = columns["n_training"][drawn].mean(), columns["train_prevalence"][drawn].mean()
-    return f"{lead} Training sets have {rows:,.0f} rows, {share:.1%} of them in class 1."
-
-
-def compared_quantity(metric: Metric) -> str:
-    is_distance = isinstance(metric.better, float)
-    return f"distance of {metric.name} from {metric.better:g}" if is_distance else metric.name
 
 
 def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
@@ -166,11 +128,7 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
         f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
     )
     header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
-    if any(math.isnan(d.low) for d in found):
-        notes.append(
-            f"An interval needs at least {FEWEST_PAIRS} pairs that do not tie, or "
-            f"{CONVINCING_TIES} in all. A median's may need a few more."
-        )
+    notes += missing_interval_notes(found)
     return [Section(title, lead, Table(header, rows, 3), notes)]
 
 

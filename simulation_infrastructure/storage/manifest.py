@@ -15,7 +15,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
-from simulation_infrastructure.analysis.views import STATISTICS
+from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
 from simulation_infrastructure.errors import InputError, check_choice
 from simulation_infrastructure.metrics.catalog import (
     COUNTS,
@@ -89,9 +89,11 @@ class ViewEntry(Struct):
     statistic: str
     baseline: str | None
     margins: dict[str, Annotated[float, Meta(ge=0)]]
+    layout: str = "long"
 
     def __post_init__(self) -> None:
         check_choice("statistic", self.statistic, STATISTICS)
+        check_choice("layout", self.layout, LAYOUTS)
 
 
 class AlgorithmEntry(Struct):

@@ -19,7 +19,7 @@ from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, 
 from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
-_VIEW_KEYS = ("goal", "baseline", "margin", "statistic")
+_VIEW_KEYS = ("goal", "baseline", "margin", "statistic", "layout")
 _MOST_BYTES = 10_000_000
 
 
@@ -70,11 +70,13 @@ class StudyFile:
     def settings(self, scenarios: Sequence[SimulationScenario]) -> Study:
         """The file's seed, metrics and other settings, on these scenarios."""
         with located(str(self._path)):
-            baseline, statistic = (text_of(self._content, key) for key in ("baseline", "statistic"))
+            baseline, statistic, layout = (
+                text_of(self._content, key) for key in ("baseline", "statistic", "layout")
+            )
             study = self._study(scenarios).keeping(self._content.get("keep_predictions"))
             margin = self._content.get("margin")
             study = study.keyed() if isinstance(margin, dict) else study
-            return study.viewed(baseline, margin, statistic)
+            return study.viewed(baseline, margin, statistic, layout)
 
     def _algorithms(self) -> list[Variant]:
         return self._entries.algorithms() or algorithms_of(None)

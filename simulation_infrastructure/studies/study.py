@@ -101,9 +101,15 @@ class Study:
         with located(self.origin) if self.origin else nullcontext():
             return replace(self, metrics=with_keys_found(self.metrics, self._plans()))
 
-    def viewed(self, baseline: str | None, margin: Margin | None, statistic: str | None) -> "Study":
+    def viewed(
+        self,
+        baseline: str | None,
+        margin: Margin | None,
+        statistic: str | None,
+        layout: str | None = None,
+    ) -> "Study":
         return replace(
-            self, view=changed_view(self.view, self.metrics, baseline, margin, statistic)
+            self, view=changed_view(self.view, self.metrics, baseline, margin, statistic, layout)
         )
 
     def keeping(self, replicates: int | None, default: int = 0) -> "Study":

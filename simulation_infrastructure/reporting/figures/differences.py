@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.errors import InputError, option
 from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.reporting.cells import compared_quantity
 from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain
-from simulation_infrastructure.reporting.tables import compared_quantity
 
 _MOST_ROWS, _LABEL_WIDTH = 80, 40
 
@@ -36,6 +36,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         f"with {LEVEL:.0%} intervals{adjusted}. The grey band is the margin. "
         "A hollow marker is equivalent or undecided."
     )
+    sheet.note_left_out(paired, f"which have no intervals against {baseline}")
     names = [name for name in sheet.algorithms(paired) if name != baseline]
     metrics = sheet.metrics(metric)
     longest = min(max(map(len, [*names, *(s.name for s in paired)])), _LABEL_WIDTH)
@@ -46,7 +47,10 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     labels: list[str] = []
     headings = []
     placed: list[tuple[int, Difference]] = []
-    for scenario in sheet.capped(paired, max(most, 1), "scenarios"):
+    shown = sheet.capped(paired, max(most, 1), "scenarios")
+    if len(shown) < len(paired):
+        sheet.note("For the others, choose scenarios or one metric.")
+    for scenario in shown:
         heading = _heading(scenario.name)
         headings.append(range(len(labels), len(labels) + len(heading)))
         labels += heading
@@ -83,11 +87,10 @@ def _heading(name: str) -> list[str]:
 
 def _draw_panel(sheet: Sheet, axes: Axes, placed: Sequence[tuple[int, Difference]]) -> None:
     axes.axvline(0, color=GREY, linewidth=0.8)
-    if placed:
-        margin = placed[0][1].margin
-        axes.use_sticky_edges = False
-        axes.axvspan(-margin, margin, color=PALE, zorder=0)
+    axes.use_sticky_edges = False
     for row, d in placed:
+        # Row by row, since a default margin depends on the scenario's prevalence.
+        axes.barh(row, 2 * d.margin, 1, -d.margin, color=PALE, linewidth=0, zorder=0)
         look = sheet.looks[d.algorithm]
         axes.plot([d.low, d.high], [row, row], color=look["color"], linewidth=1.4)
         fill = "white" if d.verdict in ("equivalent", "undecided") else look["color"]

@@ -14,6 +14,8 @@ from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.figures import (
     curves,
     differences,
+    distribution,
+    maps,
     metrics,
     nested_loop,
     ranks,
@@ -28,6 +30,8 @@ _KINDS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "differences": (differences.draw, ("metric",)),
     "tradeoff": (scatter.draw_tradeoff, ()),
     "nested_loop": (nested_loop.draw, ("metric",)),
+    "map": (maps.draw, ("metric", "factors", "algorithm")),
+    "distribution": (distribution.draw, ("metric",)),
     "ranks": (ranks.draw, ("metric",)),
     "datasets": (scatter.draw_datasets, ()),
     "calibration": (curves.draw_calibration, ()),

@@ -45,6 +45,17 @@ def varying(members: Sequence[Member]) -> dict[str, list[str]]:
     return {factor: found for factor, values in seen.items() if len(found := _levels(values)) > 1}
 
 
+def scenario_labels(scenarios: Sequence[ScenarioRecord]) -> tuple[list[str], list[list[str]]]:
+    """A header, and each one's values of the factors that vary, after its name if that adds any."""
+    factors = list(varying(scenarios))
+    stubs = [[label(grid_values(s).get(factor, "")) for factor in factors] for s in scenarios]
+    are_distinct = len(set(map(tuple, stubs))) == len(stubs)
+    if factors and are_distinct and all(map(stem, scenarios)):
+        return factors, stubs
+    named = [[s.name, *stub] for s, stub in zip(scenarios, stubs, strict=True)]
+    return ["scenario", *factors], named
+
+
 class Cell(NamedTuple):
     level: str | None
     """None for an algorithm that does not have the factor."""

@@ -20,8 +20,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             "a nested-loop plot needs scenarios that vary in two factors or more. "
             "Draw 'metrics' instead."
         )
-    metrics = sheet.record.metrics
-    metric = metric or next((m for m in metrics if m.name == "gm"), metrics[0])
+    metric = metric or sheet.main_metric()
     sheet.note(
         f"Each step is the {sheet.statistic} of one scenario. "
         "The grey steps rise through each factor's values in the order listed."

@@ -1,5 +1,6 @@
 """What all figures share: the algorithms' looks, a grid of panels, the legend and the footnote."""
 
+import io
 import math
 import re
 import textwrap
@@ -82,6 +83,15 @@ def metric_title(metric: Metric) -> str:
     return f"{metric.name} ({direction(metric)})" if direction(metric) else metric.name
 
 
+class _ShownFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has set up its backend."""
+
+    def _repr_png_(self) -> bytes:
+        content = io.BytesIO()
+        self.savefig(content, format="png")
+        return content.getvalue()
+
+
 class Sheet:
     """One figure in the making."""
 
@@ -95,10 +105,14 @@ class Sheet:
         self.looks = _looks(record)
         self.statistic = statistic_name(record.view.statistic)
         self.shows_spread = record.view.statistic == "sd"
-        self.figure = Figure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
+        self.figure = _ShownFigure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
         self._notes: list[str] = []
         if any(scenario.is_partial for scenario in scenarios):
             self.note("Partial results.")
+        if waiting := len(scenarios) - len(self.scenarios):
+            self.note(
+                f"Left out: {waiting:,} of {len(scenarios):,} scenarios, which did not start."
+            )
 
     def note(self, sentence: str) -> None:
         if sentence not in self._notes:
@@ -108,6 +122,14 @@ class Sheet:
         if len(items) > most:
             self.note(f"Showing {most:,} of {len(items):,} {what}.")
         return spread(items, most)
+
+    def note_left_out(self, kept: Sequence[ScenarioRecord], why: str) -> None:
+        if count := len(self.scenarios) - len(kept):
+            self.note(f"Left out: {count:,} of {len(self.scenarios):,} scenarios, {why}.")
+
+    def main_metric(self) -> Metric:
+        """For a figure that shows only one."""
+        return next((m for m in self.record.metrics if m.name == "gm"), self.record.metrics[0])
 
     def metrics(self, chosen: Metric | None) -> list[Metric]:
         return [chosen] if chosen else self.capped(self.record.metrics, MOST_METRICS, "metrics")

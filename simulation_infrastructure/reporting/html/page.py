@@ -29,6 +29,8 @@ _TITLES = {
     "differences": "Paired differences",
     "tradeoff": "GM against ILoss",
     "nested_loop": "The whole grid",
+    "map": "Which algorithm wins",
+    "distribution": "The replicates",
     "calibration": "Calibration",
     "decision": "Decision curves",
     "roc": "ROC curves",
@@ -70,7 +72,7 @@ def page(record: StudyRecord, layout: Layout, exhibits: Sequence[Exhibit]) -> st
 
 
 def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
-    if len(record.scenarios) <= _MOST_SCENARIOS:
+    if len(record.scenarios) <= _MOST_SCENARIOS or record.view.layout == "wide":
         return layout.sections(record)[len(advice_sections(record)) :]
     started = [s for s in record.scenarios if s.has_started]
     shown = spread(started, _MOST_SCENARIOS)
@@ -127,7 +129,7 @@ def exhibits(record: StudyRecord, layout: Layout, extension: str) -> Iterator[Ex
     """All the figures that apply to the study."""
     is_faceted = len(axis_for(record.scenarios, None).facets) > 1
     for kind, title in _TITLES.items():
-        is_split = kind == "nested_loop" or (kind == "metrics" and is_faceted)
+        is_split = kind in ("nested_loop", "map") or (kind == "metrics" and is_faceted)
         for stem, caption, options in _by_metric(record) if is_split else [("", "", {})]:
             try:
                 figure = draw(record, layout, kind, options)

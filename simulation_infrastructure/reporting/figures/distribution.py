@@ -1,0 +1,96 @@
+"""The replicates behind each estimate, as box plots."""
+
+from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
+from matplotlib.colors import to_rgba
+
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.reporting.figures.factors import scenario_labels
+from simulation_infrastructure.reporting.figures.sheet import (
+    GREY,
+    Look,
+    Sheet,
+    metric_title,
+    plain,
+    spread,
+)
+
+_MOST_BOXES, _MOST_SCENARIOS, _MOST_OUTLIERS = 72, 12, 30
+
+
+def draw(sheet: Sheet, metric: Metric | None = None) -> None:
+    if all(len(a.rows) < 2 for scenario in sheet.scenarios for a in scenario.algorithms):
+        raise InputError(f"box plots need several replicates. Raise {option('replicates')}.")
+    sheet.note(
+        "Boxes show the quartiles, whiskers reach up to 1.5 times their range, and the marker is "
+        "the mean."
+    )
+    if any(scenario.folds for scenario in sheet.scenarios):
+        sheet.note("Repeats reuse the same rows, so their spread understates the doubt.")
+    names, metrics = sheet.algorithms(sheet.scenarios), sheet.metrics(metric)
+    most = min(_MOST_BOXES // len(names), _MOST_SCENARIOS)
+    scenarios = sheet.capped(sheet.scenarios, most, "scenarios")
+    is_crowded = len(scenarios) * len(names) > 24 or len(scenarios) > 4
+    columns = 1 if is_crowded else min(len(metrics), 2)
+    room = 100 // columns // len(scenarios)
+    header, values = scenario_labels(scenarios)
+    labels = ["\n".join(plain(value, room, 3) for value in own) for own in values]
+    panels = sheet.panels(len(metrics), columns, 2.8 + 0.14 * max(t.count("\n") for t in labels))
+    step = 0.8 / len(names)
+    for axes, each in zip(panels, metrics, strict=True):
+        for place, scenario in enumerate(scenarios):
+            for algorithm in (a for a in scenario.algorithms if a.name in names):
+                summary = summarise(scenario, algorithm, each)
+                if summary.is_available and summary.n < len(algorithm.rows):
+                    sheet.note("Failed and undefined replicates are left out: see the tables.")
+                if summary.is_available and summary.n:
+                    shift = step * (names.index(algorithm.name) - (len(names) - 1) / 2)
+                    look = sheet.looks[algorithm.name]
+                    _draw_box(sheet, axes, summary.defined, place + shift, 0.8 * step, look)
+        if not axes.lines:
+            sheet.mark_empty(axes)
+        elif isinstance(each.better, float):
+            axes.axhline(each.better, color=GREY, linewidth=0.8, linestyle=":")
+        axes.set_title(plain(metric_title(each), sheet.title_width, 2))
+        axes.set_xticks(range(len(labels)), labels)
+        axes.set_xlabel(plain(" / ".join(header), sheet.title_width, 2))
+        axes.set_xlim(-0.5, len(labels) - 0.5)
+        axes.grid(False, axis="x")
+    sheet.algorithm_legend(names)
+
+
+def _draw_box(
+    sheet: Sheet, axes: Axes, values: Floats, place: float, width: float, look: Look
+) -> None:
+    (box,) = boxplot_stats(values)
+    outliers = sorted(box["fliers"])
+    if len(outliers) > _MOST_OUTLIERS:
+        sheet.note(f"A box shows at most {_MOST_OUTLIERS} outliers, with the extremes among them.")
+    colour = look["color"]
+    axes.bxp(
+        [{**box, "fliers": spread(outliers, _MOST_OUTLIERS)}],
+        [place],
+        widths=width,
+        patch_artist=True,
+        manage_ticks=False,
+        showcaps=False,
+        showmeans=True,
+        boxprops={"facecolor": to_rgba(colour, 0.25), "edgecolor": colour},
+        medianprops={"color": colour, "linewidth": 1.5},
+        whiskerprops={"color": colour},
+        meanprops={
+            "marker": look["marker"],
+            "markerfacecolor": colour,
+            "markeredgecolor": colour,
+            "markersize": 4,
+        },
+        flierprops={
+            "marker": ".",
+            "markerfacecolor": colour,
+            "markeredgewidth": 0,
+            "markersize": 4,
+        },
+    )

@@ -1,0 +1,111 @@
+"""The wide layout: a table for each metric, with scenarios down and algorithms across."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
+from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.cells import (
+    compared_quantity,
+    estimate_basis,
+    estimate_cells,
+    missing_interval_notes,
+    training_sets,
+)
+from simulation_infrastructure.reporting.document import (
+    Section,
+    Table,
+    decimals_for,
+    decimals_showing,
+    listed,
+    number,
+)
+from simulation_infrastructure.reporting.figures.factors import scenario_labels
+from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
+from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
+
+
+def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> list[Section]:
+    statistic = record.view.statistic
+    lead = " ".join(dict.fromkeys(estimate_basis(s, statistic, scenarios) for s in scenarios))
+    paired = {s.name: differences(record, s) for s in scenarios}
+    sections = []
+    for metric in record.metrics:
+        table = _table(scenarios, estimate_cells(scenarios, metric, statistic))
+        sections.append(Section(metric.name, lead, table))
+        found = {name: [d for d in all_ if d.metric is metric] for name, all_ in paired.items()}
+        if judged := [s for s in scenarios if found[s.name]]:
+            sections.append(_verdicts(record, judged, metric, found))
+    return [*sections, _scenarios(record, scenarios)]
+
+
+def _table(scenarios: Sequence[ScenarioRecord], cells: Mapping[tuple[str, str], str]) -> Table:
+    """`cells` are by scenario and column. One that is missing stays empty."""
+    columns = list(dict.fromkeys(column for _, column in cells))
+    header, stubs = scenario_labels(scenarios)
+    rows = [
+        [*stub, *(cells.get((s.name, column), "") for column in columns)]
+        for s, stub in zip(scenarios, stubs, strict=True)
+    ]
+    return Table([*header, *columns], rows, len(header))
+
+
+def _notes(
+    scenarios: Sequence[ScenarioRecord], notes_of: Callable[[ScenarioRecord], list[str]]
+) -> list[str]:
+    """Each note once, after the scenarios that it is about."""
+    places = defaultdict(list)
+    for scenario in scenarios:
+        for note in dict.fromkeys(notes_of(scenario)):
+            places[note].append(scenario.name)
+    return [
+        f"{'Every scenario' if len(names) == len(scenarios) > 1 else listed(names)}: {note}"
+        for note, names in places.items()
+    ]
+
+
+def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Section:
+    cells = {}
+    for s in scenarios:
+        unit = "repeats" if s.folds else "replicates"
+        cells[s.name, unit] = f"{s.finished:,}" + " (partial)" * s.is_partial
+        cells[s.name, "training rows"], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
+    notes = _notes(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
+    return Section("Scenarios", "", _table(scenarios, cells), notes)
+
+
+def _verdicts(
+    record: StudyRecord,
+    scenarios: Sequence[ScenarioRecord],
+    metric: Metric,
+    found: Mapping[str, Sequence[Difference]],
+) -> Section:
+    decimals = decimals_for(d.estimate.mcse for s in scenarios for d in found[s.name])
+    cells = {
+        (s.name, d.algorithm): _verdict(s, d, decimals) for s in scenarios for d in found[s.name]
+    }
+    simulated = (
+        f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
+        "intervals are adjusted for all the comparisons in a scenario (Bonferroni)."
+    )
+    lead = " ".join(dict.fromkeys(interval_basis(s) if s.folds else simulated for s in scenarios))
+
+    def notes_of(s: ScenarioRecord) -> list[str]:
+        own = found[s.name]
+        margin = f"Equivalent means that the whole interval is within {own[0].margin:g} of 0."
+        doubts = (
+            interval_caveats(s, own) if s.folds else tie_notes(own) + missing_interval_notes(own)
+        )
+        return [margin] * s.has_intervals + doubts
+
+    title = f"{compared_quantity(metric)}: against {record.view.baseline}"
+    return Section(title, lead, _table(scenarios, cells), _notes(scenarios, notes_of))
+
+
+def _verdict(scenario: ScenarioRecord, d: Difference, decimals: int) -> str:
+    decimals = decimals_showing(d.estimate.mcse, decimals)
+    value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
+    interval = "" if math.isnan(d.low) else f" ({low} to {high})"
+    return f"{d.verdict} {value}{interval}" if scenario.has_intervals else value
