@@ -52,6 +52,7 @@ class FromData:
         n_test_samples: The same, for the test set.
         prevalence: The share of class 1, reached by shifting the log-odds. By default no shift.
         **reading: `positive`, `drop` and the other options of `compare` for reading a file.
+            `groups` and `time` only keep their columns out of the features.
 
     Example:
         >>> from sklearn.datasets import load_breast_cancer
@@ -141,7 +142,14 @@ class FromData:
             tuple(f"{self.data.name}: {line}" for line in lines)
             for lines in (self.data.understood, self.data.warnings)
         )
-        return Remarks(understood, warnings, (caveat,))
+        notes = [caveat]
+        if self.data.groups is not None or self.data.times is not None:
+            notes.append(
+                "The columns of groups and times are no features, and split nothing: each row and "
+                "label is drawn on its own. So the forecast is for independent rows with no drift, "
+                "and more rows of the same groups will help less."
+            )
+        return Remarks(understood, warnings, tuple(notes))
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         columns = self._population.category_columns

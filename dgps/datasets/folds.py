@@ -82,7 +82,8 @@ class CrossValidation:
 
     @property
     def weights(self) -> tuple[float, float]:
-        prevalence = float(self.dataset.y.mean())
+        """Of the table that the final model is fitted on, so without a test file."""
+        prevalence = float(self.dataset.y[: self.dataset.test_start].mean())
         return 1 - prevalence, prevalence
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:

@@ -37,6 +37,28 @@ def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawT
     return table
 
 
+def check_one_header(table: RawTable) -> None:
+    """Refuse the names among the data, where files that were joined leave them."""
+    named = [column for column in table.columns if is_word(column.name)]
+    if len(named) < 2:
+        return
+    is_header, uses = np.ones(len(named[0].cells), bool), []
+    for column in named:
+        # Each of the joined files may have brought its byte-order mark.
+        is_name = pc.equal(pc.utf8_ltrim(column.cells, "\ufeff"), column.name)
+        is_header &= is_name.fill_null(False).to_numpy(zero_copy_only=False)
+        uses.append(is_name.true_count)
+        if not is_header.any():
+            return
+    rows = np.flatnonzero(is_header)
+    # Where every column is marked with its own name, as a basket's items are, the row is data.
+    if min(uses) == len(rows):
+        raise InputError(
+            f"the header is repeated in {counted(len(rows), 'row')}, first in data row "
+            f"{rows[0] + 1:,}, as happens when files are joined. Keep only the header at the top."
+        )
+
+
 def is_word(cell: str) -> bool:
     return not is_missing(cell) and not is_number(cell)
 

@@ -49,6 +49,11 @@ class Recipe:
                 f"the arguments of a {self.kind.__name__} object cannot be changed. "
                 "Give the class and its arguments instead."
             )
+        if offers(cast(object, self.kind), ReadsData) and "data" in changes.keys() & self.params:
+            raise InputError(
+                "the table is already read, and another would lose its target and other options. "
+                f"Give each table its own {self.kind.__name__}."
+            )
         params = dict(self.params)
         for key, value in changes.items():
             outer, nested, inner = key.partition("__")

@@ -103,6 +103,13 @@ def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
             f"it is not clearly better than the trivial rule {close[0].name}, "
             f"which scores {number(table.value(close[0]))}"
         )
+    simplest = table.simplest()
+    if not chosen.role and simplest and all(simplest is not other for other in close):
+        lead = "clearly" if table.gain(chosen, simplest).low > 0 else "probably, but not clearly,"
+        doubts.append(
+            f"it is {lead} better than {simplest.name}, which is the best with no correction "
+            f"and scores {number(table.value(simplest))}"
+        )
     if ahead := [(o, gain) for o, gain in gains if not o.role and gain.estimate.value < 0]:
         rival, gain = ahead[0]
         why = "the data cannot tell" if math.isnan(gain.low) else "its lead may well be chance"

@@ -12,7 +12,13 @@ from simulation_infrastructure.planning.recipes import Recipe, Variant, make_rec
 from simulation_infrastructure.protocols import ReadsData, is_bare_sampler, offers
 from simulation_infrastructure.scenarios import as_algorithm
 from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
-from simulation_infrastructure.studies.grids import MOST_ALGORITHMS, check_size, vary
+from simulation_infrastructure.studies.grids import (
+    MOST_ALGORITHMS,
+    MOST_SCENARIOS,
+    check_size,
+    combinations,
+    vary,
+)
 
 Toml = dict[str, Any]
 
@@ -55,16 +61,30 @@ class Entries:
     def dgps(self, table: Toml) -> list[Variant]:
         check_keys(table, _DGP_KEYS)
         kind = self._kind(table, DGPS)
-        if offers(kind, ReadsData) and isinstance(data := table.get("params", {}).get("data"), str):
-            beside = str(self._folder / Path(data).expanduser())
-            table = table | {"params": table["params"] | {"data": beside}}
-        return self._variants(table, kind)
+        return (self._on_data if offers(kind, ReadsData) else self._variants)(table, kind)
+
+    def _on_data(self, table: Toml, kind: object) -> list[Variant]:
+        """Each file is found beside the study, and read once for all of its scenarios."""
+        params, grid = table.get("params", {}), dict(table.get("grid", {}))
+        files: list[Toml] = [{}]
+        if "data" in grid and "data" not in params:
+            with located("grid"):
+                files = combinations({"data": grid.pop("data")})
+        variants = []
+        for file in files:
+            own = params | file
+            if isinstance(own.get("data"), str):
+                own["data"] = str(self._folder / Path(own["data"]).expanduser())
+            found = self._variants(table | {"params": own, "grid": grid}, kind)
+            variants += [replace(v, factors={**file, **v.factors}) for v in found]
+            check_size(len(variants), MOST_SCENARIOS, "scenarios")
+        return variants
 
     def algorithms(self) -> list[Variant]:
         variants = []
         for where, table in tables_of(self._content, "algorithms"):
             with located(where):
-                variants += self._with_reference(self._algorithm(table), table)
+                variants += self._with_reference(self.algorithm(table), table)
                 check_size(len(variants), MOST_ALGORITHMS, "algorithms")
         return variants
 
@@ -84,7 +104,7 @@ class Entries:
         with located("grid"):
             return vary(Variant(recipe, text_of(table, "name")), grid)
 
-    def _algorithm(self, table: Toml) -> list[Variant]:
+    def algorithm(self, table: Toml) -> list[Variant]:
         check_keys(table, _ALGORITHM_KEYS)
         if id(table) in self._open:
             raise InputError(f"{table.get('name')!r} is, in the end, its own base.")
@@ -123,7 +143,7 @@ class Entries:
         if isinstance(base, dict):
             if "reference" in base:
                 raise InputError("only a row of the table has a reference. Move it to the entry.")
-            return self._algorithm(base)
+            return self.algorithm(base)
         if not isinstance(base, str):
             raise InputError(f"this must be the name of another algorithm, got {base!r}.")
         tables = [table for _, table in tables_of(self._content, "algorithms")]
@@ -132,9 +152,9 @@ class Entries:
         if len(matches) > 1:
             raise InputError(f"{len(matches)} entries are called {base!r}. Give each its own name.")
         if matches:
-            return self._algorithm(matches[0])
+            return self.algorithm(matches[0])
         if ":" in base or all(part in ALGORITHMS for part in base.split("+")):
-            return self._algorithm({"type": base})
+            return self.algorithm({"type": base})
         others = [name for name in names if name != _name_in_file(wrapper)]
         raise unknown("algorithm", base, [*others, *ALGORITHMS])
 

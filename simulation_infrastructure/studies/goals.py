@@ -136,7 +136,7 @@ def _trial(recipe: Recipe) -> AlgorithmProtocol:
 
 def _one_learner(base: object) -> Variant:
     if isinstance(base, str):
-        variants = Entries(Path(), {"algorithms": [{"type": base}]}).algorithms()
+        variants = Entries(Path(), {}).algorithm({"type": base})
     else:
         variants = variants_of(base)
     if len(variants) != 1:

@@ -90,3 +90,31 @@ def test_a_study_file_reads_beside_itself_and_notices_an_edit(table, tmp_path, c
 def test_bad_arguments_are_named(table, arguments, message):
     with pytest.raises(InputError, match=message):
         run(FromData(table, **arguments), LR, quiet=True)
+
+
+def test_groups_and_times_are_no_features_and_a_note_says_that_they_split_nothing(table):
+    visits = table.assign(who=np.arange(len(table)) // 2, month=np.arange(len(table)) % 12)
+    dgp = FromData(visits, target="late", groups="who", time="month")
+    np.testing.assert_array_equal(dgp.sample(0)[0], FromData(table, target="late").sample(0)[0])
+    assert "independent rows" in run(dgp, "LR", replicates=2, quiet=True).to_markdown()
+
+
+def test_a_study_files_grid_of_tables_is_read_beside_it_with_the_options(table, tmp_path):
+    reordered = table[["late", *table.columns.drop("late")]]
+    reordered.to_csv(tmp_path / "all.csv", index=False)
+    reordered[:150].to_csv(tmp_path / "few.csv", index=False)
+    (study := tmp_path / "study.toml").write_text(
+        '[[dgps]]\ntype = "data"\nparams = { target = "late" }\n'
+        'grid = { data = ["all.csv", "few.csv"], prevalence = [0.3] }\n[[algorithms]]\ntype = "LR"'
+    )
+    text = run(study, replicates=2, quiet=True).to_markdown()
+    _, first, second = text.split("## ")
+    assert "data=all.csv" in first
+    assert "have 400 rows" in first
+    assert "data=few.csv" in second
+    assert "have 150 rows" in second
+
+
+def test_another_table_does_not_silently_lose_the_target(table):
+    with pytest.raises(InputError, match="its own FromData"):
+        grid(FromData(table, target="late"), data=["other.csv"])

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
@@ -107,3 +108,37 @@ def test_a_base_without_posteriors_keeps_the_rows_that_it_can():
     assert rows == ["LinearSVC", "SMOTE", "ClassWeights", "AllPositive", "AllNegative"]
     with pytest.raises(InputError, match="needs posteriors"):
         compared(base=LinearSVC(), goal="brier")
+
+
+@pytest.mark.parametrize("base", [None, GaussianNB()])
+@pytest.mark.parametrize("split", ["test", "splitter"])
+def test_changing_test_rows_labels_changes_no_prediction(split, base):
+    def predictions(data):
+        options = {"goal": "cost(fn=5)", "base": base, "seed": 1, "quiet": True}
+        if split == "test":
+            return compare(data[:90], test=data[90:], **options).predictions()
+        last_rows = PredefinedSplit(np.where(np.arange(120) < 90, -1, 0))
+        return compare(data, folds=last_rows, **options).predictions()
+
+    data = table(120, edge=-1.9)
+    changed = data.assign(y=data.y ^ (data.index >= 112))
+    before, after = predictions(data), predictions(changed)
+    assert (before.y != after.y).sum() == 8 * before.algorithm.nunique() == 80
+    pd.testing.assert_frame_equal(before.drop(columns="y"), after.drop(columns="y"))
+    retrained = predictions(data.assign(y=data.y ^ (data.index < 4)))
+    assert not retrained.p.equals(before.p)
+
+
+def test_the_cut_that_is_named_is_the_models_whatever_the_test_files_prevalence():
+    data = table(400)
+    test = pd.concat([data[300:], data[300:].query("y == 1").assign(x=lambda d: d.x + 0.01)])
+    results = compare(data[:300], "LR", test=test, goal="gm", base=GaussianNB(), quiet=True)
+    assert f"cut to {results.model().cut_:.3f} (Threshold)" in results.to_markdown()
+
+
+def test_a_winner_is_set_against_the_best_that_needs_no_correction():
+    x = np.random.default_rng(0).normal(size=400)
+    ring = pd.DataFrame({"x": x, "y": (abs(x) > 1.1).astype(int)})
+    results = compared([LR, GaussianNB], data=ring, goal="brier")
+    rest = means(results, "brier").drop("GaussianNB")
+    assert f"clearly better than {rest.idxmin()}, which is the best" in results.to_markdown()

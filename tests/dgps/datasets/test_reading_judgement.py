@@ -110,7 +110,7 @@ REFUSALS = [
     (saved(a=one_cell("1O", 0)), {}, "data row 1 has '1O'"),
     (saved(a=one_cell("1O", 0))[6:], {}, "--no-header"),
     (saved(a=["1 kg", "2 lb", *range(N - 2)]), {}, "'1 kg'"),
-    (saved() + saved(), {}, "column 'x' holds numbers, but data row 61 has 'x'"),
+    (saved() + saved(), {}, "the header is repeated in 1 row, first in data row 61"),
     (b"a;y\n1,234;0\n2,345;1\n", {}, "'2,345'.*--decimal"),
     (saved(a=["01/02/2024", "03/04/2024"] * 30), {}, "day or the month"),
     (saved(a=["2024-01-02"] * 59 + ["soon"]), {}, "holds dates, but 'soon'"),
@@ -215,3 +215,19 @@ def test_a_row_number_is_left_out_after_filtering(tmp_path, rows, share):
     data = read_dataset(tmp_path / "filtered.csv")
     assert data.features.shape[1] == 1
     assert "identifier" in data.warnings[0]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("rows", ["1,no\n2,yes\n5,no\n", "own,no\nrent,yes\nown,no\n"])
+def test_a_repeated_header_is_refused_as_such(tmp_path, rows, mark):
+    one, joined = tmp_path / "one.csv", tmp_path / "joined.csv"
+    one.write_text(f"x,late\n{rows}", encoding="utf-8")
+    joined.write_text(f"{mark}x,late\n{rows}" * 3, encoding="utf-8")
+    for source, test in [(joined, None), (pd.read_csv(joined), None), (one, joined)]:
+        with pytest.raises(InputError, match="header is repeated in 2 rows, first in data row 4"):
+            read_dataset(source, header=True, test=test)
+
+
+def test_columns_marked_with_their_own_names_are_data():
+    baskets = pd.DataFrame({"milk": ["milk", "milk", "no", "no"], "tea": ["tea", "no"] * 2})
+    assert len(read_dataset(baskets).y) == 4
