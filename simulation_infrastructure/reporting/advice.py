@@ -3,6 +3,7 @@
 import math
 
 from simulation_infrastructure.analysis.recommendation import Standings, standings
+from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
 from simulation_infrastructure.metrics.goals import CALIBRATION, cut_from_theory
 from simulation_infrastructure.records import AlgorithmRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, number
@@ -67,7 +68,9 @@ def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> 
     )
     if other is chosen:
         return f"It scores {ours}"
-    interval = "" if math.isnan(gain.low) else f" (95% interval {low} to {high})"
+    resamples = table.scenario.resamples
+    rough = "rough " if resamples and resamples.minority < ENOUGH_POSITIVES else ""
+    interval = "" if math.isnan(gain.low) else f" ({rough}95% interval {low} to {high})"
     return f"It scores {ours} against {theirs} for {other.name}, a gain of {size}{interval}"
 
 
@@ -105,11 +108,14 @@ def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
         )
     simplest = table.simplest()
     if not chosen.role and simplest and all(simplest is not other for other in close):
-        lead = "clearly" if table.gain(chosen, simplest).low > 0 else "probably, but not clearly,"
-        doubts.append(
-            f"it is {lead} better than {simplest.name}, which is the best with no correction "
-            f"and scores {number(table.value(simplest))}"
-        )
+        is_clear = table.gain(chosen, simplest).low > 0
+        if simplest.role != "plain":
+            doubts.append(
+                f"it is {'clearly' if is_clear else 'not clearly'} better than {simplest.name}, "
+                f"which needs no correction and scores {number(table.value(simplest))}"
+            )
+        elif not is_clear:
+            doubts.append(f"it is not clearly better than {simplest.name}")
     if ahead := [(o, gain) for o, gain in gains if not o.role and gain.estimate.value < 0]:
         rival, gain = ahead[0]
         why = "the data cannot tell" if math.isnan(gain.low) else "its lead may well be chance"

@@ -139,6 +139,21 @@ def test_the_cut_that_is_named_is_the_models_whatever_the_test_files_prevalence(
 def test_a_winner_is_set_against_the_best_that_needs_no_correction():
     x = np.random.default_rng(0).normal(size=400)
     ring = pd.DataFrame({"x": x, "y": (abs(x) > 1.1).astype(int)})
-    results = compared([LR, GaussianNB], data=ring, goal="brier")
-    rest = means(results, "brier").drop("GaussianNB")
-    assert f"clearly better than {rest.idxmin()}, which is the best" in results.to_markdown()
+    results = compared([LR, GaussianNB], data=ring, goal="gm")
+    rest = means(results, "gm").drop("GaussianNB")
+    assert (
+        f"is clearly better than {rest.idxmax()}, which needs no correction and scores "
+        f"{rest.max():.3f}"
+    ) in results.to_markdown()
+
+
+@pytest.mark.parametrize("rows", [150, 400])
+def test_the_recommendation_calls_a_rough_interval_rough(rows):
+    data = table(rows)
+    text = compared("LR", data=data, goal="cost(fn=20)").to_markdown()
+    assert ("(rough 95% interval" in text) == (data.y.sum() < 40) == (rows == 150)
+
+
+def test_an_unknown_base_is_blamed_on_the_option_alone():
+    with pytest.raises(InputError, match=r"^base: unknown type 'Woods'"):
+        compared(base="Woods")
