@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from simulation_infrastructure.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from simulation_infrastructure.api import Interrupted, compare, grid, load, run
+    from simulation_infrastructure.api import Interrupted, compare, grid, load, run, solve
     from simulation_infrastructure.errors import InputError
     from simulation_infrastructure.metrics import gm, iloss, imb
     from simulation_infrastructure.metrics.trial import Trial
@@ -24,6 +24,7 @@ __all__ = [
     "imb",
     "load",
     "run",
+    "solve",
 ]
 
 _HOMES = {

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
-from simulation_infrastructure.errors import check_path
+from simulation_infrastructure.errors import InputError, check_path
 from simulation_infrastructure.files import anchored, keeping_directory
 from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
@@ -20,12 +20,14 @@ from simulation_infrastructure.protocols import Splitter
 from simulation_infrastructure.published import STUDIES, find_study
 from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
+from simulation_infrastructure.reporting.solutions import Solution, formatted
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.runner import PoolSettings
 from simulation_infrastructure.studies.catalog import (
     algorithms_of,
     as_study,
     describe,
+    variants_of,
     with_references,
 )
 from simulation_infrastructure.studies.files import StudyFile, plug_in_recipe
@@ -222,6 +224,64 @@ def compare(
         return results
 
 
+def solve(
+    dgp: object,
+    algorithm: object,
+    vary: Mapping[str, tuple[float, float]],
+    target: Mapping[str, float] | Mapping[Callable[..., float], float],
+    baseline: object = None,
+    statistic: str = "mean",
+    *,
+    precision: float | None = None,
+    replicates: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    executor: str = "auto",
+    quiet: bool = False,
+) -> Solution:
+    """Find the value of a DGP's parameter at which a metric reaches a target.
+
+    Args:
+        dgp, algorithm: One of each: a class, an instance or a built-in name.
+        vary: The parameter and the ends of its range, as in {"n_train_samples": (100, 2000)}.
+        target: The metric, a name or a function, and its target, as in {"gm": 0.7}.
+        baseline: Another algorithm. The target is then the paired difference from it.
+        statistic: "mean", "median" or "sd".
+        precision: The half-width of the interval. By default, 1% of the range.
+        replicates: The most datasets to draw.
+        seed, workers, executor, quiet: As in `run`.
+
+    Returns:
+        An object with `value`, its 95% interval from `low` to `high`, and the `replicates` spent.
+        Without exactly one crossing in the range the first three are NaN, and a warning says why.
+
+    Example:
+        >>> from dgps import GaussianDGP
+        >>> found = solve(GaussianDGP, "LR", {"auc": (0.6, 0.95)}, {"auc": 0.8}, quiet=True)
+        >>> round(found.value, 1)
+        0.8
+    """
+    from simulation_infrastructure.solving import solve_all
+    from simulation_infrastructure.studies.questions import question_of
+
+    pool = PoolSettings(workers, executor, None, Progress(quiet))
+    with keeping_directory():
+        algorithms = [algorithm] if baseline is None else [algorithm, baseline]
+        for given in (dgp, *algorithms):
+            if (count := len(variants_of(given))) != 1:
+                raise InputError(
+                    f"solve takes one DGP, one algorithm and at most one baseline, but {given!r} "
+                    f"holds {count}. Call it for each."
+                )
+        study = as_study(dgp, algorithms).adjusted(seed=seed).viewed(None, None, statistic)
+        question = question_of(study, vary, target, precision, replicates)
+        names = question.algorithm_names(study.scenarios[0])
+        (solution,) = solve_all(question, None if baseline is None else names[-1], pool)
+    for note in solution.notes:
+        pool.progress.warn(note)
+    return solution
+
+
 def load(
     folder: str | Path, *, metrics: MetricChoice | None = None, scenarios: Names | None = None
 ) -> Results:
@@ -235,6 +295,35 @@ def load(
     from simulation_infrastructure.storage.reading import load_record
 
     return Results(load_record(Path(folder).expanduser(), Progress().warn, metrics, scenarios))
+
+
+def solve_study(
+    study: str,
+    vary: Mapping[str, tuple[float, float]],
+    target: Mapping[str, float],
+    format: str,
+    *,
+    baseline: str | None = None,
+    statistic: str | None = None,
+    precision: float | None = None,
+    replicates: int | None = None,
+    seed: int | None = None,
+    scenarios: Names | None = None,
+    workers: int | None = None,
+    executor: str = "auto",
+    quiet: bool = False,
+) -> tuple[str, list[Solution]]:
+    """`solve` for each scenario and algorithm: the text to print, and the solutions."""
+    from simulation_infrastructure.solving import solve_all
+    from simulation_infrastructure.studies.questions import question_of
+
+    pool = PoolSettings(workers, executor, None, Progress(quiet))
+    with keeping_directory():
+        chosen = as_study(find_study(study, None, scenarios, pool.progress), None)
+        chosen = chosen.adjusted(seed=seed, scenarios=scenarios).viewed(None, None, statistic)
+        question = question_of(chosen, vary, target, precision, replicates)
+        solutions = solve_all(question, baseline, pool)
+    return formatted(solutions, format), solutions
 
 
 def replay(folder: str, scenario: str, replicate: int, save: str | None) -> Results:

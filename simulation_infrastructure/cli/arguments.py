@@ -4,7 +4,7 @@ import argparse
 import difflib
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
@@ -34,6 +34,26 @@ def _assignments(text: str) -> list[tuple[str, float]]:
         return [(name.strip(), float(value)) for name, _, value in pairs]
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
+
+
+def _range(text: str) -> dict[str, tuple[float, ...]]:
+    """From n_train_samples=100:2000. An end that is written as a whole number stays one."""
+    name, _, ends = text.partition("=")
+    try:
+        low, high = (
+            int(end) if re.fullmatch(r"[-+\d_ ]+", end) else float(end) for end in ends.split(":")
+        )
+    except ValueError:
+        message = f"must be like n_train_samples=100:2000, got {text!r}"
+        raise argparse.ArgumentTypeError(message) from None
+    return {name.strip(): (low, high)}
+
+
+def _target(text: str) -> dict[str, float]:
+    pairs = _assignments(text)
+    if len(pairs) != 1 or not pairs[0][0]:
+        raise argparse.ArgumentTypeError(f"must be one metric's, like gm=0.7, got {text!r}")
+    return dict(pairs)
 
 
 def _warn_of_repeat(name: str, before: object, last: object) -> None:
@@ -146,6 +166,12 @@ _OPTIONS = {
         action="extend",
     ),
     "--min-replicates": _option("with --until; default: 100", "N", type=_whole(1)),
+    "--vary": _option(
+        "the DGP's parameter, and its range", "NAME=LOW:HIGH", type=_range, required=True
+    ),
+    "--precision": _option(
+        "the interval's half-width; default: 1%% of the range", "SIZE", type=float
+    ),
     "--baseline": _option("give paired verdicts against this algorithm", "NAME"),
     "--margin": _option(
         "differences this small count as equivalent",
@@ -181,6 +207,8 @@ _SHOWING = ("--baseline", "--margin", "--statistic", "--layout", "--format", "--
 class _Command(NamedTuple):
     summary: str
     options: tuple[str, ...]
+    own: Mapping[str, Mapping[str, object]] = {}
+    """The settings of the options that mean something else in this command."""
 
 
 _COMMANDS = {
@@ -195,6 +223,20 @@ _COMMANDS = {
             *_COMPUTING,
             *_SHOWING,
         ),
+    ),
+    "solve": _Command(
+        "find the value of a DGP's parameter at which a metric reaches a target",
+        (
+            *("study", "--vary", "--target", "--baseline", "--statistic", "--precision"),
+            *("--replicates", "--seed", "--scenario", "--workers", "--executor"),
+            *("--format", "--quiet"),
+        ),
+        {
+            "--target": _option("what to reach", "METRIC=VALUE", type=_target, required=True),
+            "--baseline": _option("the target is the paired difference from this one", "NAME"),
+            "--statistic": _option("what is to reach the target"),
+            "--replicates": _option("the most datasets for each search", "N"),
+        },
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",
@@ -214,9 +256,11 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"imbsim: error: {message}\nSee: {self.prog} --help\n")
 
 
-def _add_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+def _add_options(parser: argparse.ArgumentParser, names: Sequence[str], command: str) -> None:
+    own = _COMMANDS[command].own
     for name in names:
-        parser.add_argument(name, **{"action": _Single, **_OPTIONS[name]})
+        settings: dict[str, Any] = {"action": _Single, **_OPTIONS[name], **own.get(name, {})}
+        parser.add_argument(name, **settings)
 
 
 def _overview() -> argparse.ArgumentParser:
@@ -232,7 +276,7 @@ def _overview() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"imbsim {__version__}")
-    _add_options(parser, _COMMANDS["run"].options[1:])
+    _add_options(parser, _COMMANDS["run"].options[1:], "run")
     parser.set_defaults(command="run", study="default")
     return parser
 
@@ -256,7 +300,7 @@ def parse(given: list[str]) -> argparse.Namespace:
         if name not in _COMMANDS:
             parser.error(f"{unknown('command', name, _COMMANDS)} To run a study: imbsim run {name}")
         parser = _Parser(f"imbsim {name}", description=_COMMANDS[name].summary, allow_abbrev=False)
-        _add_options(parser, _COMMANDS[name].options)
+        _add_options(parser, _COMMANDS[name].options, name)
         parser.set_defaults(command=name)
     arguments, extra = parser.parse_known_intermixed_args(given)
     if extra:

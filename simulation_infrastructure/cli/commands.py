@@ -20,6 +20,16 @@ def compare(arguments: Namespace, out: TextIO) -> int:
     return _compute(api.compare, arguments, out)
 
 
+def solve(arguments: Namespace, out: TextIO) -> int:
+    options = {name: value for name, value in vars(arguments).items() if name != "command"}
+    text, solutions = api.solve_study(**options)
+    out.write(text)
+    for solution in solutions if arguments.format != "markdown" else ():
+        for note in solution.notes:
+            Progress().warn(f"{solution.scenario}, {solution.algorithm}: {note}")
+    return FAILED if any(solution.outcome == "failed" for solution in solutions) else DONE
+
+
 def report(arguments: Namespace, out: TextIO) -> int:
     results = api.load(arguments.folder, metrics=arguments.metrics, scenarios=arguments.scenarios)
     results = results.view(
@@ -61,7 +71,8 @@ def list_all(_: Namespace, out: TextIO) -> int:
     return DONE
 
 
-COMMANDS = {c.__name__: c for c in (run, compare, report, replay, check)} | {"list": list_all}
+COMMANDS = {c.__name__: c for c in (run, compare, solve, report, replay, check)}
+COMMANDS["list"] = list_all
 
 
 def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO) -> int:

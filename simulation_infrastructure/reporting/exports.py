@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from simulation_infrastructure.analysis.paired import Difference, differences
@@ -77,7 +77,10 @@ def _spreadsheet_safe(value: object) -> object:
 
 
 def to_csv(record: StudyRecord) -> str:
-    lines = long_table(record)
+    return csv_of(long_table(record))
+
+
+def csv_of(lines: Sequence[Mapping[str, object]]) -> str:
     header = list(dict.fromkeys(key for line in lines for key in line))
     rows = (_csv_row([line.get(key) for key in header]) for line in lines)
     return _csv_row(header) + "".join(rows)
@@ -99,7 +102,7 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
         "statistic": record.view.statistic,
         "partial": record.is_partial,
         **({"goal": record.goal, "recommended": recommended_name(record)} if record.goal else {}),
-        "results": [{key: _or_none(value) for key, value in line.items()} for line in lines],
+        "results": json_lines(lines),
         "ranks": [
             {"group": group.title, "metric": metric, "rejects": ranking.rejects, **asdict(ranking)}
             for group in layout.rank_groups(record)
@@ -110,4 +113,12 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for s in record.scenarios
         },
     }
+    return json_of(content)
+
+
+def json_lines(lines: Iterable[Mapping[str, object]]) -> list[dict[str, object]]:
+    return [{key: _or_none(value) for key, value in line.items()} for line in lines]
+
+
+def json_of(content: Mapping[str, object]) -> str:
     return json.dumps(content, indent=2, allow_nan=False) + "\n"

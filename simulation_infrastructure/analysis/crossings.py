@@ -1,0 +1,104 @@
+"""Where noisy estimates along an axis cross zero: between which points, and on a local curve."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri, stdtrit
+
+from simulation_infrastructure.analysis.summaries import Z_95
+
+_FEWEST_VALUES = 8
+# A few equal values, such as an interval that always covered, do not show that there is no noise.
+_FEWEST_EQUAL_VALUES = 64
+# Many points are looked at many times, so each look must rarely be wrong.
+_FALSE_ALARM = 0.001
+_WILD_VARIANCE = 3
+_GRID = 4001
+
+
+class Point(NamedTuple):
+    """The statistic minus its target at one position, from datasets that no other point has."""
+
+    position: float
+    gap: float
+    mcse: float
+    n: int
+
+    @property
+    def is_usable(self) -> bool:
+        return self.n >= _FEWEST_VALUES and math.isfinite(self.gap + self.mcse)
+
+    @property
+    def side(self) -> int:
+        """1 or -1 where the gap is clear of the noise, else 0. Wild values widen the noise."""
+        if not self.is_usable or (self.mcse == 0 and self.n < _FEWEST_EQUAL_VALUES):
+            return 0
+        is_clear = abs(self.gap) > self.mcse * stdtrit(self.n - 1, 1 - _FALSE_ALARM)
+        return int(math.copysign(is_clear, self.gap))
+
+
+class Crossing(NamedTuple):
+    position: float
+    low: float
+    high: float
+
+
+class Curve(NamedTuple):
+    crossing: Crossing | None
+    """None where the curve has no root nearby. An end that the points do not bound is infinite."""
+    fits: bool
+    """False where the points stray from it by more than their noise, as around a jump."""
+    n: int
+
+
+def brackets(points: Sequence[Point]) -> list[tuple[Point, Point]]:
+    """The neighbours, among the points with a side, that are on opposite ones."""
+    clear = sorted(point for point in points if point.side)
+    return [(left, right) for left, right in pairwise(clear) if left.side != right.side]
+
+
+def likeliest_step(points: Sequence[Point], left_side: int) -> float:
+    """The position with the least evidence of points on its wrong side. No outlier weighs much."""
+    usable = sorted(point for point in points if point.is_usable)
+    scores = [p.gap / p.mcse if p.mcse else 4.0 * p.side for p in usable]
+    evidence = np.cumsum(left_side * np.clip(scores, -4, 4))
+    last = int(np.argmax(evidence[:-1]))
+    return (usable[last].position + usable[last + 1].position) / 2
+
+
+def local_curve(points: Sequence[Point], low: float, high: float, left_side: int) -> Curve:
+    """A quadratic through the points from `low` to `high`, and its root's 95% interval.
+
+    The interval is Fieller's: the positions at which the curve does not differ from zero.
+    """
+    near = [point for point in points if point.is_usable and low <= point.position <= high]
+    if len(near) < 2:
+        return Curve(None, True, sum(point.n for point in near))
+    positions, gaps, mcses, counts = np.array(near).T
+    total, variances = int(counts.sum()), mcses**2 * counts
+    typical = np.median(variances) or np.mean(variances)
+    if typical == 0:
+        return Curve(None, False, total)
+    # A skewed metric's mean and variance err together, so weights from each point's own variance
+    # would bias the curve. Only a wild point is weighed by its own.
+    weights = counts / np.where(variances > _WILD_VARIANCE * typical, variances, typical)
+    terms, middle, half = min(3, len(near)), (low + high) / 2, (high - low) / 2
+    design = np.vander((positions - middle) / half, terms)
+    solver = np.linalg.pinv(design * np.sqrt(weights)[:, None]) * np.sqrt(weights)
+    misfit = np.sum((gaps - design @ solver @ gaps) ** 2 * counts / np.maximum(variances, typical))
+    fits = len(near) == terms or bool(misfit < chdtri(len(near) - terms, _FALSE_ALARM))
+
+    grid = np.linspace(low, high, _GRID)
+    influence = np.vander((grid - middle) / half, terms) @ solver
+    curve, reach = left_side * influence @ gaps, Z_95 * np.sqrt(influence**2 @ mcses**2)
+    (roots,) = ((curve[:-1] > 0) & (curve[1:] <= 0)).nonzero()
+    if not len(roots):
+        return Curve(None, fits, total)
+    at = roots[0]
+    root = grid[at] + (grid[1] - grid[0]) * curve[at] / (curve[at] - curve[at + 1])
+    before, after = grid[(curve > reach) & (grid < root)], grid[(curve < -reach) & (grid > root)]
+    ends = before.max(initial=-math.inf), after.min(initial=math.inf)
+    return Curve(Crossing(float(root), *map(float, ends)), fits, total)
