@@ -142,7 +142,8 @@ class _Solver:
             notes.append(f"The scenario's own {question.parameter} is set aside.")
         return Solution(
             *(self._scenario.name, self._algorithm, question.parameter, self._quantity()),
-            *(question.target, value, low, high, self._drawn),
+            *(question.target, value, low, high),
+            self._drawn,
             "failed" if has_failed else outcome,
             tuple(notes),
         )
@@ -226,7 +227,8 @@ class _Solver:
         for name in self._names:
             if errors := self._errors(name, self.ledgers):
                 count = f"{len(errors):,} of {self._drawn:,} replicates"
-                notes.append(f"{name} failed on {count}, first with: {errors[min(errors)]}")
+                first = errors[min(errors)].rstrip(".")
+                notes.append(f"{name} failed on {count}, first with {first}.")
         return notes
 
     def _slope_notes(self, near: Sequence[float]) -> list[str]:

@@ -16,6 +16,9 @@ _FEWEST_EQUAL_VALUES = 64
 # Many points are looked at many times, so each look must rarely be wrong.
 _FALSE_ALARM = 0.001
 _WILD_VARIANCE = 3
+# A search stops once its interval is narrow, which favours those that are narrow by chance. In
+# simulations, this allowance brings their coverage back to 95%.
+_Z_AFTER_STOPPING = 1.06 * Z_95
 _GRID = 4001
 
 
@@ -93,7 +96,8 @@ def local_curve(points: Sequence[Point], low: float, high: float, left_side: int
 
     grid = np.linspace(low, high, _GRID)
     influence = np.vander((grid - middle) / half, terms) @ solver
-    curve, reach = left_side * influence @ gaps, Z_95 * np.sqrt(influence**2 @ mcses**2)
+    curve = left_side * influence @ gaps
+    reach = _Z_AFTER_STOPPING * np.sqrt(influence**2 @ mcses**2)
     (roots,) = ((curve[:-1] > 0) & (curve[1:] <= 0)).nonzero()
     if not len(roots):
         return Curve(None, fits, total)

@@ -21,10 +21,10 @@ SMALLEST_CAP = _SCAN_POINTS * _FIRST_LOOK
 # The replicates at a point of the scan before its word is taken against a single crossing, and
 # before it is given up as too close to the target to tell.
 _SECOND_LOOK, _LAST_LOOK = 128, 4096
-_SMALLEST_ROUND = 80
+_SMALLEST_ROUND = 96
 # The flanks of a round stand so many half-widths of the interval from its centre: far enough to
 # give the slope, and near enough for a quadratic to hold.
-_FLANK = 6
+_FLANK = 7
 
 Round = Mapping[float, int]
 """How many more replicates to run, by value of the parameter."""
@@ -131,8 +131,8 @@ class Search:
         while True:
             flank = max(min(flank, 0.25), axis.step(centre))
             wanted: Counter[float] = Counter()
-            for offset, fifths in ((-flank, 1), (0, 3), (flank, 1)):
-                wanted[axis.setting(centre + offset)] += math.ceil(size * fifths / 5)
+            for offset, sixths in ((-flank, 1), (0, 4), (flank, 1)):
+                wanted[axis.setting(centre + offset)] += math.ceil(size * sixths / 6)
             if not (afforded := self._afforded(wanted)):
                 return Finding("capped", best)
             yield afforded

@@ -71,8 +71,8 @@ def list_all(_: Namespace, out: TextIO) -> int:
     return DONE
 
 
-COMMANDS = {c.__name__: c for c in (run, compare, solve, report, replay, check)}
-COMMANDS["list"] = list_all
+_NAMED_ALIKE = run, compare, solve, report, replay, check
+COMMANDS = {command.__name__: command for command in _NAMED_ALIKE} | {"list": list_all}
 
 
 def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO) -> int:
