@@ -17,7 +17,7 @@ TRUTH = norm.cdf(math.sqrt(2) * norm.ppf(0.8))
 STUDY = """
 [[dgps]]
 type = "gaussian"
-prevalence = 0.5
+params = { prevalence = 0.5 }
 [[algorithms]]
 type = "Bayes"
 [[algorithms]]
@@ -91,6 +91,14 @@ def test_a_plug_ins_real_parameter_gives_the_same_on_any_workers():
     )
     assert others == [first, first]
     assert first.value == pytest.approx(math.sqrt(norm.ppf(0.8)), abs=0.03)
+
+
+def test_a_function_of_a_trial():
+    def hits(trial):
+        return {"share": np.mean(trial.labels == trial.y_test)}
+
+    found = solved(target={hits: 0.8}, precision=0.02)
+    assert found.value == pytest.approx(solved(precision=0.02).value)
 
 
 def test_no_crossing_and_several():

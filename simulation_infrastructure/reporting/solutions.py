@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from simulation_infrastructure.reporting import exports, markup
+from simulation_infrastructure.reporting import exports, latex, markup
 from simulation_infrastructure.reporting.document import Section, Table
 
 
@@ -78,4 +78,4 @@ def formatted(solutions: Sequence[Solution], form: str) -> str:
         ),
         [f"{s.scenario}, {s.algorithm}: {note}" for s in solutions for note in s.notes],
     )
-    return (markup.to_latex if form == "latex" else markup.to_markdown)([section])
+    return (latex.to_latex if form == "latex" else markup.to_markdown)([section])

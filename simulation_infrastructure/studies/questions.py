@@ -77,7 +77,7 @@ def question_of(
             f"the range of {parameter} goes from {low} to {high}. Give a lower end, then a higher."
         )
     name, level = _only_entry("target", target, {"calibration_slope": 0.9})
-    metric = load_metrics([name], Path(), study.metrics)[0]
+    metric = _metric(study.keyed(), name)
     if isinstance(level, bool) or not (isinstance(level, numbers.Real) and math.isfinite(level)):
         raise InputError(f"the target of {metric.name} must be a finite number, got {level!r}.")
     precision = (high - low) / 100 if precision is None else precision
@@ -85,6 +85,18 @@ def question_of(
     cap = DEFAULT_CAP if cap is None else cap
     check_integer("the cap on replicates", cap, SMALLEST_CAP, MOST_REPLICATES)
     return Question(study, parameter, (low, high), metric, float(level), float(precision), int(cap))
+
+
+def _metric(study: Study, wanted: object) -> Metric:
+    metrics = load_metrics([wanted], Path(), study.metrics)
+    if metrics[0] not in study.metrics:
+        metrics = replace(study, metrics=metrics).keyed().metrics
+    if len(metrics) > 1:
+        raise InputError(
+            f"the target is for one number, but {metrics[0].origin} returns "
+            f"{', '.join(metric.name for metric in metrics)}. Give a function that returns one."
+        )
+    return metrics[0]
 
 
 def _only_entry(name: str, given: object, example: Mapping[str, object]) -> tuple[object, object]:
