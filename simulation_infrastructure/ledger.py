@@ -61,7 +61,8 @@ class Ledger:
 
     def restore(self, block: Block) -> None:
         """Add an earlier run's block. What the machine failed on then counts as missing."""
-        results = {name: rows.without(rows.retry) for name, rows in block.rows.items()}
+        names = column_names(self.plan.metrics)
+        results = {name: rows.without(rows.retry).only(names) for name, rows in block.rows.items()}
         self.add(replace(block, rows=results))
 
     def next_jobs(self) -> list[Job]:

@@ -131,10 +131,15 @@ class SimulationOrchestrator:
 
     def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> None:
         """Put the stored rows in the ledgers, and write the study down."""
+        from simulation_infrastructure.backfilling import backfill
+
         record.versions = versions()
         record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
         record.versions = store.admit(record, plans)
-        for scenario, block in store.blocks():
+        blocks = list(store.blocks())
+        if is_amended := backfill(store, plans, self._runner, self._progress):
+            blocks = list(store.amended_blocks())
+        for scenario, block in blocks:
             if scenario in self._ledgers:
                 self._ledgers[scenario].restore(block)
         changed = ", ".join(
@@ -142,7 +147,7 @@ class SimulationOrchestrator:
             for name, was in sorted(store.versions.items())
             if record.versions.get(name, was) != was
         )
-        if not self._missing():
+        if not (is_amended or self._missing()):
             record.versions = store.versions
         elif changed:
             upgrade = f"the versions have changed ({changed})"

@@ -1,6 +1,6 @@
 """What a run leaves behind: plain data, from which every table and figure is made."""
 
-from collections.abc import Collection, Container, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -63,6 +63,9 @@ class Rows:
             {i: self.warnings[i] for i in sorted(self.warnings) if i in kept},
             self.retry & kept,
         )
+
+    def only(self, names: Iterable[str]) -> "Rows":
+        return replace(self, columns={name: self.columns[name] for name in names})
 
     def without(self, replicates: Collection[int]) -> "Rows":
         return self.take(~np.isin(self.replicates, list(replicates))) if replicates else self
@@ -142,6 +145,8 @@ class AlgorithmRecord:
     gives_scores: bool = False
     role: Role = ""
     kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
+    unmeasured: dict[str, set[int]] = field(default_factory=dict, kw_only=True)
+    """By column: the stored replicates whose run left that metric out."""
     cut: float | None = None
     """That of its fit on all rows, where a recommendation names it."""
 

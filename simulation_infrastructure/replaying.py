@@ -32,6 +32,9 @@ def replay(folder: Path, scenario: str, number: int, save: Path | None) -> Study
         _save_datasets(plan, number, save, progress)
     rows = run_block(plan, Task(range(number, number + 1), 0), on_error=show_traceback).rows
     earlier = {a.name: a.rows.take(a.rows.replicates == number) for a in stored.algorithms}
+    for a in stored.algorithms:
+        measured = (c for c in a.rows.columns if number not in a.unmeasured.get(c, ()))
+        earlier[a.name] = earlier[a.name].only(measured)
     if differing := [n for n, old in earlier.items() if old and not old.agrees_with(rows[n])]:
         progress.warn(f"the replay differs from the stored rows of {', '.join(differing)}")
     elif any(earlier.values()):

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeGuard
@@ -12,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from simulation_infrastructure.metrics.catalog import CORE, COUNTS, Metric
+from simulation_infrastructure.files import write_atomically
+from simulation_infrastructure.metrics.catalog import CORE, COUNTS
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.records import (
     Block,
     Rows,
     ScenarioRecord,
-    column_names,
     factor_columns,
 )
 
@@ -26,6 +27,7 @@ from simulation_infrastructure.records import (
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
 # No metric or grid factor has this name, as it is no identifier.
 _RETRY = "machine-failure"
+_RENAMING = ".renaming-"
 
 Fingerprint = dict[str, str]
 """A hash for each part of what made an algorithm's rows."""
@@ -60,12 +62,17 @@ def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
-def factor_types(scenarios: Iterable[ScenarioRecord], metrics: Sequence[Metric]) -> dict[str, str]:
+def _in_file(column: str, factors: Collection[str]) -> str:
+    """A grid factor keeps its name, and a metric of that name makes way."""
+    return f"metric_{column}" if column in factors else column
+
+
+def factor_types(scenarios: Iterable[ScenarioRecord], taken: Collection[str]) -> dict[str, str]:
     """A column has one type in every file, or the folder could not be read as one table."""
     types: dict[str, str] = {}
     for scenario in scenarios:
         for algorithm in scenario.algorithms:
-            for name, value in factor_columns(scenario, algorithm, column_names(metrics)).items():
+            for name, value in factor_columns(scenario, algorithm, taken).items():
                 is_number = types.get(name) != "string" and (value is None or _is_number(value))
                 types[name] = "float64" if is_number else "string"
     return types
@@ -77,24 +84,25 @@ def encode(
     run_id: str,
     factors: Mapping[str, str],
     fingerprints: dict[str, Fingerprint],
+    names: Sequence[str],
 ) -> tuple[str, bytes]:
-    """The file's name and content."""
-    parts = list(block.rows.values())
-    names = list(parts[0].columns)
+    """The file's name and content. Any of the columns in `names` that the block lacks is NaN."""
+    parts, blank = list(block.rows.values()), np.full(len(block.replicates), math.nan)
     stacked = Rows(
         np.concatenate([part.replicates for part in parts]),
-        {name: np.concatenate([part.columns[name] for part in parts]) for name in names},
+        {name: np.concatenate([part.columns.get(name, blank) for part in parts]) for name in names},
     )
+    taken = [name for name in names if name not in factors]
     owner = pa.array(np.arange(len(parts)).repeat(len(block.replicates)))
     by_name = {algorithm.name: algorithm for algorithm in scenario.algorithms}
-    levels = [factor_columns(scenario, by_name[name], names) for name in block.rows]
+    levels = [factor_columns(scenario, by_name[name], taken) for name in block.rows]
     columns = {
         "scenario": pa.repeat(scenario.name, len(stacked)),
         "replicate": stacked.replicates,
         "algorithm": pa.array(list(block.rows)).take(owner),
         **{name: _levels(levels, name, kind).take(owner) for name, kind in factors.items()},
         **{metric.name: stacked.values(metric) for metric in _DERIVED},
-        **stacked.columns,
+        **{_in_file(name, factors): column for name, column in stacked.columns.items()},
         "error": _texts([part.errors for part in parts], block.replicates),
         "warnings": _texts(
             [{i: "\n".join(texts) for i, texts in part.warnings.items()} for part in parts],
@@ -123,6 +131,67 @@ def as_file(
     return f"{stem}-{_digest(content)}.parquet", content
 
 
+def amended(
+    path: Path,
+    measured: Mapping[str, Rows],
+    blanked: Mapping[str, Sequence[str]],
+    factors: Collection[str],
+    fingerprints: dict[str, Fingerprint],
+) -> tuple[str, bytes]:
+    """The file with the `blanked` columns set to `measured`, or else NaN. Both are by algorithm."""
+    with opened(path) as (about, scenario, table):
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+    owners, replicates = np.array(table["algorithm"].to_pylist()), table["replicate"].to_pylist()
+    for algorithm, names in blanked.items():
+        own = measured[algorithm].columns if algorithm in measured else {}
+        for name in names:
+            stored = _in_file(name, factors)
+            values = np.array(columns.get(stored, np.full(len(table), math.nan)), np.float64)
+            values[owners == algorithm] = own.get(name, math.nan)
+            columns[stored] = values
+    heard = table["warnings"].to_pylist()
+    for row, (algorithm, replicate) in enumerate(zip(owners.tolist(), replicates, strict=True)):
+        if algorithm in measured and (more := measured[algorithm].warnings.get(replicate)):
+            earlier = heard[row].split("\n") if heard[row] else []
+            heard[row] = "\n".join(dict.fromkeys([*earlier, *more]))
+    columns["warnings"] = pa.array(heard, pa.string())
+    about = msgspec.structs.replace(about, fingerprints=(about.fingerprints or {}) | fingerprints)
+    repeating = [
+        "scenario",
+        "algorithm",
+        "error",
+        "warnings",
+        *(f for f in factors if f in columns),
+    ]
+    return as_file(columns, repeating, about, scenario, replicates[0])
+
+
+def replace_file(path: Path, name: str, content: bytes, workplace: Path) -> None:
+    """At no moment is a row there twice, or missing.
+
+    The content is swapped and then the name. In between, a hidden file vouches for the new hash.
+    """
+    voucher = _voucher(path, content)
+    write_atomically(voucher, b"", workplace)
+    write_atomically(path, content, workplace)
+    path.replace(path.with_name(name))
+    voucher.unlink()
+
+
+def finish_renaming(place: Path) -> None:
+    """Where a crash cut `replace_file` short."""
+    for voucher in place.glob(f"{_RENAMING}*"):
+        stem, _, digest = voucher.name.removeprefix(_RENAMING).rpartition("-")
+        path = place / f"{stem}.parquet"
+        if path.is_file() and _digest(path.read_bytes()) == digest:
+            path.replace(path.with_stem(f"{stem.rpartition('-')[0]}-{digest}"))
+        voucher.unlink()
+
+
+def _voucher(path: Path, content: bytes) -> Path:
+    return path.with_name(f"{_RENAMING}{path.stem}-{_digest(content)}")
+
+
 def _levels(levels: list[dict[str, object]], name: str, kind: str) -> pa.Array:
     values = [level.get(name) for level in levels]
     if kind == "string":
@@ -139,7 +208,10 @@ def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
     """A file's metadata, scenario and table. A fault met in reading them is a DamagedError."""
-    if not path.is_file() or not path.stem.endswith(_digest(content := path.read_bytes())):
+    if not path.is_file():
+        raise DamagedError
+    content = path.read_bytes()
+    if not (path.stem.endswith(_digest(content)) or _voucher(path, content).exists()):
         raise DamagedError
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
@@ -161,16 +233,16 @@ def opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
         raise DamagedError from error
 
 
-def decode(path: Path, names: Sequence[str]) -> StoredBlock:
+def decode(path: Path, names: Sequence[str], factors: Collection[str] = ()) -> StoredBlock:
     """With the columns that have these names."""
     with opened(path) as (about, scenario, table):
-        lacks = [name for name in names if name not in table.column_names]
-        rows = {} if lacks else _rows(table, names)
+        lacks = [name for name in names if _in_file(name, factors) not in table.column_names]
+        rows = {} if lacks else _rows(table, names, factors)
     block = Block(range(0), rows, 0, about.sample, about.used_global_random)
     return StoredBlock(about, scenario, block, lacks)
 
 
-def _rows(table: pa.Table, names: Sequence[str]) -> dict[str, Rows]:
+def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> dict[str, Rows]:
     if table["algorithm"].null_count or table["replicate"].null_count:
         raise DamagedError
     owners = table["algorithm"].cast(pa.string()).combine_chunks().dictionary_encode()
@@ -178,7 +250,7 @@ def _rows(table: pa.Table, names: Sequence[str]) -> dict[str, Rows]:
     is_retried = np.zeros(len(table), bool)
     if _RETRY in table.column_names:
         is_retried = table[_RETRY].to_numpy().astype(bool)
-    columns = {name: table[name].to_numpy().astype(np.float64) for name in names}
+    columns = {name: table[_in_file(name, factors)].to_numpy().astype(np.float64) for name in names}
     rows = {}
     for index, name in enumerate(owners.dictionary.to_pylist()):
         # Indexing copies, so that the rest of the table can be freed.

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.storage.manifest import Manifest
 from simulation_infrastructure.storage.sources import HASH_MARK
 
@@ -71,14 +70,12 @@ def one_grid(spec: object) -> object:
 
 def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
     old = {entry.name: entry for entry in stored.metrics}
-    for metric, new in zip(wanted.measured(), wanted.metrics, strict=True):
+    for new in wanted.metrics:
         if was := old.pop(new.name, None):
             yield from _differences(f"metric {new.name!r}", was.spec, new.spec)
-        elif metric.needs != COUNTS:
-            yield f"the metric {new.name!r} is new, and the stored replicates did not measure it"
     for gone in old.values():
-        if not gone.is_built_in:
-            yield f"your metric {gone.name!r} is gone, so new replicates would lack it"
+        if not gone.is_built_in and gone.name in wanted.shown_metrics:
+            yield f"your metric {gone.name!r} is gone, and a built-in one would take its name"
 
 
 def _differences(where: str, old: object, new: object) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """What made an algorithm's rows, as short hashes that each block carries."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.storage.blocks import Fingerprint
 from simulation_infrastructure.storage.changes import canonical, one_grid
 from simulation_infrastructure.storage.manifest import AlgorithmEntry, Manifest, ScenarioEntry
+
+_METRIC = "metric "
 
 
 def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
@@ -31,12 +33,22 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
             **run,
             "scenario": source,
             "algorithm": _hash(algorithm.spec),
-            **{f"metric {name}": _hash(spec) for name, spec in columns(scenario, algorithm)},
+            **{_METRIC + name: _hash(spec) for name, spec in columns(scenario, algorithm)},
         }
         for scenario in manifest.scenarios
         for source in [_hash(scenario.spec)]
         for algorithm in scenario.algorithms
     }
+
+
+def column_of(part: str) -> str | None:
+    """The metric that a part of a fingerprint stands for, if any."""
+    return part.removeprefix(_METRIC) if part.startswith(_METRIC) else None
+
+
+def without(fingerprint: Fingerprint, columns: Collection[str]) -> Fingerprint:
+    """That of rows on which these metrics were not measured."""
+    return {part: digest for part, digest in fingerprint.items() if column_of(part) not in columns}
 
 
 def _hash(spec: object) -> str:

@@ -210,8 +210,14 @@ def _members(entry: Struct) -> dict[str, object]:
     return {k: v for k, v in asdict(entry).items() if v is not UNSET}
 
 
-def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manifest:
+def describe(
+    record: StudyRecord, plans: Sequence[Plan], folder: Path, stored: Manifest | None
+) -> Manifest:
     """As a new run. `record` holds what is to be shown, and `plans` what is to be computed."""
+    # Of a metric and a grid factor with one name, the first to be stored keeps it.
+    taken = set(column_names([m for m in plans[0].metrics if not m.family]))
+    if stored:
+        taken = (taken | {*column_names(stored.measured())}) - stored.factor_columns.keys()
     locate = Locator(folder)
     spec = cache(lambda recipe: specify(recipe, locate))
 
@@ -249,7 +255,7 @@ def describe(record: StudyRecord, plans: Sequence[Plan], folder: Path) -> Manife
         shown_metrics=[metric.name for metric in record.metrics],
         view=_recast(vars(record.view), ViewEntry, margins=dict(record.view.margins)),
         run_id=uuid.uuid4().hex,
-        factor_columns=factor_types(record.scenarios, plans[0].metrics),
+        factor_columns=factor_types(record.scenarios, taken),
     )
 
 

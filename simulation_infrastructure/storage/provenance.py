@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import UNSET
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.records import Rows
+from simulation_infrastructure.records import Rows, column_names
 from simulation_infrastructure.storage.blocks import About, StoredBlock
-from simulation_infrastructure.storage.fingerprints import fingerprints
+from simulation_infrastructure.storage.fingerprints import column_of, fingerprints
 from simulation_infrastructure.storage.manifest import Manifest
 
 _MOST_FAULTS_SHOWN, _MOST_FILES_SHOWN = 3, 10
@@ -23,11 +23,22 @@ class _Part(NamedTuple):
     is_marked: bool
 
 
+class Gap(NamedTuple):
+    """A file with rows on which some metric was not measured."""
+
+    file: str
+    scenario: str
+    rows: dict[str, Rows]
+    lacks: dict[str, list[str]]
+    """The columns, by algorithm."""
+
+
 class Provenance:
     """`stored` is the folder's manifest, and `coming` what a run is about to make of it.
 
     Attributes:
         unmarked: The files admitted so far that have no fingerprints, as in format 1.
+        gaps: Those that lack any of the metrics of `coming`.
     """
 
     def __init__(self, folder: Path, stored: Manifest, coming: Manifest) -> None:
@@ -38,7 +49,10 @@ class Provenance:
         self._faults: dict[str, list[str]] = defaultdict(list)
         self._parts: dict[tuple[str, str], list[_Part]] = defaultdict(list)
         self._unlisted: set[tuple[str, str]] = set()
+        self._columns = column_names(stored.measured())
+        self._new = [c for c in column_names(coming.measured()) if c not in self._columns]
         self.unmarked: list[str] = []
+        self.gaps: list[Gap] = []
 
     def admits(self, file: str, stored: StoredBlock) -> bool:
         """A block that it does not admit makes `conclude` refuse the folder."""
@@ -55,7 +69,18 @@ class Provenance:
                 self._unlisted.add(key)
             elif self._vouched is None or self._vouched:
                 self._parts[key].append(_Part(file, rows, is_marked))
+        lacks = {name: self._unmeasured(stored, name) for name in stored.block.rows}
+        if any(lacks.values()):
+            self.gaps.append(Gap(file, stored.scenario, stored.block.rows, lacks))
         return True
+
+    def _unmeasured(self, stored: StoredBlock, name: str) -> list[str]:
+        expected = self._expected.get((stored.scenario, name))
+        found = (stored.about.fingerprints or {}).get(name, {})
+        if stored.about.fingerprints is None or expected is None:
+            return [column for column in self._new if column not in map(column_of, found)]
+        others = (column_of(part) for part in expected if found.get(part) != expected[part])
+        return [column for column in others if column is not None]
 
     def conclude(self, warn: Callable[[str], None]) -> None:
         """Raise an InputError that names the files at fault, if there are any."""
@@ -94,7 +119,13 @@ class Provenance:
     def _row_faults(self, key: tuple[str, str], about: About) -> Iterator[str]:
         if about.fingerprints is not None:
             found = about.fingerprints.get(key[1], {})
-            if parts := [p for p, digest in self._expected[key].items() if found.get(p) != digest]:
+            # A metric may be absent, or left over from an addition that never reached the manifest.
+            binding = (
+                (part, digest)
+                for part, digest in self._expected[key].items()
+                if column_of(part) is None or (part in found and column_of(part) in self._columns)
+            )
+            if parts := [part for part, digest in binding if found.get(part) != digest]:
                 yield f"{_rows_of(key)} were made with another specification of the {parts[0]}"
         elif key not in self._listed:
             yield f"{_rows_of(key)} are older than that name's place in the manifest"

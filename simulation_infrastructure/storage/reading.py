@@ -12,6 +12,7 @@ from simulation_infrastructure.records import (
     STRAY_RANDOMNESS,
     Block,
     Rows,
+    ScenarioRecord,
     StudyRecord,
     column_names,
     with_companions_attached,
@@ -38,13 +39,15 @@ def block_files(folder: Path, place: str = ROWS) -> Iterator[Path]:
 
 def stored_blocks(
     folder: Path,
-    names: Sequence[str],
+    manifest: Manifest,
     provenance: Provenance,
     on_damage: Callable[[Path], None],
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Block]]:
     """Each block with its scenario's name, and at the end a refusal of any that do not belong."""
-    return _admitted(block_files(folder), partial(decode, names=names), provenance, on_damage, warn)
+    names = column_names(manifest.measured())
+    read = partial(decode, names=names, factors=manifest.factor_columns)
+    return _admitted(block_files(folder), read, provenance, on_damage, warn)
 
 
 def stored_predictions(
@@ -89,9 +92,19 @@ def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, .
         if metric.needs != COUNTS and metric.column not in column_names(stored):
             raise InputError(
                 f"the run did not measure {metric.name}, and it cannot be derived from the counts. "
-                "Run the study with that metric into another folder."
+                "Run the study again with that metric and this folder, which adds it."
             )
     return metrics
+
+
+def _unmeasured_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[str]:
+    for metric in metrics:
+        counts = {a.name: len(a.unmeasured.get(metric.column, ())) for a in scenario.algorithms}
+        if lacking := ", ".join(f"{count:,} of {name}" for name, count in counts.items() if count):
+            yield (
+                f"{metric.name} was not measured on some rows ({lacking}), which count as "
+                "undefined. Run those algorithms with it into this folder to add it."
+            )
 
 
 def load_record(
@@ -115,7 +128,7 @@ def load_record(
 
     names = column_names(manifest.measured())
     provenance = Provenance(folder / ROWS, manifest, manifest)
-    for name, block in stored_blocks(folder, names, provenance, skip, warn):
+    for name, block in stored_blocks(folder, manifest, provenance, skip, warn):
         if scenario := by_name.get(name):
             scenario.sample = scenario.sample or block.sample
             if block.used_global_random and STRAY_RANDOMNESS not in scenario.notes:
@@ -125,7 +138,16 @@ def load_record(
     for name, block in stored_predictions(folder, manifest, manifest, skip, warn):
         for entry in by_name[name].algorithms if name in by_name else ():
             entry.kept |= block.kept.get(entry.name, {})
+    for gap in provenance.gaps:
+        for entry in by_name[gap.scenario].algorithms if gap.scenario in by_name else ():
+            for column in gap.lacks.get(entry.name, ()):
+                rows = gap.rows[entry.name]
+                numbers = rows.without(rows.errors).replicates.tolist()
+                entry.unmeasured.setdefault(column, set()).update(numbers)
     for scenario in record.scenarios:
+        for note in _unmeasured_notes(scenario, record.metrics):
+            scenario.notes.append(note)
+            warn(f"scenario {scenario.name!r}: {note}")
         for entry in scenario.algorithms:
             entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)
         if scenario.finished > scenario.requested:

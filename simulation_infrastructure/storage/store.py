@@ -1,4 +1,4 @@
-"""A folder that one run is adding to. Nothing in it is overwritten, or mixed with other results."""
+"""A folder that one run is adding to. No number is overwritten, or mixed with other results."""
 
 import uuid
 from collections import deque
@@ -8,23 +8,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.files import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block, StudyRecord, column_names
+from simulation_infrastructure.records import Block, Rows, StudyRecord, column_names
 from simulation_infrastructure.storage import changes, predictions
-from simulation_infrastructure.storage.blocks import encode
-from simulation_infrastructure.storage.fingerprints import fingerprints
+from simulation_infrastructure.storage.blocks import amended, encode, finish_renaming, replace_file
+from simulation_infrastructure.storage.fingerprints import fingerprints, without
 from simulation_infrastructure.storage.manifest import (
     MANIFEST,
     SPARE,
     describe,
     read_manifest,
 )
-from simulation_infrastructure.storage.provenance import Provenance
+from simulation_infrastructure.storage.provenance import Gap, Provenance
 from simulation_infrastructure.storage.reading import (
     PREDICTIONS,
     ROWS,
@@ -75,6 +76,7 @@ class Store:
 
     Attributes:
         versions: Those that the stored rows were computed with. Empty for a new folder.
+        gaps: After `blocks`, the files whose rows lack a metric, which `amend` can add.
     """
 
     def __init__(self, folder: Path, warn: Callable[[str], None], writers: Executor) -> None:
@@ -85,9 +87,17 @@ class Store:
         has_results = any(block_files(folder)) or any(block_files(folder, PREDICTIONS))
         self._stored = stored if has_results else None
         self.versions = self._stored.versions if self._stored else {}
+        self.gaps: list[Gap] = []
+        with self._writing_to(folder / ROWS):
+            finish_renaming(folder / ROWS)
+
+    @property
+    def has_new_columns(self) -> bool:
+        """Every file must get them before the manifest does, or `rows` would not be one table."""
+        return self._stored is not None and self._columns != column_names(self._stored.measured())
 
     def widen(self, plans: Sequence[Plan], keep_predictions: int | None) -> list[Plan]:
-        """New rows measure all that the stored ones did, shown or not."""
+        """New rows measure all the built-in metrics that the stored ones did, shown or not."""
         if self._stored is None:
             return list(plans)
         built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
@@ -100,11 +110,13 @@ class Store:
 
     def admit(self, record: StudyRecord, plans: Sequence[Plan]) -> dict[str, str]:
         """Refuse a clash. Returns `record.versions` with those of the study's other libraries."""
-        wanted = describe(record, plans, self._folder)
+        wanted = describe(record, plans, self._folder, self._stored)
         if self._stored:
             self.refuse(list(dict.fromkeys(changes.clashes(self._stored, wanted))))
         self._manifest = changes.merged(self._stored, wanted) if self._stored else wanted
         self._fingerprints = fingerprints(self._manifest)
+        self._columns = column_names(self._manifest.measured())
+        self._left_out = set(self._columns) - set(column_names(plans[0].metrics))
         self._scenarios = {scenario.name: scenario for scenario in record.scenarios}
         return wanted.versions
 
@@ -115,13 +127,35 @@ class Store:
         """
         if self._stored is None:
             return
-        names = column_names(self._stored.measured())
         provenance = Provenance(self._folder / ROWS, self._stored, self._manifest)
-        yield from stored_blocks(self._folder, names, provenance, self._set_aside, self._warn)
+        yield from stored_blocks(
+            self._folder, self._stored, provenance, self._set_aside, self._warn
+        )
+        self.gaps = provenance.gaps
         self._manifest.unmarked_blocks = self._stored.unmarked_blocks or provenance.unmarked
         yield from stored_predictions(
             self._folder, self._stored, self._manifest, self._set_aside, self._warn
         )
+
+    def amend(self, gap: Gap, measured: Mapping[str, Rows]) -> None:
+        """Add these columns to a file, by algorithm. What else it lacks is NaN, and still a gap."""
+        made_by = {}
+        for name, lacks in gap.lacks.items():
+            left = set(lacks).difference(measured[name].columns if name in measured else ())
+            if (gap.scenario, name) in self._fingerprints:
+                made_by[name] = without(self._fingerprints[gap.scenario, name], left)
+        path, factors = self._folder / ROWS / gap.file, self._manifest.factor_columns
+        with self._writing_to(path):
+            replace_file(path, *amended(path, measured, gap.lacks, factors, made_by), self._folder)
+
+    def amended_blocks(self) -> Iterator[tuple[str, Block]]:
+        """As `blocks`, once every file has the new columns."""
+        self._stored = self._stored and msgspec.structs.replace(
+            self._stored,
+            metrics=self._manifest.metrics,
+            factor_columns=self._manifest.factor_columns,
+        )
+        return self.blocks()
 
     def begin(self, versions: Mapping[str, str]) -> None:
         """Write the study down, merged with what is stored."""
@@ -145,9 +179,14 @@ class Store:
     def _write_block(self, scenario: str, block: Block) -> None:
         manifest = self._manifest
         record = self._scenarios[scenario]
-        made_by = {name: self._fingerprints[scenario, name] for name in (*block.rows, *block.kept)}
+        made_by = {
+            name: without(self._fingerprints[scenario, name], self._left_out)
+            for name in (*block.rows, *block.kept)
+        }
         if block.rows:
-            name, content = encode(block, record, manifest.run_id, manifest.factor_columns, made_by)
+            name, content = encode(
+                block, record, manifest.run_id, manifest.factor_columns, made_by, self._columns
+            )
             self._write(self._folder / ROWS / name, content)
         if block.kept:
             name, content = predictions.encode(block, record, manifest.run_id, made_by)
@@ -195,9 +234,15 @@ class Store:
         self._warn(f"{path} is damaged. It was moved to {place}, and its rows are recomputed.")
 
     def _write(self, path: Path, content: bytes) -> None:
-        try:
+        with self._writing_to(path):
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, content, self._folder)
+
+    @staticmethod
+    @contextmanager
+    def _writing_to(path: Path) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise InputError(
                 f"could not write {path}: {error.strerror}. All that was stored before is safe. "

@@ -159,7 +159,6 @@ def test_a_run_killed_again_and_again_gives_the_same_rows(launch, tmp_path, out)
         ({"engine": "sklearn"}, 'the engine was "compiled" and is now "sklearn"'),
         ({"algorithms": LR(C=0.5)}, "algorithm 'LR': C was the default and is now 0.5"),
         ({"dgp": GaussianDGP(n_train_samples=90)}, "n_train_samples was 80 and is now 90"),
-        ({"metrics": ["auc"]}, "the metric 'auc' is new"),
     ],
 )
 def test_a_change_is_refused_by_name(simulate, out, change, message):
