@@ -146,7 +146,9 @@ def amended(
         own = measured[algorithm].columns if algorithm in measured else {}
         for name in names:
             stored = _in_file(name, factors)
-            values = np.array(columns.get(stored, np.full(len(table), math.nan)), np.float64)
+            values = np.full(len(table), math.nan)
+            if stored in columns:
+                values[:] = columns[stored]
             values[owners == algorithm] = own.get(name, math.nan)
             columns[stored] = values
     heard = table["warnings"].to_pylist()
