@@ -24,3 +24,16 @@ def test_forest_study():
     assert len(rows) == 2 * 5
     assert rows.error.isna().all()
     assert (rows.fit_seconds > 0).all()
+
+
+def test_methods_paper(tmp_path):
+    script = EXAMPLES / "methods_paper.py"
+    results = runpy.run_path(str(script))["main"](tmp_path, replicates=20)
+    assert len(script.read_text().splitlines()) < 60
+    assert results.rows().error.isna().all()
+    firth = results.summary().query("algorithm == 'Firth'").groupby("metric")["mean"].mean()
+    assert abs(firth["bias"]) < 0.15
+    assert firth["coverage"] > 0.85
+    assert r"\caption{coverage." in (tmp_path / "tables.tex").read_text()
+    for name in ("map", "calibration"):
+        assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")

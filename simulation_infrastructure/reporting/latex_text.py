@@ -53,7 +53,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-_SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
+_SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript", "<fraction>": r"\,"}
 
 # Computer Modern's, in ems, rounded up.
 _WIDTHS = {
@@ -74,7 +74,8 @@ def _spelling(character: str) -> str | None:
     first, *rest = list(unicodedata.normalize("NFKD", character))
     if first == character or (spelt := _spelling(first)) is None:
         return None
-    for part in rest:
+    # An accent above must sit on the bare letter, so it goes before one below.
+    for part in reversed(rest) if set(rest) <= set(_ACCENTS) else rest:
         if part in _ACCENTS:
             spelt = rf"\{_ACCENTS[part]}{{{spelt}}}"
         elif (more := _spelling(part)) is not None:
