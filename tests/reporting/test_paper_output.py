@@ -144,7 +144,7 @@ def test_a_map_that_cannot_be_drawn_says_why(made_up, options, message):
 def test_boxes_span_the_quartiles_and_show_in_a_notebook(made_up):
     record = made_up()
     figure = Results(record).figure("distribution", metric="auc")
-    heights = figure.axes[0].patches[4].get_path().vertices[:, 1]
+    heights = figure.axes[0].patches[4].get_bbox().intervaly
     assert [heights.min(), heights.max()] == pytest.approx(
         np.percentile(auc(record, 1, 1), [25, 75])
     )

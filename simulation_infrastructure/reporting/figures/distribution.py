@@ -41,6 +41,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     panels = sheet.panels(len(metrics), columns, 2.8 + 0.14 * max(t.count("\n") for t in labels))
     step = 0.8 / len(names)
     for axes, each in zip(panels, metrics, strict=True):
+        axes.use_sticky_edges = False
         for place, scenario in enumerate(scenarios):
             for algorithm in (a for a in scenario.algorithms if a.name in names):
                 summary = summarise(scenario, algorithm, each)
@@ -70,27 +71,10 @@ def _draw_box(
     if len(outliers) > _MOST_OUTLIERS:
         sheet.note(f"A box shows at most {_MOST_OUTLIERS} outliers, with the extremes among them.")
     colour = look["color"]
-    axes.bxp(
-        [{**box, "fliers": spread(outliers, _MOST_OUTLIERS)}],
-        [place],
-        widths=width,
-        patch_artist=True,
-        manage_ticks=False,
-        showcaps=False,
-        showmeans=True,
-        boxprops={"facecolor": to_rgba(colour, 0.25), "edgecolor": colour},
-        medianprops={"color": colour, "linewidth": 1.5},
-        whiskerprops={"color": colour},
-        meanprops={
-            "marker": look["marker"],
-            "markerfacecolor": colour,
-            "markeredgecolor": colour,
-            "markersize": 4,
-        },
-        flierprops={
-            "marker": ".",
-            "markerfacecolor": colour,
-            "markeredgewidth": 0,
-            "markersize": 4,
-        },
-    )
+    # Not Axes.bxp, which imports pyplot and so chooses a backend.
+    axes.vlines([place] * 2, [box["whislo"], box["q3"]], [box["q1"], box["whishi"]], colour, lw=1)
+    axes.bar(place, box["iqr"], width, box["q1"], color=to_rgba(colour, 0.25), edgecolor=colour)
+    axes.hlines(box["med"], place - width / 2, place + width / 2, colour)
+    axes.plot(place, box["mean"], markersize=4, **look)
+    shown = spread(outliers, _MOST_OUTLIERS)
+    axes.plot([place] * len(shown), shown, ".", color=colour, markersize=2.5)
