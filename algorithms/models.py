@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import (
+    AlgorithmProtocol,
     GivesPosteriors,
     HasParams,
     Params,
@@ -37,7 +38,7 @@ def may_give_posteriors(model: object) -> bool:
     if not offers(type(model), GivesPosteriors):
         return False
     # A stacker has no methods to show until its fit has chosen the final estimator.
-    if not hasattr(model, "predict"):
+    if not offers(model, AlgorithmProtocol):
         return True
     params = _params(model)
     return any(
@@ -110,7 +111,7 @@ def _request_weights(model: HasParams) -> None:
     from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
     for part in (model, *model.get_params(deep=True).values()):
-        for method, is_wanted in (("fit", hasattr(part, "predict")), ("score", True)):
+        for method, is_wanted in (("fit", offers(part, AlgorithmProtocol)), ("score", True)):
             request = getattr(part, f"set_{method}_request", None)
             if request is None or "sample_weight" not in inspect.signature(request).parameters:
                 continue

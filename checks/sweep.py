@@ -28,6 +28,7 @@ from sklearn.utils import all_estimators
 
 from algorithms import LR
 from simulation_infrastructure import InputError, run
+from simulation_infrastructure.protocols import AlgorithmProtocol, GivesPosteriors, Sampler, offers
 
 REPLICATES = 2
 SEED = 7
@@ -108,7 +109,7 @@ def forms(name, model, seed):
     if seed is not None:
         seeds = [key for key in model.get_params() if key.rpartition("__")[2] == "random_state"]
         model.set_params(**dict.fromkeys(["random_seed"] if "CatBoost" in name else seeds, seed))
-    last = [] if hasattr(model, "predict") or not _is_sampler(model) else [LogisticRegression()]
+    last = [LogisticRegression()] if _is_sampler(model) else []
     folds = StratifiedKFold(2, shuffle=True, random_state=seed)
     searched = make_pipeline(model, *last) if last else model
     return {
@@ -119,7 +120,7 @@ def forms(name, model, seed):
 
 
 def _is_sampler(model):
-    return hasattr(model, "fit_resample") and not hasattr(model, "predict")
+    return offers(model, Sampler) and not offers(model, AlgorithmProtocol)
 
 
 def by_hand(model, replicate):
@@ -129,7 +130,7 @@ def by_hand(model, replicate):
     if _is_sampler(model):
         model, (X, y) = LR(), model.fit_resample(X, y)
     model.fit(X, y)
-    has_posteriors = hasattr(model, "predict_proba")
+    has_posteriors = offers(model, GivesPosteriors)
     p = model.predict_proba(X_test)[:, 1] if has_posteriors else np.full(len(y_test), np.nan)
     return labels(y_test, model.predict(X_test)), posteriors(y_test, p)
 

@@ -16,7 +16,6 @@ from simulation_infrastructure.files import anchored, keeping_directory, write_a
 from simulation_infrastructure.metrics.catalog import find_metric
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import leaves
-from simulation_infrastructure.protocols import is_built_in
 from simulation_infrastructure.records import StudyRecord, with_companions_attached
 from simulation_infrastructure.studies.study import Study
 
@@ -71,7 +70,7 @@ def note_final_cuts(record: StudyRecord, plans: Sequence[Plan]) -> None:
         if chosen is None or chosen.role not in ("cut", "tuned"):
             continue
         (planned,) = plan.only([chosen.name]).algorithms
-        if all(is_built_in(part.kind) for part in planned.step.builder.recipe.walk()):
+        if planned.step.builder.recipe.is_all_ours:
             with warnings.catch_warnings(action="ignore"):  # The model's own fit will give them.
                 chosen.cut = fit_model(record, [plan], chosen.name).cut_
 

@@ -144,15 +144,15 @@ class Ledger:
     def record(self) -> ScenarioRecord:
         source = self.plan.source
         return ScenarioRecord(
-            self.plan.name,
-            source.description,
-            dict(self.factors),
-            source.first_class_weight,
-            source.knows_truth,
-            source.folds,
-            self.requested,
-            [self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
-            [
+            name=self.plan.name,
+            description=source.description,
+            factors=dict(self.factors),
+            first_class_weight=source.first_class_weight,
+            knows_truth=source.knows_truth,
+            folds=source.folds,
+            requested=self.requested,
+            algorithms=[self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
+            notes=[
                 *source.remarks.notes,
                 *self.plan.notes,
                 *self._reference_notes(),
@@ -160,9 +160,9 @@ class Ledger:
                 *self._doubts(),
                 *self._repeat_notes(),
             ],
-            self.sample,
-            self._stopping_note,
-            self.plan.pools_ranks,
+            sample=self.sample,
+            stopping_note=self._stopping_note,
+            pools_ranks=self.plan.pools_ranks,
             splitting=source.splitting,
             parent=self.plan.parent,
             minority=self.plan.minority,
@@ -177,18 +177,17 @@ class Ledger:
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
         reference, count = algorithm.reference, min(self.plan.keep_predictions, self.requested)
-        rows = (
-            other.name for other in (algorithm, *self.plan.algorithms) if other.step is reference
-        )
+        names = (a.name for a in (algorithm, *self.plan.algorithms) if a.step is reference)
+        reference_name = next(names, repr(reference.builder.recipe))
         return AlgorithmRecord(
-            algorithm.name,
-            repr(algorithm.step.builder.recipe),
-            dict(algorithm.factors),
-            algorithm.step.gives_posteriors,
-            next(rows, repr(reference.builder.recipe)) if reference.gives_posteriors else None,
-            self.rows(algorithm.name),
-            algorithm.step.gives_scores and algorithm.ranks_by_scores,
-            algorithm.role,
+            name=algorithm.name,
+            description=repr(algorithm.step.builder.recipe),
+            factors=dict(algorithm.factors),
+            gives_posteriors=algorithm.step.gives_posteriors,
+            reference=reference_name if reference.gives_posteriors else None,
+            rows=self.rows(algorithm.name),
+            gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
+            role=algorithm.role,
             kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
         )
 

@@ -11,7 +11,8 @@ from simulation_infrastructure.errors import InputError
 from simulation_infrastructure.executors.capacity import check_room_for_predictions
 from simulation_infrastructure.files import anchored
 from simulation_infrastructure.ledger import Job, Ledger
-from simulation_infrastructure.planning.plan import Plan, remark_on
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.records import Block, Rows, StudyRecord, with_companions_attached
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario

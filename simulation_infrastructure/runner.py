@@ -27,7 +27,8 @@ from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
 from simulation_infrastructure.planning.global_random import global_state_kept
-from simulation_infrastructure.planning.plan import Plan, remark_on
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
 from simulation_infrastructure.records import Block

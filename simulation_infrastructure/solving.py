@@ -12,7 +12,8 @@ from simulation_infrastructure.analysis.summaries import Summary
 from simulation_infrastructure.errors import InputError, option, unknown
 from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.planning.plan import Plan, remark_on
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.records import Block
 from simulation_infrastructure.reporting.document import listed, with_error

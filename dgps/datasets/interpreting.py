@@ -66,12 +66,12 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     names = _distinct_names([feature.column for feature in features])
     header = tuple(column.name for column in table.columns)
     dataset = LabelledTable(
-        name,
-        np.column_stack([feature.values for feature in features]),
-        tuple(feature.kind == "categorical" for feature in features),
-        y,
-        (f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
-        tuple(warnings),
+        name=name,
+        features=np.column_stack([feature.values for feature in features]),
+        is_category=tuple(feature.kind == "categorical" for feature in features),
+        y=y,
+        understood=(f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
+        warnings=tuple(warnings),
         columns=names,
         schema=Schema(header, _conventions(features), names, target),
         categories=tuple(feature.categories for feature in features),

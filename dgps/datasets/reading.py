@@ -69,20 +69,20 @@ def read_dataset(
         [0, 1, 0]
     """
     options = Options(
-        as_text("target", target),
-        as_positive(positive),
-        decimal,
-        as_texts("missing", missing),
-        as_texts("categorical", categorical),
-        as_texts("drop", drop),
-        as_texts("keep", keep),
-        delimiter,
-        header,
-        encoding,
-        as_text("sheet", sheet),
-        date_order,
-        as_text("groups", groups),
-        as_text("time", time),
+        target=as_text("target", target),
+        positive=as_positive(positive),
+        decimal=decimal,
+        missing=as_texts("missing", missing),
+        categorical=as_texts("categorical", categorical),
+        drop=as_texts("drop", drop),
+        keep=as_texts("keep", keep),
+        delimiter=delimiter,
+        header=header,
+        encoding=encoding,
+        sheet=as_text("sheet", sheet),
+        date_order=date_order,
+        groups=as_text("groups", groups),
+        time=as_text("time", time),
     )
     options.check()
     if not isinstance(test, str | os.PathLike | pd.DataFrame | None):

@@ -119,7 +119,16 @@ def difference(
     margin = view.margins.get(metric.column, default_margin(metric, scenario))
     ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
     return Difference(
-        algorithm.name, metric, estimate, low, high, len(gaps), margin, ties, left_out, caveat
+        algorithm=algorithm.name,
+        metric=metric,
+        estimate=estimate,
+        low=low,
+        high=high,
+        n=len(gaps),
+        margin=margin,
+        ties=ties,
+        left_out=left_out,
+        caveat=caveat,
     )
 
 

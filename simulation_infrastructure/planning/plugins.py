@@ -46,10 +46,11 @@ def load_object(reference: str, folder: Path) -> Any:
             f"could not import {source}{line}: {type(error).__name__}: {error}"
         ) from error
     for part in name.split("."):
-        if not hasattr(found, part):
+        try:
+            found = getattr(found, part)
+        except AttributeError:
             public = [k for k in dir(found) if k[0] != "_" and callable(vars(found).get(k))]
-            raise unknown(f"name in {source}", part, public)
-        found = getattr(found, part)
+            raise unknown(f"name in {source}", part, public) from None
     return found
 
 

@@ -15,6 +15,7 @@ from simulation_infrastructure.errors import InputError, unknown
 from simulation_infrastructure.protocols import (
     ClonesItself,
     DeclaresReference,
+    DGPProtocol,
     HasParams,
     Params,
     ReadsData,
@@ -73,6 +74,11 @@ class Recipe:
         for leaf in leaves(self.params):
             if isinstance(leaf, Recipe):
                 yield from leaf.walk()
+
+    @property
+    def is_all_ours(self) -> bool:
+        """No part is a library's or a plug-in, nor a subclass, which may override anything."""
+        return all(is_built_in(part.kind) for part in self.walk())
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{key}={_brief(value)}" for key, value in self.params.items())
@@ -246,7 +252,7 @@ def _is_model(value: object) -> bool:
 
 def _keeps_fits(holder: type) -> bool:
     """A DGP uses a fitted model as it is. So does a model with its own way of being cloned."""
-    is_dgp = hasattr(holder, "sample") and not hasattr(holder, "fit")
+    is_dgp = offers(holder, DGPProtocol) and not hasattr(holder, "fit")
     return is_dgp or _has_own_clone(holder)
 
 

@@ -8,7 +8,6 @@ from types import FunctionType
 from typing import NamedTuple, TypeVar, cast
 
 from simulation_infrastructure.planning.plan import Plan, Step
-from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
 
@@ -110,5 +109,4 @@ class Attempts:
 def _is_foreign(plan: Plan, actor: Actor) -> bool:
     step, metric = actor
     owner = step or plan.source
-    parts = owner.builder.recipe.walk()
-    return bool(metric) or owner.guard.is_watched or not all(is_built_in(p.kind) for p in parts)
+    return bool(metric) or owner.guard.is_watched or not owner.builder.recipe.is_all_ours

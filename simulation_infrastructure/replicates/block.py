@@ -148,9 +148,14 @@ class _Stacks:
             outcomes = fitter.fit_all()
             if plan.trial_metrics and not plan.source.redraws_test_rows:
                 measure_trials(plan, stack, fitter, self._incidents)
-            training = stack.y_train.shape[1], stack.y_train.sum(axis=1)
             yield FittedFold(
-                stack.replicates, stack.y_test, stack.truth, *training, stack.warnings, outcomes
+                replicates=stack.replicates,
+                y_test=stack.y_test,
+                truth=stack.truth,
+                n_training=stack.y_train.shape[1],
+                train_positives=stack.y_train.sum(axis=1),
+                warnings=stack.warnings,
+                outcomes=outcomes,
             )
 
     def rows_of(self, algorithm: PlannedAlgorithm) -> Rows:

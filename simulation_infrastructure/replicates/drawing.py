@@ -124,18 +124,20 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
     replicates = [single.replicate for single in singles]
     X_train, X_test, y_train, y_test, supplies, dgps = zip(*(s.data for s in singles), strict=True)
     return Stack(
-        replicates,
-        fold,
-        [fit_key(plan.seed, replicate, fold) for replicate in replicates],
-        joined(X_train),
-        joined(X_test),
-        joined(y_train),
-        joined(y_test),
-        list(supplies),
-        list(dgps),
-        joined([single.truth for single in singles]) if plan.wants_truth else None,
-        {i: single.warnings for i, single in enumerate(singles) if single.warnings},
-        {(i, form): data for i, s in enumerate(singles) for form, data in s.frames.items()},
+        replicates=replicates,
+        fold=fold,
+        keys=[fit_key(plan.seed, replicate, fold) for replicate in replicates],
+        X_train=joined(X_train),
+        X_test=joined(X_test),
+        y_train=joined(y_train),
+        y_test=joined(y_test),
+        supplies=list(supplies),
+        dgps=list(dgps),
+        truth=joined([single.truth for single in singles]) if plan.wants_truth else None,
+        warnings={i: single.warnings for i, single in enumerate(singles) if single.warnings},
+        _datasets={
+            (i, form): data for i, s in enumerate(singles) for form, data in s.frames.items()
+        },
     )
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from simulation_infrastructure.errors import InputError, unknown
-from simulation_infrastructure.planning.plan import Plan, plan_algorithms, plan_source
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.planner import plan_algorithms, plan_source
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant
 from simulation_infrastructure.storage.reading import require_manifest
@@ -39,7 +40,14 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
     )
     for title in rebuild.edited:
         warn(f"{title} has been edited since the run")
-    plan = Plan(scenario, source, algorithms, metrics, manifest.seed, manifest.engine)
+    plan = Plan(
+        name=scenario,
+        source=source,
+        algorithms=algorithms,
+        metrics=metrics,
+        seed=manifest.seed,
+        engine=manifest.engine,
+    )
     return manifest.continued_by(plan, keep_predictions=0)
 
 

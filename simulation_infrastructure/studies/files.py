@@ -9,7 +9,7 @@ from simulation_infrastructure.errors import InputError, check_integer, located,
 from simulation_infrastructure.files import anchored, decode
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
 from simulation_infrastructure.metrics.goals import goal_first
-from simulation_infrastructure.planning.plan import plan_source
+from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.scenarios import SimulationScenario

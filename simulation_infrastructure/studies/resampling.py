@@ -14,7 +14,8 @@ from simulation_infrastructure.analysis.resampled import (
     HALVINGS,
 )
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.planning.plan import Plan, plan_source
+from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.planning.seeds import dataset_seed
 from simulation_infrastructure.records import BOOTSTRAPPED

@@ -35,7 +35,8 @@ from simulation_infrastructure.metrics.catalog import (
 )
 from simulation_infrastructure.metrics.goals import CALIBRATION
 from simulation_infrastructure.planning.global_random import global_state_kept
-from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, keys_of
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.planner import keys_of
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES

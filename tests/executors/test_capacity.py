@@ -8,7 +8,7 @@ from algorithms import LR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, run
 from simulation_infrastructure.executors import capacity
-from simulation_infrastructure.planning.plan import working_bytes
+from simulation_infrastructure.planning.planner import working_bytes
 
 
 def test_a_dataset_too_large_for_memory_is_refused_before_it_is_drawn(simulate):

@@ -1,0 +1,234 @@
+"""Making the parts of a plan from recipes: validated, named, and reduced to distinct fits."""
+
+import math
+import numbers
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import cast
+
+from simulation_infrastructure.errors import InputError, located, unknown
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.planning.admission import (
+    admit_algorithm,
+    admit_dgp,
+    name_of,
+    names_its_seed,
+)
+from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.columns import (
+    Form,
+    form_for,
+    part_needing_numbers,
+    refuse_unreadable_table,
+)
+from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.plan import (
+    PlannedAlgorithm,
+    Source,
+    Step,
+    supplies_of,
+)
+from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
+from simulation_infrastructure.planning.references import NamedReference, reference_of
+from simulation_infrastructure.planning.specification import identity
+from simulation_infrastructure.protocols import (
+    AlgorithmProtocol,
+    DataSource,
+    DGPProtocol,
+    DrawsStacks,
+    FitsStacks,
+    GivesPosteriors,
+    GivesScores,
+    HasTable,
+    IgnoresFeatures,
+    KnowsTruth,
+    MayStall,
+    Params,
+    ReadsData,
+    RedrawsTestRows,
+    Remarks,
+    SharesBaseFit,
+    SplitsTable,
+    is_built_in,
+    offers,
+)
+
+
+def plan_source(recipe: Recipe) -> Source:
+    builder = Builder(recipe)
+    dgp = admit_dgp(builder)
+    folds = dgp.folds if offers(dgp, DataSource) else 0
+    is_shared = offers(dgp, ReadsData) and is_built_in(recipe.kind)
+    return Source(
+        builder=builder,
+        guard=Guard(recipe),
+        description=repr(dgp if is_built_in(recipe.kind) else recipe),
+        n_train_samples=int(dgp.n_train_samples),
+        first_class_weight=float(next(iter(dgp.weights))),
+        knows_truth=offers(dgp, KnowsTruth),
+        folds=folds,
+        names_its_seed=not folds and names_its_seed(dgp.sample),
+        working_bytes=working_bytes(dgp),
+        test_rows=_size(dgp, "n_test_samples") * max(folds, 1) or int(dgp.n_train_samples),
+        columns=dgp._columns() if offers(dgp, HasTable) else {},
+        draws_stacks=offers(dgp, DrawsStacks) and recipe.is_all_ours,
+        remarks=dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
+        shared=cast(DataSource, dgp) if is_shared else None,
+        splitting=dgp._splitting() if offers(dgp, SplitsTable) else "",
+        redraws_test_rows=offers(dgp, RedrawsTestRows),
+        repeats_alike=offers(dgp, SplitsTable) and dgp._repeats_alike(),
+    )
+
+
+def _size(dgp: DGPProtocol, *names: str) -> int:
+    found = (getattr(dgp, name, None) for name in names)
+    return next((int(value) for value in found if isinstance(value, numbers.Integral)), 0)
+
+
+def working_bytes(dgp: DGPProtocol) -> int:
+    """What one replicate needs, from the sizes that the DGP has as attributes.
+
+    Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
+    numbers for each row.
+    """
+    features = _size(dgp, "n_features", "num_features") or 1
+    train, test = _size(dgp, "n_train_samples"), _size(dgp, "n_test_samples")
+    return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
+
+
+def plan_algorithms(
+    algorithms: Sequence[Variant],
+    source: Source,
+    references: Mapping[str, NamedReference],
+    unencoded: type | None = None,
+) -> tuple[PlannedAlgorithm, ...]:
+    steps = _Steps(source)
+    own = [steps.of(variant.recipe) for variant in algorithms]
+    given = [
+        v.titled(v.name or v.usual_name or name_of(steps.trials[step]))
+        for v, step in zip(algorithms, own, strict=True)
+    ]
+    names, planned = _distinct_names(given, algorithms), []
+    listed = {name: variant.recipe for name, variant in zip(names, algorithms, strict=True)}
+    for name, variant, step in zip(names, algorithms, own, strict=True):
+        trial, declared = steps.trials[step], variant.reference
+        for key in keys_of(name, variant.factors):
+            if key in references:
+                title, recipe = references[key]
+                if (declared := listed.get(title, recipe)) is None:
+                    raise unknown(f"reference for {key}", title, listed)
+        if declared is None:
+            declared = reference_of(variant.recipe, trial)
+            if declared and unencoded and step.form == "raw" and steps.can_be_unencoded(declared):
+                declared = make_recipe(unencoded, {"base": declared})
+        with located(f"the iloss reference of {name}"):
+            reference = steps.of(declared) if declared else own[0]
+        ratio = trial._stalling_ratio() if offers(trial, MayStall) else math.inf
+        role = "trivial" if offers(trial, IgnoresFeatures) else variant.role
+        planned.append(
+            PlannedAlgorithm(
+                name=name,
+                factors=variant.factors,
+                step=step,
+                reference=reference,
+                declares_reference=bool(declared),
+                stalling_ratio=ratio,
+                role=role,
+            )
+        )
+    return tuple(planned)
+
+
+def keys_of(name: str, factors: Params) -> list[str]:
+    """What `references` may call an algorithm: its grid's name, and then its own."""
+    return [name.partition(f"({key}=")[0] for key in list(factors)[:1]] + [name]
+
+
+class _Steps:
+    def __init__(self, source: Source) -> None:
+        self._supplies = supplies_of(source.shared or source.builder.build(0, {}), source)
+        self._source, self._columns = source, source.columns
+        self._by_identity: dict[str, Step] = {}
+        self.trials: dict[Step, AlgorithmProtocol] = {}
+
+    def form_for(self, recipe: Recipe) -> Form:
+        return form_for(recipe, any(self._columns.values())) if self._columns else "encoded"
+
+    def can_be_unencoded(self, recipe: Recipe) -> bool:
+        return self.form_for(recipe) != "raw" and not part_needing_numbers(recipe)
+
+    def _example(self, recipe: Recipe) -> tuple[Floats, Ints]:
+        data, form = self._source.build(0, False), self.form_for(recipe)
+        X, _, y, _ = data._dataset(0, 0)[0]
+        if form != "encoded":
+            X = cast(Floats, cast(HasTable, data)._frames(0, 0, form == "raw")[0])
+        return X.copy(), y.copy()
+
+    def of(self, recipe: Recipe) -> Step:
+        key = identity(recipe)
+        if key not in self._by_identity:
+            if self.form_for(recipe) == "raw":
+                refuse_unreadable_table(recipe, self._columns)
+            builder = Builder(recipe)
+            trial = admit_algorithm(builder, self._supplies, partial(self._example, recipe))
+            base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
+            step = Step(
+                builder=builder,
+                guard=Guard(recipe),
+                base=base,
+                may_edit_input=not (is_built_in(recipe.kind) if base else recipe.is_all_ours),
+                gives_posteriors=offers(trial, GivesPosteriors),
+                gives_scores=offers(trial, GivesScores) and not offers(trial, GivesPosteriors),
+                form=self.form_for(recipe),
+                fits_stacks=self._fits_stacks(recipe, trial),
+            )
+            self._by_identity[key], self.trials[step] = step, trial
+        return self._by_identity[key]
+
+    def _fits_stacks(self, recipe: Recipe, trial: object) -> bool:
+        gets_arrays_alone = not (self._source.folds or any(self._columns.values()))
+        is_ours = gets_arrays_alone and recipe.is_all_ours
+        return is_ours and offers(trial, FitsStacks) and trial._fits_stacks()
+
+
+def _shares_base_fit(recipe: Recipe) -> bool:
+    """Not where a subclass has its own `fit` or constructor, which must then be obeyed."""
+    if not isinstance(recipe.params.get("base"), Recipe):
+        return False
+    for owner in recipe.kind.__mro__:
+        if "fit_on_base" in vars(owner):
+            return True
+        if is_built_in(owner):
+            return offers(owner, SharesBaseFit)
+        if {"fit", "__init__", "__post_init__"} & vars(owner).keys():
+            return False
+    return False
+
+
+def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list[str]:
+    """The first of a name keeps it. Later ones show the arguments that differ, or a number."""
+    for name, count in Counter(v.titled(v.name) for v in algorithms if v.name).items():
+        if count > 1:
+            raise InputError(f"{count} algorithms are named {name!r}. Give each its own name.")
+    owners = {v.titled(v.name): v for v in algorithms if v.name}
+    taken = set(names)
+    distinct = []
+    for name, variant in zip(names, algorithms, strict=True):
+        if name not in owners or (owners[name] is variant and name not in distinct):
+            owners[name] = variant
+        else:
+            first = owners[name].recipe.params
+            differing = [
+                f"{key}={value!r}"
+                for key, value in variant.recipe.params.items()
+                if repr(value) != repr(first.get(key)) and has_stable_repr(value)
+            ]
+            stem = name = f"{name}({', '.join(differing)})" if differing else name
+            number = 1
+            while name in taken:
+                number += 1
+                name = f"{stem} #{number}"
+            taken.add(name)
+        distinct.append(name)
+    return distinct
