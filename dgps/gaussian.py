@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
 
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.later_arguments import described, forget_unused
 from dgps.stacks import sample_one, split_at
 from simulation_infrastructure.errors import check_integer, check_number
 from simulation_infrastructure.numerics import Floats, Ints
@@ -36,9 +37,12 @@ class GaussianDGP(CorrelatedFeatures):
         variance_ratio: Class 1's variance over class 0's.
         correlation: The correlation between any two of the correlated features.
         n_correlated: How many features, from the first, are correlated. None is all.
+        test_prevalence: The prevalence of the test rows, for label shift. None is `prevalence`.
+            The classes' distributions and the training rows stay as they are. `true_posterior` is
+            then that of the test rows, on which it is used.
 
     Attributes:
-        weights: The expected shares of class 0 and class 1.
+        weights: The expected shares of class 0 and class 1 in the training rows.
         shift: The mean of every feature in class 1.
 
     Example:
@@ -55,6 +59,7 @@ class GaussianDGP(CorrelatedFeatures):
     variance_ratio: float = 1.0
     correlation: float = 0.0
     n_correlated: int | None = None
+    test_prevalence: float | None = field(default=None, kw_only=True, repr=False)
 
     name = "gaussian"
 
@@ -65,6 +70,12 @@ class GaussianDGP(CorrelatedFeatures):
         check_number("auc", self.auc, 0.5, 1, "[)")
         check_number("variance_ratio", self.variance_ratio, 0, math.inf, "()")
         self._check_correlation()
+        if self.test_prevalence is not None:
+            check_number("test_prevalence", self.test_prevalence, 0, 1, "()")
+        forget_unused(self, "test_prevalence")
+
+    def __repr__(self) -> str:
+        return described(self)
 
     @property
     def weights(self) -> tuple[float, float]:
@@ -85,19 +96,28 @@ class GaussianDGP(CorrelatedFeatures):
     def _sample_stack(self, seeds: Sequence[int]) -> Split:
         rows = self.n_train_samples + self.n_test_samples
         cells = rows * self.n_features
-        y, X, _ = pcg64.Streams(seeds).draw(coins=rows, chance=self.prevalence, normals=cells)
+        streams = pcg64.Streams(seeds)
+        if self.test_prevalence is None:
+            y, X, _ = streams.draw(coins=rows, chance=self.prevalence, normals=cells)
+        else:
+            y_train, *_ = streams.draw(coins=self.n_train_samples, chance=self.prevalence)
+            y_test, X, _ = streams.draw(
+                coins=self.n_test_samples, chance=self.test_prevalence, normals=cells
+            )
+            y = np.hstack([y_train, y_test])
         X = self._features(X)
         spread = math.sqrt(self.variance_ratio)
         _move_positives(X.reshape(y.size, -1), y.ravel(), spread, self.shift)
         return split_at(self.n_train_samples, X, y)
 
     def true_posterior(self, X: Floats) -> Floats:
-        """P(y = 1 given x) for each row of `X`."""
+        """P(y = 1 given x) for each row of `X`, at the test rows' prevalence."""
+        prevalence = self.test_prevalence or self.prevalence
         whiten = np.linalg.inv(self._cholesky).T
         from_negative = np.square(X @ whiten).sum(axis=1)
         from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio
         log_odds = (
-            math.log(self.prevalence / (1 - self.prevalence))
+            math.log(prevalence / (1 - prevalence))
             - self.n_features / 2 * math.log(self.variance_ratio)
             + (from_negative - from_positive) / 2
         )

@@ -1,16 +1,17 @@
-"""A logistic model on Gaussian features, specified by AUC and prevalence."""
+"""A logistic model on Gaussian features, specified by AUC and prevalence or by coefficients."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.later_arguments import described, forget_unused
 from dgps.stacks import sample_one, split_at
-from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split, built_in, is_built_in
 
@@ -18,12 +19,14 @@ from simulation_infrastructure.protocols import Split, built_in, is_built_in
 _SCORES = np.linspace(-9, 9, 9001)
 # Far more than rounding can put between two formulas for the posterior.
 _CLOSE_CALL = 1e-9
+_RAREST = 1e-6
+_LARGEST_COEFFICIENT = 1000
 
 
 @built_in
 @dataclass(eq=False)
 class LogisticDGP(CorrelatedFeatures):
-    """X is N(0, S), and logit P(y = 1) is intercept + slope * the sum of the features.
+    """X is N(0, S), and logit P(y = 1) is intercept + X @ coefficients.
 
     S has a unit diagonal, and `correlation` among the first `n_correlated` features. Each label is
     drawn at random, so a small training set may lack a class.
@@ -31,21 +34,28 @@ class LogisticDGP(CorrelatedFeatures):
     Args:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_features: The number of features.
+        n_features: The number of features, without those of noise. `beta` sets it.
         prevalence: The probability that a row is of class 1.
         auc: The AUC of the true posterior, from 0.5 to 0.999.
         correlation: The correlation between any two of the correlated features.
         n_correlated: How many features, from the first, are correlated. None is all.
+        beta: The intercept and then each feature's coefficient, in place of `auc` and `prevalence`.
+            Those two attributes are then unused: the prevalence is `weights[1]`.
+        n_noise_features: Further columns after the others: independent, standard normal, and with
+            no effect. The other columns and the labels are the same with and without them.
 
     Attributes:
         weights: The expected shares of class 0 and class 1.
-        intercept: Solved numerically, with the slope, to give `prevalence` and `auc`.
-        slope: The coefficient of every feature.
+        intercept: From `beta`, or solved numerically with the slope for `prevalence` and `auc`.
+        coefficients: One for each column of X, and 0 for the noise.
+        slope: The coefficient that the features share. A `beta` with different ones has none.
 
     Example:
         >>> import numpy as np
         >>> LogisticDGP(prevalence=0.5).true_posterior(np.zeros((1, 2))).round(3)
         array([0.5])
+        >>> LogisticDGP(beta=[-2, 0.5, 1, -1], n_noise_features=1).coefficients.tolist()
+        [0.5, 1.0, -1.0, 0.0]
     """
 
     n_train_samples: int = 600
@@ -55,27 +65,72 @@ class LogisticDGP(CorrelatedFeatures):
     auc: float = 0.85
     correlation: float = 0.0
     n_correlated: int | None = None
+    beta: Sequence[float] | None = field(default=None, kw_only=True, repr=False)
+    n_noise_features: int = field(default=0, kw_only=True, repr=False)
 
     name = "logistic"
 
     def __post_init__(self) -> None:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
-        check_number("prevalence", self.prevalence, 1e-6, 1 - 1e-6)
+        check_number("prevalence", self.prevalence, _RAREST, 1 - _RAREST)
         check_number("auc", self.auc, 0.5, 0.999)
+        check_integer("n_noise_features", self.n_noise_features, 0, 10_000)
+        if self.beta is not None:
+            self.beta = _as_beta(self.beta)
+            self._refuse_clashes(len(self.beta) - 1)
+            self.n_features = len(self.beta) - 1
         self._check_correlation()
+        if self.beta is not None and min(self.weights) < _RAREST:
+            raise InputError(
+                f"beta = {list(self.beta)} gives one class a share under {_RAREST:g}. "
+                "Move the intercept, its first number, toward 0."
+            )
+        forget_unused(self, "beta", "n_noise_features")
+
+    def _refuse_clashes(self, n_coefficients: int) -> None:
+        for name in ("auc", "prevalence"):
+            if (value := getattr(self, name)) != getattr(LogisticDGP, name):
+                raise InputError(
+                    f"beta decides the {name}, so {name} = {value!r} cannot hold too. Keep one."
+                )
+        if self.n_features not in (LogisticDGP.n_features, n_coefficients):
+            raise InputError(
+                f"n_features is {self.n_features!r}, but beta has an intercept and then "
+                f"{counted(n_coefficients, 'coefficient')}. Leave n_features out. "
+                "For features with no effect, give n_noise_features."
+            )
+
+    def __repr__(self) -> str:
+        return described(self, () if self.beta is None else ("prevalence", "auc"))
 
     @property
     def weights(self) -> tuple[float, float]:
-        return 1 - self.prevalence, self.prevalence
+        if self.beta is None:
+            return 1 - self.prevalence, self.prevalence
+        own = np.array(self.beta[1:])
+        block = own[: self._block]
+        variance = own @ own + self.correlation * (block.sum() ** 2 - block @ block)
+        prevalence = _prevalence(self.intercept, math.sqrt(variance))
+        return 1 - prevalence, prevalence
 
     @property
     def intercept(self) -> float:
-        return _solve(self.prevalence, self.auc)[0]
+        return _solve(self.prevalence, self.auc)[0] if self.beta is None else self.beta[0]
+
+    @property
+    def coefficients(self) -> Floats:
+        values = np.zeros(self.n_features + self.n_noise_features)
+        values[: self.n_features] = self.slope if self.beta is None else self.beta[1:]
+        return values
 
     @property
     def slope(self) -> float:
-        """The coefficient of every feature."""
+        """The coefficient that the features share."""
+        if self.beta is not None:
+            if len(set(self.beta[1:])) > 1:
+                raise AttributeError("this beta has no one slope. Use coefficients.")
+            return self.beta[1]
         block = self._block
         variance_of_sum = self.n_features + block * (block - 1) * self.correlation
         return _solve(self.prevalence, self.auc)[1] / math.sqrt(variance_of_sum)
@@ -89,13 +144,16 @@ class LogisticDGP(CorrelatedFeatures):
         streams = pcg64.Streams(seeds)
         X = self._features(streams.draw(normals=rows * self.n_features)[1])
         *_, uniforms = streams.draw(uniforms=rows)
+        if self.n_noise_features:
+            noise = streams.draw(normals=rows * self.n_noise_features)[1]
+            X = np.concatenate([X, noise.reshape(len(X), rows, -1)], axis=2)
         y = self._labels(X.reshape(uniforms.size, -1), uniforms.ravel())
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def _labels(self, X: Floats, uniforms: Floats) -> Ints:
         """Whether each uniform is below `true_posterior`, which is slow, so settles close calls."""
         if is_built_in(type(self)):  # A subclass may have another posterior.
-            excess = X @ np.full(self.n_features, -self.slope)
+            excess = X @ -self.coefficients
             excess -= self.intercept
             with np.errstate(over="ignore", under="ignore"):
                 np.exp(excess, out=excess)
@@ -111,7 +169,36 @@ class LogisticDGP(CorrelatedFeatures):
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`."""
-        return np.asarray(np.exp(-np.logaddexp(0, -self.intercept - self.slope * X.sum(axis=1))))
+        is_plain_sum = self.beta is None and not self.n_noise_features
+        score = self.slope * X.sum(axis=1) if is_plain_sum else X @ self.coefficients
+        return np.asarray(np.exp(-np.logaddexp(0, -self.intercept - score)))
+
+
+def _as_beta(given: object) -> tuple[float, ...]:
+    is_ordered = isinstance(given, Iterable) and not isinstance(given, (str, bytes, Mapping, Set))
+    values = np.atleast_1d(np.array(given, dtype=object)).tolist() if is_ordered else []
+    if len(values) < 2:
+        raise InputError(
+            "beta must be a list of the intercept and then each coefficient, such as "
+            f"[-2, 0.5, 0.5], got {given!r}."
+        )
+    for value in values:
+        check_number("each of beta", value, -_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
+    return tuple(map(float, values))
+
+
+@cache
+def _masses() -> Floats:
+    """The standard normal's, at `_SCORES`."""
+    mass = np.exp(-np.square(_SCORES) / 2)
+    return np.asarray(mass / mass.sum())
+
+
+@cache
+def _prevalence(intercept: float, slope: float) -> float:
+    """Where the log-odds are normal, with this mean and standard deviation."""
+    with np.errstate(under="ignore"):
+        return float(_masses() @ np.exp(-np.logaddexp(0, -intercept - slope * _SCORES)))
 
 
 @cache
@@ -120,8 +207,7 @@ def _solve(prevalence: float, auc: float) -> tuple[float, float]:
     from scipy.optimize import brentq
     from scipy.special import expit
 
-    mass = np.exp(-np.square(_SCORES) / 2)
-    mass /= mass.sum()
+    mass = _masses()
 
     def intercept_for(slope: float) -> float:
         reach = 9 * slope + 20

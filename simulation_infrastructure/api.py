@@ -72,6 +72,8 @@ def run(
     study: object = "default",
     algorithms: object = None,
     *,
+    name: str | None = None,
+    aim: str | None = None,
     replicates: int | None = None,
     seed: int | None = None,
     metrics: MetricChoice | None = None,
@@ -100,6 +102,8 @@ def run(
             algorithms are classes, instances, built-in names or grids: one, a list, or a dict
             by name.
         algorithms: In place of the study's.
+        name: The study's title, for the report.
+        aim: Its purpose, for the report.
         replicates: Datasets for each scenario. With `until`, the most.
         seed: Moves every random number. Without it, replicate i has the seed i.
         metrics: Names and functions.
@@ -137,10 +141,10 @@ def run(
     pool = PoolSettings(workers, executor, scheduler, Progress(quiet), timeout)
     with keeping_directory():
         if isinstance(study, (str, os.PathLike)):
-            name = study if isinstance(study, str) else Path(study)
-            study = find_study(name, data, scenarios, pool.progress)
+            source = study if isinstance(study, str) else Path(study)
+            study = find_study(source, data, scenarios, pool.progress)
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
-        chosen = chosen.keyed().viewed(baseline, margin, statistic, layout)
+        chosen = chosen.titled(name, aim).keyed().viewed(baseline, margin, statistic, layout)
         chosen = chosen.until(until, min_replicates, replicates)
         return _results(with_references(chosen.keeping(keep_predictions), references), pool, out)
 

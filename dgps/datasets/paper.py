@@ -1,7 +1,8 @@
 """The datasets of Krasanakis et al. (2017), read as its authors read them.
 
 They come from the HDDT collection (Cieslak and Chawla, 2008) and the UCI repository, by way of the
-authors' repository. paper_files.csv lists them.
+authors' repository. Lung Cancer (Hong and Yang) and Thoracic Surgery (Lubicz, Pawelczyk, Rzechonek
+and Kolodziej) are not in it, and come from other copies of UCI's. paper_files.csv lists them all.
 """
 
 import csv
@@ -18,7 +19,11 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.errors import InputError, option
 
 COMMIT = "1a0b561e6418e9df25a75006206598bff2babe2c"
-SOURCE = f"https://raw.githubusercontent.com/MKLab-ITI/Posterior-Rebalancing/{COMMIT}"
+_AUTHORS_REPOSITORY = f"MKLab-ITI/Posterior-Rebalancing/{COMMIT}"
+
+
+class MissingFileError(InputError):
+    """A file is not in the folder, or cannot be downloaded."""
 
 
 class PaperFile(NamedTuple):
@@ -27,6 +32,12 @@ class PaperFile(NamedTuple):
     path_in_source: str
     label_column: str
     sha256: str
+    repository: str = ""
+    """With its commit, where it is not the authors'."""
+
+    @property
+    def source(self) -> str:
+        return f"https://raw.githubusercontent.com/{self.repository or _AUTHORS_REPOSITORY}"
 
 
 def paper_files() -> list[PaperFile]:
@@ -40,7 +51,9 @@ def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None])
         return _cached(entry, inform)
     path = folder / entry.file
     if not path.is_file():
-        raise InputError(f"{folder} has no {entry.file}. It is {SOURCE}/{entry.path_in_source}")
+        raise MissingFileError(
+            f"{folder} has no {entry.file}. It is {entry.source}/{entry.path_in_source}"
+        )
     if not _is_intact(path, entry.sha256):
         raise InputError(f"{path} is not the paper's file: its SHA-256 should be {entry.sha256}.")
     return path
@@ -56,11 +69,12 @@ def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
         return path
     inform(f"downloading {entry.file} to {path.parent}")
     pooch.get_logger().setLevel("WARNING")  # It would say the same, even in a quiet run.
-    url = f"{os.environ.get('IMBSIM_PAPER_MIRROR', SOURCE).rstrip('/')}/{entry.path_in_source}"
+    root = os.environ.get("IMBSIM_PAPER_MIRROR", entry.source)
+    url = f"{root.rstrip('/')}/{entry.path_in_source}"
     try:
         pooch.retrieve(url, entry.sha256, path.name, path.parent, downloader=_fetch)
     except (OSError, ValueError, HTTPException) as error:
-        raise InputError(
+        raise MissingFileError(
             f"could not download {url}: {str(error).rstrip('.')}. Try again, or put the files in "
             f"a folder and pass it as {option('data')}."
         ) from error
@@ -93,7 +107,8 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
     if not Path(path).is_file():
         raise InputError(f"{path} is no longer there.")
     lines = Path(path).read_text(encoding="latin-1").replace(",", " ").splitlines()
-    columns = list(zip(*filter(None, map(str.split, lines)), strict=True))
+    rows = (line.split() for line in lines if not line.startswith("@"))  # An ARFF file's header.
+    columns = list(zip(*filter(None, rows), strict=True))
     labels = columns.pop(0 if label_column == "first" else -1)
     sizes = Counter(labels)
     smallest = min(sizes, key=sizes.__getitem__)

@@ -92,7 +92,7 @@ def working_bytes(dgp: DGPProtocol) -> int:
     Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
     numbers for each row.
     """
-    features = _size(dgp, "n_features", "num_features") or 1
+    features = (_size(dgp, "n_features", "num_features") or 1) + _size(dgp, "n_noise_features")
     train, test = _size(dgp, "n_train_samples"), _size(dgp, "n_test_samples")
     return 8 * (train * (6 * features + 24) + test * (3 * features + 24))
 

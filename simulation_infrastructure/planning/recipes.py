@@ -97,6 +97,12 @@ class Variant:
     usual_name: str | None = None
     """In place of the instance's own. Unlike `name`, it gives way to another row's."""
     role: Role = ""
+    traits: Params = field(default_factory=dict)
+    """Further columns of the results, which are no part of its name."""
+
+    @property
+    def columns(self) -> Params:
+        return {**self.factors, **{k: v for k, v in self.traits.items() if k not in self.factors}}
 
     def titled(self, stem: str) -> str:
         """Such as LR(C=0.1)."""

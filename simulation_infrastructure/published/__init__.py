@@ -36,7 +36,7 @@ def find_study(
         name: A key of STUDIES, or the path of a TOML file.
         data: The folder of the datasets, for a study that reads some. None downloads them.
         only: The scenarios that will be run, or None for all.
-        progress: Is told of downloads.
+        progress: Is told of downloads, and of datasets that are left out.
     """
     built_in = STUDIES.get(name) if isinstance(name, str) else None
     if data is not None and not (built_in and built_in.reads_data):
@@ -45,7 +45,7 @@ def find_study(
         )
     if built_in:
         folder = None if data is None else Path(data).expanduser()
-        return built_in.design(DataRequest(folder, only, progress.inform))
+        return built_in.design(DataRequest(folder, only, progress))
     path = Path(name).expanduser()
     if path.is_dir():
         raise InputError(f"{name} is a folder, not a study file. For a stored run, use report.")

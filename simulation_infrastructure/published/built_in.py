@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.reporting.tables import Layout
 from simulation_infrastructure.studies.files import StudyFile
 from simulation_infrastructure.studies.study import Study
@@ -18,7 +19,7 @@ class DataRequest(NamedTuple):
     """None to download them."""
     only: str | Iterable[str] | None
     """The datasets that will be run, so that no others are fetched."""
-    inform: Callable[[str], None]
+    progress: Progress
 
 
 @dataclass(frozen=True)

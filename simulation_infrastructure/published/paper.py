@@ -41,19 +41,23 @@ TABLES = (
 
 def _design(request: DataRequest, as_published: bool) -> Study:
     # Reading datasets takes imports that a simulation should not wait for.
-    from dgps.datasets.paper import locate, paper_files, read_as_published
+    from dgps.datasets.paper import MissingFileError, locate, paper_files, read_as_published
     from simulation_infrastructure.studies.real_data import dataset_scenario
 
     algorithms: list[object] = []
     for base in (LR(_C), Resampling(LR(_C), published_sizes=as_published)):
         rules = (rule(base, published_softening=as_published) for rule in (TIR, TPlugIn, RMT))
         algorithms += [base, *rules]
-    entries = chosen_by_name("scenario", paper_files(), request.only)
-    paths = [locate(entry, request.folder, request.inform) for entry in entries]
-    datasets = [
-        read_as_published(str(p), e.name, e.label_column)
-        for p, e in zip(paths, entries, strict=True)
-    ]
+    paths = {}
+    for entry in chosen_by_name("scenario", paper_files(), request.only):
+        try:
+            paths[entry] = locate(entry, request.folder, request.progress.inform)
+        except MissingFileError as error:
+            # A copy of the authors' repository is enough, unless another file is asked for.
+            if not entry.repository or request.only is not None:
+                raise
+            request.progress.warn(f"{entry.name} is left out: {error}")
+    datasets = [read_as_published(str(p), e.name, e.label_column) for e, p in paths.items()]
     manner = "as its authors' code ran it" if as_published else "with the method as it is described"
     return Study(
         "paper-published" if as_published else "paper",
@@ -75,7 +79,7 @@ class _PaperLayout(Layout):
         scenarios, metrics = record.scenarios, record.metrics
         lead = (
             f"{' / '.join(metric.name for metric in metrics)}, on the pooled predictions of "
-            f"{scenarios[0].folds}-fold cross-validation."
+            f"{scenarios[0].folds}-fold cross-validation.{_left_out(record)}"
         )
         sections, comparisons = [], []
         for table in TABLES:
@@ -96,6 +100,17 @@ class _PaperLayout(Layout):
 
     def ranked_together(self, record: StudyRecord) -> Mapping[str, Sequence[str]]:
         return {f"Average ranks, {table.title}": table.ranked for table in TABLES}
+
+
+def _left_out(record: StudyRecord) -> str:
+    """Where a run has all of the authors' repository, and so may pass for the whole study."""
+    from dgps.datasets.paper import paper_files
+
+    names = {scenario.name for scenario in record.scenarios}
+    absent = [entry for entry in paper_files() if entry.name not in names]
+    if not absent or not all(entry.repository for entry in absent):
+        return ""
+    return f" This run is without {' and '.join(entry.name for entry in absent)}."
 
 
 def _cell(values: Floats) -> str:
@@ -130,7 +145,7 @@ def _closeness(table: PaperTable, ours: Floats, record: StudyRecord) -> list[Sec
 
 
 AS_DESCRIBED = BuiltInStudy(
-    "eight schemes on 23 real datasets, as Krasanakis et al. describe them",
+    "eight schemes on 25 real datasets, as Krasanakis et al. describe them",
     partial(_design, as_published=False),
     _PaperLayout(),
     reads_data=True,

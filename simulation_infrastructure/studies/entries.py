@@ -1,6 +1,7 @@
 """The [[dgps]] and [[algorithms]] tables of a study file, as recipes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +16,11 @@ from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import (
     MOST_ALGORITHMS,
     MOST_SCENARIOS,
+    NO_CORRECTION,
     check_size,
     combinations,
+    crossing,
+    default_name,
     vary,
 )
 
@@ -58,6 +62,11 @@ class Entries:
         self._folder, self._content = folder, content
         self._open: list[int] = []
 
+    @property
+    def _crosses(self) -> bool:
+        """Whether any base is a list. Every row then has a learner and a correction."""
+        return any(_lists_bases(table) for _, table in tables_of(self._content, "algorithms"))
+
     def dgps(self, table: Toml) -> list[Variant]:
         check_keys(table, _DGP_KEYS)
         kind = self._kind(table, DGPS)
@@ -86,7 +95,7 @@ class Entries:
             with located(where):
                 variants += self._with_reference(self.algorithm(table), table)
                 check_size(len(variants), MOST_ALGORITHMS, "algorithms")
-        return variants
+        return variants if self._crosses else [replace(v, traits={}) for v in variants]
 
     def _kind(self, table: Toml, built_in: dict[str, type]) -> object:
         if "type" not in table:
@@ -122,14 +131,30 @@ class Entries:
             table = table | {"type": outer, "base": base}
         own = self._variants(table, self._kind(table, ALGORITHMS))
         if "base" not in table:
-            return [Variant(as_algorithm(v.recipe), v.name, v.factors) for v in own]
+            return [replace(v, recipe=as_algorithm(v.recipe), traits=_traits(v)) for v in own]
         kind = own[0].recipe.kind
         if not is_bare_sampler(kind) and "base" not in parameters_of(kind)[0]:
             raise InputError(f"{kind.__name__} takes no base: only a sampler or a rule wraps one.")
         with located("base"):
-            bases = self._bases(table["base"], table)
+            bases = self._listed_bases(table["base"], table)
         check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
-        return [_wrapped(base, variant) for base in bases for variant in own]
+        are_several = len(set(map(_title, bases))) > 1 and self._crosses
+        is_shared = are_several or isinstance(table["base"], list)
+        return [_wrapped(base, variant, is_shared) for base in bases for variant in own]
+
+    def _listed_bases(self, given: object, wrapper: Toml) -> list[Variant]:
+        if not isinstance(given, list):
+            return self._bases(given, wrapper)
+        if not given:
+            raise InputError('the list is empty. Give at least one, as in ["LR"].')
+        bases: list[Variant] = []
+        for item in given:
+            bases += self._bases(item, wrapper)
+            check_size(len(bases), MOST_ALGORITHMS, "algorithms")
+        for title, count in Counter(base.titled(_title(base)) for base in bases).items():
+            if count > 1:
+                raise InputError(f"{count} are called {title!r}. List each once, by its own name.")
+        return bases
 
     def _with_reference(self, variants: list[Variant], table: Toml) -> list[Variant]:
         if "reference" not in table:
@@ -146,7 +171,8 @@ class Entries:
             return self.algorithm(base)
         if not isinstance(base, str):
             raise InputError(f"this must be the name of another algorithm, got {base!r}.")
-        tables = [table for _, table in tables_of(self._content, "algorithms")]
+        entries = tables_of(self._content, "algorithms")
+        tables = [single for _, table in entries for single in _by_name(table)]
         names = [_name_in_file(table) for table in tables]
         matches = [table for table, name in zip(tables, names, strict=True) if name == base]
         if len(matches) > 1:
@@ -175,6 +201,18 @@ class Entries:
         return None if value == "None" else value
 
 
+def _lists_bases(table: Toml) -> bool:
+    base = table.get("base")
+    return isinstance(base, list) or (isinstance(base, dict) and _lists_bases(base))
+
+
+def _by_name(table: Toml) -> list[Toml]:
+    """An entry with a list of bases and no name goes by those of its rows."""
+    if "name" in table or not isinstance(table.get("base"), list):
+        return [table]
+    return [table | {"base": base} for base in table["base"]]
+
+
 def _name_in_file(table: Toml) -> str:
     own = str(table.get("type")).rpartition(":")[2]
     return str(table.get("name", f"{table['base']}+{own}" if "base" in table else own))
@@ -193,8 +231,32 @@ def _matching(choices: list[Variant], variant: Variant) -> Variant:
     return matches[0]
 
 
-def _wrapped(base: Variant, own: Variant) -> Variant:
+def _traits(variant: Variant) -> dict[str, str]:
+    """Of an entry with no `base` key: a learner, or a correction of the one in its arguments."""
+    recipe, corrections = variant.recipe, list[str]()
+    while isinstance(base := as_algorithm(recipe).params.get("base"), Recipe):
+        corrections.insert(0, recipe.kind.__name__)
+        recipe = base
+    if corrections:
+        return crossing(default_name(recipe), corrections)
+    return crossing(variant.name or default_name(recipe))
+
+
+def _corrections(variant: Variant) -> list[str]:
+    return [name for name in [variant.traits["correction"]] if name != NO_CORRECTION]
+
+
+def _title(variant: Variant) -> str:
+    return variant.name or "+".join([variant.traits["learner"], *_corrections(variant)])
+
+
+def _wrapped(base: Variant, own: Variant, is_shared: bool) -> Variant:
+    """`is_shared` where the entry's name is for all of several bases, so names the correction."""
     recipe: Recipe = as_algorithm(own.recipe).with_params({"base": base.recipe})
-    name = own.name or (base.name and f"{base.name}+{own.recipe.kind.__name__}")
+    correction = own.recipe.kind.__name__
+    name = own.name or (base.name and f"{base.name}+{correction}")
+    if own.name and is_shared:
+        name, correction = f"{_title(base)}+{own.name}", own.name
+    traits = crossing(base.traits["learner"], [*_corrections(base), correction])
     inherited = {f"base_{k}" if k in own.factors else k: v for k, v in base.factors.items()}
-    return Variant(recipe, name, inherited | dict(own.factors))
+    return Variant(recipe, name, inherited | dict(own.factors), traits=traits)

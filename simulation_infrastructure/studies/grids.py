@@ -12,6 +12,7 @@ from simulation_infrastructure.scenarios import SimulationScenario
 MOST_SCENARIOS = 10_000
 MOST_ALGORITHMS = 1_000
 MOST_PAIRS = 200_000
+NO_CORRECTION = "none"
 
 
 def check_size(count: int, limit: int, what: str) -> None:
@@ -76,7 +77,7 @@ def cross(
     check_size(len(dgps) * len(algorithms), MOST_PAIRS, "pairs of a scenario and an algorithm")
     return [
         SimulationScenario(
-            dgp.titled(dgp.name or _default_name(dgp.recipe)),
+            dgp.titled(dgp.name or default_name(dgp.recipe)),
             dgp.recipe,
             algorithms=algorithms,
             n_simulations=replicates,
@@ -86,6 +87,11 @@ def cross(
     ]
 
 
-def _default_name(recipe: Recipe) -> str:
+def crossing(learner: str, corrections: Sequence[str] = ()) -> dict[str, str]:
+    """An algorithm's columns in a study that crosses learners with corrections."""
+    return {"learner": learner, "correction": "+".join(corrections) or NO_CORRECTION}
+
+
+def default_name(recipe: Recipe) -> str:
     name = getattr(recipe.prototype or recipe.kind, "name", None)
     return name if isinstance(name, str) else recipe.kind.__name__

@@ -102,6 +102,12 @@ class Study:
         with located(self.origin) if self.origin else nullcontext():
             return replace(self, metrics=with_keys_found(self.metrics, self._plans()))
 
+    def titled(self, name: str | None, aim: str | None) -> "Study":
+        for key, text in (("name", name), ("aim", aim)):
+            if text is not None and not (isinstance(text, str) and text.strip()):
+                raise InputError(f"{key} must be some text, got {text!r}.")
+        return replace(self, name=name or self.name, aim=aim or self.aim)
+
     def viewed(
         self,
         baseline: str | None,

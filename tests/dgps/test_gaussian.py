@@ -91,3 +91,21 @@ def test_sizes_and_seeds():
 def test_bad_arguments_are_refused(name, value):
     with pytest.raises(InputError, match=f"{name} must be .* got {value!r}"):
         GaussianDGP(**{"n_features": 3, name: value})
+
+
+def test_label_shift_moves_only_the_test_rows_and_their_posterior():
+    rows = 200_000
+    shifted = GaussianDGP(500, rows, variance_ratio=0.7, test_prevalence=0.4)
+    X, X_test, y, y_test = shifted.sample(0)
+    plain = GaussianDGP(500, rows, variance_ratio=0.7).sample(0)
+    assert np.array_equal(X, plain[0])
+    assert np.array_equal(y, plain[2])
+    assert shifted.weights == (0.9, 0.1)
+    assert y_test.mean() == pytest.approx(0.4, abs=4 * np.sqrt(0.24 / rows))
+    p = shifted.true_posterior(X_test)
+    for part in (p < 0.3, p > 0.6):
+        assert y_test[part].mean() == pytest.approx(p[part].mean(), abs=2 / np.sqrt(part.sum()))
+    assert repr(shifted).endswith("n_correlated=None, test_prevalence=0.4)")
+    assert repr(GaussianDGP()).endswith("n_correlated=None)")
+    with pytest.raises(InputError, match="test_prevalence"):
+        GaussianDGP(test_prevalence=0)

@@ -1,12 +1,15 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
 
+from dgps.datasets.paper import paper_files, read_as_published
 from simulation_infrastructure import InputError, run
 from simulation_infrastructure.published.built_in import published_rows
 
-# Column means of gm, imb, auc and iloss from an independent implementation, with other folds.
+# Column means of gm, imb, auc and iloss from an independent implementation, with other folds,
+# on the 23 datasets of the authors' repository.
 AS_DESCRIBED = {
     "LR": [0.6608, 0.4662, 0.8732, 0.0],
     "TIR": [0.8188, 0.0555, 0.873, 0.1506],
@@ -28,14 +31,15 @@ def test_the_published_tables_are_reproduced(paper_data):
         cells = cells.set_index(["dataset", "algorithm", "variable"])["value"]
         theirs = pd.to_numeric(cells).rename_axis(ours.index.names)
         gaps[number] = (ours - theirs).abs().dropna()
-    assert (len(gaps[4]), len(gaps[5])) == (23 * 15, 23 * 16)
+    assert (len(gaps[4]), len(gaps[5])) == (25 * 15, 25 * 16)
     assert (gaps[4] <= 0.03).mean() >= 0.82
     assert gaps[4].median() <= 0.01
     assert (gaps[5] <= 0.05).mean() >= 0.80
 
 
 def test_the_method_as_described_matches_an_independent_implementation(paper_data):
-    results = run("paper", data=paper_data, quiet=True)
+    authors = [entry.name for entry in paper_files() if not entry.repository]
+    results = run("paper", data=paper_data, scenarios=authors, quiet=True)
     means = results.summary().groupby(["algorithm", "metric"])["mean"].mean()
     for algorithm, expected in AS_DESCRIBED.items():
         for metric, value in zip(["gm", "imb", "auc", "iloss"], expected, strict=True):
@@ -53,6 +57,35 @@ def test_every_output_ranks_the_papers_groups(paper_data, tmp_path):
         f"{t}: gm" for t in titles
     ]
     assert "Table 4 beside the published one" in results.report(tmp_path).read_text("utf-8")
+
+
+def test_the_two_further_files_are_labelled_by_their_last_column(paper_data):
+    lung, thoracic = (
+        read_as_published(str(paper_data / entry.file), entry.name, entry.label_column)
+        for entry in paper_files()
+        if entry.repository
+    )
+    assert (lung.features.shape, lung.y.sum()) == ((32, 56), 9)
+    assert set(lung.features[:, 0]) == {1, 2, 3}  # The documented class.
+    assert (thoracic.features.shape, thoracic.y.sum()) == ((470, 16), 70)
+
+
+def test_a_folder_without_the_further_files_runs_and_extends(
+    paper_data, tmp_path, monkeypatch, cli
+):
+    few = [entry for entry in paper_files() if entry.repository or entry.name == "Heart-V"]
+    monkeypatch.setattr("dgps.datasets.paper.paper_files", lambda: few)
+    shutil.copy(paper_data / "heart-v.data", tmp_path)
+    command = ["run", "paper", "--out", str(tmp_path / "run"), "--data"]
+    status, out, err = cli(*command, str(tmp_path))
+    assert status == 0
+    assert "without Lung Cancer and Thoracic Surgery" in " ".join(out.split())
+    assert "Lung Cancer is left out" in err
+    with pytest.raises(InputError, match=r"has no lung-cancer\.data.*wxhucong"):
+        run("paper", data=tmp_path, scenarios="Lung Cancer")
+    status, out, _ = cli(*command, str(paper_data))
+    assert (status, out) == cli("run", "paper", "--data", str(paper_data))[:2]
+    assert "without" not in out
 
 
 @pytest.mark.parametrize("study", ["default", "carriero", "study.toml"])

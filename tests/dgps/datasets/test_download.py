@@ -66,6 +66,12 @@ def test_a_download_speaks_only_through_inform(server, caplog, monkeypatch):
     assert not caplog.records
 
 
+def test_a_mirror_serves_the_files_of_other_repositories_too(server):
+    elsewhere = ENTRY._replace(repository="someone/copy/0123abc")
+    assert locate(elsewhere, None, print).read_bytes() == CONTENT
+    assert server.requests == ["/data/tiny.data"]
+
+
 def test_no_connection(server, monkeypatch, cli):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

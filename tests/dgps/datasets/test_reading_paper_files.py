@@ -26,6 +26,8 @@ COUNTS = {
     "Page Blocks": (5473, 28),
     "Sick Euthyroid": (3163, 293),
     "Yeast": (1484, 5),
+    "Lung Cancer": (32, 9),
+    "Thoracic Surgery": (470, 70),
 }
 
 
