@@ -6,7 +6,7 @@ from pathlib import Path
 from simulation_infrastructure import scenarios
 from simulation_infrastructure.errors import InputError, option, unknown
 from simulation_infrastructure.progress import Progress
-from simulation_infrastructure.published import carriero, lecture, paper
+from simulation_infrastructure.published import carriero, goorbergh, lecture, paper
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
@@ -24,6 +24,7 @@ STUDIES = {
     "paper": paper.AS_DESCRIBED,
     "paper-published": paper.AS_PUBLISHED,
     "carriero": carriero.STUDY,
+    "goorbergh": goorbergh.STUDY,
 }
 
 

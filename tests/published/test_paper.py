@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dgps.datasets.paper import paper_files, read_as_published
-from simulation_infrastructure import InputError, run
+from simulation_infrastructure import InputError, load, run
 from simulation_infrastructure.published.built_in import published_rows
 
 # Column means of gm, imb, auc and iloss from an independent implementation, with other folds,
@@ -84,8 +84,10 @@ def test_a_folder_without_the_further_files_runs_and_extends(
     with pytest.raises(InputError, match=r"has no lung-cancer\.data.*wxhucong"):
         run("paper", data=tmp_path, scenarios="Lung Cancer")
     status, out, _ = cli(*command, str(paper_data))
-    assert (status, out) == cli("run", "paper", "--data", str(paper_data))[:2]
+    assert status == 0
     assert "without" not in out
+    fresh = run("paper", data=paper_data, quiet=True)
+    pd.testing.assert_frame_equal(load(tmp_path / "run").summary(), fresh.summary())
 
 
 @pytest.mark.parametrize("study", ["default", "carriero", "study.toml"])

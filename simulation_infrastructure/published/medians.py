@@ -1,0 +1,58 @@
+"""Our medians beside those that a simulation study published."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
+from simulation_infrastructure.reporting.document import Section, Table, number
+from simulation_infrastructure.reporting.tables import Layout
+
+Cell = tuple[str, str, str]
+"""A scenario, an algorithm and a metric's column."""
+
+
+class MediansLayout(Layout, ABC):
+    """The usual tables, and then the comparison."""
+
+    title: str
+    exclusions: str
+    """Why some gaps are not counted."""
+
+    @abstractmethod
+    def published(self) -> Mapping[Cell, tuple[float, float]]:
+        """Each median, and the unit in which its gap is measured."""
+
+    @abstractmethod
+    def is_counted(self, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> bool: ...
+
+    @abstractmethod
+    def agreement(self, gaps: Sequence[tuple[AlgorithmRecord, float]]) -> str:
+        """The words over the table, from the gaps that count."""
+
+    def body(self, record: StudyRecord) -> list[Section]:
+        return super().body(record) + self._beside_published(record)
+
+    def _beside_published(self, record: StudyRecord) -> list[Section]:
+        published = self.published()
+        metrics = [m for m in record.metrics if any(cell[2] == m.column for cell in published)]
+        rows, gaps = [], []
+        for scenario in record.scenarios:
+            for algorithm in scenario.algorithms:
+                found = [published.get((scenario.name, algorithm.name, m.column)) for m in metrics]
+                cells, own_gaps = [], []
+                for metric, (theirs, unit) in zip(metrics, filter(None, found), strict=False):
+                    ours = summarise(scenario, algorithm, metric).median.value
+                    cells.append(f"{number(ours)} ({number(theirs)})")
+                    own_gaps.append(abs(ours - theirs) / unit)
+                if cells and len(algorithm.rows):
+                    counts = self.is_counted(scenario, algorithm)
+                    gaps += [(algorithm, gap) for gap in own_gaps if counts]
+                    largest = number(max(own_gaps), 2)
+                    cells.append(largest if counts else f"({largest})")
+                    rows.append([scenario.name, algorithm.name, *cells])
+        if not gaps:
+            return []
+        header = ["scenario", "algorithm", *(metric.name for metric in metrics), "gap"]
+        note = f"Gaps in brackets are not counted: {self.exclusions}"
+        return [Section(self.title, self.agreement(gaps), Table(header, rows, 2), [note])]
