@@ -99,6 +99,9 @@ def _is_intact(path: Path, sha256: str) -> bool:
 def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
     """Text is numbered in order of first appearance, `?` is 0, and identifiers stay in.
 
+    The authors read an ARFF file with Weka, whose logistic regression gives a text column of more
+    than two values an indicator for each.
+
     Args:
         path: One of the paper's files.
         name: What the results call it.
@@ -110,6 +113,8 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
     rows = (line.split() for line in lines if not line.startswith("@"))  # An ARFF file's header.
     columns = list(zip(*filter(None, rows), strict=True))
     labels = columns.pop(0 if label_column == "first" else -1)
+    if Path(path).suffix == ".arff":
+        columns = [part for column in columns for part in _indicators(column)]
     sizes = Counter(labels)
     smallest = min(sizes, key=sizes.__getitem__)
     return LabelledTable(
@@ -122,6 +127,14 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
         reader=f"{__name__}:read_as_published",
         arguments={"path": str(Path(path).resolve()), "name": name, "label_column": label_column},
     )
+
+
+def _indicators(column: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The column itself where it holds numbers, or two values."""
+    values = dict.fromkeys(column)
+    if len(values) <= 2 or not all(value[0].isalpha() for value in values):
+        return [column]
+    return [tuple(str(int(text == value)) for text in column) for value in values]
 
 
 def _as_numbers(column: tuple[str, ...]) -> list[float]:

@@ -67,7 +67,7 @@ def test_the_two_further_files_are_labelled_by_their_last_column(paper_data):
     )
     assert (lung.features.shape, lung.y.sum()) == ((32, 56), 9)
     assert set(lung.features[:, 0]) == {1, 2, 3}  # The documented class.
-    assert (thoracic.features.shape, thoracic.y.sum()) == ((470, 16), 70)
+    assert (thoracic.features.shape, thoracic.y.sum()) == ((470, 13 + 7 + 3 + 4), 70)
 
 
 def test_a_folder_without_the_further_files_runs_and_extends(
