@@ -141,7 +141,7 @@ def _one_learner(base: object) -> Variant:
         variants = variants_of(base)
     if len(variants) != 1:
         raise InputError(f"this must be one learner, and it is {len(variants)}. Choose one.")
-    learner = replace(variants[0], recipe=as_algorithm(variants[0].recipe))
+    learner = replace(variants[0], recipe=as_algorithm(variants[0].recipe), traits={})
     _trial(learner.recipe)
     return learner
 
