@@ -129,7 +129,7 @@ def plan_algorithms(
         planned.append(
             PlannedAlgorithm(
                 name=name,
-                factors=variant.factors,
+                factors=variant.columns,
                 step=step,
                 reference=reference,
                 declares_reference=bool(declared),
