@@ -14,7 +14,7 @@ from simulation_infrastructure.analysis.resampled import (
 )
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
 from simulation_infrastructure.errors import option
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.catalog import TRIAL, Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records import (
     BOOTSTRAPPED,
@@ -139,6 +139,8 @@ def _resampled(scenario: ScenarioRecord, names: tuple[str, str], metric: Metric)
     if metric.family == "fit_seconds":
         return Spread(caveat="No interval, as resampling the rows says nothing of times")
     is_bootstrap = scenario.splitting in BOOTSTRAPPED
+    if is_bootstrap and metric.needs == TRIAL:
+        return Spread(caveat="No interval, as the bootstrap redraws only predictions, not a Trial")
     count = BOOTSTRAPS if is_bootstrap else 2 * HALVINGS
     done = {a.name: a.rows.first(count) for a in resamples.algorithms}
     if any(len(done.get(name, ())) < count for name in names):

@@ -168,14 +168,14 @@ class Manifest(Struct):
     def continued_by(self, plan: Plan, keep_predictions: int | None) -> Plan:
         """With ranking metrics computed as the stored ones were.
 
-        Unless `keep_predictions` was given, as many predictions are kept too.
+        Unless `keep_predictions` was given, as many predictions are kept too. A companion has none.
         """
         same = [
             scenario for scenario in self.scenarios if scenario.name == (plan.parent or plan.name)
         ]
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
-        follows = same and keep_predictions is None
+        follows = same and keep_predictions is None and not plan.parent
         return replace(
             plan,
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,

@@ -131,3 +131,22 @@ def test_time_and_a_splitter_say_what_their_intervals_leave_out():
     own = compared(table().assign(day=np.arange(400)), time="day", folds=TimeSeriesSplit(3))
     assert "do not use your splitter" in own.to_markdown()
     assert timed.summary().verdict[1] == own.summary().verdict[1] == "better"
+
+
+@pytest.mark.parametrize("split", [{}, {"time": "day"}])
+def test_repeating_a_finished_comparison_computes_and_stores_nothing(tmp_path, capsys, split):
+    frame = table().assign(day=np.arange(400)) if split else table()
+    compared(frame, out=tmp_path, **split)
+    files = set(tmp_path.rglob("*.parquet"))
+    compared(frame, out=tmp_path, quiet=False, **split)
+    assert "already stored" in capsys.readouterr().err
+    assert set(tmp_path.rglob("*.parquet")) == files
+
+
+def test_a_bootstrap_says_why_a_metric_of_the_model_has_no_interval():
+    def slope(trial):
+        return trial.model.coef_.ravel()[0]
+
+    text = compared(table(), test=table(300), metrics=slope).to_markdown()
+    assert "No interval, as the bootstrap redraws only predictions" in text
+    assert "a fit failed" not in text
