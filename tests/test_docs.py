@@ -1,4 +1,4 @@
-"""Runs each page's examples in order, in an empty folder.
+"""Runs each page's examples in order, in an empty folder, and follows its links.
 
 A block with a title is saved as that file, Python is executed, and `imbsim` lines are run.
 """
@@ -37,3 +37,22 @@ def test_examples_run(page, tmp_path, monkeypatch):
                 done = subprocess.run(command, capture_output=True, text=True, timeout=300)
                 assert done.returncode == 0, f"imbsim {line}\n{done.stdout}\n{done.stderr}"
                 assert done.stdout
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
