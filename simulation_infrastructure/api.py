@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
-from simulation_infrastructure.errors import InputError, check_path
+from simulation_infrastructure.errors import InputError, check_path, no_effect, option
 from simulation_infrastructure.files import anchored, keeping_directory
 from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
@@ -33,6 +33,7 @@ from simulation_infrastructure.studies.catalog import (
 from simulation_infrastructure.studies.files import StudyFile, plug_in_recipe
 from simulation_infrastructure.studies.goals import aimed
 from simulation_infrastructure.studies.grids import vary
+from simulation_infrastructure.studies.idle import idle_settings
 from simulation_infrastructure.studies.study import Study
 
 Names = str | Iterable[str]
@@ -143,6 +144,9 @@ def run(
         if isinstance(study, (str, os.PathLike)):
             source = study if isinstance(study, str) else Path(study)
             study = find_study(source, data, scenarios, pool.progress)
+        elif data is not None:
+            reason = "outside the paper's studies. For your own data, use compare."
+            pool.progress.warn(no_effect("data", reason))
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
         chosen = chosen.titled(name, aim).keyed().viewed(baseline, margin, statistic, layout)
         chosen = chosen.until(until, min_replicates, replicates)
@@ -153,7 +157,7 @@ def compare(
     data: object,
     algorithms: object = None,
     *,
-    folds: int | Splitter = 10,
+    folds: int | Splitter | None = None,
     goal: str | Callable[..., float] | None = None,
     base: object = None,
     study: str | Path | None = None,
@@ -182,11 +186,11 @@ def compare(
     Args:
         data: Paths or data frames: one, a list, or a dict by name.
         algorithms: As in `run`. By default, LR and the five usual corrections.
-        folds: How many, or a scikit-learn splitter. An unseeded one is given a seed.
+        folds: How many, by default 10, or a scikit-learn splitter. An unseeded one gets a seed.
         goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
             plain cuts and trivial rules, and brings intervals and a recommendation.
         base: The learner under all the corrections: a model, or a study file's `type`.
-        study: A study file to take the algorithms, metrics and seed from.
+        study: A study file to take the algorithms from, and any setting that is left at None.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         keep_predictions: As in `run`, but by default 1.
@@ -210,6 +214,12 @@ def compare(
     with keeping_directory():
         file = StudyFile(Path(study)) if study else None
         compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
+        if file:
+            folds = file.folds if folds is None and reading.get("test") is None else folds
+            base = file.base() if base is None else base
+            reading = file.reading() | {k: v for k, v in reading.items() if v is not None}
+            if unused := " or ".join(file.simulation_keys):
+                pool.progress.inform(f"compare does not use the {unused} of {study}")
         with chdir(anchored(Path())):
             chosen = comparison_study(data, compared, folds, reading, pool.progress)
         chosen = file.settings(chosen.scenarios) if file else chosen
@@ -368,7 +378,13 @@ def total_failures(results: Results) -> list[str]:
 
 def _results(study: Study, pool: PoolSettings, out: str | Path | None) -> Results:
     check_path("out", out)
+    pool = replace(pool, timeout=study.timeout) if pool.timeout is None else pool
     orchestrator = SimulationOrchestrator.for_study(study, pool, out)
+    for message in idle_settings(study, orchestrator._plans):
+        pool.progress.warn(message)
+    if pool.scheduler and pool.workers:
+        reason = f"with {option('scheduler')}: the run uses all the workers of that cluster."
+        pool.progress.warn(no_effect("workers", reason))
     results = Results(orchestrator.run_study(), orchestrator._plans)
     if results.partial:
         raise Interrupted(results)

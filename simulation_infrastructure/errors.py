@@ -43,6 +43,11 @@ def option(name: str, value: object = None) -> str:
     return f"--{flag}" if value is None else f"--{flag} {shlex.quote(str(value))}"
 
 
+def no_effect(name: str, reason: str) -> str:
+    """The warning for an option that was given in vain."""
+    return f"{option(name)} changes nothing {reason}"
+
+
 @contextmanager
 def located(where: str) -> Iterator[None]:
     """Say where an InputError raised inside comes from."""

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simulation_infrastructure.analysis.recommendation import recommended_name
-from simulation_infrastructure.analysis.views import viewed
+from simulation_infrastructure.analysis.views import idle_margins, viewed
 from simulation_infrastructure.errors import require_extra
+from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.published import layout_of
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting import exports, latex, markup
@@ -73,7 +74,10 @@ class Results:
         Returns:
             New results. These are unchanged.
         """
-        return Results(viewed(self._record, baseline, margin, statistic, layout), self._plans)
+        record = viewed(self._record, baseline, margin, statistic, layout)
+        for message in () if margin is None else idle_margins(record.view, record.metrics):
+            Progress().warn(message)
+        return Results(record, self._plans)
 
     def model(self, algorithm: str | None = None) -> "TableClassifier":
         """Fit an algorithm on all rows of the table, or with `test`, on all its training rows.

@@ -30,13 +30,17 @@ def read_file(
         table = read_parquet(raw)
     elif raw.startswith(b"PK\x03\x04"):
         table = read_workbook(raw, sheet, header)
+        table.form_options = ("sheet", "header")
     else:
         warnings: list[str] = []
         text, encoding = _as_text(raw, encoding, warnings)
         del raw
-        table = (
-            read_arff(text, missing) if is_arff(text) else read_delimited(text, delimiter, header)
-        )
+        if is_arff(text):
+            table = read_arff(text, missing)
+            table.form_options = ("encoding",)
+        else:
+            table = read_delimited(text, delimiter, header)
+            table.form_options = ("delimiter", "header", "encoding")
         table.parsed.insert(1, encoding)
         table.warnings += warnings
     table.parsed[:0] = layers

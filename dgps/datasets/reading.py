@@ -9,6 +9,7 @@ import pandas as pd
 
 from dgps.datasets.forms import read_file
 from dgps.datasets.held_out import joined, with_test_rows
+from dgps.datasets.idle import idle_options
 from dgps.datasets.interpreting import interpret, role_columns
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.layout import check_one_header
@@ -97,10 +98,14 @@ def read_dataset(
     with located("the data frame" if isinstance(source, pd.DataFrame) else str(source)):
         name, table = _open(source, options)
         dataset = interpret(name, table, options)
+    tables = [table]
     if test is not None:
         is_frame = isinstance(test, pd.DataFrame)
         with located("the test frame" if is_frame else option("test", str(test))):
-            dataset = _add_test(dataset, table, test, options)
+            has_header = any(cast(Schema, dataset.schema).header)
+            tables.append(_open(test, options._replace(header=has_header))[1])
+            dataset = _add_test(dataset, table, tables[1], options)
+    dataset = replace(dataset, warnings=(*dataset.warnings, *idle_options(tables, options)))
     if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):
         return dataset
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
@@ -125,10 +130,9 @@ def _open(source: str | Path | pd.DataFrame, options: Options) -> tuple[str, Raw
 
 
 def _add_test(
-    dataset: LabelledTable, training: RawTable, test: str | Path | pd.DataFrame, options: Options
+    dataset: LabelledTable, training: RawTable, table: RawTable, options: Options
 ) -> LabelledTable:
     schema = cast(Schema, dataset.schema)
-    _, table = _open(test, options._replace(header=any(schema.header)))
     both = with_test_rows(dataset, schema, table)
     # Groups and times are numbered over both tables, so that an overlap shows.
     roles = {

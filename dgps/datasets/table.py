@@ -47,6 +47,8 @@ class RawTable:
     target: Column | None = None
     """The one that the file declares."""
     delimiter: str | None = None
+    form_options: tuple[str, ...] = ()
+    """Which of delimiter, header, encoding and sheet its form has a use for."""
 
     def find(self, wanted: str, asker: str) -> Column:
         """By name, however it is spelt, or else by number. `asker` is the option to blame."""

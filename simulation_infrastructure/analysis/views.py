@@ -1,7 +1,7 @@
 """Checking the choices of how results are read: baseline, margins, statistic and layout."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from simulation_infrastructure.analysis.summaries import ESTIMATORS
@@ -10,6 +10,7 @@ from simulation_infrastructure.errors import (
     check_choice,
     check_number,
     located,
+    no_effect,
     option,
     unknown,
 )
@@ -70,6 +71,16 @@ def changed_view(
 def _margin(name: str, value: float) -> float:
     check_number(f"the margin of {name}", value, 0, math.inf, "[)")
     return float(value)
+
+
+def idle_margins(view: View, metrics: Sequence[Metric]) -> Iterator[str]:
+    """A warning where no verdict in the tables would use a margin."""
+    if view.margins and view.statistic == "sd":
+        yield no_effect("margin", "here: standard deviations get no verdicts.")
+    elif view.margins and view.baseline is None:
+        yield no_effect("margin", f"in tables without a baseline. Give {option('baseline')} too.")
+    elif unshown := sorted(view.margins.keys() - {metric.column for metric in metrics}):
+        yield no_effect("margin", f"for what is not among the metrics: {', '.join(unshown)}.")
 
 
 def check_baseline(view: View, algorithms: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from simulation_infrastructure import api
 from simulation_infrastructure.cli import DONE, FAILED, INTERRUPTED
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.errors import InputError, no_effect
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.results import Results
 
@@ -79,6 +79,12 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
     """Each option is the keyword of that name."""
     options = {name: value for name, value in vars(arguments).items() if value is not None}
     del options["command"], options["format"]
+    if arguments.layout and arguments.format in ("csv", "json"):
+        reason = f"in {arguments.format.upper()}, which has a line for each scenario, algorithm and metric."
+        Progress().warn(no_effect("layout", f"{reason} It is for markdown and latex."))
+    if arguments.keep_predictions and not arguments.out:
+        reason = "here: predictions are seen only in a stored run and its report. Add --out DIR."
+        Progress().warn(no_effect("keep_predictions", reason))
     try:
         results = function(**options)
     except api.Interrupted as stop:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from simulation_infrastructure.errors import InputError, chosen_by_name
+from simulation_infrastructure.errors import InputError, chosen_by_name, option
 from simulation_infrastructure.metrics.catalog import COUNTS, Metric, MetricChoice, resolve_metrics
 from simulation_infrastructure.metrics.goals import goal_first
 from simulation_infrastructure.records import (
@@ -29,7 +29,7 @@ def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
     manifest = read_manifest(folder, warn) if folder.is_dir() else None
     if manifest is None:
         fault = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
-        raise InputError(f"{folder} {fault}, so is no stored run. Make one with --out.")
+        raise InputError(f"{folder} {fault}, so is no stored run. Make one with {option('out')}.")
     return manifest
 
 

@@ -1,11 +1,18 @@
 """A TOML study file as a study. Every mistake is reported with the file and the key."""
 
+import math
 import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from simulation_infrastructure.errors import InputError, check_integer, located, option
+from simulation_infrastructure.errors import (
+    InputError,
+    check_integer,
+    check_number,
+    located,
+    option,
+)
 from simulation_infrastructure.files import anchored, decode
 from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
 from simulation_infrastructure.metrics.goals import goal_first
@@ -19,7 +26,12 @@ from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, 
 from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
 
 _KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
-_VIEW_KEYS = ("goal", "baseline", "margin", "statistic", "layout")
+_READING_KEYS = (
+    *("target", "positive", "drop", "keep", "categorical", "groups", "time", "test"),
+    *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
+)
+_COMPARE_KEYS = ("goal", "base", "folds", *_READING_KEYS)
+_VIEW_KEYS = ("baseline", "margin", "statistic", "layout")
 _MOST_BYTES = 10_000_000
 
 
@@ -28,7 +40,9 @@ class StudyFile:
         self._path, self._folder = path, anchored(path).parent
         with located(str(path)):
             self._content = _parse(path)
-            check_keys(self._content, (*_KEYS, *_VIEW_KEYS, "keep_predictions"))
+            check_keys(
+                self._content, (*_KEYS, *_VIEW_KEYS, "keep_predictions", "timeout", *_COMPARE_KEYS)
+            )
             goal = text_of(self._content, "goal")
             self.goal = load_goal(goal, self._folder, self._metrics()) if goal else None
         self._entries = Entries(self._folder, self._content)
@@ -40,6 +54,12 @@ class StudyFile:
                     "goal is for compare. In a simulation, give a cut or a rule "
                     f'params = {{ objective = "{self._content["goal"]}" }}.'
                 )
+            for key in _COMPARE_KEYS:
+                if key in self._content:
+                    raise InputError(
+                        f"{key} at the top is for compare. In a simulation, remove it, or move it "
+                        "to the entry that it describes."
+                    )
             replicates = self._content.get("replicates", 1000)
             check_integer("replicates", replicates, 1, MOST_REPLICATES)
             dgps: list[Variant] = []
@@ -63,6 +83,32 @@ class StudyFile:
     def lists_algorithms(self) -> bool:
         return bool(self._content.get("algorithms"))
 
+    @property
+    def folds(self) -> int | None:
+        folds: int | None = self._content.get("folds")
+        if folds is not None:
+            with located(str(self._path)):
+                check_integer("folds", folds, 2)
+        return folds
+
+    @property
+    def simulation_keys(self) -> list[str]:
+        return [key for key in ("dgps", "replicates") if key in self._content]
+
+    def reading(self) -> Toml:
+        """The options for reading a table. The test file is found beside the study."""
+        reading = {key: self._content[key] for key in _READING_KEYS if key in self._content}
+        with located(str(self._path)):
+            test = text_of(reading, "test")
+        return reading | ({"test": self._folder / Path(test).expanduser()} if test else {})
+
+    def base(self) -> list[Variant] | None:
+        with located(str(self._path)):
+            if (base := text_of(self._content, "base")) is None:
+                return None
+            with located("base"):
+                return self._entries.algorithm({"type": base})
+
     def algorithms(self) -> list[Variant]:
         with located(str(self._path)):
             return self._algorithms()
@@ -82,6 +128,8 @@ class StudyFile:
         return self._entries.algorithms() or algorithms_of(None)
 
     def _study(self, scenarios: Sequence[SimulationScenario]) -> Study:
+        if (timeout := self._content.get("timeout")) is not None:
+            check_number("timeout", timeout, 0, math.inf, "()")
         return Study(
             text_of(self._content, "name") or self._path.stem,
             scenarios,
@@ -90,6 +138,7 @@ class StudyFile:
             self._content.get("engine", "compiled"),
             text_of(self._content, "aim") or "",
             origin=str(self._path),
+            timeout=timeout,
         )
 
     def _metrics(self) -> tuple[Metric, ...]:

@@ -4,14 +4,14 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from dgps.datasets.feasibility import check_folds, split_arguments
+from dgps.datasets.feasibility import DEFAULT_FOLDS, check_folds, split_arguments
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, located, unknown
+from simulation_infrastructure.errors import InputError, located, no_effect, option, unknown
 from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import Params, Splitter
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.studies.study import Study, no_stopping
 
 
 def dataset_scenario(
@@ -27,6 +27,8 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
 
     _, *options = inspect.signature(read_dataset).parameters
     for name in reading:
+        if name in ("until", "min_replicates"):
+            raise no_stopping(name)
         if name not in options:
             raise unknown("keyword", name, [*options, *others])
 
@@ -34,13 +36,16 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
 def comparison_study(
     data: object,
     algorithms: Sequence[object],
-    folds: int | Splitter,
+    folds: int | Splitter | None,
     reading: Params,
     progress: Progress,
 ) -> Study:
     """`data` is files or data frames: one, a list, or a dict by name."""
     from dgps.datasets.reading import read_dataset
 
+    if folds == DEFAULT_FOLDS and reading.get("test") is not None:
+        progress.warn(no_effect("folds", f"with {option('test')}, which makes one split."))
+    folds = DEFAULT_FOLDS if folds is None else folds
     check_folds(folds)
     items: Sequence[Any] = data if isinstance(data, (list, tuple)) else [data]
     sources = list(data.items()) if isinstance(data, Mapping) else [(None, item) for item in items]

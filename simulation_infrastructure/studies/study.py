@@ -22,6 +22,7 @@ from simulation_infrastructure.errors import (
     chosen_by_name,
     command_line,
     located,
+    option,
     unknown,
 )
 from simulation_infrastructure.metrics.catalog import (
@@ -69,6 +70,8 @@ class Study:
     kept_by_default: int = 0
     resamples: bool = False
     """Whether, given a baseline, its datasets are resampled for intervals."""
+    timeout: float | None = None
+    """The study file's, for a run that is given none."""
     notes: tuple[str, ...] = ()
     """For under each scenario's table."""
 
@@ -132,7 +135,9 @@ class Study:
         """Run each scenario until the MCSEs meet `targets`, a dict by metric, if there are any."""
         if targets is None:
             if minimum is not None:
-                raise InputError("a minimum number of replicates needs a target. Add until.")
+                raise InputError(
+                    f"a minimum number of replicates needs a target. Add {option('until')}."
+                )
             return self
         if not isinstance(targets, Mapping) or not targets:
             raise InputError(f"until must be like {{'gm': 0.002}}, got {targets!r}.")
@@ -200,9 +205,7 @@ class Study:
                     f"duplicate scenario name: {count} are called {name!r}. Give each its own."
                 )
         if self.stop and any(plan.source.folds for plan in plans):
-            raise InputError(
-                "cross-validation has no MCSE to run until. Set the replicates instead."
-            )
+            raise no_stopping("until")
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
@@ -217,6 +220,14 @@ class Study:
             )
             for p in plans
         ]
+
+
+def no_stopping(name: str) -> InputError:
+    return InputError(
+        f"{option(name)} is for simulations: cross-validation has no MCSE to run until. Its repeats "
+        "reuse the same rows, so more of them cannot remove the doubt that comes from the data. "
+        f"Set the repeats with {option('replicates')}, and get intervals with {option('baseline')}."
+    )
 
 
 def load_metrics(
