@@ -130,6 +130,9 @@ class _Command(NamedTuple):
     def options(self) -> list[str]:
         return [name for names in self.sections.values() for name in names]
 
+    def settings(self, name: str) -> dict[str, Any]:
+        return {"action": Single, **_OPTIONS[name], **self.own.get(name, {})}
+
 
 _COMMANDS = {
     "run": _Command(
@@ -216,16 +219,15 @@ def _add_options(parser: argparse.ArgumentParser, command: _Command, without: st
     for heading, names in command.sections.items():
         section = parser.add_argument_group(heading)
         for name in names:
-            settings: dict[str, Any] = {**_OPTIONS[name], **command.own.get(name, {})}
             if name != without:
-                section.add_argument(name, **{"action": Single} | settings)
+                section.add_argument(name, **command.settings(name))
 
 
 def _usage(name: str) -> str:
     """What must be given. The headings list the rest."""
     command, words = _COMMANDS[name], ["imbsim", name]
     for key in command.options:
-        settings = {**_OPTIONS[key], **command.own.get(key, {})}
+        settings = command.settings(key)
         if not key.startswith("-"):
             words.append(_ARITY[settings.get("nargs")].format(settings["metavar"]))
         elif settings.get("required"):

@@ -80,8 +80,10 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
     options = {name: value for name, value in vars(arguments).items() if value is not None}
     del options["command"], options["format"]
     if arguments.layout and arguments.format in ("csv", "json"):
-        reason = f"in {arguments.format.upper()}, which has a line for each scenario, algorithm and metric."
-        Progress().warn(no_effect("layout", f"{reason} It is for markdown and latex."))
+        reason = (
+            f"in {arguments.format.upper()}, which is always long. It is for markdown and latex."
+        )
+        Progress().warn(no_effect("layout", reason))
     if arguments.keep_predictions and not arguments.out:
         reason = "here: predictions are seen only in a stored run and its report. Add --out DIR."
         Progress().warn(no_effect("keep_predictions", reason))

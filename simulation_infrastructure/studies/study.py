@@ -224,8 +224,8 @@ class Study:
 
 def no_stopping(name: str) -> InputError:
     return InputError(
-        f"{option(name)} is for simulations: cross-validation has no MCSE to run until. Its repeats "
-        "reuse the same rows, so more of them cannot remove the doubt that comes from the data. "
+        f"{option(name)} is for simulations: cross-validation has no MCSE to run until. Its "
+        "repeats reuse the same rows, so more of them cannot remove the doubt in the data. "
         f"Set the repeats with {option('replicates')}, and get intervals with {option('baseline')}."
     )
 
