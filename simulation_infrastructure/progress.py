@@ -1,6 +1,7 @@
 """What a run tells the person waiting for it, on standard error."""
 
 import inspect
+import threading
 import traceback
 import warnings
 from pathlib import Path
@@ -26,6 +27,9 @@ class Progress:
         if not self._is_quiet:
             from tqdm import tqdm
 
+            if command_line.get():
+                # tqdm's own lock is a semaphore, which the exit after Ctrl-C reports as leaked.
+                tqdm.set_lock(threading.RLock())
             self.say(description)
             # Into a log file, a line every few seconds is plenty.
             interval = 0.1 if self._stream.isatty() else 5

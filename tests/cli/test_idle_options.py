@@ -93,8 +93,8 @@ def test_python_is_told_of_no_flag():
 
 
 def test_a_study_file_describes_a_comparison():
-    Path("s.toml").write_text('folds = 3\ngroups = "shop"\nbase = "Firth"\npositive = "False"')
-    options = {"folds": 3, "groups": "shop", "base": "Firth", "positive": "False"}
+    Path("s.toml").write_text('folds = 3\ngroups = "shop"\nbase = "Firth"\nkeep_predictions = 0')
+    options = {"folds": 3, "groups": "shop", "base": "Firth", "keep_predictions": 0}
     for change in ({}, {"folds": 2}):
         from_file = compare("d.csv", SMOTE, study="s.toml", quiet=True, **change)
         assert (
