@@ -206,11 +206,6 @@ def _shares_base_fit(recipe: Recipe) -> bool:
     return False
 
 
-def _is_tuned(recipe: Recipe) -> bool:
-    values = (value for part in recipe.walk() for value in part.params.values())
-    return any(isinstance(value, str) and value == "cv" for value in values)
-
-
 def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list[str]:
     """The first untuned one of a name keeps it. Others show what differs, or a number."""
     for name, count in Counter(v.titled(v.name) for v in algorithms if v.name).items():
@@ -218,7 +213,7 @@ def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list
             raise InputError(f"{count} algorithms are named {name!r}. Give each its own name.")
     owners = {v.titled(v.name): v for v in algorithms if v.name}
     for name, variant in zip(names, algorithms, strict=True):
-        if not _is_tuned(variant.recipe):
+        if not variant.recipe.is_tuned:
             owners.setdefault(name, variant)
     taken = set(names)
     distinct = []

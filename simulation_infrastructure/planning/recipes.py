@@ -80,6 +80,12 @@ class Recipe:
         """No part is a library's or a plug-in, nor a subclass, which may override anything."""
         return all(is_built_in(part.kind) for part in self.walk())
 
+    @property
+    def is_tuned(self) -> bool:
+        """Whether an argument, at any depth, is left to cross-validation, as in LR(C="cv")."""
+        values = (value for part in self.walk() for value in part.params.values())
+        return any(isinstance(value, str) and value == "cv" for value in values)
+
     def __repr__(self) -> str:
         listed = ", ".join(f"{key}={_brief(value)}" for key, value in self.params.items())
         return f"{self.kind.__name__}({listed})"

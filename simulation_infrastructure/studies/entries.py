@@ -237,9 +237,8 @@ def _traits(variant: Variant) -> dict[str, str]:
     while isinstance(base := as_algorithm(recipe).params.get("base"), Recipe):
         corrections.insert(0, recipe.kind.__name__)
         recipe = base
-    if corrections:
-        return crossing(default_name(recipe), corrections)
-    return crossing(variant.name or default_name(recipe))
+    learner = repr(recipe) if recipe.is_tuned and not variant.factors else default_name(recipe)
+    return crossing(learner, corrections) if corrections else crossing(variant.name or learner)
 
 
 def _corrections(variant: Variant) -> list[str]:

@@ -108,3 +108,13 @@ def test_a_tuned_learner_is_named_as_such_in_any_order():
     tuned = LR(C="cv")
     rows = run(GaussianDGP, [tuned, LR, SMOTE(tuned), SMOTE], **SMALL).rows()
     assert list(rows.algorithm[:4]) == ["LR(C='cv')", "LR", "SMOTE(base=LR(C='cv'))", "SMOTE"]
+
+
+def test_a_tuned_learner_differs_from_the_plain_one_in_a_list_of_bases():
+    Path("s.toml").write_text(
+        'dgps = [{ type = "gaussian" }]\n'
+        'algorithms = [{ type = "SMOTE", base = [{ type = "LR", params.C = "cv" }, "LR"] }]'
+    )
+    rows = run("s.toml", **SMALL).rows()[:2]
+    assert list(rows.algorithm) == ["SMOTE(base=LR(C='cv'))", "SMOTE"]
+    assert list(rows.learner) == ["LR(C='cv')", "LR"]
