@@ -95,6 +95,8 @@ def _verdicts(
     def notes_of(s: ScenarioRecord) -> list[str]:
         own = found[s.name]
         margin = f"Equivalent means that the whole interval is within {own[0].margin:g} of 0."
+        if not own[0].margin:
+            margin = "The margin is 0, so only a difference of exactly 0 is equivalent."
         doubts = (
             interval_caveats(s, own) if s.folds else tie_notes(own) + missing_interval_notes(own)
         )
