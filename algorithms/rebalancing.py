@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
@@ -41,8 +41,10 @@ _JUST_UNDER_ONE = 1 - 1e-6
 @dataclass(eq=False)
 class Rule(PosteriorCorrection):
     _: KW_ONLY
-    strength: float | None = None
-    objective: ObjectiveChoice = None
+    strength: float | None = field(
+        default=None, metadata={"when_none": "tuned on the training set"}
+    )
+    objective: ObjectiveChoice = field(default=None, metadata={"when_none": "gm - imb / 2"})
     tuner: str = "algorithm1"
     published_softening: bool = False
 
@@ -143,7 +145,7 @@ class Rebalancer(Rule):
 
     _: KW_ONLY
     row_strength: RowStrength = None
-    inverse: bool | None = None
+    inverse: bool | None = field(default=None, metadata={"when_none": "chosen in tuning"})
 
     def __post_init__(self) -> None:
         super().__post_init__()

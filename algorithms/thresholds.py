@@ -60,7 +60,9 @@ class Threshold(PosteriorCorrection):
 
     _: KW_ONLY
     cut: float | str = "prevalence"
-    objective: ObjectiveChoice = None
+    objective: ObjectiveChoice = field(
+        default=None, metadata={"when_none": "gm - imb / 2 for a tuned cut"}
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -307,8 +307,10 @@ def load(
         scenarios: The names of those to show.
     """
     from simulation_infrastructure.storage.reading import load_record
+    from simulation_infrastructure.studies.defaults import known_components
 
-    return Results(load_record(Path(folder).expanduser(), Progress().warn, metrics, scenarios))
+    path = Path(folder).expanduser()
+    return Results(load_record(path, Progress().warn, metrics, scenarios, known_components))
 
 
 def solve_study(

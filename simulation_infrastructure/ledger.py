@@ -11,6 +11,7 @@ import numpy as np
 from simulation_infrastructure.analysis.stopping import StoppingRule
 from simulation_infrastructure.metrics.counts import Counts
 from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records import (
     COUNT_COLUMNS,
@@ -166,6 +167,7 @@ class Ledger:
             splitting=source.splitting,
             parent=self.plan.parent,
             minority=self.plan.minority,
+            components=components_of(source.builder.recipe),
         )
 
     def _repeat_notes(self) -> list[str]:
@@ -188,6 +190,7 @@ class Ledger:
             rows=self.rows(algorithm.name),
             gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
             role=algorithm.role,
+            components=components_of(algorithm.step.builder.recipe),
             kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
         )
 

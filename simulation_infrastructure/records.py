@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -133,6 +133,18 @@ STRAY_RANDOMNESS = (
 )
 
 
+class Component(TypedDict):
+    """A DGP, an algorithm or a model nested in one, as a report describes it."""
+
+    place: str
+    """The argument that holds it. Empty for the outermost."""
+    kind: str
+    summary: str
+    parameters: dict[str, str]
+    has_defaults: bool
+    """Whether `parameters` has the defaults too, and not only the arguments given."""
+
+
 @dataclass
 class AlgorithmRecord:
     name: str
@@ -149,6 +161,7 @@ class AlgorithmRecord:
     """By column: the stored replicates whose run left that metric out."""
     cut: float | None = None
     """That of its fit on all rows, where a recommendation names it."""
+    components: list[Component] = field(default_factory=list, kw_only=True)
 
 
 @dataclass
@@ -175,6 +188,7 @@ class ScenarioRecord:
     """Of a companion: the scenario that it resamples."""
     minority: int = 0
     """Of a companion: the rows of the rarer class that it draws from, or their groups."""
+    components: list[Component] = field(default_factory=list, kw_only=True)
 
     @property
     def finished(self) -> int:
@@ -260,6 +274,12 @@ def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[Scenar
     """A companion is run and stored as a scenario, but only read through its parent."""
     companions = {scenario.parent: scenario for scenario in scenarios}
     return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.parent]
+
+
+def grid_suffix(factors: Mapping[str, object]) -> str:
+    """What a grid adds to a member's name, such as (C=0.1)."""
+    listed = ", ".join(f"{key}={value}" for key, value in factors.items())
+    return f"({listed})" if listed else ""
 
 
 def factor_columns(

@@ -23,7 +23,7 @@ from simulation_infrastructure.protocols import (
     is_built_in,
     offers,
 )
-from simulation_infrastructure.records import Role
+from simulation_infrastructure.records import Role, grid_suffix
 
 PLAIN = (str, int, float, bool, type(None))
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -112,8 +112,7 @@ class Variant:
 
     def titled(self, stem: str) -> str:
         """Such as LR(C=0.1)."""
-        listed = ", ".join(f"{key}={value}" for key, value in self.factors.items())
-        return f"{stem}({listed})" if listed else stem
+        return stem + grid_suffix(self.factors)
 
 
 def has_stable_repr(value: object) -> bool:

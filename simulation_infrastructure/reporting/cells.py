@@ -11,7 +11,7 @@ from simulation_infrastructure.analysis.summaries import statistic_name, summari
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord
-from simulation_infrastructure.reporting.document import decimals_for, with_error
+from simulation_infrastructure.reporting.document import decimals_for, number, with_error
 
 _SPLITS = {
     "": "stratified {}-fold cross-validation",
@@ -52,6 +52,25 @@ def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
         return None
     rows, share = columns["n_training"][drawn].mean(), columns["train_prevalence"][drawn].mean()
     return f"{rows:,.0f}", f"{share:.1%}"
+
+
+def has_uneven_folds(scenario: ScenarioRecord) -> bool:
+    """Whether its training sets can differ by more than a row."""
+    return scenario.folds > 1 and scenario.splitting != ""
+
+
+def training_sentence(scenario: ScenarioRecord) -> str:
+    if (training := training_sets(scenario)) is None:
+        return ""
+    rows, share = training
+    average = " on average" * has_uneven_folds(scenario)
+    return f" Training sets have {rows} rows{average}, {share} of them in class 1."
+
+
+def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:
+    """The difference, and its interval if it has one."""
+    value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
+    return value, "" if math.isnan(d.low) else f"{low} to {high}"
 
 
 def compared_quantity(metric: Metric) -> str:

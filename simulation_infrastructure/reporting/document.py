@@ -54,6 +54,6 @@ def with_error(value: float, error: float, decimals: int) -> str:
     return shown if math.isnan(error) else f"{shown} ({error_text(error, decimals)})"
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], conjunction: str = "and") -> str:
     *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last
+    return f"{', '.join(most)} {conjunction} {last}" if most else last

@@ -1,32 +1,24 @@
 """A study's record as tables: of each scenario, of paired verdicts, and of ranks."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
 from simulation_infrastructure.errors import counted
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.cells import (
-    compared_quantity,
     estimate_basis,
     estimate_cells,
-    missing_interval_notes,
-    training_sets,
+    training_sentence,
 )
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
-    decimals_for,
-    decimals_showing,
-    error_text,
     listed,
-    number,
 )
-from simulation_infrastructure.reporting.notes import scenario_notes, tied_share
-from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
+from simulation_infrastructure.reporting.notes import scenario_notes
+from simulation_infrastructure.reporting.verdicts import verdict_sections
 from simulation_infrastructure.reporting.wide import wide_sections
 
 
@@ -87,9 +79,7 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
     metrics, statistic = record.metrics, record.view.statistic
     columns = [estimate_cells([scenario], metric, statistic) for metric in metrics]
     rows = [[a.name, *(c[scenario.name, a.name] for c in columns)] for a in scenario.algorithms]
-    lead = estimate_basis(scenario, statistic, [scenario])
-    if training := training_sets(scenario):
-        lead += " Training sets have {} rows, {} of them in class 1.".format(*training)
+    lead = estimate_basis(scenario, statistic, [scenario]) + training_sentence(scenario)
     own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
         lead,
@@ -97,50 +87,6 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
         scenario_notes(scenario, metrics),
     )
     return [own, *verdict_sections(record, scenario)]
-
-
-def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
-    """One, or none where the scenario has no baseline."""
-    found = differences(record, scenario)
-    if not found:
-        return []
-    title = f"{scenario.name}: against {record.view.baseline}"
-    if not scenario.has_intervals:
-        rows = [
-            [compared_quantity(d.metric), d.algorithm, number(d.estimate.value, sign="+")]
-            for d in found
-        ]
-        lead = interval_basis(scenario)
-        return [Section(title, lead, Table(["metric", "algorithm", "difference"], rows, 2))]
-    rows = [_verdict_row(d, found) for d in found]
-    by_margin: dict[float, dict[str, None]] = {}
-    for d in found:
-        by_margin.setdefault(d.margin, {})[d.metric.name] = None
-    margins = "; ".join(f"{margin:g} for {', '.join(names)}" for margin, names in by_margin.items())
-    notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
-    if scenario.folds:
-        header = ["metric", "algorithm", "verdict", "difference", "standard error", "interval"]
-        table = Table(header, [row[: len(header)] for row in rows], 3)
-        notes += interval_caveats(scenario, found)
-        return [Section(title, interval_basis(scenario), table, notes)]
-    lead = (
-        f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
-        f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
-    )
-    header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
-    notes += missing_interval_notes(found)
-    return [Section(title, lead, Table(header, rows, 3), notes)]
-
-
-def _verdict_row(d: Difference, found: Sequence[Difference]) -> list[str]:
-    decimals = max(4, decimals_for(o.estimate.mcse for o in found if o.metric is d.metric))
-    decimals = decimals_showing(d.estimate.mcse, decimals)
-    value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
-    interval = "-" if math.isnan(d.low) else f"{low} to {high}"
-    mcse = error_text(d.estimate.mcse, decimals)
-    is_telling = d.is_mostly_tied or (d.ties and math.isnan(d.low))
-    pairs = f"{d.n:,} ({tied_share(d)} tied)" if is_telling else f"{d.n:,}"
-    return [compared_quantity(d.metric), d.algorithm, d.verdict, value, mcse, interval, pairs]
 
 
 def rank_section(group: RankGroup) -> Section:

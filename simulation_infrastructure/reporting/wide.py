@@ -1,6 +1,5 @@
 """The wide layout: a table for each metric, with scenarios down and algorithms across."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
@@ -9,8 +8,10 @@ from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import (
     compared_quantity,
+    difference_texts,
     estimate_basis,
     estimate_cells,
+    has_uneven_folds,
     missing_interval_notes,
     training_sets,
 )
@@ -20,7 +21,6 @@ from simulation_infrastructure.reporting.document import (
     decimals_for,
     decimals_showing,
     listed,
-    number,
 )
 from simulation_infrastructure.reporting.figures.factors import scenario_labels
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
@@ -68,10 +68,11 @@ def _notes(
 
 def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Section:
     cells = {}
+    size = "mean " * any(map(has_uneven_folds, scenarios)) + "training rows"
     for s in scenarios:
         unit = "repeats" if s.folds else "replicates"
         cells[s.name, unit] = f"{s.finished:,}" + " (partial)" * s.is_partial
-        cells[s.name, "training rows"], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
+        cells[s.name, size], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
     notes = _notes(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
     return Section("Scenarios", "", _table(scenarios, cells), notes)
 
@@ -108,6 +109,6 @@ def _verdicts(
 
 def _verdict(scenario: ScenarioRecord, d: Difference, decimals: int) -> str:
     decimals = decimals_showing(d.estimate.mcse, decimals)
-    value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
-    interval = "" if math.isnan(d.low) else f" ({low} to {high})"
+    value, interval = difference_texts(d, decimals)
+    interval = interval and f" ({interval})"
     return f"{d.verdict} {value}{interval}" if scenario.has_intervals else value

@@ -32,6 +32,7 @@ from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.protocols import Splitting
 from simulation_infrastructure.records import (
     AlgorithmRecord,
+    Component,
     Role,
     Rows,
     ScenarioRecord,
@@ -107,6 +108,7 @@ class AlgorithmEntry(Struct):
     gives_scores: bool = False
     role: Role = ""
     cut: Annotated[float, Meta(ge=-1, le=1)] | None = None
+    components: list[Component] = msgspec.field(default_factory=list)
 
     def record(self) -> AlgorithmRecord:
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))
@@ -129,6 +131,7 @@ class ScenarioEntry(Struct):
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
     keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
+    components: list[Component] = msgspec.field(default_factory=list)
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]

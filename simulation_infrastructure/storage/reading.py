@@ -11,6 +11,7 @@ from simulation_infrastructure.metrics.goals import goal_first
 from simulation_infrastructure.records import (
     STRAY_RANDOMNESS,
     Block,
+    Component,
     Rows,
     ScenarioRecord,
     StudyRecord,
@@ -112,9 +113,17 @@ def load_record(
     warn: Callable[[str], None],
     metrics: MetricChoice | None = None,
     scenarios: str | Iterable[str] | None = None,
+    describe: Callable[[object], list[Component]] = lambda _: [],
 ) -> StudyRecord:
-    """The stored rows. By default all scenarios, with the metrics that the latest run showed."""
+    """The stored rows. By default all scenarios, with the metrics that the latest run showed.
+
+    `describe` gives the components of a specification that was stored without them.
+    """
     manifest = require_manifest(folder, warn)
+    for stored in manifest.scenarios:
+        stored.components = stored.components or describe(stored.spec)
+        for member in stored.algorithms:
+            member.components = member.components or describe(member.spec)
     record = manifest.record()
     if metrics is not None:
         record.metrics = _chosen_metrics(manifest, metrics)

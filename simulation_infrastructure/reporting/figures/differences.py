@@ -26,13 +26,14 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             f"Run compare with {option('baseline')}, or draw 'ranks' instead."
         )
     adjusted = "" if judged[0].folds else " adjusted within each scenario"
+    units = "rows" if judged[0].folds else "datasets"
     paired = [
         s for s in judged if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
     ]
     if not paired:
         raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
     sheet.note(
-        f"{record.view.statistic.capitalize()} difference from {baseline} on the same datasets, "
+        f"{record.view.statistic.capitalize()} difference from {baseline} on the same {units}, "
         f"with {LEVEL:.0%} intervals{adjusted}. The grey band is the margin. "
         "A hollow marker is equivalent or undecided."
     )

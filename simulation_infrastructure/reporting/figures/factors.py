@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from simulation_infrastructure.errors import InputError, option, unknown
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord
+from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, grid_suffix
 
 Member = ScenarioRecord | AlgorithmRecord
 
@@ -13,9 +13,11 @@ _DGP = "DGP"
 
 def stem(member: Member) -> str:
     """The name without the grid values that were added to it. Empty where none were."""
-    starts = [member.name.find(f"{factor}=") for factor in member.factors]
-    found = [start for start in starts if start >= 0]
-    return member.name[: min(found)].rstrip(" ,([") if found else ""
+    # A study file's own `factors` stand before the grid's, and are not in the name.
+    items = list(member.factors.items())
+    runs = (items[start:] for start in range(len(items)))
+    added = (suffix for run in runs if member.name.endswith(suffix := grid_suffix(dict(run))))
+    return next((member.name.removesuffix(suffix) for suffix in added), "")
 
 
 def grid_values(member: Member) -> Mapping[str, object]:

@@ -161,7 +161,12 @@ class Sheet:
 
     def note_estimates(self) -> None:
         if all(scenario.folds for scenario in self.scenarios):
-            self.note("Cross-validation gives no standard error, so there are no intervals.")
+            paired = any(scenario.has_intervals for scenario in self.scenarios)
+            self.note(
+                "Only the differences between algorithms have intervals: see 'differences'."
+                if paired
+                else "Held-out predictions give no standard error, so there are no intervals."
+            )
         else:
             self.note(
                 f"{self.statistic.capitalize()}s with 95% Monte Carlo intervals, "

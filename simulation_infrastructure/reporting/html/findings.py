@@ -9,8 +9,9 @@ import numpy as np
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
 from simulation_infrastructure.errors import counted
+from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.records import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.cells import compared_quantity
+from simulation_infrastructure.reporting.cells import compared_quantity, difference_texts
 from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
 from simulation_infrastructure.reporting.notes import tied_share
 from simulation_infrastructure.reporting.resampled import interval_basis
@@ -28,13 +29,19 @@ _PHRASES = {
 }
 
 
+def leading_metric(record: StudyRecord) -> Metric:
+    """The goal, or else gm, or else the first."""
+    return min(record.metrics, key=lambda m: (m.name != record.goal, m.name != "gm"))
+
+
 def findings(record: StudyRecord, layout: Layout) -> list[Section]:
+    """The first is the one that the page leads with."""
     if record.view.statistic == "sd":
         return [Section("", "Standard deviations get no paired verdicts. See the tables.")]
-    sections = _from_verdicts(record) + [
+    sections = [
         Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
         for group in layout.rank_groups(record)
-    ]
+    ] + _from_verdicts(record)
     if len(record.scenarios) == 1 and not record.scenarios[0].has_intervals:
         sections += _from_one_dataset(record, record.scenarios[0])
     return sections or [Section("", "No two algorithms have results that can be compared.")]
@@ -62,7 +69,8 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
             "Equivalent means that the whole interval is within the margin. Undecided means that "
             "these rows cannot tell."
         )
-    return [Section("", lead)] + [
+    leading = leading_metric(record)
+    first, *others = [
         Section(
             f"{compared_quantity(metric)} ({_margins(found)})",
             notes=[
@@ -71,9 +79,10 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
                 *_caveats(found),
             ],
         )
-        for metric in record.metrics
+        for metric in sorted(record.metrics, key=lambda metric: metric is not leading)
         if (found := by_metric[metric.name])
     ]
+    return [first, Section("", lead), *others]
 
 
 def _margins(found: Sequence[tuple[str, Difference]]) -> str:
@@ -142,10 +151,10 @@ def _extremes(found: Sequence[tuple[str, Difference]]) -> list[str]:
         if decided := [pair for pair in found if pair[1].verdict == verdict]:
             scenario, d = max(decided, key=lambda pair: abs(pair[1].estimate.value))
             decimals = decimals_for([d.estimate.mcse])
-            value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
+            value, interval = difference_texts(d, decimals)
             sentences.append(
                 f"The largest {word} is that of {d.algorithm} in {scenario}: "
-                f"a difference of {value} ({low} to {high})."
+                f"a difference of {value} ({interval})."
             )
     return sentences
 

@@ -13,7 +13,8 @@ def write_report(record: StudyRecord, layout: Layout, folder: Path, extension: s
     check_choice("figure format", extension, ("svg", "pdf", "png"))
     for module in ("matplotlib", "jinja2"):
         require_extra(module, "report")
-    from simulation_infrastructure.reporting.html.page import exhibits, page
+    from simulation_infrastructure.reporting.html.exhibits import exhibits, headline
+    from simulation_infrastructure.reporting.html.page import page
 
     report, figures = folder / "report.html", folder / "figures"
     try:
@@ -23,7 +24,8 @@ def write_report(record: StudyRecord, layout: Layout, folder: Path, extension: s
         drawn = list(exhibits(record, layout, extension))
         for exhibit in drawn:
             write_atomically(figures / exhibit.file_name, exhibit.content)
-        write_atomically(report, page(record, layout, drawn).encode("utf-8", "replace"))
+        html = page(record, layout, drawn, headline(record, layout))
+        write_atomically(report, html.encode("utf-8", "replace"))
     except OSError as error:
         raise InputError(f"cannot write the report in {folder}: {error.strerror}.") from error
     return report
