@@ -151,7 +151,7 @@ class PosteriorCorrection(Correction, ABC):
     """Works on the base's posteriors after training, and so can share the base's fit."""
 
     _: KW_ONLY
-    cv: int | None = field(default=None, metadata={"when_none": "None (no inner folds)"})
+    cv: int | None = field(default=None, metadata={"in_words": "None (no inner folds)"})
     random_state: int | None = None
 
     def __post_init__(self) -> None:

@@ -41,10 +41,8 @@ _JUST_UNDER_ONE = 1 - 1e-6
 @dataclass(eq=False)
 class Rule(PosteriorCorrection):
     _: KW_ONLY
-    strength: float | None = field(
-        default=None, metadata={"when_none": "tuned on the training set"}
-    )
-    objective: ObjectiveChoice = field(default=None, metadata={"when_none": "gm - imb / 2"})
+    strength: float | None = field(default=None, metadata={"in_words": "tuned on the training set"})
+    objective: ObjectiveChoice = field(default=None, metadata={"in_words": "gm - imb / 2"})
     tuner: str = "algorithm1"
     published_softening: bool = False
 
@@ -145,7 +143,7 @@ class Rebalancer(Rule):
 
     _: KW_ONLY
     row_strength: RowStrength = None
-    inverse: bool | None = field(default=None, metadata={"when_none": "chosen in tuning"})
+    inverse: bool | None = field(default=None, metadata={"in_words": "chosen in tuning"})
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -59,9 +59,12 @@ class Threshold(PosteriorCorrection):
     """
 
     _: KW_ONLY
-    cut: float | str = "prevalence"
+    cut: float | str = field(
+        default="prevalence",
+        metadata={"in_words": "prevalence (or what theory gives for an objective)"},
+    )
     objective: ObjectiveChoice = field(
-        default=None, metadata={"when_none": "gm - imb / 2 for a tuned cut"}
+        default=None, metadata={"in_words": "gm - imb / 2 for a tuned cut"}
     )
 
     def __post_init__(self) -> None:

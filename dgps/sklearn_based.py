@@ -55,7 +55,7 @@ class SKImbalancedTwoClassesDGP:
     weights: Sequence[float] = (0.9, 0.1)
     num_features: int = 2
     _: KW_ONLY
-    n_informative: int | None = field(default=None, metadata={"when_none": "min(2, num_features)"})
+    n_informative: int | None = field(default=None, metadata={"in_words": "min(2, num_features)"})
     n_redundant: int = 0
     n_repeated: int = 0
     n_clusters_per_class: int = 2

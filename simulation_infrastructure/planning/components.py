@@ -91,8 +91,8 @@ def _with_defaults(kind: object, place: str) -> Component:
         if key in fields and callable(fields[key].default_factory):
             default = fields[key].default_factory()
         shown = short_name(default) if inspect.isroutine(default) else str(default)
-        if default is None and key in fields:
-            shown = fields[key].metadata.get("when_none", shown)
+        if key in fields:
+            shown = fields[key].metadata.get("in_words", shown)
         parameters[key] = f"[{shown[1:-1]}]" if type(default) is tuple else shown[:_LONGEST]
     package = kind.__module__.partition(".")[0]
     is_library = package not in PACKAGES and not is_user_module(inspect.getmodule(kind))
