@@ -16,7 +16,8 @@ from simulation_infrastructure.published.built_in import BuiltInStudy, DataReque
 from simulation_infrastructure.records import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
 from simulation_infrastructure.reporting.notes import ranking_notes, scenario_notes
-from simulation_infrastructure.reporting.tables import Layout, verdict_sections
+from simulation_infrastructure.reporting.tables import Layout
+from simulation_infrastructure.reporting.verdicts import verdict_sections
 from simulation_infrastructure.studies.study import Study
 
 # A ridge of 1e-8: in effect no penalty, yet a separable dataset has an optimum.
