@@ -44,8 +44,10 @@ def specified_components(spec: object, find: Find) -> list[Component]:
         thing = find(location)
         return thing if isinstance(thing, str) else short_name(thing)
 
-    def add(location: str, given: Mapping[str, object], place: str) -> None:
+    def add(location: str, given: Mapping[str, object], place: str, is_state: bool) -> None:
         component = _with_defaults(find(location), place)
+        if is_state:  # Its arguments are unknown, and need not be the defaults.
+            component["parameters"] = {}
         found.append(component)
         for key, value in given.items():
             if not key.startswith("_"):
@@ -55,7 +57,7 @@ def specified_components(spec: object, find: Find) -> list[Component]:
     def text(value: object, place: str) -> str:
         match value:
             case {"class": str(at), "params": dict(own)} | {"class": str(at), "state": dict(own)}:
-                add(at, own, place)
+                add(at, own, place, "state" in value)
                 return name(at)
             case list(items) | {"tuple": list(items)} | {"set": list(items)}:
                 return f"[{', '.join(text(item, place) for item in items)}]"
@@ -105,5 +107,5 @@ def _with_defaults(kind: object, place: str) -> Component:
 def _summary(kind: type) -> str:
     """Its docstring's first paragraph, unless that is the signature which a dataclass gets."""
     lines = inspect.cleandoc(kind.__doc__ or "").splitlines()
-    summary = " ".join(itertools.takewhile(str.strip, lines))
+    summary = " ".join(itertools.takewhile(str.strip, lines)).replace("`", "")
     return "" if summary.startswith(f"{kind.__name__}(") else summary[:_LONGEST]

@@ -7,6 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, SMOTE, TIR
 from simulation_infrastructure import compare, load
+from simulation_infrastructure.planning.components import components_of
+from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.records import View
 from simulation_infrastructure.reporting.figures.factors import stem
 from simulation_infrastructure.reporting.html.design import design
@@ -29,6 +31,15 @@ def test_defaults_are_stated_and_stored(simulate, tmp_path):
         assert part in text
     for name, value in tree.get_params().items():
         assert (f"{name} = {value}" in text) == (name != "random_state")
+
+
+def test_an_object_that_hides_its_arguments_is_not_given_the_defaults():
+    class Halved:
+        def __init__(self, rate=1.0):
+            self.half = rate / 2
+
+    (component,) = components_of(make_recipe(Halved(3.0)))
+    assert component["parameters"] == {"half": "1.5"}
 
 
 def test_format_1_has_our_defaults_and_its_grid_once(tmp_path):
@@ -59,7 +70,7 @@ def test_only_the_goal_has_its_intervals_in_full(made_up):
 
 
 def test_a_stem_may_hold_a_factors_name(made_up):
-    (scenario,) = made_up({"mean=0, n=9(n=5)": {"n": 5, "own": 1}}).scenarios
+    (scenario,) = made_up({"mean=0, n=9(n=5)": {"own": 1, "n": 5}}).scenarios
     assert stem(scenario) == "mean=0, n=9"
 
 
