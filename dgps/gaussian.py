@@ -58,8 +58,10 @@ class GaussianDGP(CorrelatedFeatures):
     auc: float = 0.85
     variance_ratio: float = 1.0
     correlation: float = 0.0
-    n_correlated: int | None = None
-    test_prevalence: float | None = field(default=None, kw_only=True, repr=False)
+    n_correlated: int | None = field(default=None, metadata={"in_words": "all features"})
+    test_prevalence: float | None = field(
+        default=None, kw_only=True, repr=False, metadata={"in_words": "as in training"}
+    )
 
     name = "gaussian"
 

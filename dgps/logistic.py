@@ -64,7 +64,7 @@ class LogisticDGP(CorrelatedFeatures):
     prevalence: float = 0.1
     auc: float = 0.85
     correlation: float = 0.0
-    n_correlated: int | None = None
+    n_correlated: int | None = field(default=None, metadata={"in_words": "all features"})
     beta: Sequence[float] | None = field(default=None, kw_only=True, repr=False)
     n_noise_features: int = field(default=0, kw_only=True, repr=False)
 

@@ -145,7 +145,7 @@ def _estimation(record: StudyRecord) -> str:
 def _software(record: StudyRecord, versions: Mapping[str, str]) -> str:
     seed = f"The study's seed is {record.seed}"
     if record.seed is None:
-        seed = "The study has no seed of its own, so the data of replicate i has the seed i"
+        seed = "There is no study seed, so replicate i is drawn or split with the seed i"
     used = listed(f"{name} {version}" for name, version in versions.items())
     return (
         f"{seed}. An algorithm's random_state, unless it is listed above, is derived for each fit. "
