@@ -65,7 +65,12 @@ class LogisticDGP(CorrelatedFeatures):
     auc: float = 0.85
     correlation: float = 0.0
     n_correlated: int | None = field(default=None, metadata={"in_words": "all features"})
-    beta: Sequence[float] | None = field(default=None, kw_only=True, repr=False)
+    beta: Sequence[float] | None = field(
+        default=None,
+        kw_only=True,
+        repr=False,
+        metadata={"replaces": ("n_features", "prevalence", "auc")},
+    )
     n_noise_features: int = field(default=0, kw_only=True, repr=False)
 
     name = "logistic"

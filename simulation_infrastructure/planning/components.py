@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from weakref import WeakKeyDictionary
 
 from simulation_infrastructure.planning.building import SUPPLIED
@@ -45,7 +45,7 @@ def specified_components(spec: object, find: Find) -> list[Component]:
         return thing if isinstance(thing, str) else short_name(thing)
 
     def add(location: str, given: Mapping[str, object], place: str, is_state: bool) -> None:
-        component = _with_defaults(find(location), place)
+        component = _with_defaults(find(location), place, given)
         if is_state:  # Its arguments are unknown, and need not be the defaults.
             component["parameters"] = {}
         found.append(component)
@@ -81,14 +81,18 @@ def specified_components(spec: object, find: Find) -> list[Component]:
     return found
 
 
-def _with_defaults(kind: object, place: str) -> Component:
+def _with_defaults(kind: object, place: str, given: Collection[str]) -> Component:
+    """A dataclass field's metadata may put its default `in_words`, or name those it `replaces`."""
     if not isinstance(kind, type):
         return Component(place=place, kind=str(kind), summary="", parameters={}, has_defaults=False)
     fields = getattr(kind, "__dataclass_fields__", {})
+    replaced = [
+        k for key in given if key in fields for k in fields[key].metadata.get("replaces", ())
+    ]
     parameters = {}
     for key, parameter in parameters_of(kind)[0].items():
         default = parameter.default
-        if key in (*SUPPLIED, "random_state") or default is parameter.empty:
+        if key in (*SUPPLIED, *replaced, "random_state") or default is parameter.empty:
             continue
         if key in fields and callable(fields[key].default_factory):
             default = fields[key].default_factory()

@@ -6,6 +6,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, SMOTE, TIR
+from dgps import LogisticDGP
 from simulation_infrastructure import compare, load
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.recipes import make_recipe
@@ -40,6 +41,12 @@ def test_an_object_that_hides_its_arguments_is_not_given_the_defaults():
 
     (component,) = components_of(make_recipe(Halved(3.0)))
     assert component["parameters"] == {"half": "1.5"}
+
+
+def test_defaults_that_an_argument_replaces_are_not_stated():
+    (component,) = components_of(make_recipe(LogisticDGP(beta=[-2, 1, 1, 1])))
+    assert "beta" in component["parameters"]
+    assert not component["parameters"].keys() & {"auc", "prevalence"}
 
 
 def test_format_1_has_our_defaults_and_its_grid_once(tmp_path):
