@@ -56,8 +56,11 @@ def specified_components(spec: object, find: Find) -> list[Component]:
 
     def text(value: object, place: str) -> str:
         match value:
-            case {"class": str(at), "params": dict(own)} | {"class": str(at), "state": dict(own)}:
-                add(at, own, place, "state" in value)
+            case {"class": str(at), "params": dict(own)}:
+                add(at, own, place, is_state=False)
+                return name(at)
+            case {"class": str(at), "state": dict(own)}:
+                add(at, own, place, is_state=True)
                 return name(at)
             case list(items) | {"tuple": list(items)} | {"set": list(items)}:
                 return f"[{', '.join(text(item, place) for item in items)}]"
