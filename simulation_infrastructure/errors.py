@@ -7,9 +7,12 @@ import numbers
 import os
 import re
 import shlex
+import subprocess
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from types import ModuleType
 from typing import Protocol, TypeVar
 
@@ -103,7 +106,20 @@ def chosen_by_name(
 
 
 def require_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
+    """Import an optional dependency, or say how to install it.
+
+    Only the environment that scripts/setup made, and left a link to itself in, is added to.
+    """
+    with suppress(ImportError):
+        return importlib.import_module(module)
+    setup = Path(sys.prefix, "imbsim-setup")
+    if setup.exists():
+        if subprocess.run([setup, extra], stdin=subprocess.DEVNULL).returncode:
+            raise InputError(
+                f"this needs {module}, which could not be installed. Check the network, and in "
+                f"imbsim's folder run: scripts/setup {extra}"
+            )
+        importlib.invalidate_caches()
     try:
         return importlib.import_module(module)
     except ImportError as error:

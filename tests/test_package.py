@@ -15,6 +15,8 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
@@ -138,7 +140,7 @@ def test_the_dependencies_are_exactly_what_is_imported():
     modules = {name.partition(".")[0] for name in imported} - {*PACKAGES, *sys.stdlib_module_names}
     providers = metadata.packages_distributions()
     groups = [PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()]
-    declared = {requirement.partition(">=")[0] for group in groups for requirement in group}
+    declared = {Requirement(requirement).name for group in groups for requirement in group}
     assert {providers[module][0].lower() for module in modules} == declared
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.errors import InputError, option, require_extra
 
 COMMIT = "1a0b561e6418e9df25a75006206598bff2babe2c"
 _AUTHORS_REPOSITORY = f"MKLab-ITI/Posterior-Rebalancing/{COMMIT}"
@@ -62,8 +62,7 @@ def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None])
 def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
     from http.client import HTTPException
 
-    import pooch
-
+    pooch = require_extra("pooch", "download")
     path: Path = pooch.os_cache("imbsim") / COMMIT[:12] / entry.file
     if path.is_file() and _is_intact(path, entry.sha256):
         return path
