@@ -18,6 +18,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from simulation_infrastructure.errors import InputError, require_extra
+
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -142,6 +144,46 @@ def test_the_dependencies_are_exactly_what_is_imported():
     groups = [PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()]
     declared = {Requirement(requirement).name for group in groups for requirement in group}
     assert {providers[module][0].lower() for module in modules} == declared
+
+
+def pinned(*sections):
+    text = (ROOT / "requirements.txt").read_text(encoding="utf-8")
+    found = dict(re.findall(r"^# \[(\w+)\]\n((?:.+\n)+)", text, re.MULTILINE))
+    lines = [line for name in sections for line in found[name].splitlines() if line[0] != "#"]
+    return applying(lines)
+
+
+def applying(lines):
+    requirements = map(Requirement, lines)
+    return {
+        canonicalize_name(each.name)
+        for each in requirements
+        if not each.marker or each.marker.evaluate({"extra": ""})
+    }
+
+
+@pytest.mark.parametrize("extra", ["report", "dask", "download", "excel"])
+def test_a_section_of_the_pins_holds_all_that_it_needs(extra):
+    names = pinned("run") if extra == "report" else pinned("run", extra)
+    needed = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"][extra]]
+    needed += [line for name in names for line in metadata.requires(name) or []]
+    assert applying(needed) - names == (set() if extra == "download" else {"pooch"})
+
+
+@pytest.mark.parametrize("succeeds", [True, False])
+def test_the_scripts_environment_installs_a_missing_extra(tmp_path, monkeypatch, succeeds):
+    setup = tmp_path / "imbsim-setup"
+    work = f'echo "section = \'$1\'" >"{tmp_path}/arriving.py"' if succeeds else "exit 1"
+    setup.write_text(f"#!/bin/sh\n{work}\n")
+    setup.chmod(0o755)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    if succeeds:
+        assert require_extra("arriving", "excel").section == "excel"
+        del sys.modules["arriving"]
+    else:
+        with pytest.raises(InputError, match="scripts/setup excel"):
+            require_extra("arriving", "excel")
 
 
 def test_the_installed_copy_is_the_one_found(imbsim):
