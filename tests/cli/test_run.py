@@ -64,7 +64,9 @@ def test_the_four_formats_hold_the_same_numbers(cli):
         assert (float(row["mean"]), float(row["mcse"])) == (line["mean"], line["mcse"])
     cell = "{mean:.3f} ({mcse:.3f})".format(**lines[0])
     assert re.search(rf"\| LR +\| +{re.escape(cell)}", out["markdown"])
-    assert f"LR & {cell} &" in out["latex"]
+    mean, mcse = map(re.escape, cell.split())
+    # To fit the page, the MCSEs have a line of their own.
+    assert re.search(rf"\nLR & {mean} &.*\n & {mcse} &", out["latex"])
 
 
 def test_a_seed_decides_the_output(cli):
