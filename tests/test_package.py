@@ -140,6 +140,7 @@ def test_the_dependencies_are_exactly_what_is_imported():
                 case ast.Call(ast.Name("require_extra"), [ast.Constant(module), _]):
                     imported.add(module)
     modules = {name.partition(".")[0] for name in imported} - {*PACKAGES, *sys.stdlib_module_names}
+    modules.discard("_typeshed")  # Only type checkers import it.
     providers = metadata.packages_distributions()
     groups = [PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()]
     declared = {Requirement(requirement).name for group in groups for requirement in group}
