@@ -75,7 +75,7 @@ def print_to_stderr() -> None:
     sys.stdout = sys.stderr = cast(TextIO, guarded)
 
 
-def _flush_c_buffers() -> None:
+def flush_c_buffers() -> None:
     if os.name == "posix":
         import ctypes
 
@@ -97,7 +97,7 @@ def reserved_stdout(on_failure: Callable[[OSError], None], for_good: bool) -> It
         _discard(_STDOUT, access=os.O_RDONLY)
     else:
         sys.stdout.flush()
-    _flush_c_buffers()
+    flush_c_buffers()
     results, descriptor = sys.stdout, os.dup(_STDOUT)
     with ExitStack() as undo:
         undo.callback(os.close, descriptor)
@@ -113,6 +113,6 @@ def reserved_stdout(on_failure: Callable[[OSError], None], for_good: bool) -> It
             undo.callback(os.dup2, descriptor, _STDOUT)
         if sys.__stdout__ is not None:
             undo.callback(_Guarded(sys.__stdout__, lambda _: _discard(_STDOUT)).write, "")
-        undo.callback(_flush_c_buffers)
+        undo.callback(flush_c_buffers)
         print_to_stderr()
         yield cast(TextIO, _Guarded(results, on_failure))

@@ -32,10 +32,17 @@ def versions() -> dict[str, str]:
 def library_versions(packages: set[str]) -> dict[str, str]:
     """Of the distributions that provide these top-level packages, beyond those in `versions`."""
     others = packages - {*PACKAGES, *_LIBRARIES, *sys.stdlib_module_names}
-    if not others:  # The look-up reads every installed distribution's list of files.
+    if not others:
         return {}
     from importlib import metadata
 
+    return {name: metadata.version(name) for name in sorted(_providers(frozenset(others)))}
+
+
+@cache
+def _providers(packages: frozenset[str]) -> set[str]:
+    """Slow, since it reads every installed distribution's list of files."""
+    from importlib import metadata
+
     providers = metadata.packages_distributions()
-    names = {name for package in others for name in providers.get(package, ()) if name}
-    return {name: metadata.version(name) for name in sorted(names)}
+    return {name for package in packages for name in providers.get(package, ()) if name}

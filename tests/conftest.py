@@ -1,6 +1,8 @@
 import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,14 @@ class Finished(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _hear_ctrl_c():
+    """A shell's background job ignores SIGINT, and every process it starts would inherit that."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture(scope="session")
@@ -112,3 +122,17 @@ def launch():
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    """wait_for(condition, process) returns once condition() holds, and fails if process ends."""
+
+    def wait(condition, process):
+        deadline = time.monotonic() + 300
+        while not condition():
+            assert process.poll() is None, process.communicate()
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait

@@ -17,6 +17,7 @@ from typing import BinaryIO
 
 from simulation_infrastructure.executors.timing import Loading
 from simulation_infrastructure.replicates.attempts import Board
+from simulation_infrastructure.streams import flush_c_buffers
 
 Request = Callable[[Board], object]
 
@@ -42,8 +43,11 @@ def serve(requests: BinaryIO, replies: BinaryIO, board_path: str) -> None:
             except BaseException as error:
                 error.add_note(f"In a worker process:\n{traceback.format_exc()}")
                 reply = pickle.dumps(error)
-            with suppress(OSError, ValueError):
-                sys.stdout.flush()
+            # The supervisor may kill this process as soon as it has the reply.
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                with suppress(OSError, ValueError):
+                    stream.flush()
+            flush_c_buffers()
             replies.write(reply)
             replies.flush()
 

@@ -52,11 +52,10 @@ def test_grid_search_in_a_pipeline_with_string_labels_and_a_frame():
 def test_out_of_fold_tuning_helps_a_forest():
     X, y = imbalanced([0.93, 0.07])
     forest = RandomForestClassifier(40, random_state=0)
-    plain, out_of_fold = (
-        gm(y[800:], RebalancedClassifier(forest, cv=cv).fit(X[:800], y[:800]).predict(X[800:]))
-        for cv in (None, 3)
-    )
-    assert out_of_fold > plain
+    with pytest.warns(UserWarning, match="fits its training rows perfectly"):
+        plain = RebalancedClassifier(forest).fit(X[:800], y[:800])
+    out_of_fold = RebalancedClassifier(forest, cv=3).fit(X[:800], y[:800])
+    assert gm(y[800:], out_of_fold.predict(X[800:])) > gm(y[800:], plain.predict(X[800:]))
 
 
 @pytest.mark.parametrize(

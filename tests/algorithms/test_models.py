@@ -194,6 +194,7 @@ def test_tuning_on_a_perfect_fit_warns_and_names_cv(kind, options):
     kind(forest, cv=2, **options).fit(X, Y)
 
 
+@pytest.mark.filterwarnings("ignore:class 1 is the majority")
 @pytest.mark.parametrize(("prevalence", "is_noted"), [(0.01, True), (0.99, True), (0.1, False)])
 def test_a_stalling_rmt_is_pointed_out(prevalence, is_noted):
     algorithms = {"RMT": RMT, "exact": RMT(tuner="exact"), "fixed": RMT(strength=50), "TIR": TIR}

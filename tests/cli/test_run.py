@@ -3,7 +3,6 @@ import io
 import json
 import re
 import signal
-import time
 
 import pytest
 
@@ -108,14 +107,12 @@ def test_a_plug_ins_prints_stay_out_of_the_results(cli, study_with):
     assert "chatter" in err
 
 
-def test_ctrl_c_during_a_long_fit_of_ten_million_prints_a_partial_table(launch, study_with):
+def test_ctrl_c_during_a_long_fit_of_ten_million_prints_a_partial_table(
+    launch, study_with, wait_for
+):
     study = study_with("Stuck")
     process = launch("run", study, "--replicates", 10_000_000, "--workers", 1)
-    deadline = time.monotonic() + 120
-    while not study.with_name("stuck").exists():
-        assert process.poll() is None
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    wait_for(study.with_name("stuck").exists, process)
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=60)
     assert process.returncode == 130

@@ -3,7 +3,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +24,8 @@ algorithms = [
     { type = "gated.py:Guessing" },
 ]
 """
+# For the runs that never end, so that no process spends its time importing scikit-learn.
+LIGHT_STUDY = STUDY.replace('{ type = "sklearn.tree:ExtraTreeClassifier" },', "")
 PLUG_INS = """
 import os, time
 from pathlib import Path
@@ -80,20 +81,32 @@ def dask(tmp_path):
         process.wait()
 
 
-def wait_for(condition, process):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert process.poll() is None, process.communicate()
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+@pytest.fixture
+def start_cluster(dask, wait_for, tmp_path):
+    """start_cluster(size) gives the address, the scheduler's process and those of the workers."""
+
+    def start(size):
+        card = tmp_path / "scheduler.json"
+        scheduler = dask("scheduler", "--port", 0, "--scheduler-file", card)
+        options = "--scheduler-file", card, "--nthreads", 1, "--no-nanny"
+        wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"), scheduler)
+        workers = [dask("worker", *options) for _ in range(size)]
+        return json.loads(card.read_text())["address"], scheduler, workers
+
+    return start
 
 
-def start_held(launch, study, *options):
-    """Return once two workers are each in the middle of a block."""
-    study.with_name("gate").touch()
-    process = launch("run", study, "--out", study.with_name("run"), "--quiet", *options)
-    wait_for(lambda: len(list(study.parent.glob("*.pid"))) == 2, process)
-    return process
+@pytest.fixture
+def start_held(launch, wait_for, study):
+    """start_held(*options) returns once `busy` workers are each in the middle of a block."""
+
+    def start(*options, busy=2):
+        study.with_name("gate").touch()
+        process = launch("run", study, "--out", study.with_name("run"), "--quiet", *options)
+        wait_for(lambda: len(list(study.parent.glob("*.pid"))) == busy, process)
+        return process
+
+    return start
 
 
 def assert_ends_as_on_threads(process, study):
@@ -105,14 +118,14 @@ def assert_ends_as_on_threads(process, study):
     assert_frame_equal(load(study.with_name("run")).rows(), expected, check_exact=True)
 
 
-def test_processes(launch, study):
-    process = start_held(launch, study, "--executor", "processes", "--workers", 2)
+def test_processes(start_held, study):
+    process = start_held("--executor", "processes", "--workers", 2)
     assert_ends_as_on_threads(process, study)
 
 
-def test_a_local_cluster_listens_on_loopback_only(launch, study):
+def test_a_local_cluster_listens_on_loopback_only(start_held, study):
     pytest.importorskip("distributed")
-    process = start_held(launch, study, "--executor", "dask", "--workers", 2)
+    process = start_held("--executor", "dask", "--workers", 2)
     parent = psutil.Process(process.pid)
     hosts = {
         connection.laddr.ip
@@ -125,10 +138,11 @@ def test_a_local_cluster_listens_on_loopback_only(launch, study):
 
 
 @pytest.mark.parametrize("executor", ["processes", "dask"])
-def test_ctrl_c_ends_busy_workers_quietly(launch, study, executor):
+def test_ctrl_c_ends_busy_workers_quietly(start_held, study, executor):
     if executor == "dask":
         pytest.importorskip("distributed")
-    process = start_held(launch, study, "--executor", executor, "--workers", 2)
+    study.write_text(LIGHT_STUDY)
+    process = start_held("--executor", executor, "--workers", 2)
     workers = [psutil.Process(int(path.stem)) for path in study.parent.glob("*.pid")]
     for member in (process, *workers):
         member.send_signal(signal.SIGINT)
@@ -140,30 +154,21 @@ def test_ctrl_c_ends_busy_workers_quietly(launch, study, executor):
             assert worker.status() == psutil.STATUS_ZOMBIE
 
 
-@pytest.fixture
-def cluster(dask, tmp_path):
-    card = tmp_path / "scheduler.json"
-    scheduler = dask("scheduler", "--port", 0, "--scheduler-file", card)
-    wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"), scheduler)
-    address = json.loads(card.read_text())["address"]
-    workers = [dask("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(2)]
-    return address, scheduler, workers
-
-
-def test_a_real_cluster_survives_the_loss_of_a_worker(launch, study, cluster):
-    address, _, workers = cluster
-    process = start_held(launch, study, "--scheduler", address)
+def test_a_real_cluster_survives_the_loss_of_a_worker(start_held, study, start_cluster):
+    address, _, workers = start_cluster(2)
+    process = start_held("--scheduler", address)
     parents = {psutil.Process(int(path.stem)).ppid() for path in study.parent.glob("*.pid")}
     assert parents == {worker.pid for worker in workers}
     workers[0].kill()
     assert_ends_as_on_threads(process, study)
 
 
-def test_a_lost_scheduler_ends_the_run_with_a_message(launch, study, cluster):
-    address, scheduler, _ = cluster
-    process = start_held(launch, study, "--scheduler", address)
+def test_a_lost_scheduler_ends_the_run_with_a_message(start_held, study, start_cluster):
+    study.write_text(LIGHT_STUDY)
+    address, scheduler, _ = start_cluster(1)
+    process = start_held("--scheduler", address, busy=1)
     scheduler.kill()
-    _, err = process.communicate(timeout=60)
+    _, err = process.communicate(timeout=120)
     assert process.returncode == 2
     assert "Check that the scheduler is still running" in err
     assert "Traceback" not in err

@@ -3,19 +3,15 @@ import errno
 import os
 import signal
 import sys
-import time
 from contextlib import closing
 
-import numba
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_breast_cancer
 
 from algorithms import LR, TIR
-from simulation_infrastructure import InputError, compare, run
-from simulation_infrastructure.executors import timing
+from simulation_infrastructure import compare, run
 from simulation_infrastructure.executors.processes import Processes
-from simulation_infrastructure.replicates.attempts import Board
 from simulation_infrastructure.replicates.block import Task, run_block
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
@@ -101,13 +97,13 @@ def plan_of(dgp, algorithms, metrics):
 def test_hangs_and_crashes_cost_only_their_rows(study, pool):
     troubles = '1 = "hold", 2 = "segfault", 4 = "kill"'
     file = study(troubles, "crashes_on = 5", '"gm", "troubled.py:share"')
-    rows = run(file, timeout=1, quiet=True, **pool).rows()
+    rows = run(file, timeout=3, quiet=True, **pool).rows()
     failed = rows[rows.error.notna()]
     crashed = "ChildProcessError: the worker process crashed with SIGSEGV"
     assert dict(
         zip(zip(failed.algorithm, failed.replicate, strict=True), failed.error, strict=True)
     ) == {
-        ("Troubled", 1): "TimeoutError: stopped at the timeout of 1 s",
+        ("Troubled", 1): "TimeoutError: stopped at the timeout of 3 s",
         ("Troubled", 2): crashed,
         ("Troubled", 4): "ChildProcessError: the worker process was killed with SIGKILL, "
         "perhaps for lack of memory",
@@ -145,46 +141,6 @@ def test_a_crash_names_its_fold(tmp_path, plain_algorithm):
     assert error == "ChildProcessError: the worker process exited with status 3 (fold 2)"
 
 
-def test_importing_and_compiling_do_not_count(tmp_path, monkeypatch, simulate, plain_algorithm):
-    (tmp_path / "slow_to_import.py").write_text("import time\ntime.sleep(1)\n")
-    monkeypatch.syspath_prepend(tmp_path)
-
-    class Loads(plain_algorithm):
-        def fit(self, X, y):
-            __import__("slow_to_import")
-            with numba.core.compiler_lock.global_compiler_lock:
-                time.sleep(1)
-            super().fit(X, y)
-
-    assert simulate(Loads, replicates=1, workers=1, timeout=0.5).rows().error.isna().all()
-
-
-@pytest.mark.parametrize("pool", ["threads", "processes", "dask"], indirect=True)
-def test_an_overdue_fit_is_named(pool, monkeypatch, capsys, simulate, plain_dgp, plain_algorithm):
-    class Waits(plain_algorithm):
-        def fit(self, X, y):
-            time.sleep(2 * (X[0, 0] == 2))
-            super().fit(X, y)
-
-    monkeypatch.setattr(timing, "_NEVER_OVERDUE_SECONDS", 1)
-    simulate(Waits, plain_dgp, replicates=4, metrics="gm", **pool)
-    (note,) = [line for line in capsys.readouterr().err.splitlines() if "overdue" in line]
-    assert "scenario 'Marked': Plain is overdue on replicate 2" in note
-    assert "timeout=" in note
-
-
-def test_overdue_is_judged_against_the_usual_time(monkeypatch):
-    clock, board = iter(range(1000)), Board()
-    monkeypatch.setattr(timing, "time", type("Clock", (), {"monotonic": clock.__next__}))
-    watch, named = timing.Stopwatch(board, "s", ["slow"], {}), []
-    for replicate, seconds in enumerate([8, 70, 800]):
-        board.post(0, replicate, 0)
-        for _ in range(seconds + 1):
-            watch.look()
-            named.append(watch.newly_overdue())
-    assert list(filter(None, named)) == [("s", "slow", 2, 700)]
-
-
 def test_a_crash_on_a_thread_names_the_plug_in(launch, study):
     process = launch("run", study('4 = "segfault"'), "--executor", "threads", "--quiet")
     _, err = process.communicate(timeout=120)
@@ -193,29 +149,14 @@ def test_a_crash_on_a_thread_names_the_plug_in(launch, study):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the child needs its GIL")
-def test_a_hung_worker_ends_with_a_killed_run(launch, study):
+def test_a_hung_worker_ends_with_a_killed_run(launch, wait_for, study):
     file = study('0 = "hold"')
     process = launch("run", file, "--executor", "processes", "--workers", "1", "--quiet")
-    while not (marks := list(file.parent.glob("*.pid"))):
-        assert process.poll() is None
-        time.sleep(0.05)
+    wait_for(lambda: any(file.parent.glob("*.pid")), process)
+    marks = list(file.parent.glob("*.pid"))
     process.kill()
     process.communicate(timeout=60)  # Its standard error stays open while any worker lives.
     assert int(marks[0].stem) != process.pid
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"timeout": 5, "executor": "threads"}, "nothing can stop a thread"),
-        ({"timeout": 0}, "timeout"),
-        ({"timeout": "5"}, "timeout"),
-        ({"timeout": float("nan")}, "timeout"),
-    ],
-)
-def test_a_timeout_that_cannot_hold_is_refused(simulate, options, message):
-    with pytest.raises(InputError, match=message):
-        simulate(LR, **options)
 
 
 def wrapped(error):

@@ -128,7 +128,9 @@ def test_a_draw_outside_the_models_gets_a_note(simulate):
     def noisy(y_true, y_pred):
         return np.random.random()
 
-    assert "reproducible" in str(simulate(SVC, metrics=[noisy], replicates=40, executor="threads"))
+    with pytest.warns(UserWarning, match="drew from a global random generator"):
+        results = simulate(SVC, metrics=[noisy], replicates=40, executor="threads")
+    assert "reproducible" in str(results)
 
 
 def test_the_run_says_so(simulate, capsys):

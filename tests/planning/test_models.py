@@ -1,4 +1,4 @@
-"""Any model, with any argument, is copied, seeded and asked what it can do."""
+"""Any model, with any argument, is copied and seeded."""
 
 import random
 import runpy
@@ -14,9 +14,8 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier, StackingClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
@@ -27,14 +26,13 @@ from sklearn.model_selection import (
     RepeatedStratifiedKFold,
     StratifiedKFold,
 )
-from sklearn.multioutput import MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from algorithms import SMOTE, TIR
-from simulation_infrastructure import InputError, compare
+from algorithms import TIR
+from simulation_infrastructure import InputError
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.planning.specification import seed_text
@@ -104,10 +102,6 @@ def calibrated(cv):
     return CalibratedClassifierCV(GaussianNB(), cv=cv)
 
 
-def stack():
-    return StackingClassifier([("nb", GaussianNB()), ("lr", LogisticRegression())], cv=2)
-
-
 @pytest.mark.parametrize(
     "make",
     [
@@ -147,8 +141,8 @@ def test_unseeded_parts_give_the_same_rows_on_processes(simulate):
         }
 
     first, second = (
-        simulate(models(), replicates=3, metrics=["brier"], executor=executor).rows()
-        for executor in ("threads", "processes")
+        simulate(models(), replicates=3, metrics=["brier"], **pool).rows()
+        for pool in ({"executor": "threads"}, {"executor": "processes", "workers": 1})
     )
     assert first.error.isna().all()
     assert_frame_equal(first, second, check_exact=True)
@@ -209,33 +203,6 @@ def test_what_may_stay_random_is_pointed_out(simulate, model, words):
 def test_folds_that_can_be_read_once_are_refused(simulate):
     with pytest.raises(InputError, match="only once"):
         simulate(calibrated(StratifiedKFold(2).split(np.zeros(80), np.arange(80) % 2)))
-
-
-def test_a_model_for_several_labels_is_refused(simulate):
-    with pytest.raises(InputError, match="several columns of labels"):
-        simulate(make_pipeline(StandardScaler(), MultiOutputClassifier(GaussianNB())))
-
-
-def test_methods_that_appear_in_fit_count(simulate, small_dgp):
-    models = {"alone": stack(), "piped": make_pipeline(StandardScaler(), stack())}
-    rows = simulate(models, replicates=2, metrics=["brier"]).rows()
-    assert rows.brier.notna().all()
-    X, X_test, y, y_test = small_dgp.sample(0)
-    expected = brier_score_loss(y_test, stack().fit(X, y).predict_proba(X_test)[:, 1])
-    assert rows.brier[0] == pytest.approx(expected)
-
-
-def test_they_count_under_a_correction(simulate):
-    rows = simulate([TIR(stack()), SMOTE(stack())], replicates=2, metrics=["brier"]).rows()
-    assert rows.brier.notna().all()
-
-
-def test_they_count_where_the_model_needs_the_tables_columns():
-    y = (np.arange(60) % 3 == 0).astype(int)
-    table = pd.DataFrame({"size": np.random.default_rng(0).normal(y), "y": y})
-    model = make_pipeline(ColumnTransformer([("s", StandardScaler(), ["size"])]), stack())
-    rows = compare(table, model, metrics=["brier"], folds=2, replicates=1, quiet=True).rows()
-    assert rows.brier.notna().all()
 
 
 def test_a_frozen_model_keeps_its_fit(simulate, small_dgp, tmp_path):

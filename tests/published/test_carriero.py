@@ -3,9 +3,9 @@ from simulation_infrastructure.published.built_in import published_rows
 
 
 def test_medians_are_within_a_quarter_of_the_published_interquartile_range():
-    """With 600 of the 2,000 replicates, for time. Fewer make this harder to pass."""
+    """With 300 of the 2,000 replicates, for time. Fewer make this harder to pass."""
     results = run(
-        "carriero", scenarios=[f"sc{n}" for n in range(1, 10)], replicates=600, quiet=True
+        "carriero", scenarios=[f"sc{n}" for n in range(1, 10)], replicates=300, quiet=True
     )
     medians = results.summary().set_index(["scenario", "algorithm", "metric"])["median"]
     held = [

@@ -2,7 +2,6 @@ import errno
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -120,7 +119,7 @@ def test_a_later_scenario_is_added_and_a_dropped_one_stays(simulate, small_dgp, 
     assert_same(load(out), simulate(LR, grid(small_dgp, prevalence=[0.2, 0.4])))
 
 
-def test_a_run_killed_again_and_again_gives_the_same_rows(launch, tmp_path, out):
+def test_a_run_killed_again_and_again_gives_the_same_rows(launch, wait_for, tmp_path, out):
     (tmp_path / "held.py").write_text(
         "import os, time\n"
         "from dgps import GaussianDGP\n"
@@ -136,11 +135,8 @@ def test_a_run_killed_again_and_again_gives_the_same_rows(launch, tmp_path, out)
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("HOLD_AT", str(hold_at))
             process = launch("run", study, "--out", out, "--quiet")
-        deadline = time.monotonic() + 120
-        while not (out / "manifest.json").exists() or len(blocks(out)) < wanted:
-            assert process.poll() is None, process.communicate()
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        wait_for((out / "manifest.json").exists, process)
+        wait_for(lambda wanted=wanted: len(blocks(out)) >= wanted, process)
         process.kill()
         process.wait()
         assert load(out).partial

@@ -105,6 +105,7 @@ def test_a_test_file_is_one_split():
         splits(replace(table, groups=visits().who.to_numpy()), 10)
 
 
+@pytest.mark.filterwarnings("ignore:.*Left out 2 rows with no label")
 def test_a_test_file_has_its_own_groups_times_and_positions():
     frame = visits().assign(who=np.arange(240) // 4, day=np.arange(240) // 8)
     frame["y"] = frame.y.mask(frame.index.isin([199, 201]))
