@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +13,10 @@ def draw():
         return random.standard_normal((len(y), features)) + y[:, None], y
 
     return classes
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_blas_thread():
+    """As in a run. On busy cores, the threads of many small fits only wait for each other."""
+    with threadpool_limits(1):
+        yield
