@@ -92,11 +92,10 @@ class SimulationOrchestrator:
                 for plan, (_, factors, replicates) in zip(plans, requests, strict=True)
             }
             record = study.empty_record()
-            if store:
-                self._resume(store, record, plans)
+            is_amended = store is not None and self._resume(store, record, plans)
             if jobs := self._missing():
                 self._runner.run_jobs(jobs, partial(self._gather, store))
-            else:
+            elif not is_amended:
                 self._progress.inform(f"all of this is already stored in {self._out}")
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
             note_final_cuts(record, plans)
@@ -130,8 +129,11 @@ class SimulationOrchestrator:
             store.add(plan.name, block)
         return self._ledgers[plan.name].finish(block)
 
-    def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> None:
-        """Put the stored rows in the ledgers, and write the study down."""
+    def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> bool:
+        """Put the stored rows in the ledgers, and write the study down.
+
+        Returns whether those rows had to gain a metric.
+        """
         from simulation_infrastructure.backfilling import backfill
 
         record.versions = versions()
@@ -158,6 +160,7 @@ class SimulationOrchestrator:
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
         store.begin(record.versions)
+        return is_amended
 
 
 def _study_of(scenarios: Sequence[ScenarioLike]) -> Study:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from simulation_infrastructure import api
+from simulation_infrastructure import api, command_api
 from simulation_infrastructure.cli import DONE, FAILED, INTERRUPTED
 from simulation_infrastructure.errors import InputError, no_effect
 from simulation_infrastructure.progress import Progress
@@ -22,7 +22,7 @@ def compare(arguments: Namespace, out: TextIO) -> int:
 
 def solve(arguments: Namespace, out: TextIO) -> int:
     options = {name: value for name, value in vars(arguments).items() if name != "command"}
-    text, solutions = api.solve_study(**options)
+    text, solutions = command_api.solve_study(**options)
     out.write(text)
     for solution in solutions if arguments.format != "markdown" else ():
         for note in solution.notes:
@@ -53,21 +53,21 @@ def report(arguments: Namespace, out: TextIO) -> int:
 def replay(arguments: Namespace, out: TextIO) -> int:
     if len(arguments.scenarios or ()) != 1:
         raise InputError("replay needs exactly one --scenario NAME.")
-    results = api.replay(
+    results = command_api.replay(
         arguments.folder, arguments.scenarios[0], arguments.replicate, arguments.save
     )
     return _show(results, arguments, out)
 
 
 def check(arguments: Namespace, out: TextIO) -> int:
-    findings = api.check(arguments.plug_in, arguments.params)
+    findings = command_api.check(arguments.plug_in, arguments.params)
     for title, fault in findings:
         print(f"FAIL  {title}: {fault}" if fault else f"ok    {title}", file=out)
     return FAILED if any(fault for _, fault in findings) else DONE
 
 
 def list_all(_: Namespace, out: TextIO) -> int:
-    print(api.catalog(), file=out)
+    print(command_api.catalog(), file=out)
     return DONE
 
 
@@ -101,8 +101,12 @@ def _show(results: Results, arguments: Namespace, out: TextIO) -> int:
     """Print the results, and return the exit status."""
     text = getattr(results, f"to_{arguments.format}")()
     out.write(text)
-    notes = api.notes(results, only_failures=arguments.quiet) if arguments.format == "csv" else []
-    failures = api.total_failures(results)
+    notes = (
+        command_api.notes(results, only_failures=arguments.quiet)
+        if arguments.format == "csv"
+        else []
+    )
+    failures = command_api.total_failures(results)
     for message in notes + failures[:10]:
         Progress().say(message)
     return FAILED if failures else DONE

@@ -14,7 +14,7 @@ from dgps.datasets.feasibility import split_arguments
 from dgps.datasets.folds import CrossValidation
 from dgps.datasets.reading import read_dataset
 from simulation_infrastructure import InputError, compare, load
-from simulation_infrastructure.api import replay
+from simulation_infrastructure.command_api import replay
 
 
 def visits(n=240):
