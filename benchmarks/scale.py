@@ -14,6 +14,7 @@ from release import worker
 from workloads import study
 
 from dgps import GaussianDGP
+from dgps.datasets.reading import read_dataset
 from simulation_infrastructure import compare, grid, run
 from simulation_infrastructure.analysis.summaries import median_of
 from simulation_infrastructure.executors import Executor
@@ -28,20 +29,21 @@ _gaussian = partial(study, "gaussian")
 
 def two_threads() -> Iterator[Line]:
     _gaussian(100)
-    times = in_turns(partial(_gaussian, 8000, 2), partial(_gaussian, 8000, 1), rounds=5)
+    times = in_turns(partial(_gaussian, 20_000, 2), partial(_gaussian, 20_000, 1), rounds=5)
     yield speed_up("Two threads against one", *times)
 
 
 def one_file() -> Iterator[Line]:
-    """One cross-validation with the default algorithms, the reading of the file included."""
+    """One cross-validation with the default algorithms, with the reading of the file and without."""
     X, _, y, _ = peer.gaussian(0, 30_000, 0, features=10)
     with tempfile.TemporaryDirectory() as folder:
         path, header = f"{folder}/data.csv", ",".join([*"abcdefghij", "label"])
         np.savetxt(path, np.column_stack([X, y]), "%.6g", ",", header=header, comments="")
         works = [partial(compare, path, replicates=1, workers=n, quiet=True) for n in (2, 1)]
         works[0]()
-        times = in_turns(*works)
-    yield speed_up("`compare` on one file of 30,000 rows, two workers against one", *times)
+        two, one, reading = in_turns(*works, partial(read_dataset, path), rounds=9)
+    yield speed_up("`compare` on one file of 30,000 rows, two workers against one", two, one)
+    yield speed_up("The same, less the reading of the file", two - reading, one - reading)
 
 
 def serial_share() -> Iterator[Line]:

@@ -78,4 +78,4 @@ def library_models() -> Iterator[Line]:
         results.to_markdown()
         return results
 
-    yield _beside_peer("scikit-learn models only", ours, peer.library_models_only, 150, 1)
+    yield _beside_peer("scikit-learn models only", ours, peer.library_models_only, 400, 1)

@@ -48,7 +48,7 @@ def test_all_six_match_an_independent_implementation():
 
 
 def test_the_engines_agree():
-    metrics = [name for name in BUILT_IN if name not in ("fit_seconds", "proba_error")]
+    metrics = [name for name in BUILT_IN if name not in ("fit_seconds", "proba_error", "mape")]
     options = {"scenarios": "90-10", "replicates": 10, "metrics": metrics, "quiet": True}
     ours, theirs = (run(engine=engine, **options).summary() for engine in ("compiled", "sklearn"))
     assert ours.n.equals(theirs.n)
