@@ -34,7 +34,7 @@ def two_threads() -> Iterator[Line]:
 
 
 def one_file() -> Iterator[Line]:
-    """One cross-validation with the default algorithms, with the reading of the file and without."""
+    """One cross-validation of the default algorithms, with and without the reading of the file."""
     X, _, y, _ = peer.gaussian(0, 30_000, 0, features=10)
     with tempfile.TemporaryDirectory() as folder:
         path, header = f"{folder}/data.csv", ",".join([*"abcdefghij", "label"])

@@ -92,6 +92,7 @@ def test_the_forest_has_the_intervals_of_the_verdicts(made_up, chosen, baseline)
     assert baseline not in ticks(figure.axes[0].yaxis)
 
 
+@pytest.mark.filterwarnings("ignore:margin= changes nothing in tables")
 def test_a_difference_within_the_margin_is_hollow(made_up):
     figure = Results(made_up()).view(margin=0.15).figure("differences", metric="auc")
     near, far = (lines(figure.axes[0], name)[0] for name in "AB")
