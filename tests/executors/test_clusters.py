@@ -35,7 +35,8 @@ def test_a_quiet_run_says_whenever_it_waits_for_workers(
         if not has_emptied.is_set():
             has_emptied.set()
             cluster.scale(0)
-            while cluster.scheduler.workers:
+            # The next worker takes the same name, so the cluster must have let go of this one.
+            while cluster.scheduler.workers or cluster.workers:
                 time.sleep(0.05)
 
     monkeypatch.setattr(dask, "_RECOUNT_SECONDS", 0)
