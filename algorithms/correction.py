@@ -103,10 +103,8 @@ class Correction:
         use_libraries(self.base)
 
 
-class TrainingCorrection(Correction):
-    """Changes what the base is fitted on, and leaves its predictions as they come."""
-
-    _fitted: Learner
+class KeepsPosteriors(Correction):
+    """Leaves the fitted base's posteriors as they are, so that its coefficients still hold."""
 
     @property
     def coef_(self) -> Floats:
@@ -117,6 +115,12 @@ class TrainingCorrection(Correction):
     def intercept_(self) -> Floats:
         """The fitted base's intercept. Absent where it has none."""
         return np.asarray(self.base_.intercept_)
+
+
+class TrainingCorrection(KeepsPosteriors):
+    """Changes what the base is fitted on, and leaves its predictions as they come."""
+
+    _fitted: Learner
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from algorithms.blends import tally
-from algorithms.correction import PosteriorCorrection
+from algorithms.correction import KeepsPosteriors, PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from simulation_infrastructure.errors import InputError, check_choice, check_number
@@ -33,7 +33,7 @@ class _CutStack(NamedTuple):
 
 @built_in
 @dataclass(eq=False)
-class Threshold(PosteriorCorrection):
+class Threshold(PosteriorCorrection, KeepsPosteriors):
     """The base's posteriors unchanged, with class 1 predicted above a cut.
 
     Args:
@@ -71,16 +71,6 @@ class Threshold(PosteriorCorrection):
         super().__post_init__()
         _check_cut(self.cut, ("prevalence", "tuned"))
         self._metric = objective_metric(self.objective)
-
-    @property
-    def coef_(self) -> Floats:
-        """The fitted base's slopes, which a cut leaves as they are. Absent where it has none."""
-        return np.asarray(self.base_.coef_)
-
-    @property
-    def intercept_(self) -> Floats:
-        """The fitted base's intercept. Absent where it has none."""
-        return np.asarray(self.base_.intercept_)
 
     def predict(self, X: Floats) -> Ints:
         """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
