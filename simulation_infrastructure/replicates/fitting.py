@@ -124,7 +124,7 @@ class Fitter:
         if step.gives_posteriors and self._plan.keeps_p(step):
             p = outcomes.p[index]
         elif step.gives_posteriors:
-            p = positive_column(posteriors_from(cast(GivesPosteriors, model), X_test.copy()))
+            p = _p_of(step, model, X_test.copy())
         dgp, labels = self._stack.dgps[index], outcomes.labels[index]
         return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p)
 
@@ -208,7 +208,7 @@ class Fitter:
 
         labels, p = own(checked_labels(model.predict(own(data.X_test)), len(data.y_test))), None
         if self._plan.keeps_p(step) and step.gives_scores:
-            p = scores_from(cast(GivesScores, model), own(data.X_test))
+            p = _p_of(step, model, own(data.X_test))
         elif self._plan.keeps_p(step):
             fitted = cast(GivesPosteriors, model)
             posteriors = own(posteriors_from(fitted, own(data.X_test)))
@@ -231,10 +231,8 @@ class Fitter:
         """No metric asked for these, so their errors and warnings must not reach the row."""
         p, heard = np.full(len(X), np.nan), len(self._incidents.log)
         with suppress(Exception, SystemExit):
-            if step.gives_posteriors:
-                p = positive_column(posteriors_from(cast(GivesPosteriors, model), X))
-            elif step.gives_scores:
-                p = scores_from(cast(GivesScores, model), X)
+            if step.gives_posteriors or step.gives_scores:
+                p = _p_of(step, model, X)
         del self._incidents.log[heard:]
         return p
 
@@ -243,6 +241,13 @@ class Fitter:
             # It was fitted with its stack, which leaves no model to ask.
             self._fit_one(base, index)
         return self._shared_fits[base, index]
+
+
+def _p_of(step: Step, model: object, X: Floats) -> Floats:
+    """The posteriors of class 1, or the scores of a step that has only those."""
+    if step.gives_posteriors:
+        return positive_column(posteriors_from(cast(GivesPosteriors, model), X))
+    return scores_from(cast(GivesScores, model), X)
 
 
 def _warn_of_late_posteriors(model: object) -> None:
