@@ -14,8 +14,8 @@ from simulation_infrastructure.analysis.recommendation import recommended_name, 
 from simulation_infrastructure.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.files import anchored, keeping_directory, write_atomically
 from simulation_infrastructure.metrics.catalog import find_metric
+from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.planning.recipes import leaves
 from simulation_infrastructure.records import StudyRecord, with_companions_attached
 from simulation_infrastructure.studies.study import Study
 

@@ -13,12 +13,12 @@ from simulation_infrastructure import protocols
 from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.global_random import Guard, global_state_kept
 from simulation_infrastructure.planning.recipes import (
     Recipe,
     is_library,
     keeps_sklearns_contract,
-    leaves,
     parameters_of,
 )
 from simulation_infrastructure.protocols import (

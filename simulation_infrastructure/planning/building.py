@@ -5,15 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
+from simulation_infrastructure.planning.containers import PLAIN, leaves, map_leaves
 from simulation_infrastructure.planning.copying import Copier
 from simulation_infrastructure.planning.global_random import Guard
-from simulation_infrastructure.planning.recipes import (
-    PLAIN,
-    Recipe,
-    leaves,
-    map_leaves,
-    parameters_of,
-)
+from simulation_infrastructure.planning.recipes import Recipe, parameters_of
 from simulation_infrastructure.planning.seeds import algorithm_seed, stream_of
 from simulation_infrastructure.planning.specification import seed_text
 from simulation_infrastructure.protocols import HasParams, Params, Supplies, offers

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.planning.recipes import Recipe, is_container
+from simulation_infrastructure.planning.containers import is_container
+from simulation_infrastructure.planning.recipes import Recipe
 from simulation_infrastructure.protocols import NeedsNumbers, TakesRawTable, is_built_in, offers
 
 Form = Literal["encoded", "scaled", "raw"]

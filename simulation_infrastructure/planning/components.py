@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Mapping
 from weakref import WeakKeyDictionary
 
 from simulation_infrastructure.planning.building import SUPPLIED
+from simulation_infrastructure.planning.containers import items_of
 from simulation_infrastructure.planning.installed import is_user_module
-from simulation_infrastructure.planning.recipes import Recipe, items_of, parameters_of
+from simulation_infrastructure.planning.recipes import Recipe, parameters_of
 from simulation_infrastructure.planning.specification import short_name, specify
 from simulation_infrastructure.records import Component
 from simulation_infrastructure.version import PACKAGES

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from simulation_infrastructure.planning.containers import PLAIN, leaves
 from simulation_infrastructure.planning.installed import is_user_module
-from simulation_infrastructure.planning.recipes import PLAIN, Recipe, leaves
+from simulation_infrastructure.planning.recipes import Recipe
 from simulation_infrastructure.planning.svm_generator import svm_fits_so_far
 from simulation_infrastructure.protocols import is_built_in
 

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -12,6 +12,13 @@ from typing import Any, cast
 import numpy as np
 
 from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.planning.containers import (
+    PLAIN,
+    holds_itself,
+    items_of,
+    leaves,
+    map_leaves,
+)
 from simulation_infrastructure.protocols import (
     ClonesItself,
     DeclaresReference,
@@ -25,7 +32,6 @@ from simulation_infrastructure.protocols import (
 )
 from simulation_infrastructure.records import Role, grid_suffix
 
-PLAIN = (str, int, float, bool, type(None))
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
@@ -125,45 +131,6 @@ def _brief(value: object) -> str:
     if not has_stable_repr(text):
         return f"<{type(value).__name__}>"
     return text if len(text) <= 300 else text[:297] + "..."
-
-
-def items_of(value: object) -> Iterable[object]:
-    if type(value) is dict:
-        return value.values()
-    return value if type(value) is list or type(value) is tuple else ()
-
-
-def holds_itself(value: object, parts_of: Callable[[object], Iterable[object]] = items_of) -> bool:
-    seen: set[int] = set()
-    waiting = list(parts_of(value))
-    while waiting:
-        if (part := waiting.pop()) is value:
-            return True
-        if type(part) not in PLAIN and id(part) not in seen:
-            seen.add(id(part))
-            waiting += parts_of(part)
-    return False
-
-
-def is_container(value: object) -> bool:
-    """One that holds itself has no end, so it counts as a single object."""
-    return type(value) in (dict, list, tuple) and not holds_itself(value)
-
-
-def leaves(value: object) -> Iterator[object]:
-    if is_container(value):
-        for item in items_of(value):
-            yield from leaves(item)
-    else:
-        yield value
-
-
-def map_leaves(function: Callable[[object], object], value: Any) -> Any:
-    if not is_container(value):
-        return function(value)
-    if type(value) is dict:
-        return {key: map_leaves(function, item) for key, item in value.items()}
-    return type(value)(map_leaves(function, item) for item in value)
 
 
 @cache

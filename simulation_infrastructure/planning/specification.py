@@ -14,7 +14,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from simulation_infrastructure.planning.recipes import GENERATORS, PLAIN, Recipe, is_container
+from simulation_infrastructure.planning.containers import PLAIN, is_container
+from simulation_infrastructure.planning.recipes import GENERATORS, Recipe
 from simulation_infrastructure.protocols import HasParams, Specified, offers
 
 Locate = Callable[[Callable[..., object]], str]

@@ -25,8 +25,8 @@ from simulation_infrastructure.metrics.catalog import (
     Metric,
     resolve_metrics,
 )
+from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.planning.recipes import PLAIN
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES, dataset_seed
 from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.protocols import Splitting

@@ -16,8 +16,8 @@ from types import CodeType, ModuleType
 
 from msgspec import Struct
 
+from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX, is_editable_module
-from simulation_infrastructure.planning.recipes import PLAIN
 from simulation_infrastructure.planning.specification import short_name
 
 Named = Callable[..., object]
