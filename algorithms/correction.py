@@ -21,7 +21,7 @@ from algorithms.inputs import (
 )
 from algorithms.logistic import LR
 from algorithms.models import copy_of, may_give_posteriors
-from simulation_infrastructure.errors import InputError, check_integer
+from simulation_infrastructure.common.errors import InputError, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
 from simulation_infrastructure.protocols import (

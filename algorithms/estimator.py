@@ -17,7 +17,7 @@ from algorithms.models import may_give_posteriors
 from algorithms.objectives import ObjectiveChoice
 from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, RowStrength
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
-from simulation_infrastructure.errors import InputError, check_choice
+from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Params
 

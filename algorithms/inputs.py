@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeGuard, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
 

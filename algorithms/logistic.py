@@ -12,7 +12,7 @@ import numpy as np
 from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
 from algorithms.kernels import logistic as kernels
 from algorithms.ridge import tuned_c
-from simulation_infrastructure.errors import InputError, check_number
+from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
 from simulation_infrastructure.protocols import Params, built_in

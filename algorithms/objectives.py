@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.errors import InputError, located
+from simulation_infrastructure.common.errors import InputError, located
 from simulation_infrastructure.metrics.catalog import Metric, count_formula, resolve_metrics
 from simulation_infrastructure.metrics.counts import Counts
 from simulation_infrastructure.metrics.goals import reads_labels, require_direction

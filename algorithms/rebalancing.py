@@ -13,7 +13,7 @@ from algorithms.inputs import require_two_classes
 from algorithms.kernels.rules import search_stack
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from algorithms.tuning import TUNERS, Strengths
-from simulation_infrastructure.errors import check_choice, check_flag, check_number
+from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.recalls import entropy
 from simulation_infrastructure.numerics import Floats, Ints
 

@@ -12,7 +12,7 @@ from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.recalibration import fit_intercepts
 from algorithms.logistic import LR, ConvergenceWarning, LogisticStack
-from simulation_infrastructure.errors import check_choice
+from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
 

@@ -15,7 +15,7 @@ from algorithms.inputs import (
     take_rows,
 )
 from algorithms.logistic import LogisticModel, LogisticStack
-from simulation_infrastructure.errors import check_number
+from simulation_infrastructure.common.errors import check_number
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params
 

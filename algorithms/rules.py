@@ -9,7 +9,7 @@ from algorithms.blends import Blend, Terms
 from algorithms.correction import TrainingCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, Rebalancer, Rule
-from simulation_infrastructure.errors import check_choice
+from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import built_in
 

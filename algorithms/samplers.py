@@ -28,7 +28,7 @@ from algorithms.resampling import (
     snap_categories,
     take_parts,
 )
-from simulation_infrastructure.errors import InputError, check_flag, check_integer
+from simulation_infrastructure.common.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Sampler, built_in, offers
 

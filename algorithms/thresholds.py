@@ -10,7 +10,7 @@ from algorithms.blends import tally
 from algorithms.correction import KeepsPosteriors, PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
-from simulation_infrastructure.errors import InputError, check_choice, check_number
+from simulation_infrastructure.common.errors import InputError, check_choice, check_number
 from simulation_infrastructure.metrics.goals import cut_from_theory
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from measuring import Line, UnavailableError, duration, medians, seconds
 
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
-from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.runner import PoolSettings
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS
 from simulation_infrastructure.studies.real_data import comparison_study

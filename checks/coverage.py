@@ -23,9 +23,9 @@ from dgps.datasets.labelled import LabelledTable, encode_fold
 from dgps.datasets.paper import locate, paper_files, read_as_published
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
-from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.runner import PoolSettings
 from simulation_infrastructure.studies.real_data import dataset_scenario
 from simulation_infrastructure.studies.study import Study

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.numerics import Floats
 
 

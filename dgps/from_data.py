@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
-from simulation_infrastructure.errors import InputError, check_integer, check_number, unknown
+from simulation_infrastructure.common.errors import InputError, check_integer, check_number, unknown
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import (
     GivesPosteriors,

@@ -9,9 +9,9 @@ import numpy as np
 
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
-from dgps.later_arguments import described, forget_unused
 from dgps.stacks import sample_one, split_at
-from simulation_infrastructure.errors import check_integer, check_number
+from simulation_infrastructure.common.errors import check_integer, check_number
+from simulation_infrastructure.compat.later_arguments import described, forget_unused
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel
 from simulation_infrastructure.protocols import Split, built_in

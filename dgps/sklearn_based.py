@@ -9,7 +9,7 @@ import numpy as np
 from dgps import make_classification_stream as stream
 from dgps.mersenne import MOST_SEED
 from dgps.stacks import sample_one
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_flag,
     check_integer,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simulation_infrastructure.errors import check_integer
+from simulation_infrastructure.common.errors import check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import DrawsStacks, Split
 

@@ -3,11 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from simulation_infrastructure.version import __version__ as __version__
+from simulation_infrastructure.common.version import __version__ as __version__
+from simulation_infrastructure.compat.moved import keep_old_names_importable
 
 if TYPE_CHECKING:
     from simulation_infrastructure.api import Interrupted, compare, grid, load, run, solve
-    from simulation_infrastructure.errors import InputError
+    from simulation_infrastructure.common.errors import InputError
     from simulation_infrastructure.metrics import gm, iloss, imb
     from simulation_infrastructure.metrics.trial import Trial
     from simulation_infrastructure.results import Results
@@ -28,11 +29,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "common.errors",
     "Results": "results",
     "Trial": "metrics.trial",
     **dict.fromkeys(("gm", "iloss", "imb"), "metrics"),
 }
+
+keep_old_names_importable()
 
 
 def __getattr__(name: str) -> Any:

@@ -7,28 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from simulation_infrastructure.analysis.views import Margin
-from simulation_infrastructure.errors import InputError, check_path, no_effect, option
-from simulation_infrastructure.files import anchored, keeping_directory
+from simulation_infrastructure.common.errors import InputError, check_path, no_effect, option
+from simulation_infrastructure.common.paths import anchored, keeping_directory
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.metrics.catalog import MetricChoice
 from simulation_infrastructure.orchestrator import SimulationOrchestrator
 from simulation_infrastructure.planning.recipes import Variant, as_variant
-from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import Splitter
 from simulation_infrastructure.published import find_study
 from simulation_infrastructure.reporting.solutions import Solution
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.runner import PoolSettings
-from simulation_infrastructure.studies.catalog import (
+from simulation_infrastructure.studies.goals import aimed
+from simulation_infrastructure.studies.grids import vary
+from simulation_infrastructure.studies.names import (
     algorithms_of,
     as_study,
     variants_of,
     with_references,
 )
-from simulation_infrastructure.studies.files import StudyFile
-from simulation_infrastructure.studies.goals import aimed
-from simulation_infrastructure.studies.grids import vary
-from simulation_infrastructure.studies.idle import idle_settings
 from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.studies.study_file import StudyFile
+from simulation_infrastructure.studies.unused_settings import idle_settings
 
 Names = str | Iterable[str]
 
@@ -199,8 +199,8 @@ def compare(
         >>> results.summary()["mean"].round(1).tolist()
         [1.0]
     """
-    from simulation_infrastructure import deploying
     from simulation_infrastructure.studies.real_data import check_keywords, comparison_study
+    from simulation_infrastructure.workflows import deploying
 
     check_keywords(reading, compare.__kwdefaults__ or ())
     check_path("study", study)
@@ -269,8 +269,8 @@ def solve(
         >>> round(found.value, 1)
         0.8
     """
-    from simulation_infrastructure.solving import solve_all
     from simulation_infrastructure.studies.questions import question_of
+    from simulation_infrastructure.workflows.solving import solve_all
 
     pool = PoolSettings(workers, executor, None, Progress(quiet))
     with keeping_directory():
@@ -300,8 +300,8 @@ def load(
         metrics: Those to show: any that the run measured, or that the confusion counts give.
         scenarios: The names of those to show.
     """
-    from simulation_infrastructure.storage.reading import load_record
-    from simulation_infrastructure.studies.defaults import known_components
+    from simulation_infrastructure.compat.undescribed_runs import known_components
+    from simulation_infrastructure.storage.loading import load_record
 
     path = Path(folder).expanduser()
     return Results(load_record(path, Progress().warn, metrics, scenarios, known_components))

@@ -6,18 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from simulation_infrastructure.deploying import note_final_cuts
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.paths import anchored
+from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.executors.capacity import check_room_for_predictions
-from simulation_infrastructure.files import anchored
-from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.remarks import remark_on
-from simulation_infrastructure.records import Block, Rows, StudyRecord, with_companions_attached
+from simulation_infrastructure.records.rows import Block, Rows
+from simulation_infrastructure.records.study import StudyRecord, with_companions_attached
+from simulation_infrastructure.replicates.ledger import Job, Ledger
 from simulation_infrastructure.runner import PoolSettings, SimulationRunner
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
-from simulation_infrastructure.version import versions
+from simulation_infrastructure.workflows.deploying import note_final_cuts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -134,7 +135,7 @@ class SimulationOrchestrator:
 
         Returns whether those rows had to gain a metric.
         """
-        from simulation_infrastructure.backfilling import backfill
+        from simulation_infrastructure.workflows.backfilling import backfill
 
         record.versions = versions()
         record.scenarios = [ledger.record() for ledger in self._ledgers.values()]

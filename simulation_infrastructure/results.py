@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.views import idle_margins, viewed
-from simulation_infrastructure.errors import require_extra
-from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.common.errors import require_extra
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.published import layout_of
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting import exports, latex, markup
 from simulation_infrastructure.reporting.html.writing import write_report
 
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from simulation_infrastructure.model import TableClassifier
     from simulation_infrastructure.planning.plan import Plan
+    from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
 
 class Results:
@@ -96,7 +96,7 @@ class Results:
             >>> model.predict(pd.DataFrame({"dose": [2.0, 9.0]})).tolist()
             ['no', 'yes']
         """
-        from simulation_infrastructure.deploying import fit_model
+        from simulation_infrastructure.workflows.deploying import fit_model
 
         return fit_model(self._record, self._plans, algorithm)
 

@@ -14,25 +14,25 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Self
 
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_integer,
     check_number,
     option,
 )
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.executors import EXECUTORS, Executor, start_executor
 from simulation_infrastructure.executors.capacity import affordable_workers, is_gil_off
 from simulation_infrastructure.executors.threads import Threads
-from simulation_infrastructure.ledger import Job, Ledger
 from simulation_infrastructure.numerics.compiling import on_first_compile
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.remarks import remark_on
-from simulation_infrastructure.progress import Progress
 from simulation_infrastructure.protocols import DGPProtocol, Params
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.block import FoldBlock, Task
+from simulation_infrastructure.replicates.ledger import Job, Ledger
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
 from dgps import SKImbalancedTwoClassesDGP
-from simulation_infrastructure.errors import InputError, check_integer, located
+from simulation_infrastructure.common.errors import InputError, check_integer, located
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.planning.planner import plan_algorithms, plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe

@@ -18,7 +18,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from simulation_infrastructure.errors import InputError, require_extra
+from simulation_infrastructure.common.errors import InputError, require_extra
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from dgps.datasets.encoding import MISSING_CODE, Encoding
+from dgps.datasets.columns.encoding import MISSING_CODE, Encoding
 from simulation_infrastructure.numerics import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dgps.datasets.schema import Schema
+    from dgps.datasets.columns.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,6 @@
 """How large a dataset may be."""
 
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 
 MAX_BYTES = 1_000_000_000
 MAX_LAYERS = 4

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_flag,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, option, require_extra
+from simulation_infrastructure.common.errors import InputError, option, require_extra
 
 COMMIT = "1a0b561e6418e9df25a75006206598bff2babe2c"
 _AUTHORS_REPOSITORY = f"MKLab-ITI/Posterior-Rebalancing/{COMMIT}"

@@ -7,18 +7,18 @@ from typing import cast
 
 import pandas as pd
 
-from dgps.datasets.forms import read_file
-from dgps.datasets.held_out import joined, with_test_rows
-from dgps.datasets.idle import idle_options
-from dgps.datasets.interpreting import interpret, role_columns
+from dgps.datasets.columns.interpreting import interpret, role_columns
+from dgps.datasets.columns.roles import with_roles
+from dgps.datasets.columns.schema import Schema
+from dgps.datasets.formats.files import read_file
+from dgps.datasets.formats.frames_and_workbooks import read_frame
+from dgps.datasets.formats.raw_table import RawTable
+from dgps.datasets.formats.table_bounds import check_one_header
 from dgps.datasets.labelled import LabelledTable
-from dgps.datasets.layout import check_one_header
 from dgps.datasets.options import Options, Several, as_positive, as_text, as_texts
-from dgps.datasets.roles import with_roles
-from dgps.datasets.schema import Schema
-from dgps.datasets.table import RawTable
-from dgps.datasets.typed import read_frame
-from simulation_infrastructure.errors import (
+from dgps.datasets.splits.test_table import joined, with_test_rows
+from dgps.datasets.unused_options import idle_options
+from simulation_infrastructure.common.errors import (
     InputError,
     located,
     option,

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.numerics import Bools, Floats, Ints
-from simulation_infrastructure.records import AlgorithmRecord, Kept, ScenarioRecord
+from simulation_infrastructure.records.rows import Kept
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
 
 class Curve(NamedTuple):

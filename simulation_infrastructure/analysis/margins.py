@@ -6,7 +6,7 @@ import numpy as np
 
 from simulation_infrastructure.analysis.summaries import mean_of
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord
 
 SHARE = 0.01
 """A default margin is this share of its metric's scale."""

@@ -13,13 +13,13 @@ from simulation_infrastructure.analysis.resampled import (
     spread_of,
 )
 from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
-from simulation_infrastructure.errors import option
+from simulation_infrastructure.common.errors import option
 from simulation_infrastructure.metrics.catalog import TRIAL, Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import (
+from simulation_infrastructure.records.rows import Rows
+from simulation_infrastructure.records.study import (
     BOOTSTRAPPED,
     AlgorithmRecord,
-    Rows,
     ScenarioRecord,
     StudyRecord,
 )

@@ -10,7 +10,7 @@ import numpy as np
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord
 
 FRIEDMAN_LEVEL, NEMENYI_LEVEL = 0.05, 0.10
 

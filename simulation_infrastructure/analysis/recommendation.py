@@ -9,7 +9,12 @@ import numpy as np
 from simulation_infrastructure.analysis.paired import Difference, difference
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
 from simulation_infrastructure.metrics.catalog import Metric, find_metric
-from simulation_infrastructure.records import AlgorithmRecord, Role, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import (
+    AlgorithmRecord,
+    Role,
+    ScenarioRecord,
+    StudyRecord,
+)
 
 _ORDER = get_args(Role)
 

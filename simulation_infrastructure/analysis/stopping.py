@@ -10,7 +10,7 @@ from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, unseen
 from simulation_infrastructure.analysis.margins import scale_of
 from simulation_infrastructure.analysis.summaries import Z_95, Summary, summarise
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord
 
 DEFAULT_MINIMUM, DEFAULT_CAP = 100, 100_000
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
 Z_95 = 1.959963984540054
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from simulation_infrastructure.analysis.summaries import ESTIMATORS
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_number,
@@ -15,7 +15,7 @@ from simulation_infrastructure.errors import (
     unknown,
 )
 from simulation_infrastructure.metrics.catalog import Metric, find_metric
-from simulation_infrastructure.records import StudyRecord, View
+from simulation_infrastructure.records.study import StudyRecord, View
 
 STATISTICS = tuple(ESTIMATORS)
 LAYOUTS = ("long", "wide")

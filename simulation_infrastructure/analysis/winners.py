@@ -6,7 +6,7 @@ from typing import NamedTuple
 from simulation_infrastructure.analysis.paired import difference
 from simulation_infrastructure.analysis.summaries import ESTIMATORS, as_loss, summarise
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 
 
 class Leader(NamedTuple):

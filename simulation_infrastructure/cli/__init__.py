@@ -9,8 +9,8 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from typing import TextIO
 
 from simulation_infrastructure.cli.arguments import parse
-from simulation_infrastructure.errors import InputError, command_line
-from simulation_infrastructure.streams import reserved_stdout
+from simulation_infrastructure.common.errors import InputError, command_line
+from simulation_infrastructure.common.streams import reserved_stdout
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 

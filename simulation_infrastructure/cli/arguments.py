@@ -16,8 +16,8 @@ from simulation_infrastructure.cli.values import (
     warn_of_repeat,
     whole,
 )
-from simulation_infrastructure.errors import unknown
-from simulation_infrastructure.version import __version__
+from simulation_infrastructure.common.errors import unknown
+from simulation_infrastructure.common.version import __version__
 
 
 def _option(help: str, metavar: str | None = None, **settings: object) -> dict[str, Any]:

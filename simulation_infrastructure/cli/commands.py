@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from simulation_infrastructure import api, command_api
-from simulation_infrastructure.cli import DONE, FAILED, INTERRUPTED
-from simulation_infrastructure.errors import InputError, no_effect
-from simulation_infrastructure.progress import Progress
+from simulation_infrastructure import api
+from simulation_infrastructure.cli import DONE, FAILED, INTERRUPTED, command_api
+from simulation_infrastructure.common.errors import InputError, no_effect
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.results import Results
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 from simulation_infrastructure.executors.capacity import is_gil_off
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.block import Task
 
 EXECUTORS = ("auto", "threads", "processes", "dask")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 
 # Below this for all workers together, the data are not what would exhaust the memory.
 _NEGLIGIBLE_BYTES = 20_000_000

@@ -15,9 +15,9 @@ from functools import partial
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from typing import BinaryIO
 
+from simulation_infrastructure.common.streams import flush_c_buffers
 from simulation_infrastructure.executors.timing import Loading
 from simulation_infrastructure.replicates.attempts import Board
-from simulation_infrastructure.streams import flush_c_buffers
 
 Request = Callable[[Board], object]
 

@@ -15,14 +15,14 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from simulation_infrastructure.errors import InputError, require_extra
+from simulation_infrastructure.common.errors import InputError, require_extra
+from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.executors.shipping import Packer
 from simulation_infrastructure.executors.supervisor import WORKER_ENVIRONMENT, Order, Supervisor
 from simulation_infrastructure.executors.timing import Overdue, OverdueNotes
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.block import Task
-from simulation_infrastructure.version import versions
 
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 2

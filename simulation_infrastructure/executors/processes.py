@@ -6,13 +6,13 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.executors.shipping import Packer
 from simulation_infrastructure.executors.supervisor import Order, Supervisor
 from simulation_infrastructure.executors.threads import Threads
 from simulation_infrastructure.executors.timing import Overdue, OverdueNotes
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.block import Task
 
 # About what starting the workers costs.

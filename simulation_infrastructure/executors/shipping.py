@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import cloudpickle
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.executors.conditions import (
     BLAS_CAP,
     sklearn_settings,
@@ -18,7 +18,7 @@ from simulation_infrastructure.executors.conditions import (
 from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.protocols import Params
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.attempts import Board
 from simulation_infrastructure.replicates.block import Task, run_block
 

@@ -19,13 +19,13 @@ from typing import BinaryIO, NamedTuple, cast
 
 import psutil
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.executors.child import Request
+from simulation_infrastructure.executors.crash_backoff import Streaks
 from simulation_infrastructure.executors.shipping import Packer, run_packed
-from simulation_infrastructure.executors.streaks import Streaks
 from simulation_infrastructure.executors.timing import Overdue, Stopwatch, Usual
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.attempts import Attempt, Board, actors_of
 from simulation_infrastructure.replicates.block import Task
 

@@ -13,7 +13,7 @@ from simulation_infrastructure.executors.conditions import (
 )
 from simulation_infrastructure.executors.timing import Loading, OverdueNotes, Stopwatch, Usual
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.attempts import Board, actors_of
 from simulation_infrastructure.replicates.block import Task, run_block
 

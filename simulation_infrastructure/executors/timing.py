@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 
 from numba.core import event
 
-from simulation_infrastructure.errors import option
+from simulation_infrastructure.common.errors import option
 from simulation_infrastructure.replicates.attempts import Attempt, Board
 
 _NEVER_OVERDUE_SECONDS = 10

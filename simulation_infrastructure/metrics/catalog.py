@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from simulation_infrastructure.errors import InputError, check_number, located, unknown
+from simulation_infrastructure.common.errors import InputError, check_number, located, unknown
 from simulation_infrastructure.metrics import counts
 from simulation_infrastructure.metrics.spelling import meant
 from simulation_infrastructure.numerics import Floats

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.catalog import CORE, COUNTS, FIT, TRIAL, Metric
 
 CALIBRATION = (CORE["brier"], CORE["calibration_intercept"])

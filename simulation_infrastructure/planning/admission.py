@@ -10,7 +10,12 @@ from typing import cast
 import numpy as np
 
 from simulation_infrastructure import protocols
-from simulation_infrastructure.errors import InputError, check_integer, check_weights, located
+from simulation_infrastructure.common.errors import (
+    InputError,
+    check_integer,
+    check_weights,
+    located,
+)
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.containers import leaves

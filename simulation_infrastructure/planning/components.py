@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 from weakref import WeakKeyDictionary
 
+from simulation_infrastructure.common.version import PACKAGES
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.containers import items_of
 from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.recipes import Recipe, parameters_of
 from simulation_infrastructure.planning.specification import short_name, specify
-from simulation_infrastructure.records import Component
-from simulation_infrastructure.version import PACKAGES
+from simulation_infrastructure.records.study import Component
 
 Find = Callable[[str], object]
 """From a location in a specification to its class or function, or else to its bare name."""

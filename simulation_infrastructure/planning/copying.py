@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.recipes import GENERATORS, is_library
 from simulation_infrastructure.planning.seeds import algorithm_seed, stream_of
 from simulation_infrastructure.protocols import Splitter, offers

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from urllib.parse import urlparse
 
-from simulation_infrastructure.version import PACKAGES
+from simulation_infrastructure.common.version import PACKAGES
 
 FILE_MODULE_PREFIX = "_plugin_"
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, cast
 
 from simulation_infrastructure.metrics.catalog import TRIAL, TRUTH, Metric
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.columns import (
+from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.table_forms import (
     Form,
 )
-from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.protocols import (
     DataSource,
     DGPProtocol,
@@ -22,7 +22,7 @@ from simulation_infrastructure.protocols import (
     Supplies,
     use_libraries,
 )
-from simulation_infrastructure.records import Role
+from simulation_infrastructure.records.study import Role
 
 
 @dataclass(eq=False)

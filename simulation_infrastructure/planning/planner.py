@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import cast
 
-from simulation_infrastructure.errors import InputError, located, unknown
+from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
@@ -16,12 +16,6 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.columns import (
-    Form,
-    form_for,
-    part_needing_numbers,
-    refuse_unreadable_table,
-)
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.plan import (
     PlannedAlgorithm,
@@ -32,6 +26,12 @@ from simulation_infrastructure.planning.plan import (
 from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
 from simulation_infrastructure.planning.references import NamedReference, reference_of
 from simulation_infrastructure.planning.specification import identity
+from simulation_infrastructure.planning.table_forms import (
+    Form,
+    form_for,
+    part_needing_numbers,
+    refuse_unreadable_table,
+)
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     DataSource,

@@ -10,10 +10,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from simulation_infrastructure.errors import InputError, unknown
-from simulation_infrastructure.files import anchored
+from simulation_infrastructure.common.errors import InputError, unknown
+from simulation_infrastructure.common.paths import anchored
+from simulation_infrastructure.common.version import PACKAGES
 from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX
-from simulation_infrastructure.version import PACKAGES
 
 
 def load_object(reference: str, folder: Path) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from simulation_infrastructure.errors import InputError, unknown
+from simulation_infrastructure.common.errors import InputError, unknown
 from simulation_infrastructure.planning.containers import (
     PLAIN,
     holds_itself,
@@ -30,7 +30,7 @@ from simulation_infrastructure.protocols import (
     is_built_in,
     offers,
 )
-from simulation_infrastructure.records import Role, grid_suffix
+from simulation_infrastructure.records.study import Role, grid_suffix
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple, cast
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.containers import leaves, map_leaves
 from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.recipes import Recipe, make_recipe, parameters_of

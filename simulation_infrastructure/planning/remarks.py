@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.progress import Progress
 
 
 def remark_on(plans: Sequence[Plan], progress: Progress) -> None:

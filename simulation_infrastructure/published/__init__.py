@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from simulation_infrastructure import scenarios
-from simulation_infrastructure.errors import InputError, option, unknown
-from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.common.errors import InputError, option, unknown
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.published import carriero, goorbergh, lecture, paper
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
-from simulation_infrastructure.studies.files import StudyFile
 from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.studies.study_file import StudyFile
 
 _DEFAULT_AIM = "Compare corrections for class imbalance as the minority class gets rarer."
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from simulation_infrastructure.progress import Progress
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.reporting.tables import Layout
-from simulation_infrastructure.studies.files import StudyFile
 from simulation_infrastructure.studies.study import Study
+from simulation_infrastructure.studies.study_file import StudyFile
 
 
 class DataRequest(NamedTuple):

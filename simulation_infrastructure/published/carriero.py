@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.published.built_in import BuiltInStudy, published_rows, shipped_study
 from simulation_infrastructure.published.medians import Cell, MediansLayout
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
 
 class _CarrieroLayout(MediansLayout):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.analysis.summaries import summarise
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
 from simulation_infrastructure.reporting.tables import Layout
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from algorithms import LR, RMT, TIR, Resampling, TPlugIn
 from simulation_infrastructure.analysis.ranks import values_by_dataset
-from simulation_infrastructure.errors import chosen_by_name
+from simulation_infrastructure.common.errors import chosen_by_name
 from simulation_infrastructure.metrics.catalog import resolve_metrics
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.document import Section, Table, number
 from simulation_infrastructure.reporting.notes import ranking_notes, scenario_notes
 from simulation_infrastructure.reporting.tables import Layout

@@ -17,7 +17,7 @@ from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.planning.seeds import dataset_seed
 from simulation_infrastructure.protocols import RedrawsTestRows
-from simulation_infrastructure.records import Block, KeptByReplicate, Rows, column_names
+from simulation_infrastructure.records.rows import Block, KeptByReplicate, Rows, column_names
 from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter

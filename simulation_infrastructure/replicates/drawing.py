@@ -10,9 +10,9 @@ import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
-from simulation_infrastructure.planning.columns import Form
 from simulation_infrastructure.planning.plan import Plan, supplies_of
 from simulation_infrastructure.planning.seeds import dataset_seed, fit_key
+from simulation_infrastructure.planning.table_forms import Form
 from simulation_infrastructure.protocols import DrawsStacks, HasTable, Supplies, is_built_in
 from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import Dataset, checked_dataset, checked_truth

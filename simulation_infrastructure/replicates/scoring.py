@@ -16,7 +16,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
 from simulation_infrastructure.planning.seeds import dataset_seed
 from simulation_infrastructure.protocols import SplitsTable, offers
-from simulation_infrastructure.records import (
+from simulation_infrastructure.records.rows import (
     COUNT_COLUMNS,
     DATASET_COLUMNS,
     Kept,

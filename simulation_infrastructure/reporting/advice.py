@@ -5,7 +5,7 @@ import math
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
 from simulation_infrastructure.metrics.goals import CALIBRATION, cut_from_theory
-from simulation_infrastructure.records import AlgorithmRecord, StudyRecord
+from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, number
 
 

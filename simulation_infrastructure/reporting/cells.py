@@ -8,9 +8,9 @@ import numpy as np
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import statistic_name, summarise
-from simulation_infrastructure.errors import counted
+from simulation_infrastructure.common.errors import counted
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.document import decimals_for, number, with_error
 
 _SPLITS = {

@@ -52,8 +52,3 @@ def with_error(value: float, error: float, decimals: int) -> str:
     decimals = decimals_showing(error, decimals)
     shown = number(value, decimals)
     return shown if math.isnan(error) else f"{shown} ({error_text(error, decimals)})"
-
-
-def listed(names: Iterable[str], conjunction: str = "and") -> str:
-    *most, last = names
-    return f"{', '.join(most)} {conjunction} {last}" if most else last

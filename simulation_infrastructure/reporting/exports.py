@@ -10,9 +10,9 @@ from dataclasses import asdict
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.summaries import summarise
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord, factor_columns
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord, factor_columns
+from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
-from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.tables import Layout
 
 _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")

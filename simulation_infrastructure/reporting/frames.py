@@ -7,9 +7,8 @@ import pandas as pd
 
 from simulation_infrastructure.analysis.curves import with_predictions
 from simulation_infrastructure.metrics.catalog import BUILT_IN, Metric
-from simulation_infrastructure.records import (
-    COUNT_COLUMNS,
-    DATASET_COLUMNS,
+from simulation_infrastructure.records.rows import COUNT_COLUMNS, DATASET_COLUMNS
+from simulation_infrastructure.records.study import (
     AlgorithmRecord,
     ScenarioRecord,
     StudyRecord,

@@ -5,7 +5,7 @@
 import re
 import unicodedata
 
-from simulation_infrastructure.errors import printable
+from simulation_infrastructure.common.errors import printable
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho varsigma "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from tabulate import tabulate
 
-from simulation_infrastructure.errors import printable
+from simulation_infrastructure.common.errors import printable
 from simulation_infrastructure.reporting.document import Section, Table
 
 # Only where markdown would act on them, so that a table stays readable in a terminal.

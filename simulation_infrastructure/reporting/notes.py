@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import summarise
-from simulation_infrastructure.errors import counted
+from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.catalog import CORE, Metric
-from simulation_infrastructure.records import ScenarioRecord
-from simulation_infrastructure.reporting.document import listed
+from simulation_infrastructure.records.study import ScenarioRecord
 
 _MOST_CAUSES = 3
 # As a row of the table, and as a model that has none.

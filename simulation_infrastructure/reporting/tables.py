@@ -4,19 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from simulation_infrastructure.analysis.ranks import FRIEDMAN_LEVEL, NEMENYI_LEVEL, Ranking, rank_by
-from simulation_infrastructure.errors import counted
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.common.errors import counted, listed
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.cells import (
     estimate_basis,
     estimate_cells,
     training_sentence,
 )
-from simulation_infrastructure.reporting.document import (
-    Section,
-    Table,
-    listed,
-)
+from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.verdicts import verdict_sections
 from simulation_infrastructure.reporting.wide import wide_sections

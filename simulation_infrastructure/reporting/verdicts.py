@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
-from simulation_infrastructure.errors import counted
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.common.errors import counted
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import (
     compared_quantity,
     difference_texts,
     missing_interval_notes,
 )
+from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
@@ -20,7 +21,6 @@ from simulation_infrastructure.reporting.document import (
     number,
 )
 from simulation_infrastructure.reporting.notes import tied_share
-from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
 
 
 def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:

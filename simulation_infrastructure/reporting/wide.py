@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
+from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import (
     compared_quantity,
     difference_texts,
@@ -15,16 +16,15 @@ from simulation_infrastructure.reporting.cells import (
     missing_interval_notes,
     training_sets,
 )
+from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.document import (
     Section,
     Table,
     decimals_for,
     decimals_showing,
-    listed,
 )
 from simulation_infrastructure.reporting.figures.factors import scenario_labels
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
-from simulation_infrastructure.reporting.resampled import interval_basis, interval_caveats
 
 
 def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> list[Section]:

@@ -13,15 +13,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from simulation_infrastructure.files import write_atomically
+from simulation_infrastructure.common.paths import write_atomically
 from simulation_infrastructure.metrics.catalog import CORE, COUNTS
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.records import (
-    Block,
-    Rows,
-    ScenarioRecord,
-    factor_columns,
-)
+from simulation_infrastructure.records.rows import Block, Rows
+from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]

@@ -16,7 +16,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
-from simulation_infrastructure.errors import InputError, check_choice
+from simulation_infrastructure.common.errors import InputError, check_choice
+from simulation_infrastructure.common.version import library_versions
 from simulation_infrastructure.metrics.catalog import (
     COUNTS,
     FIT,
@@ -30,19 +31,17 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES, dataset_seed
 from simulation_infrastructure.planning.specification import specify
 from simulation_infrastructure.protocols import Splitting
-from simulation_infrastructure.records import (
+from simulation_infrastructure.records.rows import Rows, column_names
+from simulation_infrastructure.records.study import (
     AlgorithmRecord,
     Component,
     Role,
-    Rows,
     ScenarioRecord,
     StudyRecord,
     View,
-    column_names,
 )
 from simulation_infrastructure.storage.blocks import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
-from simulation_infrastructure.version import library_versions
 
 FORMAT, FORMAT_VERSION = "imbsim", 2
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import UNSET
 
-from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.records import Rows, column_names
+from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.storage.blocks import About, StoredBlock
 from simulation_infrastructure.storage.fingerprints import column_of, fingerprints
 from simulation_infrastructure.storage.manifest import Manifest

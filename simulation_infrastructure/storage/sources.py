@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 
 from msgspec import Struct
 
+from simulation_infrastructure.compat.moved import stored_name
 from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX, is_editable_module
 from simulation_infrastructure.planning.specification import short_name
@@ -102,7 +103,7 @@ def _public_name(named: Named) -> str:
     parts = (getattr(named, "__module__", None) or "numpy").split(".")
     modules = [".".join(parts[: i + 1]) for i in range(len(parts))]
     exporters = (m for m in modules if vars(sys.modules.get(m, object)).get(name) is named)
-    return f"{next(exporters, modules[-1])}:{name}"
+    return f"{stored_name(next(exporters, modules[-1]))}:{name}"
 
 
 def _is_user_code(named: Named) -> bool:

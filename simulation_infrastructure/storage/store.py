@@ -11,14 +11,22 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from simulation_infrastructure.errors import InputError
-from simulation_infrastructure.files import UNFINISHED_PREFIX, write_atomically
+from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.paths import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.metrics.catalog import COUNTS
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records import Block, Rows, StudyRecord, column_names
-from simulation_infrastructure.storage import changes, predictions
+from simulation_infrastructure.records.rows import Block, Rows, column_names
+from simulation_infrastructure.records.study import StudyRecord
+from simulation_infrastructure.storage import changes, prediction_files
 from simulation_infrastructure.storage.blocks import amended, encode, finish_renaming, replace_file
 from simulation_infrastructure.storage.fingerprints import fingerprints, without
+from simulation_infrastructure.storage.loading import (
+    PREDICTIONS,
+    ROWS,
+    block_files,
+    stored_blocks,
+    stored_predictions,
+)
 from simulation_infrastructure.storage.manifest import (
     MANIFEST,
     SPARE,
@@ -26,13 +34,6 @@ from simulation_infrastructure.storage.manifest import (
     read_manifest,
 )
 from simulation_infrastructure.storage.provenance import Gap, Provenance
-from simulation_infrastructure.storage.reading import (
-    PREDICTIONS,
-    ROWS,
-    block_files,
-    stored_blocks,
-    stored_predictions,
-)
 
 _LOCK, _DAMAGED = ".lock", "damaged"
 _HARMLESS = (_LOCK, ".DS_Store", ".gitkeep", ".gitignore")
@@ -189,7 +190,7 @@ class Store:
             )
             self._write(self._folder / ROWS / name, content)
         if block.kept:
-            name, content = predictions.encode(block, record, manifest.run_id, made_by)
+            name, content = prediction_files.encode(block, record, manifest.run_id, made_by)
             self._write(self._folder / PREDICTIONS / name, content)
 
     def finish(self, record: StudyRecord) -> None:

@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from simulation_infrastructure.errors import InputError, located, unknown
+from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.protocols import ReadsData, is_bare_sampler, offers
 from simulation_infrastructure.scenarios import as_algorithm
-from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS, find
 from simulation_infrastructure.studies.grids import (
     MOST_ALGORITHMS,
     MOST_SCENARIOS,
@@ -23,6 +22,7 @@ from simulation_infrastructure.studies.grids import (
     default_name,
     vary,
 )
+from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, find
 
 Toml = dict[str, Any]
 

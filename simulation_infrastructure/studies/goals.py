@@ -14,16 +14,16 @@ from algorithms import (
     Unencoded,
 )
 from algorithms.correction import Correction, PosteriorCorrection
-from simulation_infrastructure.errors import InputError, located, option
+from simulation_infrastructure.common.errors import InputError, located, option
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.metrics.goals import check_goal, goal_first, reads_labels
 from simulation_infrastructure.planning.admission import admit_algorithm, name_of
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.columns import form_for
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.planning.references import reference_of
 from simulation_infrastructure.planning.specification import identity
+from simulation_infrastructure.planning.table_forms import form_for
 from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     GivesPosteriors,
@@ -32,10 +32,10 @@ from simulation_infrastructure.protocols import (
     TakesObjective,
     offers,
 )
-from simulation_infrastructure.records import Role
+from simulation_infrastructure.records.study import Role
 from simulation_infrastructure.scenarios import as_algorithm
-from simulation_infrastructure.studies.catalog import variants_of
 from simulation_infrastructure.studies.entries import Entries
+from simulation_infrastructure.studies.names import variants_of
 from simulation_infrastructure.studies.study import Study, load_goal
 
 # With one seed for all rules and cuts, they share the base's fits on these folds.

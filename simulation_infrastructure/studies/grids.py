@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.scenarios import SimulationScenario

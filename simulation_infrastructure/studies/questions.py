@@ -9,7 +9,7 @@ from pathlib import Path
 
 from simulation_infrastructure.analysis.search import SMALLEST_CAP, Axis
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_integer,
     check_number,

@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from dgps.datasets.feasibility import DEFAULT_FOLDS, check_folds, split_arguments
-from dgps.datasets.folds import CrossValidation
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.errors import InputError, located, no_effect, option, unknown
-from simulation_infrastructure.progress import Progress
+from dgps.datasets.splits.cross_validation import CrossValidation
+from dgps.datasets.splits.feasibility import DEFAULT_FOLDS, check_folds, split_arguments
+from simulation_infrastructure.common.errors import InputError, located, no_effect, option, unknown
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.protocols import Params, Splitter
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study, no_stopping

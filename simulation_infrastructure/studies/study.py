@@ -14,7 +14,7 @@ from simulation_infrastructure.analysis.views import (
     check_baseline,
     check_statistic,
 )
-from simulation_infrastructure.errors import (
+from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_integer,
@@ -42,9 +42,9 @@ from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.protocols import Params
-from simulation_infrastructure.records import StudyRecord, View
+from simulation_infrastructure.records.study import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
-from simulation_infrastructure.studies.keys import with_keys_found
+from simulation_infrastructure.studies.trial_pilot import with_keys_found
 
 ENGINES = ("compiled", "sklearn")
 
@@ -176,7 +176,7 @@ class Study:
         ]
         if not self.resamples or self.view.baseline is None:
             return own
-        from simulation_infrastructure.studies.resampling import companions
+        from simulation_infrastructure.studies.companions import companions
 
         return own + [
             (replace(plan, keep_predictions=0), {}, count) for plan, count in companions(plans)

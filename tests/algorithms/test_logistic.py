@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 
 from algorithms import LR, ClassWeights
 from algorithms.logistic import ConvergenceWarning, LogisticRegressionSK, LogisticRegressionSMOTE
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 
 pytestmark = pytest.mark.filterwarnings("error")

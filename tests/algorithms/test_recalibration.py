@@ -12,7 +12,7 @@ from algorithms import LR, RUS, Recalibrate
 from algorithms.logistic import ConvergenceWarning
 from dgps import LogisticDGP
 from simulation_infrastructure import run
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 
 METHODS = ["intercept", "logistic"]
 

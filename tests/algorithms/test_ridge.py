@@ -11,7 +11,7 @@ from algorithms.kernels.ridge import held_out_losses
 from algorithms.ridge import candidates, folds_of
 from dgps import LogisticDGP
 from simulation_infrastructure import run
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 
 
 def library(C):

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, RMT, TIR, Rebalance, Resampling, TPlugIn
 from algorithms.rebalancing import soften_as_published
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:the base fits its training rows perfectly")

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from algorithms import ROS, RUS, SMOTE, Resampled, Resampling
 from algorithms.kernels.smote import nearest_neighbours
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.planning.specification import seed_text
 from simulation_infrastructure.protocols import use_libraries

@@ -8,9 +8,9 @@ from simulation_infrastructure import InputError, run
 from simulation_infrastructure.analysis.paired import differences
 from simulation_infrastructure.analysis.summaries import Z_95, mean_of, median_of
 from simulation_infrastructure.metrics.catalog import BUILT_IN
-from simulation_infrastructure.records import (
+from simulation_infrastructure.records.rows import Rows
+from simulation_infrastructure.records.study import (
     AlgorithmRecord,
-    Rows,
     ScenarioRecord,
     StudyRecord,
     View,

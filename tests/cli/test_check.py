@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from simulation_infrastructure.metrics.catalog import BUILT_IN
-from simulation_infrastructure.studies.catalog import ALGORITHMS, DGPS
+from simulation_infrastructure.studies.names import ALGORITHMS, DGPS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DGP = """

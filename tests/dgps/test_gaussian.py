@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal, norm
 from sklearn.metrics import roc_auc_score
 
 from dgps import GaussianDGP
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 
 
 def carriero(features, **options):

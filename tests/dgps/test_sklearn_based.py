@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from dgps import SKImbalancedTwoClassesDGP
 from dgps.make_classification_stream import split_by_class
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 
 

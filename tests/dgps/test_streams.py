@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from dgps import GaussianDGP, LogisticDGP, SKImbalancedTwoClassesDGP, mersenne, pcg64
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 
 SEEDS = [0, 1, 2**31, 2**32 - 1]
 

@@ -5,8 +5,8 @@ import pytest
 
 from algorithms import LR
 from simulation_infrastructure import InputError
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.executors import dask
-from simulation_infrastructure.progress import Progress
 
 pytest.importorskip("distributed")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from simulation_infrastructure.executors import supervisor
-from simulation_infrastructure.records import Block
+from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.attempts import Attempt
 from simulation_infrastructure.replicates.block import Task
 

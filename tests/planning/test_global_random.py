@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from dgps import GaussianDGP
-from simulation_infrastructure.checking import check_contract
 from simulation_infrastructure.planning.recipes import make_recipe
+from simulation_infrastructure.workflows.checking import check_contract
 
 
 class Guessing:

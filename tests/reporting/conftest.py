@@ -2,13 +2,8 @@ import numpy as np
 import pytest
 
 from simulation_infrastructure.metrics.catalog import resolve_metrics
-from simulation_infrastructure.records import (
-    AlgorithmRecord,
-    Rows,
-    ScenarioRecord,
-    StudyRecord,
-    column_names,
-)
+from simulation_infrastructure.records.rows import Rows, column_names
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 
 
 @pytest.fixture(scope="session")

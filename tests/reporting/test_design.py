@@ -10,7 +10,7 @@ from dgps import LogisticDGP
 from simulation_infrastructure import compare, load
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.recipes import make_recipe
-from simulation_infrastructure.records import View
+from simulation_infrastructure.records.study import View
 from simulation_infrastructure.reporting.figures.factors import stem
 from simulation_infrastructure.reporting.html.design import design
 from simulation_infrastructure.reporting.html.exhibits import headline

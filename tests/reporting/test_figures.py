@@ -9,7 +9,7 @@ import pytest
 
 from simulation_infrastructure import InputError, Results
 from simulation_infrastructure.analysis.paired import differences
-from simulation_infrastructure.records import View
+from simulation_infrastructure.records.study import View
 from simulation_infrastructure.reporting.figures.drawing import render
 from simulation_infrastructure.reporting.tables import Layout
 

@@ -10,7 +10,7 @@ import pytest
 from algorithms import LR, TIR
 from simulation_infrastructure import InputError, Results
 from simulation_infrastructure.metrics.catalog import POSTERIORS, Metric
-from simulation_infrastructure.records import View
+from simulation_infrastructure.records.study import View
 from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.html.page import page
 from simulation_infrastructure.reporting.tables import Layout

@@ -13,8 +13,8 @@ from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load, run
 from simulation_infrastructure.replicates import drawing, fitting
+from simulation_infrastructure.storage.loading import load_record
 from simulation_infrastructure.storage.manifest import read_manifest
-from simulation_infrastructure.storage.reading import load_record
 from simulation_infrastructure.storage.store import open_store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -6,8 +6,8 @@ import pytest
 from sklearn.model_selection import TimeSeriesSplit
 
 from algorithms import LR, Threshold
-from dgps.datasets.halves import Bootstrap, Halves
 from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.splits.resamples import Bootstrap, Halves
 from simulation_infrastructure import compare, load
 from simulation_infrastructure.planning.seeds import dataset_seed
 

@@ -9,10 +9,10 @@ from matplotlib.ticker import NullLocator
 
 from simulation_infrastructure.analysis import curves
 from simulation_infrastructure.analysis.curves import Curve
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError, listed
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records import Kept, ScenarioRecord
-from simulation_infrastructure.reporting.document import listed
+from simulation_infrastructure.records.rows import Kept
+from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.figures.sheet import GREY, MOST_PANELS, Sheet
 
 _STEPS, _THRESHOLDS = 200, 100

@@ -7,7 +7,7 @@ from itertools import chain
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.cells import compared_quantity
 from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain

@@ -5,7 +5,7 @@ from matplotlib.cbook import boxplot_stats
 from matplotlib.colors import to_rgba
 
 from simulation_infrastructure.analysis.summaries import summarise
-from simulation_infrastructure.errors import InputError, option
+from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.reporting.figures.factors import scenario_labels

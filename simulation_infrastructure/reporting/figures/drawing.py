@@ -8,9 +8,9 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from simulation_infrastructure.errors import check_choice, chosen_by_name, located
+from simulation_infrastructure.common.errors import check_choice, chosen_by_name, located
 from simulation_infrastructure.metrics.catalog import find_metric
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures import (
     curves,
     differences,

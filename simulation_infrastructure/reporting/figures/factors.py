@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from simulation_infrastructure.errors import InputError, option, unknown
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, grid_suffix
+from simulation_infrastructure.common.errors import InputError, option, unknown
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, grid_suffix
 
 Member = ScenarioRecord | AlgorithmRecord
 

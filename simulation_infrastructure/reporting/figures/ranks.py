@@ -6,7 +6,7 @@ from dataclasses import replace
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.analysis.ranks import NEMENYI_LEVEL, Ranking
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.metrics.catalog import Metric
 from simulation_infrastructure.reporting.figures.sheet import (
     GREY,

@@ -13,9 +13,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from simulation_infrastructure.analysis.summaries import Z_95, statistic_name, summarise
-from simulation_infrastructure.errors import InputError, printable
+from simulation_infrastructure.common.errors import InputError, printable
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
 
 T = TypeVar("T")

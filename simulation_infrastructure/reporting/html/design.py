@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.analysis.summaries import statistic_name
-from simulation_infrastructure.errors import counted
-from simulation_infrastructure.records import AlgorithmRecord, ScenarioRecord, StudyRecord
+from simulation_infrastructure.common.errors import counted, listed
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import training_sets
-from simulation_infrastructure.reporting.document import Section, Table, listed
+from simulation_infrastructure.reporting.dataset_intervals import interval_basis
+from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.figures.factors import Member, stem
 from simulation_infrastructure.reporting.figures.sheet import direction
-from simulation_infrastructure.reporting.resampled import interval_basis
 
 _MOST_ROWS, _MOST_VALUES = 40, 30
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simulation_infrastructure.errors import InputError
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.metrics.catalog import BUILT_IN
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.figures.factors import axis_for
 from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS

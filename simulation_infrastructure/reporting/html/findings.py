@@ -8,13 +8,13 @@ import numpy as np
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.analysis.summaries import as_loss, summarise
-from simulation_infrastructure.errors import counted
+from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.records import ScenarioRecord, StudyRecord
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import compared_quantity, difference_texts
-from simulation_infrastructure.reporting.document import Section, decimals_for, listed, number
+from simulation_infrastructure.reporting.dataset_intervals import interval_basis
+from simulation_infrastructure.reporting.document import Section, decimals_for, number
 from simulation_infrastructure.reporting.notes import tied_share
-from simulation_infrastructure.reporting.resampled import interval_basis
 from simulation_infrastructure.reporting.tables import Layout, rank_finding
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60

@@ -7,8 +7,9 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined
 
 from simulation_infrastructure.analysis.paired import with_baseline
-from simulation_infrastructure.errors import counted, printable
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.common.errors import counted, printable
+from simulation_infrastructure.common.version import versions
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.sheet import spread
@@ -17,7 +18,6 @@ from simulation_infrastructure.reporting.html.exhibits import Exhibit
 from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
-from simulation_infrastructure.version import versions
 
 _MOST_SCENARIOS = _MOST_FAILURES = 40
 

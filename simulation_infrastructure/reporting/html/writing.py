@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from simulation_infrastructure.errors import InputError, check_choice, require_extra
-from simulation_infrastructure.files import write_atomically
-from simulation_infrastructure.records import StudyRecord
+from simulation_infrastructure.common.errors import InputError, check_choice, require_extra
+from simulation_infrastructure.common.paths import write_atomically
+from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
 
 

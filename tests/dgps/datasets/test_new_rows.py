@@ -7,7 +7,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dgps.datasets.encoding import UNSEEN_CODE
+from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.labelled import encode_fold
 from dgps.datasets.reading import read_dataset
 from simulation_infrastructure import InputError

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dgps.datasets import limits
 from dgps.datasets.reading import read_dataset
-from simulation_infrastructure.errors import InputError, command_line
+from simulation_infrastructure.common.errors import InputError, command_line
 
 N = 60
 X, Y = np.arange(N) % 7 / 4, np.arange(N) % 4 // 3

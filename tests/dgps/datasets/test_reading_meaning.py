@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dgps.datasets.leaks import find_leaks
+from dgps.datasets.columns.leaks import find_leaks
 from dgps.datasets.reading import read_dataset
 from simulation_infrastructure import InputError, compare, load
 

@@ -10,11 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dgps.datasets.feasibility import split_arguments
-from dgps.datasets.folds import CrossValidation
 from dgps.datasets.reading import read_dataset
+from dgps.datasets.splits.cross_validation import CrossValidation
+from dgps.datasets.splits.feasibility import split_arguments
 from simulation_infrastructure import InputError, compare, load
-from simulation_infrastructure.command_api import replay
+from simulation_infrastructure.cli.command_api import replay
 
 
 def visits(n=240):

@@ -1,0 +1,1 @@
+"""From cells of text to features, labels, groups and times."""

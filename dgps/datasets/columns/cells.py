@@ -1,0 +1,243 @@
+"""What the text in a column's cells stands for: nothing, a category or a number.
+
+Arrow converts. The rest decides what it would guess or refuse: the decimal mark of each column,
+units and accountants' signs.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dgps.datasets.formats.raw_table import Cells, Column, RawTable, folded, shown
+from simulation_infrastructure.common.errors import InputError, counted, option
+from simulation_infrastructure.numerics import Floats
+
+SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!")
+MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "<null>", "#n/a")
+# In a column of words these are often real categories.
+PERHAPS_ZERO = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
+MISSING_AMONG_NUMBERS = (*PERHAPS_ZERO, "missing", ".")
+QUOTED = re.compile(r"'(.+)'|\"(.+)\"|\u2018(.+)\u2019|\u201c(.+)\u201d")
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '\xa0][0-9]{{3}})+"
+    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"^[+-]?(?:{digits}(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMBER = re.compile("|".join(PATTERNS.values()))
+SIGN_AND_UNIT = re.compile(r"([+-]?)([$€£¥]?) ?([-+0-9.,' ]*[0-9])( ?[%$€£¥]| [^\W\d]{1,5}|)")
+
+
+class Values(NamedTuple):
+    cells: Cells
+    """Null where missing."""
+    numbers: Floats
+    """NaN where missing or not a number."""
+
+
+class Categories(NamedTuple):
+    codes: Floats
+    keys: list[str]
+    spellings: list[list[str]]
+
+
+def other_uses() -> str:
+    """The advice for a column that cannot be read as it seems."""
+    return f"give the column to {option('categorical')} or {option('drop')}"
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING + SPREADSHEET_ERRORS + MISSING_AMONG_NUMBERS
+
+
+def among(cells: Cells, markers: Iterable[str]) -> Cells:
+    return pc.is_in(pc.utf8_lower(cells), pa.array([m.lower() for m in markers], pa.string()))
+
+
+def read_values(column: Column, missing: list[str]) -> Values:
+    if column.misfit and (column.declared or not column.is_category):
+        raise InputError(column.misfit)
+    usual = {*MISSING, *SPREADSHEET_ERRORS} - {text.lower() for text in column.declared if text}
+    absent = among(column.cells, [*usual, *missing])
+    cells = pc.if_else(absent, None, column.cells)
+    numbers = parse_numbers(cells, column.decimal)
+    if missing:
+        # So that -999 also marks -999.0.
+        marked = np.isin(numbers, parse_numbers(pa.array(missing), column.decimal))
+        cells, numbers[marked] = pc.if_else(marked, None, cells), np.nan
+    return Values(cells, numbers)
+
+
+def check_no_hashes(column: Column, values: Values) -> None:
+    """Among words they may be a category: spreadsheets hide only numbers and dates."""
+    is_hidden = pc.starts_with(values.cells, "##")
+    if column.is_category or not is_hidden.true_count:
+        return
+    is_hidden = pc.match_substring_regex(values.cells, "^##+$")
+    hashes, others = values.cells.filter(is_hidden), values.cells.filter(pc.invert(is_hidden))
+    sample = others[:200].to_pylist()
+    with_digits = sum(bool(re.search(r"\d", cell)) for cell in sample)
+    if not len(hashes) or with_digits < len(sample) / 2:
+        return
+    marks = pc.unique(hashes).to_pylist()
+    raise InputError(
+        f"{column} has {shown(marks[0])} in {counted(len(hashes), 'cell')}, which a spreadsheet "
+        "shows where a column is too narrow. Widen the column and save the file again, or give "
+        f"up those values with {option('missing', marks)}."
+    )
+
+
+def category_key(text: str, number: float) -> str:
+    """The same for every way of writing one category."""
+    # Long codes differ in digits that a float does not hold.
+    if abs(number) < 2**53:
+        return repr(float(number) + 0.0)
+    return folded(text).removesuffix(".")
+
+
+def unquoted(text: str) -> str:
+    quoted = QUOTED.fullmatch(text)
+    return "".join(quoted.groups("")).strip() if quoted else text
+
+
+def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
+    """'yes' takes the key of yes. One with no such twin keeps its key, and so its place."""
+    plain = {position: bare for position, t in enumerate(texts) if (bare := unquoted(t)) != t}
+    values = parse_numbers(pa.array(plain.values(), pa.string()), ".")
+    bare_keys = dict(zip(plain, map(category_key, plain.values(), values), strict=True))
+    spellings = Counter({key: bare_keys.get(i, key) for i, key in enumerate(keys)}.values())
+    for (position, key), value in zip(bare_keys.items(), values, strict=True):
+        if spellings[key] > 1:
+            keys[position], numbers[position] = key, value
+
+
+def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
+    """Numbered in sorted order, so that neither the format nor the spelling matters."""
+    encoded = values.cells.dictionary_encode()
+    texts = encoded.dictionary.to_pylist()
+    indices = encoded.indices.fill_null(-1).to_numpy()
+    numbers = np.full(len(texts) + 1, np.nan)
+    numbers[indices] = values.numbers
+    keys = list(map(category_key, texts, numbers))
+    if declared:
+        uses = Counter(keys)
+        keys = [f"{k} {text}" if uses[k] > 1 else k for k, text in zip(keys, texts, strict=True)]
+    else:
+        _merge_quoted(texts, keys, numbers)
+    order = dict(zip(keys, np.where(np.abs(numbers) < 2**53, numbers, np.inf), strict=False))
+    code = {key: i for i, key in enumerate(sorted(order, key=lambda key: (order[key], key)))}
+    spellings: list[list[str]] = [[] for _ in code]
+    for text, key in zip(texts, keys, strict=True):
+        spellings[code[key]].append(text)
+    return Categories(np.array([*map(code.get, keys), np.nan])[indices], list(code), spellings)
+
+
+def is_number(text: str) -> bool:
+    return bool(NUMBER.match(text) or NUMBER.match(_plain(text)[0]))
+
+
+def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
+    """NaN where a cell is null or is not a number."""
+    mark = decimal or "."
+    try:
+        if mark == ".":
+            return _floats(cells)
+    except pa.ArrowInvalid:
+        pass
+    numbers = _matching(cells, mark)
+    left = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
+    odd = cells.filter(left).dictionary_encode()
+    if len(odd) and any(map(is_number, odd.dictionary[:1000].to_pylist())):
+        texts, units = zip(*map(_plain, odd.dictionary.to_pylist()), strict=True)
+        values = _matching(pa.array(texts, pa.string()), mark)
+        has_unit = np.array(units) != ""
+        found = set(np.array(units)[has_unit & ~np.isnan(values)])
+        # Amounts in different units cannot be compared, and 5% may mean 5 or 0.05.
+        if len(found) > 1 or (found == {"%"} and np.nan_to_num(numbers).any()):
+            values[has_unit] = np.nan
+        numbers[left] = values[odd.indices.to_numpy()]
+    return numbers
+
+
+def units_of(cells: Cells, numbers: Floats) -> frozenset[str]:
+    """Of the cells that were read as numbers."""
+    read = cells.filter(~np.isnan(numbers))
+    marked = read.filter(pc.match_substring_regex(read, "[^-+0-9.,e]"))
+    return frozenset(_plain(text)[1] for text in pc.unique(marked).to_pylist()) - {""}
+
+
+def settle_decimals(
+    table: RawTable, columns: Iterable[Column], decimal: str | None
+) -> dict[Column, str]:
+    """Give each column its decimal mark: by its own cells, or else by the other columns'.
+
+    Returns the problem with each column that could have either.
+    """
+    problems = {}
+    undecided, marks = [], set()
+    for column in columns:
+        if column.decimal is None:
+            column.decimal, doubtful = (decimal, None) if decimal else _evidence(column.cells)
+            if column.decimal:
+                marks.add(column.decimal)
+            elif doubtful and not column.is_category:
+                undecided.append((column, doubtful))
+    for column, cell in undecided:
+        if len(marks) == 1:
+            (column.decimal,) = marks
+        elif "," in cell or table.delimiter == ";":
+            problems[column] = (
+                f"{shown(cell)} in {column} may have a decimal mark or a thousands separator. "
+                f"Give {option('decimal', '.')} or {option('decimal', ',')} to say which."
+            )
+    if "," in marks:
+        table.parsed.append("decimal commas")
+    return problems
+
+
+def _evidence(cells: Cells) -> tuple[str | None, str | None]:
+    """The mark that the cells prove, and a cell that reads both ways, such as 1,234."""
+    with_comma = cells.filter(pc.match_substring(cells, ","))
+    sample = pc.unique(pa.concat_arrays([cells[:300], with_comma[:100]])).to_pylist()
+    votes, doubtful = dict.fromkeys(PATTERNS, 0), None
+    for cell in sample:
+        if "." in cell or "," in cell:
+            text = cell if NUMBER.match(cell) else _plain(cell)[0]
+            fits = [mark for mark, pattern in PATTERNS.items() if re.match(pattern, text)]
+            if len(fits) == 1:
+                votes[fits[0]] += 1
+            elif fits:
+                doubtful = cell
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None, doubtful
+
+
+def _plain(text: str) -> tuple[str, str]:
+    """With an ordinary sign and digits, and apart from its unit."""
+    text = folded(text).replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    if parts := SIGN_AND_UNIT.fullmatch(text):
+        return parts[1] + parts[3], parts[2] + parts[4].strip()
+    return text, ""
+
+
+def _matching(cells: Cells, mark: str) -> Floats:
+    cells = pc.if_else(pc.match_substring_regex(cells, PATTERNS[mark]), cells, None)
+    cells = pc.replace_substring_regex(cells, r"[ '\xa0,]" if mark == "." else r"[ '\xa0.]", "")
+    return _floats(pc.replace_substring(cells, ",", "."))
+
+
+def _floats(cells: Cells) -> Floats:
+    # A cast that fails is slow on many cells, so a few go first.
+    cells[:20].cast(pa.float64())
+    return np.array(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))

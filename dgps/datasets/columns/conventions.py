@@ -1,0 +1,125 @@
+"""How one column of the training table was read, so that new cells are read the same way."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dgps.datasets.columns.cells import (
+    MISSING_AMONG_NUMBERS,
+    Categories,
+    Values,
+    among,
+    category_key,
+    parse_numbers,
+    read_categories,
+    read_values,
+    units_of,
+    unquoted,
+)
+from dgps.datasets.columns.dates import as_seconds
+from dgps.datasets.columns.encoding import UNSEEN_CODE
+from dgps.datasets.formats.raw_table import Column, shown
+from simulation_infrastructure.common.errors import InputError, counted, option
+from simulation_infrastructure.numerics import Floats
+
+
+@dataclass(frozen=True)
+class Convention:
+    number: int
+    name: str
+    kind: str
+    """One of "numeric", "date" and "categorical"."""
+    decimal: str | None
+    missing: tuple[str, ...]
+    units: frozenset[str] = frozenset()
+    date_order: str | None = None
+    declared: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+    spellings: tuple[tuple[str, ...], ...] = ()
+    null_code: int | None = None
+    """The category that a frame's NaN stands for, as pandas.read_csv makes NaN of None."""
+
+    @classmethod
+    def of(cls, column: Column, kind: str, missing: list[str]) -> Self:
+        return cls(column.number, column.name, kind, column.decimal, tuple(missing))
+
+    def with_categories(self, found: Categories, declared: tuple[str, ...] = ()) -> Self:
+        return replace(
+            self,
+            declared=self.declared + declared,
+            keys=(*self.keys, *found.keys),
+            spellings=(*self.spellings, *map(tuple, found.spellings)),
+        )
+
+    def widened(self, column: Column) -> Self:
+        """With the categories that only this column has, after the known ones."""
+        if self.kind != "categorical":
+            return self
+        cells, numbers = self._values(column)
+        is_new = self.read(column) == UNSEEN_CODE
+        new = Values(cells.filter(is_new), numbers[is_new])
+        return self.with_categories(read_categories(new, self.declared))
+
+    def read(self, column: Column) -> Floats:
+        """NaN is missing, and a category is its number or else UNSEEN_CODE."""
+        values = self._values(column)
+        if self.kind == "numeric":
+            return self._numbers(column, values)
+        if self.kind == "date":
+            return as_seconds(column, values.cells, self.date_order)[0]
+        codes = self._codes(values, column.decimal or self.decimal)
+        if self.null_code is not None and column.typed is not None:
+            codes[column.typed.isna().to_numpy()] = self.null_code
+        return codes
+
+    def _values(self, column: Column) -> Values:
+        decimal, is_category = column.decimal or self.decimal, self.kind == "categorical"
+        alike = replace(column, decimal=decimal, is_category=is_category, declared=self.declared)
+        return read_values(alike, list(self.missing))
+
+    def _numbers(self, column: Column, values: Values) -> Floats:
+        cells, numbers = values
+        is_given = pc.and_(cells.is_valid(), pc.invert(among(cells, MISSING_AMONG_NUMBERS)))
+        units = units_of(cells, numbers)
+        # As within one table: 5% may mean 5 or 0.05.
+        is_vague = ("%" in units) != ("%" in self.units) and np.nan_to_num(numbers).any()
+        if len(units | self.units) > 1 or is_vague:
+            new, old = (" and ".join(map(shown, sorted(u))) or "none" for u in (units, self.units))
+            raise InputError(
+                f"the unit of {column} is {new}, but in the training table it is {old}. "
+                "Write its values as they are written there."
+            )
+        wrong = np.flatnonzero(is_given.to_numpy(zero_copy_only=False) & ~np.isfinite(numbers))
+        if len(wrong):
+            mark = " with decimal commas" if self.decimal == "," else ""
+            raise InputError(
+                f"{column} holds finite numbers{mark} in the training table, but data row "
+                f"{wrong[0] + 1:,} has {shown(cells[wrong[0]].as_py())} "
+                f"({counted(len(wrong), 'such cell')}). Correct it, empty it, or mark it with "
+                f"{option('missing')}."
+            )
+        return numbers
+
+    def _codes(self, values: Values, decimal: str | None) -> Floats:
+        encoded = values.cells.dictionary_encode()
+        texts = encoded.dictionary.to_pylist()
+        by_text = {text: code for code, known in enumerate(self.spellings) for text in known}
+        by_key = {key: code for code, key in enumerate(self.keys)}
+        bare = _keys([known[0] for known in self.spellings], self.decimal)
+        uses = Counter(bare)
+        by_key = {key: code for code, key in enumerate(bare) if uses[key] == 1} | by_key
+        codes = [
+            by_text.get(text, by_key.get(key, UNSEEN_CODE))
+            for text, key in zip(texts, _keys(texts, decimal), strict=True)
+        ]
+        read: Floats = np.array([*codes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
+        return read
+
+
+def _keys(texts: list[str], decimal: str | None) -> list[str]:
+    bare = [*map(unquoted, texts)]
+    return [*map(category_key, bare, parse_numbers(pa.array(bare, pa.string()), decimal))]

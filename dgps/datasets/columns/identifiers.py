@@ -1,0 +1,79 @@
+"""Whether a column names the rows, or their owners, instead of measuring them."""
+
+import re
+
+import numpy as np
+
+from dgps.datasets.columns.leaks import follows_values
+from simulation_infrastructure.numerics import Floats, Ints
+
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|idx|row[\W_]?(id|names?|no|number)?|no\.?|#"
+    r"|unnamed: \d+)$)|[a-z](Id|ID)$"
+)
+OWNER_NAME = re.compile(
+    r"(?i)(account|client|customer|employee|household|member|participant|patient|person|policy"
+    r"|student|subject|user)[\W_]?(id|no\.?|nr|nbr|num|number|code|key|ref|name|#)?"
+)
+# Also the name of a floor's or a week's number, so it counts only beside other evidence.
+SERIAL_NAME = re.compile(
+    r"(?i:(^|[\W_])(no\.?|nr|nbr|num|number|code|key|ref|reference|serial)$|#$)"
+    r"|[a-z](No|Nr|Nbr|Num|Number|Code|Key|Ref)$"
+)
+MANY = 20
+
+
+def are_whole(numbers: Floats) -> bool:
+    known = numbers[~np.isnan(numbers)]
+    return bool((known == np.round(known)).all())
+
+
+def numbers_the_rows(name: str, numbers: Floats, n_rows: int) -> bool:
+    """Of whole numbers. `n_rows` counts the rows with no label too."""
+    known = numbers[~np.isnan(numbers)]
+    distinct = np.unique(known)
+    mostly_unique = len(distinct) > 0.9 * len(known)
+    if ID_NAME.search(name):
+        return mostly_unique
+    is_named = OWNER_NAME.fullmatch(name) or SERIAL_NAME.search(name)
+    if is_named and mostly_unique and len(distinct) >= MANY:
+        return True
+    if len(distinct) < len(numbers):
+        return False
+    # Being unique or sorted is not enough. It counts the rows, if perhaps with some filtered out,
+    # or is so dense that measurements would have repeated ten times. A short run may be ages.
+    span = distinct[-1] - distinct[0] + 1
+    counts_rows = 0 <= distinct[0] <= 5 and n_rows >= 10 and span <= 3 * n_rows
+    return bool(counts_rows or (n_rows >= 200 and n_rows**2 / (2 * span) > 10))
+
+
+def names_the_rows(name: str, n_distinct: int, n_known: int) -> bool:
+    """Of text."""
+    share = n_distinct / n_known
+    return share > 0.5 if ID_NAME.search(name) else share > 0.9 and n_known >= 10
+
+
+def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> bool:
+    """Whether rows with one value are one customer's, say. A region's code is no such thing."""
+    is_named = bool(ID_NAME.search(name) or OWNER_NAME.fullmatch(name))
+    # A customer's age is the same in all their rows too, so numbers need a telling name.
+    if not (is_named or is_text or SERIAL_NAME.search(name)):
+        return False
+    known = codes[~np.isnan(codes)]
+    n_distinct = len(np.unique(known))
+    if not (MANY / 2 if is_named else MANY) <= n_distinct < len(known):
+        return False
+    rows_each = len(known) / n_distinct
+    is_owners_id = ID_NAME.search(name) and OWNER_NAME.fullmatch(name)
+    if is_named and n_distinct >= MANY and (is_owners_id or rows_each <= MANY / 2):
+        return True
+    return (is_named or rows_each <= MANY) and y is not None and follows_values(codes, y)
+
+
+def may_name_owners(numbers: Floats, y: Ints) -> bool:
+    """Of whole numbers under any name: large, repeated, and each with one class."""
+    known = numbers[~np.isnan(numbers)]
+    n_distinct = len(np.unique(known))
+    if n_distinct < max(MANY, len(known) / MANY):
+        return False
+    return bool(known.max() > MANY * len(known)) and follows_values(numbers, y)

@@ -1,0 +1,183 @@
+"""A RawTable as features and labels, with what was understood and what is in doubt."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dgps.datasets import limits
+from dgps.datasets.columns.cells import settle_decimals
+from dgps.datasets.columns.conventions import Convention
+from dgps.datasets.columns.features import Feature, FeatureReader, MixedColumnError
+from dgps.datasets.columns.identifiers import are_whole, may_name_owners
+from dgps.datasets.columns.labels import Labels, read_labels
+from dgps.datasets.columns.leaks import comes_in_stretches, find_leaks
+from dgps.datasets.columns.roles import with_roles
+from dgps.datasets.columns.schema import Schema
+from dgps.datasets.formats.raw_table import Column, RawTable
+from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.options import Options, as_list
+from simulation_infrastructure.common.errors import (
+    InputError,
+    counted,
+    option,
+)
+from simulation_infrastructure.numerics import Ints
+
+MOST_LISTED = 50
+
+
+def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
+    if not table.columns or not len(table.columns[0].cells):
+        raise InputError("it has no rows of data.")
+    dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
+    kept = {table.find(wanted, option("keep")) for wanted in options.keep}
+    for wanted in options.categorical:
+        kept.add(coded := table.find(wanted, option("categorical")))
+        coded.is_category = True
+    roles = role_columns(table, options)
+    dropped |= set(roles.values())
+    # A margin, or a separator at the end of each line, leaves a column with nothing in it.
+    columns = [
+        column
+        for column in table.columns
+        if column not in dropped and (column.name or pc.not_equal(column.cells, "").true_count)
+    ]
+    if not columns:
+        raise InputError(f"no column is left to read. Give fewer to {option('drop')}.")
+    label = table.target or columns[-1]
+    if options.target is not None:
+        label = table.find(options.target, option("target"))
+    for role, column in roles.items():
+        if column is label:
+            raise InputError(f"{label} is the target. Give another column to {option(role)}.")
+    if label in dropped:
+        raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
+    if label.flaw:
+        raise InputError(label.flaw)
+    warnings = table.warnings
+    warnings += [column.flaw for column in columns if column.flaw]
+    (rows, y, about_labels, target), features = _read_columns(table, columns, label, kept, options)
+    if not features:
+        raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
+    limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
+    warnings += _leak_warnings(features, y)
+    names = _distinct_names([feature.column for feature in features])
+    header = tuple(column.name for column in table.columns)
+    dataset = LabelledTable(
+        name=name,
+        features=np.column_stack([feature.values for feature in features]),
+        is_category=tuple(feature.kind == "categorical" for feature in features),
+        y=y,
+        understood=(f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
+        warnings=tuple(warnings),
+        columns=names,
+        schema=Schema(header, _conventions(features), names, target),
+        categories=tuple(feature.categories for feature in features),
+        unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
+    )
+    return with_roles(dataset, table, roles, options.missing, options.decimal, options.date_order)
+
+
+def _read_columns(
+    table: RawTable, columns: list[Column], label: Column, kept: set[Column], options: Options
+) -> tuple[Labels, list[Feature]]:
+    """Goes on after a column that is refused, so that one message names them all."""
+    problems = settle_decimals(table, columns, options.decimal)
+    labels, positive = None, as_list("positive", options.positive)
+    try:
+        labels = read_labels(label, positive, options.missing, table.warnings)
+    except InputError as error:
+        problems.setdefault(label, str(error))
+    rows, y = (labels.rows, labels.y) if labels else (np.arange(len(label.cells)), None)
+    reader = FeatureReader(rows, y, options.missing, options.date_order, table.warnings)
+    features, mixed = [], []
+    for column in columns:
+        if column is label or column in problems:
+            continue
+        try:
+            if feature := reader.read(column, column in kept):
+                features.append(feature)
+        except InputError as error:
+            problems[column] = str(error)
+            if isinstance(error, MixedColumnError):
+                mixed.append(column.name or column.number)
+    if problems or labels is None:
+        raise _refusal(list(problems.values()), mixed)
+    return labels, features
+
+
+def _refusal(problems: list[str], mixed: list[str | int]) -> InputError:
+    if len(problems) == 1:
+        return InputError(problems[0])
+    lines = [f"{len(problems):,} columns cannot be read as they are."]
+    lines += [f"- {problem}" for problem in problems[:MOST_LISTED]]
+    if len(problems) > MOST_LISTED:
+        lines.append(f"- and {len(problems) - MOST_LISTED:,} more.")
+    if mixed:
+        lines.append(f"If the numbers with words are codes, give {option('categorical', mixed)}")
+    return InputError("\n".join(lines))
+
+
+def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
+    values, is_category = [f.values for f in features], [f.kind == "categorical" for f in features]
+    errors, warnings = dict(find_leaks(values, is_category, y)), []
+    for number, (column, _, numbers, *_) in enumerate(features):
+        dropping = option("drop", column.name or column.number)
+        if number in errors:
+            warnings.append(
+                f"The label is given away by {column}: alone, it tells the class of "
+                f"{len(y) - errors[number]:,} of the {len(y):,} rows. If it is known only after "
+                f"the outcome, or is an identifier, give {dropping}."
+            )
+        elif is_category[number] or not are_whole(numbers):
+            continue
+        elif comes_in_stretches(numbers, y, len(features)):
+            warnings.append(
+                f"The classes come in stretches along {column}, whose values hardly repeat. If it "
+                "is a serial number or a time stamp, a model learns the order of the rows from it "
+                f"and the scores are too good: give {dropping}."
+            )
+        elif may_name_owners(numbers, y):
+            warnings.append(
+                f"Rows that share a value of {column} nearly always share their class. If it is an "
+                f"identifier, such as a customer's, the scores are too good: give {dropping}."
+            )
+    return warnings
+
+
+def _conventions(features: list[Feature]) -> tuple[Convention, ...]:
+    """A column of whole numbers takes the decimal mark that the file's other columns agree on."""
+    texts = [f.column for f in features if f.kind == "numeric" and f.column.typed is None]
+    marks = {column.decimal for column in texts} - {None}
+    shared = marks.pop() if len(marks) == 1 else None
+    return tuple(
+        replace(f.convention, decimal=f.column.decimal or shared)
+        if f.kind == "numeric"
+        else f.convention
+        for f in features
+    )
+
+
+def _distinct_names(columns: list[Column]) -> tuple[str, ...]:
+    uses = Counter(column.name for column in columns)
+    return tuple(
+        c.name if c.name and uses[c.name] == 1 else f"{c.name}#{c.number}" for c in columns
+    )
+
+
+def _described(features: list[Feature]) -> list[str]:
+    kinds = Counter(feature.kind for feature in features)
+    gaps = [n for feature in features if (n := int(np.isnan(feature.values).sum()))]
+    return [
+        f"{counted(len(features[0].values), 'row')}, {counted(len(features), 'feature')}: "
+        + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()),
+        "Missing values: "
+        + (f"{sum(gaps):,}, in {counted(len(gaps), 'column')}" if gaps else "none"),
+    ]
+
+
+def role_columns(table: RawTable, options: Options) -> dict[str, Column]:
+    asked = {"groups": options.groups, "time": options.time}
+    return {r: table.find(name, option(r)) for r, name in asked.items() if name is not None}

@@ -1,0 +1,203 @@
+"""The target column, as labels of 0 and 1."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dgps.datasets import limits
+from dgps.datasets.columns.cells import (
+    Categories,
+    Values,
+    category_key,
+    check_no_hashes,
+    parse_numbers,
+    read_categories,
+    read_values,
+    unquoted,
+)
+from dgps.datasets.columns.conventions import Convention
+from dgps.datasets.columns.encoding import UNSEEN_CODE
+from dgps.datasets.formats.raw_table import Column, shown
+from simulation_infrastructure.common.errors import InputError, counted, option, unknown
+from simulation_infrastructure.numerics import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Target:
+    """How the classes were read, so that new labels are read the same way."""
+
+    convention: Convention
+    positive: tuple[int, ...]
+    """The numbers of the positive classes."""
+    blank_is_class: bool
+    names: tuple[object, object]
+    """What to call 0 and 1: the user's own label, where that side is one class."""
+    positive_is_rarer: bool
+
+    def read(self, column: Column) -> Floats:
+        """1, 0, or NaN for a row with no label."""
+        codes = self.convention.read(column)
+        if len(unseen := np.flatnonzero(codes == UNSEEN_CODE)):
+            known = ", ".join(shown(texts[0]) for texts in self.convention.spellings[:20])
+            raise InputError(
+                f"{column} has the label {shown(column.cells[unseen[0]].as_py())} in data row "
+                f"{unseen[0] + 1:,}, but the training table has only {known}. Correct it, or "
+                f"leave such rows out with {option('missing')}."
+            )
+        y = np.where(np.isnan(codes), np.nan, np.isin(codes, self.positive))
+        if self.blank_is_class:
+            y[pc.equal(column.cells, "").to_numpy(zero_copy_only=False)] = 0
+        return y
+
+
+class Labels(NamedTuple):
+    rows: Ints
+    """Those that have a label."""
+    y: Ints
+    understood: list[str]
+    target: Target
+
+
+def read_labels(
+    column: Column, positive: list[str], missing: list[str], warnings: list[str]
+) -> Labels:
+    """The `positive` classes, or else the smallest, against the rest. Adds to `warnings`."""
+    values = read_values(column, missing)
+    check_no_hashes(column, values)
+    _check_is_classes(column, values)
+    classes = read_categories(values, column.declared)
+    if not classes.keys:
+        raise InputError(
+            f"the target, {column}, has no labels. Choose another with {option('target')}."
+        )
+    names = [shown(unquoted(texts[0]) if texts[1:] else texts[0]) for texts in classes.spellings]
+    for name, texts in zip(names, classes.spellings, strict=True):
+        if len({text == unquoted(text) for text in texts}) > 1:
+            warnings.append(f"Took {name} in {column} as one class, with or without quotes.")
+    chosen = sorted({_find_class(column, classes, label) for label in positive})
+    codes, is_blank = classes.codes, pc.equal(column.cells, "").to_numpy(zero_copy_only=False)
+    if len(chosen) == len(names) and is_blank.any():
+        codes = np.where(is_blank, len(names), codes)
+        names.append("the blank cells")
+    if len(names) < 2 or len(chosen) == len(names):
+        raise _no_other_class(column, classes, int(is_blank.sum()))
+    rows = np.flatnonzero(~np.isnan(codes))
+    if unlabelled := len(codes) - len(rows):
+        warnings.append(f"Left out {counted(unlabelled, 'row')} with no label in {column}.")
+    chosen = chosen or [_smallest(codes[rows].astype(np.int64), names, warnings)]
+    y = np.isin(codes[rows], chosen).astype(np.int64)
+    ones, zeros = y.sum(), len(y) - y.sum()
+    named = " or ".join(names[code] for code in chosen)
+    if ones > zeros:
+        warnings.append(f"The positive class, {named}, is the majority.")
+    others = [name for code, name in enumerate(names) if code not in chosen]
+    rest = others[0] if len(others) == 1 else f"the other {len(others)} classes"
+    understood = [
+        f"Target: {column}. Positive class: {named}, against {rest}",
+        f"Class ratio: {zeros:,} to {ones:,} ({ones / len(rows):.1%} positive)",
+    ]
+    has_blanks = len(names) > len(classes.keys)
+    convention = Convention.of(column, "categorical", missing)
+    target = Target(
+        convention.with_categories(classes, column.declared),
+        tuple(chosen),
+        has_blanks,
+        _side_names(_own_labels(column, classes), chosen, has_blanks),
+        bool(ones <= zeros),
+    )
+    return Labels(rows, y, understood, target)
+
+
+def _own_labels(column: Column, classes: Categories) -> list[object]:
+    """Each class as the frame holds it, or as pandas would read it from the file."""
+    codes, firsts = np.unique(classes.codes, return_index=True)
+    if column.typed is not None:
+        return list(column.typed.iloc[firsts[~np.isnan(codes)]].tolist())
+    texts = [unquoted(known[0]) if known[1:] else known[0] for known in classes.spellings]
+    if sorted(text.lower() for text in texts) == ["false", "true"]:
+        return [text.lower() == "true" for text in texts]
+    try:
+        numbers = pd.to_numeric(pd.Series(texts)).tolist()
+    except ValueError:
+        return [*texts]
+    return [*numbers] if len(set(numbers)) == len(texts) else [*texts]
+
+
+def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tuple[object, object]:
+    """Both of one type, as scikit-learn requires."""
+    positive = labels[chosen[0]]
+    rest = [label for code, label in enumerate(labels) if code not in chosen]
+    is_one_class = len(rest) == 1 and not has_blanks
+    if len(chosen) == 1 and is_one_class and isinstance(positive, str) == isinstance(rest[0], str):
+        return rest[0], positive
+    if len(chosen) == 1 and isinstance(positive, bool):
+        return not positive, positive
+    numbers = [label for label in labels if isinstance(label, int | float)]
+    if len(chosen) == 1 and len(numbers) == len(labels):
+        return min(0, *numbers) - 1, positive
+    named = " or ".join(str(labels[code]) for code in chosen)
+    return str(rest[0]) if is_one_class else f"not {named}", named
+
+
+def _smallest(codes: Ints, names: list[str], warnings: list[str]) -> int:
+    """The last of a tie, so that 1, "yes" and "true" win over their opposites."""
+    counts = np.bincount(codes)
+    *tied, chosen = map(int, np.flatnonzero(counts == counts.min()))
+    if tied:
+        warnings.append(
+            f"{names[tied[-1]]} and {names[chosen]} tie for the smallest class. "
+            f"Took {names[chosen]}; {option('positive')} chooses another."
+        )
+    return chosen
+
+
+def _no_other_class(column: Column, classes: Categories, n_blank: int) -> InputError:
+    if len(classes.keys) > 1:
+        return InputError(f"{option('positive')} names every class of {column}. Leave one out.")
+    label = classes.spellings[0][0]
+    found = f"the target, {column}, has only one class, {shown(label)}"
+    if not n_blank:
+        return InputError(f"{found}. Choose another with {option('target')}.")
+    return InputError(
+        f"{found}, and {counted(n_blank, 'blank cell')}. The blanks may be the other class: "
+        f"{option('positive', label)} makes them so. Or choose another {option('target')}."
+    )
+
+
+def _check_is_classes(column: Column, values: Values) -> None:
+    known = values.cells.drop_null()
+    distinct = len(pc.unique(known))
+    numbers = values.numbers[~np.isnan(values.numbers)]
+    if np.isinf(numbers).any():
+        raise InputError(
+            f"the target, {column}, has infinite values. Mark them with {option('missing')}, or "
+            f"choose another with {option('target')}."
+        )
+    fractions = (numbers != np.round(numbers)).any()
+    scattered = distinct > 10 and (fractions or distinct > len(known) / 2)
+    if distinct > limits.MAX_CLASSES or (scattered and not column.is_category):
+        kind = "continuous" if len(numbers) > len(known) / 2 else "like free text"
+        raise InputError(
+            f"the target, {column}, looks {kind}: {distinct:,} different values in "
+            f"{len(known):,} rows. Choose the column of classes with {option('target')}. If these "
+            f"are classes, at most {limits.MAX_CLASSES}, give the column to "
+            f"{option('categorical')} too."
+        )
+
+
+def _find_class(column: Column, classes: Categories, positive: str) -> int:
+    if [positive.strip()] in classes.spellings:
+        return classes.spellings.index([positive.strip()])
+    bare = unquoted(positive.strip())
+    for text in (positive.strip(), bare, f"'{bare}'", f'"{bare}"'):
+        for decimal in (column.decimal, "."):
+            key = category_key(text, parse_numbers(pa.array([text]), decimal)[0])
+            if key in classes.keys:
+                return classes.keys.index(key)
+    raise unknown(
+        f"{option('positive')} class", positive, [texts[0] for texts in classes.spellings]
+    )

@@ -1,0 +1,99 @@
+"""The columns that are no features, and say how rows may be split: their groups and times."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dgps.datasets.columns.cells import (
+    Values,
+    check_no_hashes,
+    read_categories,
+    read_values,
+    settle_decimals,
+)
+from dgps.datasets.columns.dates import read_dates
+from dgps.datasets.formats.raw_table import Column, RawTable, shown
+from dgps.datasets.labelled import LabelledTable
+from simulation_infrastructure.common.errors import InputError, counted, option
+from simulation_infrastructure.numerics import Ints
+
+
+def with_roles(
+    dataset: LabelledTable,
+    table: RawTable,
+    roles: dict[str, Column],
+    missing: list[str],
+    decimal: str | None,
+    date_order: str | None,
+) -> LabelledTable:
+    """`roles` holds the columns that were given as "groups" and as "time"."""
+    rows, lines, warnings = dataset.positions, [*dataset.understood], [*dataset.warnings]
+    groups = times = None
+    if column := roles.get("groups"):
+        groups, line = _read_groups(column, rows, missing, warnings)
+        lines.append(line)
+    if column := roles.get("time"):
+        if problems := settle_decimals(table, [column], decimal):
+            raise InputError(problems[column])
+        times, line = _read_times(column, rows, missing, date_order)
+        lines.append(line)
+    return replace(
+        dataset, groups=groups, times=times, understood=tuple(lines), warnings=tuple(warnings)
+    )
+
+
+def _read_groups(
+    column: Column, rows: Ints, missing: list[str], warnings: list[str]
+) -> tuple[Ints, str]:
+    """Each of those rows' group, from 0, and a line that describes them. Adds to `warnings`."""
+    codes = read_categories(_values(column, rows, missing), column.declared).codes
+    is_unknown = np.isnan(codes)
+    if is_unknown.all():
+        raise InputError(f"{column} has no values. Give another to {option('groups')}.")
+    if unknown := int(is_unknown.sum()):
+        codes[is_unknown] = np.nanmax(codes) + 1 + np.arange(unknown)
+        warnings.append(
+            f"Took each row with no value in {column} as a group of its own "
+            f"({counted(unknown, 'row')}). If some belong together, fill in their group."
+        )
+    groups = codes.astype(np.int64)
+    sizes = np.bincount(groups)
+    return groups, (
+        f"Groups: {len(sizes):,} in {column}, the largest of {counted(int(sizes.max()), 'row')}"
+    )
+
+
+def _read_times(
+    column: Column, rows: Ints, missing: list[str], date_order: str | None
+) -> tuple[Ints, str]:
+    """Each of those rows' place among the distinct times, and a line that describes them."""
+    cells, numbers = _values(column, rows, missing)
+    if cells.null_count:
+        first = rows[cells.is_null().index(True).as_py()]
+        raise InputError(
+            f"{column} has no time in {counted(cells.null_count, 'row')}, first in data row "
+            f"{first + 1:,}. {option('time')} needs every row's: fill them in, or remove the rows."
+        )
+    if np.isnan(numbers).any():
+        days = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d)$", r"\1-01")
+        dates = read_dates(column, days, date_order)
+        numbers = numbers if dates is None else dates[0]
+    if len(unread := np.flatnonzero(~np.isfinite(numbers))):
+        raise InputError(
+            f"{option('time')} takes dates or numbers, but {column} has "
+            f"{shown(cells[unread[0]].as_py())} in data row {rows[unread[0]] + 1:,}. "
+            "Write dates as 2024-01-31, or number the periods."
+        )
+    times = np.unique(numbers, return_inverse=True)[1].astype(np.int64)
+    earliest, latest = (shown(cells[row].as_py()) for row in (times.argmin(), times.argmax()))
+    return times, f"Times: {times.max() + 1:,} in {column}, from {earliest} to {latest}"
+
+
+def _values(column: Column, rows: Ints, missing: list[str]) -> Values:
+    if column.flaw:
+        raise InputError(column.flaw)
+    cells, numbers = read_values(column, missing)
+    values = Values(cells.take(rows), numbers[rows])
+    check_no_hashes(column, values)
+    return values

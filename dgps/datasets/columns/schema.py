@@ -1,0 +1,115 @@
+"""New rows, read as the training table was: a test file's, or those that a model is asked about."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from dgps.datasets.columns.cells import settle_decimals
+from dgps.datasets.columns.conventions import Convention
+from dgps.datasets.columns.labels import Target
+from dgps.datasets.formats.raw_table import SPELLINGS, Column, RawTable, shown
+from simulation_infrastructure.common.errors import InputError, counted
+from simulation_infrastructure.numerics import Floats
+
+MOST_NAMED = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Schema:
+    header: tuple[str, ...]
+    """Of the whole training table, with the columns that were left out."""
+    features: tuple[Convention, ...]
+    names: tuple[str, ...]
+    """Of the features, made distinct."""
+    target: Target
+
+    def __repr__(self) -> str:
+        return f"<{counted(len(self.features), 'feature')}>"
+
+    def read(self, table: RawTable) -> Floats:
+        """As `LabelledTable.features`."""
+        pairs = self._paired(table, self.features)
+        # Only where the training table had no decimals do the new cells decide.
+        undecided = [c for known, c in pairs if known.kind == "numeric" and not known.decimal]
+        if problems := settle_decimals(table, undecided, None):
+            raise InputError(" ".join(problems.values()))
+        return np.column_stack([known.read(column) for known, column in pairs])
+
+    def read_labels(self, table: RawTable) -> Floats:
+        """1, 0, or NaN for a row with no label."""
+        ((_, column),) = self._paired(table, (self.target.convention,))
+        return self.target.read(column)
+
+    def counterpart(self, column: Column, table: RawTable) -> Column:
+        """Of any column of the training table."""
+        return self._paired(table, (Convention.of(column, "categorical", []),))[0][1]
+
+    def widened(self, table: RawTable) -> Self:
+        """Knowing this table's categories too."""
+        pairs = self._paired(table, self.features)
+        return replace(self, features=tuple(known.widened(column) for known, column in pairs))
+
+    def _paired(
+        self, table: RawTable, wanted: tuple[Convention, ...]
+    ) -> list[tuple[Convention, Column]]:
+        has_names = any(self.header) and any(column.name for column in table.columns)
+        found = self._by_name(table) if has_names else self._by_position(table)
+        if absent := [known for known in wanted if known.number not in found]:
+            listed = ", ".join(
+                shown(k.name) if k.name else str(k.number) for k in absent[:MOST_NAMED]
+            )
+            more = f" and {len(absent) - MOST_NAMED:,} more" if absent[MOST_NAMED:] else ""
+            raise InputError(
+                f"it lacks the training table's column{'s' if absent[1:] else ''} {listed}{more}. "
+                "Add what is absent, under the same name."
+            )
+        for known in wanted:
+            if flaw := found[known.number].flaw:
+                raise InputError(flaw)
+        return [(known, found[known.number]) for known in wanted]
+
+    def _by_name(self, table: RawTable) -> dict[int, Column]:
+        """By the training column's number. Columns of one name are paired in their order."""
+        found: dict[int, Column] = {}
+        taken: set[Column] = set()
+        for names in (self.header, _as_pandas_names(self.header)):
+            for spelling in SPELLINGS:
+                free: dict[str, list[Column]] = {}
+                for column in table.columns:
+                    if column not in taken:
+                        free.setdefault(spelling(column.name), []).append(column)
+                for number, name in enumerate(names, 1):
+                    if number not in found and (alike := free.get(spelling(name))):
+                        found[number] = alike.pop(0)
+                        taken.add(found[number])
+        return found
+
+    def _by_position(self, table: RawTable) -> dict[int, Column]:
+        every = range(1, len(self.header) + 1)
+        layouts = (
+            [known.number for known in self.features],
+            [number for number in every if number != self.target.convention.number],
+            list(every),
+        )
+        for numbers in layouts:
+            if len(numbers) == len(table.columns):
+                return dict(zip(numbers, table.columns, strict=True))
+        raise InputError(
+            f"it has {counted(len(table.columns), 'column')}. Where names cannot be matched, give "
+            f"the {counted(len(self.features), 'feature')} in order "
+            f"({', '.join(self.names[:MOST_NAMED])}), or all {len(every):,} columns of the "
+            "training table."
+        )
+
+
+def _as_pandas_names(header: tuple[str, ...]) -> list[str]:
+    """What pandas.read_csv calls a column that has no name, or an earlier one's."""
+    uses: dict[str, int] = {}
+    names = []
+    for position, name in enumerate(header):
+        earlier = uses[name] = uses.get(name, -1) + 1
+        names.append(
+            f"Unnamed: {position}" if not name else f"{name}.{earlier}" if earlier else name
+        )
+    return names

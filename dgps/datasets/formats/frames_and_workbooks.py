@@ -1,0 +1,164 @@
+"""Sources whose cells have types: data frames, Parquet and Excel workbooks."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dgps.datasets import limits
+from dgps.datasets.formats.archives import check_members
+from dgps.datasets.formats.raw_table import Column, RawTable, folded
+from dgps.datasets.formats.table_bounds import find_table
+from simulation_infrastructure.common.errors import (
+    InputError,
+    counted,
+    option,
+    require_extra,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+
+FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+MAX_SHEET_ROWS = 1_048_576
+RECALCULATE = "Open the workbook in Excel or LibreOffice, recalculate it and save it."
+
+
+def read_frame(frame: pd.DataFrame) -> RawTable:
+    limits.check_shape(*frame.shape)
+    columns = []
+    for number, (name, series) in enumerate(frame.items(), 1):
+        if series.dtype.kind == "m":
+            series = series.dt.total_seconds()
+        # Arrow writes the shortest text that gives the same float back, so nothing is lost.
+        try:
+            cells = pa.table({"cells": series})["cells"].cast(pa.string()).combine_chunks()
+        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            texts = [str(cell).encode(errors="backslashreplace") for cell in series.astype(object)]
+            cells = pa.array(texts, pa.string(), mask=series.isna().to_numpy())
+        is_category = isinstance(series.dtype, pd.CategoricalDtype)
+        decimal = "." if series.dtype.kind in "iuf" else None
+        cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+        columns.append(Column(number, str(name).strip(), cells, is_category, decimal, typed=series))
+    named = [name for name in frame.index.names if name is not None]
+    left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
+    return RawTable(columns, ["a data frame"], left_out)
+
+
+def read_parquet(raw: bytes) -> RawTable:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(raw))
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        table.validate(full=True)
+        frame = table.to_pandas()
+    except InputError:
+        raise
+    except Exception as error:  # pandas trusts the description of itself that the file holds.
+        raise InputError(f"it is a damaged Parquet file ({error}). Save it again.") from error
+    return replace(read_frame(frame), parsed=["Parquet"])
+
+
+class _Sheet(NamedTuple):
+    rows: list[tuple[object, ...]]
+    """Those that are not empty."""
+    uncalculated: Counter[int]
+    """By the column's number, its formulas that have no saved value."""
+
+
+def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTable:
+    try:
+        # openpyxl warns of styles and extensions, which do not touch the values.
+        with warnings.catch_warnings(action="ignore"):
+            sheets = _sheets(raw, sheet)
+    except InputError:
+        raise
+    except Exception as error:  # A damaged workbook raises whatever its XML or zip parser does.
+        raise InputError(
+            f"it is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
+        ) from error
+    title = max(sheets, key=lambda title: len(sheets[title].rows), default="")
+    rows, uncalculated = sheets.get(title, _Sheet([], Counter()))
+    if uncalculated and len(rows) < 2:
+        raise InputError(f"its formulas have no saved values. {RECALCULATE}")
+    if not rows:
+        raise InputError("it is empty.")
+    values = list(zip_longest(*rows))
+    grid = [pa.array(["" if v is None else str(v) for v in cells], pa.string()) for cells in values]
+    table = find_table(grid, header)
+    for column, cells in zip(table.columns, values, strict=True):
+        if any(isinstance(value, float) for value in cells):
+            column.decimal = "."
+        if count := uncalculated[column.number]:
+            column.flaw = (
+                f"{column} has {counted(count, 'formula')} with no saved value. {RECALCULATE}"
+            )
+    table.parsed.insert(0, f"sheet {title!r}")
+    if sum(bool(other.rows) for other in sheets.values()) > 1:
+        table.warnings.append(
+            f"Read the longest sheet, {title!r}. {option('sheet')} chooses another."
+        )
+    return table
+
+
+def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
+    """The wanted sheet, or each visible one."""
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        check_members(archive, archive.infolist())
+        has_formulas = any(FORMULA.search(archive.read(member)) for member in archive.infolist())
+    load = partial(require_extra("openpyxl", "excel").load_workbook, read_only=True)
+    every = load(io.BytesIO(raw), data_only=True).worksheets
+    sheets = [sheet for sheet in every if sheet.sheet_state == "visible"]
+    if wanted is not None:
+        by_key = {str(number): sheet for number, sheet in enumerate(every, 1)}
+        by_key |= {folded(sheet.title): sheet for sheet in every}
+        if folded(wanted) not in by_key:
+            raise unknown(option("sheet"), wanted, [sheet.title for sheet in every])
+        sheets = [by_key[folded(wanted)]]
+    # openpyxl gives either a formula or its value, and a second reading is slow.
+    written = load(io.BytesIO(raw)) if has_formulas else None
+    return {
+        sheet.title: _Sheet(
+            _rows(sheet), _uncalculated(sheet, written[sheet.title]) if written else Counter()
+        )
+        for sheet in sheets
+    }
+
+
+def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
+    # Some programs store a wrong size for the sheet.
+    sheet.reset_dimensions()
+    rows, width = [], 0
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > MAX_SHEET_ROWS:
+            raise ValueError(f"a row's number is past {MAX_SHEET_ROWS:,}")
+        if row.count(None) < len(row):
+            rows.append(row)
+            limits.check_shape(len(rows), width := max(width, len(row)))
+    return rows
+
+
+def _uncalculated(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> Counter[int]:
+    written.reset_dimensions()
+    absent, zeros, calculated = Counter[int](), Counter[int](), False
+    for cells, sources in zip(saved.iter_rows(), written.iter_rows(), strict=True):
+        for number, (cell, source) in enumerate(zip(cells, sources, strict=True), 1):
+            if source.data_type != "f":
+                continue
+            if cell.data_type == "n" and not cell.value:
+                (absent if cell.value is None else zeros)[number] += 1
+            else:
+                calculated = True
+    # XlsxWriter saves 0 for every formula.
+    return absent if calculated else absent + zeros

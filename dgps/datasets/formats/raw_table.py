@@ -1,0 +1,91 @@
+"""What every format is read into: columns of text, not yet interpreted."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+import pyarrow as pa
+
+from simulation_infrastructure.common.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Cells: TypeAlias = pa.StringArray
+"""Trimmed, and with no nulls until missing values are marked."""
+
+
+@dataclass(eq=False)
+class Column:
+    number: int
+    name: str
+    cells: Cells
+    is_category: bool = False
+    """The file or the user says so."""
+    decimal: str | None = None
+    declared: tuple[str, ...] = ()
+    """The categories that the file lists. None is missing, and no two are the same."""
+    misfit: str = ""
+    """The refusal of a cell that does not fit the declared type, unless the column is left out."""
+    flaw: str = ""
+    """Why the file lacks some of its values, and how to get them."""
+    typed: "pd.Series | None" = None
+    """The values that the cells were made from, where the source is a frame."""
+
+    def __str__(self) -> str:
+        return f"column {shown(self.name)}" if self.name else f"column {self.number}"
+
+
+@dataclass
+class RawTable:
+    columns: list[Column]
+    parsed: list[str] = field(default_factory=list)
+    """Phrases that say how it was read."""
+    warnings: list[str] = field(default_factory=list)
+    target: Column | None = None
+    """The one that the file declares."""
+    delimiter: str | None = None
+    form_options: tuple[str, ...] = ()
+    """Which of delimiter, header, encoding and sheet its form has a use for."""
+
+    def find(self, wanted: str, asker: str) -> Column:
+        """By name, however it is spelt, or else by number. `asker` is the option to blame."""
+        text = wanted.strip()
+        for spelling in SPELLINGS:
+            name = spelling(text)
+            found = [column for column in self.columns if name and spelling(column.name) == name]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                numbers = ", ".join(str(column.number) for column in found)
+                raise InputError(
+                    f"columns {numbers} are all named {text!r}. Give {asker} the number of one."
+                )
+        by_number = {str(column.number): column for column in self.columns}
+        if text in by_number:
+            return by_number[text]
+        names = [column.name for column in self.columns if column.name]
+        problem = unknown("column", wanted, names) if names else f"no column is {text!r}."
+        raise InputError(
+            f"{problem} {asker} takes a name in the header, or a number from 1 to "
+            f"{len(self.columns)}."
+        )
+
+
+def folded(text: str) -> str:
+    """The same for every letter case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\s_-]", "", folded(text))
+
+
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, _words)
+"""Ways to compare names, the strictest first."""

@@ -1,0 +1,1 @@
+"""Which rows of a table train and which rows test."""

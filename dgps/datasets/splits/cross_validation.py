@@ -1,0 +1,133 @@
+"""Cross-validation, in the place of a DGP."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
+from dgps.datasets.splits.folds import Fold, OwnSplitter, are_same, folds_of
+from simulation_infrastructure.common.errors import InputError, check_integer, counted
+from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.protocols import Split, Splitting, Supplies, built_in
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@built_in
+@dataclass(eq=False)
+class CrossValidation:
+    """A replicate is one pass over the folds that its seed gives.
+
+    They are the splitter's, or follow the table's test file, times or groups. With none of
+    these, they are those of scikit-learn's StratifiedKFold, shuffled.
+    """
+
+    dataset: LabelledTable
+    folds: int = 10
+    splitter: OwnSplitter | None = None
+
+    def __post_init__(self) -> None:
+        if self._splitting() not in ("test", "splitter"):
+            check_integer("folds", self.folds, 2, len(self.dataset.y))
+
+    def __repr__(self) -> str:
+        return f"{self.design} on {self.dataset!r}"
+
+    @property
+    def design(self) -> str:
+        apart = ", with no group on both sides," * (self.dataset.groups is not None)
+        return {
+            "": f"Stratified {self.folds}-fold cross-validation",
+            "groups": f"{self.folds}-fold cross-validation by group",
+            "time": f"Forward chaining over {self.folds} test periods{apart}",
+            "test": f"One split into the training file and the test file{apart}",
+            "splitter": f"{counted(self.folds, 'split')} by {self.splitter}{apart}",
+        }[self._splitting()]
+
+    def opening_lines(self) -> list[str]:
+        """None for plain stratified folds."""
+        if not self._splitting():
+            return []
+        y, folds = self.dataset.y, self._folds(0)
+        sizes = [len(fold.rows(len(y))[0]) for fold in folds]
+        trained = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+        tested = y[np.unique(np.concatenate([fold.test for fold in folds]))]
+        lines = [f"Split: {self.design.removesuffix(',')}"]
+        if self._repeats_alike():
+            lines.append(
+                f"Rows: {trained} train, and {len(tested):,} are tested, "
+                f"{tested.sum():,} of them positive"
+            )
+        return lines
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def n_train_samples(self) -> int:
+        if self._splitting() == "splitter":
+            return len(self.dataset.y)  # At most. Finding out would mean splitting.
+        if self.dataset.test_start is not None:
+            return self.dataset.test_start
+        return len(self.dataset.y) * (self.folds - 1) // self.folds
+
+    @property
+    def n_features(self) -> int:
+        """After one-hot encoding, near enough."""
+        codes = self.dataset.features[:, list(self.dataset.is_category)]
+        return len(self.dataset.is_category) + int(np.fmax.reduce(codes, initial=0).sum())
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        """Of the table that the final model is fitted on, so without a test file."""
+        prevalence = float(self.dataset.y[: self.dataset.test_start].mean())
+        return 1 - prevalence, prevalence
+
+    def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
+        y, (train, test) = self.dataset.y, self._rows(seed, fold)
+        X_train, X_test, groups = encode_fold(self.dataset, train, test)
+        return (X_train, X_test, y[train], y[test]), {"category_columns": groups}
+
+    def _columns(self) -> dict[str, bool]:
+        return dict(zip(self.dataset.columns, self.dataset.is_category, strict=True))
+
+    def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        import pandas as pd
+
+        table, (train, test) = self.dataset, self._rows(seed, fold)
+        if raw:
+            return own_frame(table, train), own_frame(table, test)
+        (X_train, X_test, _), names = encode_fold(table, train, test), list(table.columns)
+        return pd.DataFrame(X_train, columns=names), pd.DataFrame(X_test, columns=names)
+
+    def _splitting(self) -> Splitting:
+        if self.splitter is not None:
+            return "splitter"
+        if self.dataset.test_start is not None:
+            return "test"
+        if self.dataset.times is not None:
+            return "time"
+        return "" if self.dataset.groups is None else "groups"
+
+    def _test_rows(self, seed: int, fold: int) -> Ints:
+        """A test file counts its own rows from 0."""
+        return self.dataset.positions[self._rows(seed, fold)[1]] - self.dataset.test_offset
+
+    def _repeats_alike(self) -> bool:
+        return bool(self._splitting()) and all(
+            are_same(self._folds(0), self._folds(seed)) for seed in (1, 2, 3)
+        )
+
+    def _rows(self, seed: int, fold: int) -> tuple[Ints, Ints]:
+        folds = self._folds(seed)
+        if len(folds) != self.folds:
+            raise InputError(
+                f"{self.splitter} gave {self.folds} splits and then {len(folds)}. Give it a seed."
+            )
+        return folds[fold].rows(len(self.dataset.y))
+
+    def _folds(self, seed: int) -> list[Fold]:
+        return folds_of(self.dataset, self.folds, self.splitter, seed)

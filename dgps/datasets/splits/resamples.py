@@ -1,0 +1,85 @@
+"""The resamples of a table that its intervals come from: disjoint halves, or a bootstrap."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.splits.cross_validation import CrossValidation
+from dgps.datasets.splits.folds import Fold, folds_of
+from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.protocols import Splitting, built_in
+
+
+@built_in
+@dataclass(eq=False, repr=False)
+class Halves(CrossValidation):
+    """Replicates 2k and 2k + 1 cross-validate within the two halves of one random split.
+
+    The split is not stratified, as the number of positives is part of a sample's luck.
+
+    Args:
+        dataset: The whole table. A group's rows stay in one half.
+        folds: Within a half.
+        first_seed: That of replicate 0.
+    """
+
+    first_seed: int = field(default=0, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"{self.folds}-fold cross-validation within random halves of {self.dataset!r}"
+
+    @property
+    def n_train_samples(self) -> int:
+        return max(super().n_train_samples // 2, 1)
+
+    def _splitting(self) -> Splitting:
+        return "" if self.dataset.groups is None else "groups"
+
+    def _folds(self, seed: int) -> list[Fold]:
+        return _folds_in_a_half(self.dataset, self.folds, self.first_seed, seed)
+
+
+@lru_cache(maxsize=4)
+def _folds_in_a_half(table: LabelledTable, count: int, first_seed: int, seed: int) -> list[Fold]:
+    split, side = divmod((seed - first_seed) % 2**32, 2)
+    units = np.arange(len(table.y)) if table.groups is None else table.groups
+    order = np.random.default_rng([first_seed, split]).permutation(units.max() + 1)
+    half = np.flatnonzero(order[units] % 2 == side)
+    groups = None if table.groups is None else _numbered(units[half])
+    # Splitting reads no features, so none are copied.
+    within = LabelledTable(table.name, table.features[half, :0], (), table.y[half], groups=groups)
+    folds = (fold.rows(len(half)) for fold in folds_of(within, count, None, seed))
+    return [Fold(half[test], half[train]) for train, test in folds]
+
+
+@built_in
+@dataclass(eq=False, repr=False)
+class Bootstrap(CrossValidation):
+    """The table's own splits, whose test rows each replicate draws with replacement.
+
+    Args:
+        dataset: One that is split by time or has a test file. A group's rows are drawn together.
+        folds: As in the comparison itself.
+    """
+
+    def __repr__(self) -> str:
+        return f"Bootstrap of the test rows of {self.dataset!r}"
+
+    @cached_property
+    def tested(self) -> list[Ints]:
+        """The test rows of each fold, which no seed moves."""
+        return [self._rows(0, fold)[1] for fold in range(self.folds)]
+
+    def _redrawn(self, seed: int) -> list[Ints]:
+        rows, groups = np.concatenate(self.tested), self.dataset.groups
+        units = np.arange(len(rows)) if groups is None else _numbered(groups[rows])
+        count = int(units.max()) + 1
+        times = np.bincount(np.random.default_rng(seed).integers(count, size=count), None, count)
+        by_fold = np.split(times[units], np.cumsum([len(test) for test in self.tested])[:-1])
+        return [np.arange(len(repeats)).repeat(repeats) for repeats in by_fold]
+
+
+def _numbered(groups: Ints) -> Ints:
+    return np.unique(groups, return_inverse=True)[1]

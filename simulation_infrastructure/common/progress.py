@@ -1,0 +1,78 @@
+"""What a run tells the person waiting for it, on standard error."""
+
+import inspect
+import threading
+import traceback
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from simulation_infrastructure.common.errors import command_line, printable
+from simulation_infrastructure.common.streams import messages
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_HOME = str(Path(__file__).parents[1])
+
+
+class Progress:
+    def __init__(self, quiet: bool = False) -> None:
+        self._is_quiet = quiet
+        self._stream = messages()
+        self._bar: tqdm[NoReturn] | None = None
+
+    def start(self, total: int, description: str) -> None:
+        """`total` replicates are about to be computed."""
+        if not self._is_quiet:
+            from tqdm import tqdm
+
+            if command_line.get():
+                # tqdm's own lock is a semaphore, which the exit after Ctrl-C reports as leaked.
+                tqdm.set_lock(threading.RLock())
+            self.say(description)
+            # Into a log file, a line every few seconds is plenty.
+            interval = 0.1 if self._stream.isatty() else 5
+            self._bar = tqdm(
+                total=total,
+                unit=" replicates",
+                mininterval=interval,
+                smoothing=0.05,
+                file=self._stream,
+                dynamic_ncols=self._stream.isatty(),
+            )
+
+    def advance(self, done: int, added: int) -> None:
+        """`done` more are finished, and `added` more have been found necessary."""
+        if self._bar is not None:
+            self._bar.total = (self._bar.total or 0) + added
+            self._bar.update(done)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def inform(self, message: str) -> None:
+        """Something worth knowing while waiting."""
+        if not self._is_quiet:
+            self.say(message)
+
+    def explain(self, message: str) -> None:
+        """How the input was understood. That is no progress report, so --quiet leaves it in."""
+        (self.say if command_line.get() else self.inform)(message)
+
+    def warn(self, message: str) -> None:
+        if command_line.get():
+            self.say(f"warning: {message}")
+        else:
+            frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
+            outside = (n for n, (f, _) in frames if _HOME not in f.f_code.co_filename)
+            warnings.warn(message, stacklevel=next(outside, 1))
+
+    def say(self, message: str) -> None:
+        line = f"imbsim: {printable(message)}"
+        if self._bar is None:
+            self._stream.write(f"{line}\n")
+        else:
+            self._bar.write(line, file=self._stream)

@@ -1,0 +1,21 @@
+"""The parameters of a stored run that recorded none, as far as our own classes give them."""
+
+import algorithms
+import dgps
+from simulation_infrastructure.planning.components import specified_components
+from simulation_infrastructure.records.study import Component
+from simulation_infrastructure.storage.sources import HASH_MARK
+
+_OURS = {
+    f"{package.__name__}:{name}": member
+    for package in (algorithms, dgps)
+    for name, member in vars(package).items()
+    if isinstance(member, type)
+}
+
+
+def known_components(spec: object) -> list[Component]:
+    """Nothing that the specification names is imported or run."""
+    return specified_components(
+        spec, lambda at: _OURS.get(at) or at.partition(HASH_MARK)[0].rpartition(":")[2]
+    )

@@ -1,0 +1,124 @@
+"""The results of replicates, by algorithm: rows of numbers, and kept predictions."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simulation_infrastructure.metrics.catalog import (
+    COUNTS,
+    Metric,
+    count_formula,
+)
+from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.numerics import Bools, Floats, Ints
+
+DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
+COUNT_COLUMNS = Counts._fields
+
+
+def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
+    """The numbers kept for each row. Metrics of the counts are derived when asked for."""
+    measured = dict.fromkeys(metric.column for metric in metrics if metric.needs != COUNTS)
+    return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
+
+
+@dataclass
+class Rows:
+    """One algorithm's results in one scenario, in order of replicate. A failure's are NaN."""
+
+    replicates: Ints
+    columns: dict[str, Floats]
+    errors: dict[int, str] = field(default_factory=dict)
+    warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    retry: set[int] = field(default_factory=set)
+    """The replicates whose error is the machine's and so no result: a resume tries them again."""
+
+    def __len__(self) -> int:
+        return len(self.replicates)
+
+    def values(self, metric: Metric) -> Floats:
+        if metric.needs != COUNTS:
+            return self.columns[metric.column]
+        counts = Counts(*(self.columns[name] for name in COUNT_COLUMNS))
+        return np.asarray(count_formula(metric)(counts, **metric.arguments))
+
+    def take(self, chosen: Bools | Ints) -> "Rows":
+        replicates = self.replicates[chosen]
+        kept = set(replicates.tolist()) if self.errors or self.warnings else set()
+        return Rows(
+            replicates,
+            {name: column[chosen] for name, column in self.columns.items()},
+            {i: self.errors[i] for i in sorted(self.errors) if i in kept},
+            {i: self.warnings[i] for i in sorted(self.warnings) if i in kept},
+            self.retry & kept,
+        )
+
+    def only(self, names: Iterable[str]) -> "Rows":
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def without(self, replicates: Collection[int]) -> "Rows":
+        return self.take(~np.isin(self.replicates, list(replicates))) if replicates else self
+
+    def first(self, count: int) -> "Rows":
+        """The replicates numbered below `count`."""
+        is_within = not len(self) or self.replicates[-1] < count
+        return self if is_within else self.take(self.replicates < count)
+
+    def agrees_with(self, other: "Rows") -> bool:
+        """Up to rounding. Times are never the same."""
+        return all(
+            np.allclose(column, other.columns[name], rtol=1e-6, atol=1e-9, equal_nan=True)
+            for name, column in self.columns.items()
+            if name != "fit_seconds"
+        )
+
+    @staticmethod
+    def merge(parts: Sequence["Rows"], names: Sequence[str]) -> "Rows":
+        """A replicate found in several parts is kept once. A result wins over a `retry`."""
+        if failed := {i for part in parts for i in part.retry}:
+            settled = {i for p in parts for i in failed & set(p.replicates.tolist()) - p.retry}
+            parts = [part.without(part.retry & settled) for part in parts]
+        merged = Rows(
+            np.concatenate([np.empty(0, np.int64), *(part.replicates for part in parts)]),
+            {name: np.concatenate([[], *(part.columns[name] for part in parts)]) for name in names},
+            {i: error for part in parts for i, error in part.errors.items()},
+            {i: texts for part in parts for i, texts in part.warnings.items()},
+            {i for part in parts for i in part.retry},
+        )
+        if np.all(merged.replicates[1:] > merged.replicates[:-1]):
+            return merged
+        return merged.take(np.unique(merged.replicates, return_index=True)[1])
+
+
+class Kept(NamedTuple):
+    """One algorithm's test predictions on one replicate, over all of its folds."""
+
+    row: Ints
+    y: Bools
+    label: Bools
+    p: Floats
+    """The posterior of class 1, or else its score. NaN where the algorithm gave neither."""
+
+
+KeptByReplicate = dict[int, Kept]
+
+
+@dataclass
+class Block:
+    """The rows of consecutive replicates of one scenario, by algorithm."""
+
+    replicates: range
+    rows: dict[str, Rows]
+    seconds: float
+    sample: list[list[float]]
+    used_global_random: bool
+    """Something drew from a global generator outside the guard."""
+    kept: dict[str, KeptByReplicate] = field(default_factory=dict, kw_only=True)
+
+
+STRAY_RANDOMNESS = (
+    "Something drew from a global random generator (np.random or random) without a seed, "
+    "so these results may not be reproducible. Draw from np.random.default_rng(random_state)."
+)

@@ -1,0 +1,181 @@
+"""The record of a study: its scenarios and algorithms, their rows, and how to read them."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypedDict
+
+from simulation_infrastructure.metrics.catalog import (
+    CORE,
+    RESERVED,
+    TRUTH,
+    Metric,
+)
+from simulation_infrastructure.protocols import Splitting
+from simulation_infrastructure.records.rows import KeptByReplicate, Rows
+
+BOOTSTRAPPED = ("test", "time")
+"""The splits whose intervals come from a bootstrap of the test rows, and not from halves."""
+
+Role = Literal["plain", "cut", "tuned", "trivial", ""]
+"""The rows that a correction has to beat, in the order that settles a tie. Any other has none."""
+
+
+class Component(TypedDict):
+    """A DGP, an algorithm or a model nested in one, as a report describes it."""
+
+    place: str
+    """The argument that holds it. Empty for the outermost."""
+    kind: str
+    summary: str
+    parameters: dict[str, str]
+    has_defaults: bool
+    """Whether `parameters` has the defaults too, and not only the arguments given."""
+
+
+@dataclass
+class AlgorithmRecord:
+    name: str
+    description: str
+    factors: Mapping[str, object]
+    gives_posteriors: bool
+    reference: str | None
+    """What ILoss is measured against. None where that gives no posteriors."""
+    rows: Rows
+    gives_scores: bool = False
+    role: Role = ""
+    kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
+    unmeasured: dict[str, set[int]] = field(default_factory=dict, kw_only=True)
+    """By column: the stored replicates whose run left that metric out."""
+    cut: float | None = None
+    """That of its fit on all rows, where a recommendation names it."""
+    components: list[Component] = field(default_factory=list, kw_only=True)
+
+
+@dataclass
+class ScenarioRecord:
+    name: str
+    description: str
+    factors: Mapping[str, object]
+    first_class_weight: float
+    knows_truth: bool
+    folds: int
+    """0 for a simulation. Under cross-validation, a replicate is one pass over all folds."""
+    requested: int
+    algorithms: list[AlgorithmRecord]
+    notes: list[str] = field(default_factory=list)
+    sample: list[list[float]] = field(default_factory=list)
+    """Some training rows of replicate 0 to draw: at most two features, and then the label."""
+    stopping_note: str = ""
+    """Why a run to a target precision stopped at `requested`."""
+    pools_ranks: bool = False
+    splitting: Splitting = ""
+    resamples: "ScenarioRecord | None" = None
+    """The companion scenario that a dataset's intervals come from."""
+    parent: str = ""
+    """Of a companion: the scenario that it resamples."""
+    minority: int = 0
+    """Of a companion: the rows of the rarer class that it draws from, or their groups."""
+    components: list[Component] = field(default_factory=list, kw_only=True)
+
+    @property
+    def finished(self) -> int:
+        return min(len(algorithm.rows) for algorithm in self.algorithms)
+
+    @property
+    def has_intervals(self) -> bool:
+        return not self.folds or self.resamples is not None
+
+    @property
+    def has_started(self) -> bool:
+        return any(len(algorithm.rows) for algorithm in self.algorithms)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.finished < self.requested
+
+    def offers(self, algorithm: AlgorithmRecord, metric: Metric) -> bool:
+        """Whether the metric is available at all, as opposed to undefined on some replicates."""
+        if metric.needs_posteriors and not algorithm.gives_posteriors:
+            return metric.only_ranks and algorithm.gives_scores
+        if metric.name == "iloss":
+            return algorithm.reference is not None and algorithm.role != "trivial"
+        return self.knows_truth or metric.needs != TRUTH
+
+    def failure_messages(self) -> list[str]:
+        """For a data frame, which has no notes under it, and whose mean skips failures."""
+        return [
+            f"{algorithm.name} failed on {len(errors)} of {len(algorithm.rows)} replicates, "
+            f"first on replicate {min(errors)}: {errors[min(errors)]}. See the error column."
+            for algorithm in self.algorithms
+            if (errors := algorithm.rows.errors)
+        ]
+
+
+@dataclass(frozen=True)
+class View:
+    """How results are read. None of this changes a row."""
+
+    statistic: str = "mean"
+    baseline: str | None = None
+    margins: Mapping[str, float] = field(default_factory=dict)
+    """By `Metric.column`, where the user has set one."""
+    layout: str = "long"
+
+
+@dataclass
+class StudyRecord:
+    name: str
+    aim: str
+    seed: int | None
+    engine: str
+    metrics: tuple[Metric, ...]
+    scenarios: list[ScenarioRecord]
+    command: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    published: str = ""
+    """The built-in study whose published figures these results can be held against."""
+    view: View = field(default_factory=View)
+    goal: str = ""
+    """The name of the metric that the user wants a decision on."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.awaits_intervals or any(scenario.is_partial for scenario in self.scenarios)
+
+    @property
+    def awaits_intervals(self) -> bool:
+        is_wanted = self.view.baseline is not None
+        return is_wanted and any(s.resamples and s.resamples.is_partial for s in self.scenarios)
+
+    def total_failures(self) -> list[tuple[ScenarioRecord, AlgorithmRecord]]:
+        """The algorithms that failed on every replicate of a scenario."""
+        return [
+            (scenario, algorithm)
+            for scenario in self.scenarios
+            for algorithm in scenario.algorithms
+            if 0 < len(algorithm.rows) == len(algorithm.rows.errors)
+        ]
+
+
+def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
+    """A companion is run and stored as a scenario, but only read through its parent."""
+    companions = {scenario.parent: scenario for scenario in scenarios}
+    return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.parent]
+
+
+def grid_suffix(factors: Mapping[str, object]) -> str:
+    """What a grid adds to a member's name, such as (C=0.1)."""
+    listed = ", ".join(f"{key}={value}" for key, value in factors.items())
+    return f"({listed})" if listed else ""
+
+
+def factor_columns(
+    scenario: ScenarioRecord, algorithm: AlgorithmRecord, taken: Container[str]
+) -> dict[str, object]:
+    """Grid values by column. One whose name is in use, such as a DGP's auc, becomes param_auc."""
+    columns: dict[str, object] = {}
+    for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
+        while name in taken or name in CORE or name in RESERVED or name in columns:
+            name = f"param_{name}"
+        columns[name] = value
+    return columns

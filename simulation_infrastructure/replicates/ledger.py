@@ -1,0 +1,252 @@
+"""One scenario's rows so far, and what is still missing."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from simulation_infrastructure.analysis.stopping import StoppingRule
+from simulation_infrastructure.common.errors import listed
+from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.planning.components import components_of
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.records.rows import (
+    COUNT_COLUMNS,
+    STRAY_RANDOMNESS,
+    Block,
+    KeptByReplicate,
+    Rows,
+    column_names,
+)
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
+
+_STALLED_LAG = 0.05
+
+
+class Job(NamedTuple):
+    plan: Plan
+    replicates: range
+
+
+class Ledger:
+    def __init__(
+        self,
+        plan: Plan,
+        factors: Mapping[str, object],
+        requested: int,
+        stop: StoppingRule | None = None,
+    ) -> None:
+        self.plan, self.factors, self.requested = plan, factors, requested
+        self._stop, self._outstanding = stop, 0
+        self._stopping_note, self._has_missed_target = "", False
+        self.sample: list[list[float]] = []
+        self.notes: list[str] = []
+        self._parts: dict[str, list[Rows]] = {algorithm.name: [] for algorithm in plan.algorithms}
+        self._kept: dict[str, KeptByReplicate] = {name: {} for name in self._parts}
+        self._held: dict[str, Rows] = {}
+        """The rows of the replicates to keep, as they were when the latest jobs were made."""
+
+    def add(self, block: Block) -> None:
+        for name in block.rows.keys() & self._parts.keys():
+            self._parts[name].append(block.rows[name])
+        for name in block.kept.keys() & self._kept.keys():
+            self._kept[name] |= block.kept[name]
+        self.sample = self.sample or block.sample
+        if block.used_global_random and STRAY_RANDOMNESS not in self.notes:
+            self.notes.append(STRAY_RANDOMNESS)
+
+    def restore(self, block: Block) -> None:
+        """Add an earlier run's block. What the machine failed on then counts as missing."""
+        names = column_names(self.plan.metrics)
+        results = {name: rows.without(rows.retry).only(names) for name, rows in block.rows.items()}
+        self.add(replace(block, rows=results))
+
+    def next_jobs(self) -> list[Job]:
+        """What is missing, once the request has grown as far as the rows at hand call for."""
+        while not (jobs := self._missing()) and self._stop is not None:
+            record = self.record()
+            if (size := self._stop.next_size(record)) is not None:
+                self.requested = size
+            else:
+                self._stopping_note = self._stop.note(record)
+                self._has_missed_target = self._stop.is_missed(record)
+                self._stop = None
+        self._outstanding = sum(len(job.replicates) for job in jobs)
+        if count := self.plan.keep_predictions:
+            self._held = {name: self.rows(name).first(count) for name in self.started()}
+        return jobs
+
+    def news(self, block: Block) -> Block:
+        """Without the rows that were only computed again for the sake of their predictions."""
+        rows = dict(block.rows)
+        for name in block.rows.keys() & self._held.keys():
+            held = self._held[name]
+            if (is_repeated := np.isin(held.replicates, block.replicates)).any():
+                note = (
+                    f"{name} gave other numbers when it was fitted again for its predictions, "
+                    "so they do not match its stored rows."
+                )
+                if not held.take(is_repeated).agrees_with(rows.pop(name)):
+                    self.notes += [note] * (note not in self.notes)
+        return replace(block, rows=rows)
+
+    def finish(self, block: Block) -> list[Job]:
+        """Add a block of the latest jobs, and return any that follow from it."""
+        self.add(block)
+        self._outstanding -= len(block.replicates)
+        return self.next_jobs() if self._stop and not self._outstanding else []
+
+    def alerts(self) -> list[str]:
+        """The notes that are worth a warning too."""
+        return [self._stopping_note] * self._has_missed_target + self._doubts()
+
+    def _doubts(self) -> list[str]:
+        return self.notes + self._size_notes() + self._sameness_notes()
+
+    def started(self) -> list[str]:
+        """The algorithms that have any rows."""
+        return [name for name in self._parts if len(self.rows(name))]
+
+    def rows(self, name: str) -> Rows:
+        """Up to the requested number of replicates, though more may be stored."""
+        parts = self._parts[name]
+        if len(parts) != 1:
+            parts.sort(key=lambda part: part.replicates[:1].tolist())
+            parts[:] = [Rows.merge(parts, column_names(self.plan.metrics))]
+        return parts[0].first(self.requested)
+
+    def _missing(self) -> list[Job]:
+        """Stretches of replicates, each for just the algorithms that lack it."""
+        if not any(self._parts.values()):
+            return [Job(self.plan, range(self.requested))]
+        have = {name: self._complete(name) for name in self._parts}
+        edges = {0, self.requested}
+        for numbers in filter(len, [*have.values(), *(self.rows(n).replicates for n in have)]):
+            (gaps,) = (np.diff(numbers) > 1).nonzero()
+            edges.update(numbers[[0, *(gaps + 1)]].tolist(), (numbers[[*gaps, -1]] + 1).tolist())
+        jobs = []
+        for start, stop in pairwise(sorted(edges)):
+            lacking = {name for name, numbers in have.items() if start not in numbers}
+            if lacking:
+                jobs.append(Job(self.plan.only(lacking), range(start, stop)))
+        return jobs
+
+    def _complete(self, name: str) -> Ints:
+        """The replicates that have their row, and their predictions if those are to be kept."""
+        rows = self.rows(name)
+        wanted = rows.first(self.plan.keep_predictions).replicates.tolist()
+        return rows.without(set(wanted) - self._kept[name].keys() - rows.errors.keys()).replicates
+
+    def record(self) -> ScenarioRecord:
+        source = self.plan.source
+        return ScenarioRecord(
+            name=self.plan.name,
+            description=source.description,
+            factors=dict(self.factors),
+            first_class_weight=source.first_class_weight,
+            knows_truth=source.knows_truth,
+            folds=source.folds,
+            requested=self.requested,
+            algorithms=[self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
+            notes=[
+                *source.remarks.notes,
+                *self.plan.notes,
+                *self._reference_notes(),
+                *self._stalling_notes(),
+                *self._doubts(),
+                *self._repeat_notes(),
+            ],
+            sample=self.sample,
+            stopping_note=self._stopping_note,
+            pools_ranks=self.plan.pools_ranks,
+            splitting=source.splitting,
+            parent=self.plan.parent,
+            minority=self.plan.minority,
+            components=components_of(source.builder.recipe),
+        )
+
+    def _repeat_notes(self) -> list[str]:
+        note = (
+            "Every repeat has the same split, so repeats change nothing but the algorithms' own "
+            "random numbers."
+        )
+        return [note] if self.plan.source.repeats_alike and self.requested > 1 else []
+
+    def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
+        reference, count = algorithm.reference, min(self.plan.keep_predictions, self.requested)
+        names = (a.name for a in (algorithm, *self.plan.algorithms) if a.step is reference)
+        reference_name = next(names, repr(reference.builder.recipe))
+        return AlgorithmRecord(
+            name=algorithm.name,
+            description=repr(algorithm.step.builder.recipe),
+            factors=dict(algorithm.factors),
+            gives_posteriors=algorithm.step.gives_posteriors,
+            reference=reference_name if reference.gives_posteriors else None,
+            rows=self.rows(algorithm.name),
+            gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
+            role=algorithm.role,
+            components=components_of(algorithm.step.builder.recipe),
+            kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
+        )
+
+    def _reference_notes(self) -> list[str]:
+        first = self.plan.algorithms[0]
+        if first.declares_reference or not (
+            self.plan.measures_iloss and first.step.gives_posteriors
+        ):
+            return []
+        return [
+            f"The iloss of {first.name} is 0 only because it is listed first and has no "
+            "uncorrected() method. Add one, or name its reference."
+        ]
+
+    def _stalling_notes(self) -> list[str]:
+        names = [a.name for a in self.plan.algorithms if self._may_have_stalled(a)]
+        if not names:
+            return []
+        return [
+            f"With a class this rare, Algorithm 1's grid can be too coarse for {listed(names)}, "
+            'and the search then stalls at a cut that misses it. tuner = "exact" tries every cut.'
+        ]
+
+    def _may_have_stalled(self, algorithm: PlannedAlgorithm) -> bool:
+        """Tuning aims at equal recalls, so a stall shows as a lag in the minority's."""
+        if math.isinf(algorithm.stalling_ratio):
+            return False
+        columns = self.rows(algorithm.name).columns
+        total = Counts(*(np.asarray(np.nansum(columns[name])) for name in COUNT_COLUMNS))
+        if not (total.tp + total.fn and total.tn + total.fp):
+            return False
+        share = np.nanmean(columns["train_prevalence"])
+        lag = total.tn / (total.tn + total.fp) - total.tp / (total.tp + total.fn)
+        if share > 0.5:
+            share, lag = 1 - share, -lag
+        return bool(1 - share >= algorithm.stalling_ratio * share and lag > _STALLED_LAG)
+
+    def _sameness_notes(self) -> list[str]:
+        """Chance does not give the same hits and misses ten times over."""
+        columns = self.rows(self.plan.algorithms[0].name).columns
+        counts = np.array([columns[name] for name in COUNT_COLUMNS])
+        if (
+            self.plan.source.folds
+            or counts.shape[1] < 10
+            or not counts[:, 0].all()
+            or np.any(counts != counts[:, :1])
+        ):
+            return []
+        return ["Every replicate gave the same result. Does the DGP draw its data from the seed?"]
+
+    def _size_notes(self) -> list[str]:
+        source = self.plan.source
+        sizes = self.rows(self.plan.algorithms[0].name).columns["n_training"]
+        other = sizes[(sizes != source.n_train_samples) & ~np.isnan(sizes)]
+        if source.folds or not len(other):
+            return []
+        return [
+            f"The DGP's n_train_samples is {source.n_train_samples}, but {len(other)} of "
+            f"{len(sizes)} replicates had another number of training rows, such as {other[0]:.0f}."
+        ]

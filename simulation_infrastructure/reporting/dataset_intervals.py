@@ -1,0 +1,70 @@
+"""What the intervals on real data rest on, and why any are missing or rough."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from simulation_infrastructure.analysis.paired import LEVEL, Difference
+from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES, FEWEST_POSITIVES
+from simulation_infrastructure.common.errors import counted, listed, option
+from simulation_infrastructure.records.study import BOOTSTRAPPED, ScenarioRecord
+
+
+def interval_basis(scenario: ScenarioRecord) -> str:
+    """The method with its limits, or else why there are no intervals."""
+    if (resamples := scenario.resamples) is None:
+        return _why_none(scenario)
+    text = f"Each {LEVEL:.0%} interval stands alone, and comes from "
+    if scenario.splitting in BOOTSTRAPPED:
+        text += (
+            f"{resamples.requested} paired bootstrap resamples of the test rows. "
+            "That leaves out the luck of the training set."
+        )
+    else:
+        units = "groups" if resamples.splitting == "groups" else "rows"
+        text += (
+            f"cross-validating within {resamples.requested // 2} random halvings of the {units}."
+        )
+        if scenario.splitting == "splitter":
+            text += (
+                f" The halves do not use your splitter: they assume that the {units} are "
+                "independent, that their order does not matter, and that all of them are tested."
+            )
+    if resamples.minority < ENOUGH_POSITIVES:
+        text += (
+            f" They are rough, as the rarer class has only {resamples.minority} independent cases."
+        )
+    return text
+
+
+def _why_none(scenario: ScenarioRecord) -> str:
+    tested = (
+        min(row[0] + row[1], row[2] + row[3])
+        for algorithm in scenario.algorithms
+        for row in zip(*(algorithm.rows.columns[n] for n in ("tp", "fn", "tn", "fp")), strict=True)
+    )
+    if few := [int(count) for count in tested if count < FEWEST_POSITIVES]:
+        return (
+            f"The rarer class has {counted(few[0], 'tested row')} and an interval needs "
+            f"{FEWEST_POSITIVES}, so there are no verdicts."
+        )
+    return (
+        "This run has no intervals, so there are no verdicts. To get them, run compare with "
+        f"{option('baseline')} or {option('goal')}. Stored rows are reused."
+    )
+
+
+def interval_caveats(scenario: ScenarioRecord, found: Sequence[Difference]) -> list[str]:
+    """One note for each caveat, and the first error of any resample."""
+    cases: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for d in found:
+        if d.caveat:
+            cases[d.caveat][d.metric.name].append(d.algorithm)
+    notes = [
+        f"{caveat}: {'; '.join(f'{m} of {listed(names)}' for m, names in by_metric.items())}."
+        for caveat, by_metric in cases.items()
+    ]
+    failed = defaultdict(list)
+    for algorithm in scenario.resamples.algorithms if scenario.resamples and found else []:
+        if errors := algorithm.rows.errors:
+            failed[errors[min(errors)]].append(algorithm.name)
+    return notes + [f"In a resample, {listed(who)} failed: {why}" for why, who in failed.items()]

@@ -1,0 +1,151 @@
+"""From names and Python objects to DGPs and algorithms, and the list of the built-in ones."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import algorithms
+import dgps
+from simulation_infrastructure.common.errors import InputError, located, unknown
+from simulation_infrastructure.metrics.catalog import BUILT_IN as METRICS
+from simulation_infrastructure.planning.building import SUPPLIED
+from simulation_infrastructure.planning.plugins import load_object
+from simulation_infrastructure.planning.recipes import (
+    Variant,
+    as_variant,
+    make_recipe,
+    parameters_of,
+)
+from simulation_infrastructure.planning.references import NamedReference
+from simulation_infrastructure.protocols import offers
+from simulation_infrastructure.scenarios import (
+    DEFAULT_ALGORITHMS,
+    ScenarioLike,
+    as_algorithm,
+    as_scenario,
+)
+from simulation_infrastructure.studies.grids import cross
+from simulation_infrastructure.studies.study import Study
+
+DGPS: dict[str, type] = {
+    "gaussian": dgps.GaussianDGP,
+    "logistic": dgps.LogisticDGP,
+    "make_classification": dgps.SKImbalancedTwoClassesDGP,
+    "data": dgps.FromData,
+}
+
+ALGORITHMS: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (
+        *(algorithms.LR, algorithms.Firth, algorithms.SMOTE, algorithms.ClassWeights),
+        *(algorithms.TIR, algorithms.TPlugIn, algorithms.RMT, algorithms.Rebalance),
+        *(algorithms.RUS, algorithms.ROS, algorithms.Resampling, algorithms.Recalibrate),
+        *(algorithms.Threshold, algorithms.TunedThreshold, algorithms.Bayes, algorithms.Unencoded),
+        *(algorithms.AllPositive, algorithms.AllNegative, algorithms.Prevalence),
+    )
+}
+
+
+def find(text: object, built_in: dict[str, type], folder: Path) -> object:
+    """A built-in name, `module:Name`, or `file.py:Name` relative to `folder`."""
+    if not isinstance(text, str):
+        raise InputError(f"type must be text, got {text!r}.")
+    if ":" in text:
+        return load_object(text, folder)
+    if text in built_in:
+        return built_in[text]
+    if "." in text.strip("."):
+        example = f"{text}:MyClass" if text.endswith(".py") else ":".join(text.rsplit(".", 1))
+        raise InputError(f"type {text!r} needs a colon before the class, as in {example!r}.")
+    raise InputError(
+        f"{unknown('type', text, built_in)} For any other, write 'module:Class' or 'file.py:Class'."
+    )
+
+
+def variants_of(given: object) -> list[Variant]:
+    """From a class, an instance, a name or a grid: one, a list, or a dict by name."""
+    if isinstance(given, Mapping):
+        for name in given:
+            if not isinstance(name, str) or not name.strip():
+                raise InputError(f"a name must be some text, got {name!r}.")
+        return [replace(v, name=name) for name, item in given.items() for v in variants_of(item)]
+    if isinstance(given, (list, tuple)):
+        return [variant for item in given for variant in variants_of(item)]
+    if isinstance(given, str):
+        return [Variant(make_recipe(find(given, DGPS | ALGORITHMS, Path())))]
+    return [given if isinstance(given, Variant) else as_variant(given)]
+
+
+def algorithms_of(given: object) -> list[Variant]:
+    return variants_of(DEFAULT_ALGORITHMS if given is None else given)
+
+
+def with_references(study: Study, given: object) -> Study:
+    """`given` holds, by algorithm, a model or the name of another algorithm or of a type."""
+    if given is None:
+        return study
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise InputError(f"references must be like {{'name': model}}, got {given!r}.")
+    return replace(study, references={name: _reference(name, m) for name, m in given.items()})
+
+
+def _reference(name: str, model: object) -> NamedReference:
+    title = model if isinstance(model, str) else ""
+    if title and title not in ALGORITHMS and ":" not in title:
+        return NamedReference(title, None)
+    with located(f"references[{name!r}]"):
+        variants = variants_of(model)
+        if len(variants) != 1:
+            raise InputError(f"a reference is one model, and this is {len(variants)}. Choose one.")
+    return NamedReference(title, as_algorithm(variants[0].recipe))
+
+
+def as_study(source: object, given_algorithms: object) -> Study:
+    """From a study, scenarios or DGPs. Any algorithms that are given replace their own."""
+    chosen = algorithms_of(given_algorithms)
+    items = source if isinstance(source, (list, tuple)) else [source]
+    if offers(source, ScenarioLike):  # It may be a named tuple.
+        items = [source]
+    if isinstance(source, Study):
+        study = source
+    elif any(offers(item, ScenarioLike) for item in items):
+        study = Study("study", [as_scenario(item) for item in items])
+    else:
+        return Study("study", cross(variants_of(source), chosen, 1000))
+    if given_algorithms is None:
+        return study
+    swapped = [replace(s, algorithms=chosen, algorithm_kwargs_list=None) for s in study.scenarios]
+    return replace(study, scenarios=swapped, published="")
+
+
+def describe(studies: Mapping[str, str]) -> str:
+    """What `imbsim list` prints. `studies` holds a summary for each name."""
+    lines = ["Studies", *(f"  {name:17}{summary}" for name, summary in studies.items())]
+    for title, kinds in (("DGPs", DGPS), ("Algorithms", ALGORITHMS)):
+        lines += ["", title]
+        for name, kind in kinds.items():
+            summary = (inspect.getdoc(kind) or "").partition("\n")[0]
+            lines += [f"  {name}({_parameters(kind)})", f"      {summary}"]
+    lines += [
+        "  A+B puts B over A, as in Resampling+TIR. Any other is module:Class or file.py:Class.",
+        *("", "Metrics"),
+    ]
+    for name, metric in METRICS.items():
+        listed = ",".join(f"{key}={value:g}" for key, value in metric.arguments.items())
+        better = metric.better
+        way = f"{better} is better" if isinstance(better, str) else f"ideally {better:g}"
+        lines.append(f"  {name + f'({listed})' * bool(listed):23}{metric.meaning}; {way}")
+    return "\n".join(lines)
+
+
+def _parameters(kind: type) -> str:
+    return ", ".join(
+        "base=LR"
+        if name == "base"
+        else name
+        if parameter.default is parameter.empty
+        else f"{name}={parameter.default!r}"
+        for name, parameter in parameters_of(kind)[0].items()
+        if name not in SUPPLIED
+    )

@@ -1,0 +1,255 @@
+"""An algorithm with the reading and the encoding of its table, as a scikit-learn classifier."""
+
+import pickle
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from dgps.datasets.columns.encoding import Encoding
+from dgps.datasets.columns.schema import Schema
+from dgps.datasets.formats.frames_and_workbooks import read_frame
+from dgps.datasets.formats.raw_table import RawTable
+from dgps.datasets.labelled import as_frame
+from simulation_infrastructure.common.errors import InputError, check_number, located
+from simulation_infrastructure.executors.shipping import dumps_with_code, user_modules
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.recipes import Recipe
+from simulation_infrastructure.planning.seeds import algorithm_seed, fit_key
+from simulation_infrastructure.planning.table_forms import Form
+from simulation_infrastructure.protocols import use_libraries
+from simulation_infrastructure.replicates.outputs import (
+    checked_labels,
+    positive_column,
+    posteriors_from,
+    scores_from,
+)
+
+Rows = pd.DataFrame | ArrayLike
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Algorithm:
+    """One row of a comparison, unfitted."""
+
+    name: str
+    recipe: Recipe
+    form: Form
+    on_libraries: bool
+    gives_posteriors: bool
+    gives_scores: bool
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Nothing changes it: each fit builds its own instance."""
+        return self
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes rows like those that `compare` read, and gives their labels. `Results.model` makes it.
+
+    Args:
+        algorithm: What is fitted.
+        schema: How the table was read.
+        cut: Predict the positive class where its posterior is above this. By default, the
+            algorithm decides.
+        random_state: As a study's seed. None is a fixed seed too.
+
+    Attributes:
+        classes_: The two labels, sorted. The columns of `predict_proba` are in this order.
+        positive_class_: The label of the class of interest.
+        cut_: Its posterior above which it is predicted. None where no cut gives the predictions.
+        feature_names_in_: The columns that are used, in the order that an array needs.
+        n_features_in_: Their number.
+        estimator_: The fitted algorithm, to which the positive class is 1.
+        encoding_: The medians, scales and categories that were learnt.
+    """
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        schema: Schema,
+        *,
+        cut: float | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.schema = schema
+        self.cut = cut
+        self.random_state = random_state
+
+    def fit(self, X: Rows, y: ArrayLike) -> Self:
+        """Learn the encoding and the algorithm afresh.
+
+        Args:
+            X: A data frame with the table's columns, or an array of its features.
+            y: The table's labels, or two others. Rows with no label are left out.
+        """
+        check_consistent_length(X, y)
+        with located("X"):
+            table = _as_table(X)
+            schema = self.schema.widened(table)
+            features = schema.read(table)
+        sides, names = self._sides(y)
+        known = ~np.isnan(sides)
+        return self._learn(schema, features[known], sides[known].astype(np.int64), names)
+
+    def predict(self, X: Rows) -> NDArray[Any]:
+        """The label of each row of `X`."""
+        is_positive = self._decide(self._inputs(X))
+        return np.asarray(self.classes_[np.where(is_positive, self._positive, 1 - self._positive)])
+
+    @available_if(lambda self: self.algorithm.gives_posteriors)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Rows) -> Floats:
+        """A row for each row of `X`, and a column for each of `classes_`."""
+        p = self._posterior(self._inputs(X))
+        return np.column_stack([1 - p, p] if self._positive else [p, 1 - p])
+
+    @available_if(lambda self: self.algorithm.gives_scores)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Rows) -> Floats:
+        """Where there are no posteriors: a score for each row of `X`, larger for `classes_[1]`."""
+        inputs = self._inputs(X)
+        return scores_from(self.estimator_, inputs) * (1 if self._positive else -1)
+
+    def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on `X`, with the classes of `y` grouped as they are in `fit`.
+
+        Args:
+            X: As in `fit`.
+            y: The true labels.
+            sample_weight: A weight for each row.
+        """
+        predicted, labels = self._decide(self._inputs(X)), column_or_1d(y)
+        if pd.Series(labels).isin(self.classes_).all():
+            sides = (labels == self.positive_class_).astype(np.float64)
+        else:
+            sides = self._read_labels(labels)
+        known = ~np.isnan(sides)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(accuracy_score(sides[known], predicted[known], sample_weight=weights))
+
+    def __getstate__(self) -> dict[str, bytes]:
+        """With the user's own classes inside, as another process may be unable to import them."""
+        return {"packed": dumps_with_code(super().__getstate__(), user_modules())}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        super().__setstate__(pickle.loads(state["packed"]))
+
+    def __sklearn_tags__(self) -> object:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _learn(
+        self, schema: Schema, features: Floats, y: Ints, names: tuple[object, object]
+    ) -> Self:
+        if len(np.unique(y)) < 2:
+            raise InputError("y has only one class. Give rows of both.")
+        if self.cut is not None:
+            check_number("cut", self.cut, 0, 1)
+            if not self.algorithm.gives_posteriors:
+                raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
+        is_category = np.array([known.kind == "categorical" for known in schema.features])
+        self._schema = schema
+        self.encoding_ = Encoding.learn(features, is_category, np.ones_like(is_category))
+        self.classes_ = np.sort(pd.Series(names).to_numpy())
+        self._positive = self.classes_.tolist().index(names[1])
+        self.positive_class_ = names[1]
+        self.feature_names_in_ = np.array(schema.names, object)
+        self.n_features_in_ = len(schema.names)
+        builder, key = Builder(self.algorithm.recipe), fit_key(self.random_state, 0, 0)
+        work = partial(self._fit_algorithm, builder, key, features, y)
+        Guard(builder.recipe).call(algorithm_seed(key, builder.stream), work)
+        return self
+
+    def _fit_algorithm(self, builder: Builder, key: int, features: Floats, y: Ints) -> None:
+        is_encoded = self.algorithm.form == "encoded"
+        supplies = {"category_columns": self.encoding_.category_columns} if is_encoded else {}
+        estimator = builder.build(key, supplies)
+        if self.algorithm.on_libraries:
+            use_libraries(estimator)
+        estimator.fit(self._encoded(features), y.copy())
+        self.estimator_ = estimator
+        self.cut_ = self._own_cut(features) if self.cut is None else self.cut
+
+    def _own_cut(self, features: Floats) -> float | None:
+        """Any algorithm may decide in its own way, so the cut is tried on the training rows."""
+        if not self.algorithm.gives_posteriors:
+            return None
+        cut = float(getattr(self.estimator_, "cut_", 0.5))
+        labels, p = self._decide(self._encoded(features)), self._posterior(self._encoded(features))
+        return cut if np.array_equal(labels, p > cut) else None
+
+    def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, object]]:
+        """1, 0 or NaN for each row, and what to call 0 and 1."""
+        labels, target = pd.Series(column_or_1d(y)), self.schema.target
+        counts = labels.value_counts()
+        if len(counts) != 2 or (target.blank_is_class and labels.hasnans):
+            return self._read_labels(labels.to_numpy()), target.names
+        common, rare = counts.index.tolist()
+        if target.names[1] in (common, rare) and target.names[0] in (common, rare):
+            is_rare_positive = rare == target.names[1]
+        else:
+            try:
+                sides = self._read_labels(np.array([common, rare], object)).tolist()
+            except InputError:
+                sides = []
+            # scikit-learn's wrappers renumber the classes, which leaves only their sizes to go by.
+            is_rare_positive = sides == [0, 1] or (sides != [1, 0] and target.positive_is_rarer)
+        names = (common, rare) if is_rare_positive else (rare, common)
+        return labels.map({names[0]: 0.0, names[1]: 1.0}).to_numpy(np.float64), names
+
+    def _read_labels(self, y: NDArray[Any]) -> Floats:
+        return self.schema.target.read(read_frame(pd.DataFrame({"y": y})).columns[0])
+
+    def _inputs(self, X: Rows) -> Any:
+        check_is_fitted(self, "estimator_")
+        with located("X"):
+            return self._encoded(self._schema.read(_as_table(X)))
+
+    def _encoded(self, features: Floats) -> Any:
+        """An array or a data frame, as the algorithm got in the comparison."""
+        schema = self._schema
+        if self.algorithm.form == "raw":
+            categories = [[texts[0] for texts in known.spellings] for known in schema.features]
+            return as_frame(features, schema.names, categories)
+        X = np.ascontiguousarray(self.encoding_.apply(features))
+        return pd.DataFrame(X, columns=list(schema.names)) if self.algorithm.form == "scaled" else X
+
+    def _posterior(self, inputs: Floats) -> Floats:
+        return positive_column(posteriors_from(self.estimator_, inputs))
+
+    def _decide(self, inputs: Floats) -> Ints:
+        if self.cut is not None:
+            return (self._posterior(inputs) > self.cut).astype(np.int64)
+        return checked_labels(self.estimator_.predict(inputs), len(inputs))
+
+
+def _as_table(X: Rows) -> RawTable:
+    if not isinstance(X, pd.DataFrame) and np.ndim(X) != 2:
+        raise InputError(
+            f"it must be a data frame or rows by columns, got a {type(X).__name__} of shape "
+            f"{np.shape(X)}. For one row, give pandas.DataFrame([row])."
+        )
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
+    if not len(frame):
+        raise InputError("it has no rows.")
+    if frame.columns.dtype.kind == "i":
+        # As pandas numbers the columns of a file with no header.
+        frame = frame.sort_index(axis=1)
+    table = read_frame(frame.infer_objects())
+    if frame is not X:
+        table.columns = [replace(column, name="") for column in table.columns]
+    return table
