@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, located
-from simulation_infrastructure.metrics.catalog import Metric, count_formula, resolve_metrics
-from simulation_infrastructure.metrics.counts import Counts
-from simulation_infrastructure.metrics.goals import reads_labels, require_direction
-from simulation_infrastructure.metrics.recalls import geometric_mean, mean_gap
+from simulation_infrastructure.metrics.built_in import BUILT_IN, GeometricMean, Imbalance
+from simulation_infrastructure.metrics.cases import Confusion
+from simulation_infrastructure.metrics.lookup import resolve_metrics
+from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
 from simulation_infrastructure.numerics import Floats, Ints
 
 ObjectiveChoice = str | Callable[..., float] | None
@@ -22,12 +22,12 @@ def objective_metric(choice: ObjectiveChoice) -> Metric | None:
         return None
     with located("objective"):
         metric, *others = resolve_metrics(choice)
-        if others or not reads_labels(metric):
+        if others or not metric.reads_labels:
             raise InputError(
                 "this must be one metric of the predicted labels, such as 'f1' or 'cost(fn=20)', "
                 f"or a function of (y_true, y_pred), got {choice!r}."
             )
-        require_direction(metric)
+        metric.require_direction()
     return metric
 
 
@@ -68,29 +68,17 @@ class Objective(NamedTuple):
             left = left[max(place - reach, 0) : place + reach + 1]
 
     def _of_hits(self, hits: Floats) -> Floats:
-        sizes, metric = np.bincount(self.y), self.metric
-        recalls = hits / sizes
-        if metric is None:
-            return geometric_mean(recalls) - mean_gap(recalls) / 2
-        if len(sizes) == 2:
-            tn, tp = hits[..., 0].astype(np.float64), hits[..., 1].astype(np.float64)
-            counts = Counts(tp, sizes[0] - tn, sizes[1] - tp, tn)
-            return _as_merit(count_formula(metric)(counts, **metric.arguments), metric)
-        for_any_classes = {
-            "gm": geometric_mean(recalls),
-            "am": recalls.mean(axis=-1),
-            "imb": mean_gap(recalls),
-            "accuracy": hits.sum(axis=-1) / len(self.y),
-        }
-        if metric.family not in for_any_classes:
+        confusion, metric = Confusion.of_hits(hits.T, np.bincount(self.y)), self.metric
+        if not isinstance(metric, ConfusionMetric):
+            return GeometricMean().of(confusion) - Imbalance().of(confusion) / 2
+        if confusion.n_classes > 2 and not metric.any_classes:
+            others = dict.fromkeys(m.family for m in BUILT_IN.values() if m.any_classes)
             raise InputError(
-                f"the objective {metric.name} is defined for two classes, but y has {len(sizes)}. "
-                f"Use {', '.join(for_any_classes)} or a function of your own."
+                f"the objective {metric.name} is defined for two classes, but y has "
+                f"{confusion.n_classes}. Use {', '.join(others)} or a function of your own."
             )
-        return _as_merit(for_any_classes[metric.family], metric)
+        return _as_merit(metric.of(confusion), metric)
 
 
 def _as_merit(values: Floats, metric: Metric) -> Floats:
-    if isinstance(metric.better, float):
-        values = np.abs(values - metric.better)
-    return np.where(np.isnan(values), -np.inf, values if metric.better == "higher" else -values)
+    return np.where(np.isnan(values), -np.inf, -metric.as_loss(values))

@@ -14,7 +14,7 @@ from algorithms.kernels.rules import search_stack
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from algorithms.tuning import TUNERS, Strengths
 from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
-from simulation_infrastructure.metrics.recalls import entropy
+from simulation_infrastructure.metrics.functions import entropy
 from simulation_infrastructure.numerics import Floats, Ints
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]

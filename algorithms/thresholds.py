@@ -11,7 +11,6 @@ from algorithms.correction import KeepsPosteriors, PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
-from simulation_infrastructure.metrics.goals import cut_from_theory
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
 
@@ -88,14 +87,14 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
     def _untuned(self, prevalence: float) -> float:
         if not isinstance(self.cut, str):
             return float(self.cut)
-        return cut_from_theory(self._metric, prevalence) if self._metric else prevalence
+        return self._metric.best_cut(prevalence) if self._metric else prevalence
 
     def _tuned(self, p: Floats, y: Ints) -> float:
         """Of the cuts between neighbouring posteriors. On a tie, the nearest to the neutral one."""
         distinct = np.unique(p)
         neutral, extremes = 0.5, []
         if self._metric:
-            neutral = cut_from_theory(self._metric, float(y.mean()))
+            neutral = self._metric.best_cut(float(y.mean()))
             # Flagging every row, or none, can be the best for an objective.
             extremes = [0.0 if distinct[0] > 0 else -np.finfo(float).tiny, 1.0]
         cuts = np.append((distinct[:-1] + distinct[1:]) / 2, [neutral, *extremes])

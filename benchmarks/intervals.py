@@ -10,8 +10,8 @@ from pathlib import Path
 from measuring import Line, UnavailableError, duration, medians, seconds
 
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.orchestrator import SimulationOrchestrator
-from simulation_infrastructure.runner import PoolSettings
+from simulation_infrastructure.orchestrator import StudyRun
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS
 from simulation_infrastructure.studies.real_data import comparison_study
 
@@ -22,10 +22,10 @@ def halving() -> Iterator[Line]:
     """With the default algorithms. Reading the file is no part of either time."""
     if not (path := os.environ.get(_ADULT)):
         raise UnavailableError(f"set {_ADULT} to the path of adult.data")
-    pool = PoolSettings(1, progress=Progress(quiet=True))
+    pool = Pool(1, progress=Progress(quiet=True))
     plain = comparison_study(Path(path), DEFAULT_ALGORITHMS, 10, {}, pool.progress)
     judged = replace(plain, resamples=True).viewed("LR", None, None)
-    works = [SimulationOrchestrator.for_study(s, pool, None).run_study for s in (plain, judged)]
+    works = [StudyRun(s, pool).finish for s in (plain, judged)]
     works[0]()
     own, both = medians(*(partial(seconds, work, time.process_time) for work in works), rounds=1)
     measured = f"{duration(both - own)} on top of {duration(own)} of CPU time"

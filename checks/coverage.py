@@ -25,8 +25,8 @@ from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.orchestrator import SimulationOrchestrator
-from simulation_infrastructure.runner import PoolSettings
+from simulation_infrastructure.orchestrator import StudyRun
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.studies.real_data import dataset_scenario
 from simulation_infrastructure.studies.study import Study
 
@@ -39,10 +39,8 @@ def estimated(table: LabelledTable, sample: Ints, seed: int) -> list[Difference]
     own = replace(table, features=table.features[sample], y=table.y[sample])
     study = Study("coverage", [dataset_scenario(table.name, own, {"folds": 10}, [LR, SMOTE, TIR])])
     study = replace(study, resamples=True).adjusted(seed=seed, metrics=METRICS)
-    pool = PoolSettings(1, progress=Progress(quiet=True))
-    record = SimulationOrchestrator.for_study(
-        study.viewed("LR", None, None), pool, None
-    ).run_study()
+    pool = Pool(1, progress=Progress(quiet=True))
+    record = StudyRun(study.viewed("LR", None, None), pool).finish()
     return differences(record, record.scenarios[0])
 
 

@@ -24,7 +24,7 @@ from simulation_infrastructure import run
 from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.paired import LEVEL, paired_gaps, verdict_of
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.numerics import Floats
 
 PREVALENCES, SIZES = (0.5, 0.2, 0.05, 0.02, 0.01), (20, 50, 200, 1000)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
+from simulation_infrastructure.common.designs import Design, Simulation
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, unknown
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import (
@@ -63,7 +64,6 @@ class FromData:
     """
 
     name = "data"
-    folds = 0
 
     def __init__(
         self,
@@ -150,6 +150,9 @@ class FromData:
                 "and more rows of the same groups will help less."
             )
         return Remarks(understood, warnings, tuple(notes))
+
+    def _design(self) -> Design:
+        return Simulation()
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         columns = self._population.category_columns

@@ -10,14 +10,14 @@ from simulation_infrastructure.analysis.views import Margin
 from simulation_infrastructure.common.errors import InputError, check_path, no_effect, option
 from simulation_infrastructure.common.paths import anchored, keeping_directory
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.metrics.catalog import MetricChoice
-from simulation_infrastructure.orchestrator import SimulationOrchestrator
+from simulation_infrastructure.metrics.lookup import MetricChoice
+from simulation_infrastructure.orchestrator import StudyRun
 from simulation_infrastructure.planning.recipes import Variant, as_variant
 from simulation_infrastructure.protocols import Splitter
 from simulation_infrastructure.published import find_study
 from simulation_infrastructure.reporting.solutions import Solution
 from simulation_infrastructure.results import Results
-from simulation_infrastructure.runner import PoolSettings
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.studies.goals import aimed
 from simulation_infrastructure.studies.grids import vary
 from simulation_infrastructure.studies.names import (
@@ -133,7 +133,7 @@ def run(
         >>> results.summary()["mean"].round(1).tolist()
         [0.2, 0.7]
     """
-    pool = PoolSettings(workers, executor, scheduler, Progress(quiet), timeout)
+    pool = Pool(workers, executor, scheduler, Progress(quiet), timeout)
     with keeping_directory():
         if isinstance(study, (str, os.PathLike)):
             source = study if isinstance(study, str) else Path(study)
@@ -204,7 +204,7 @@ def compare(
 
     check_keywords(reading, compare.__kwdefaults__ or ())
     check_path("study", study)
-    pool = PoolSettings(workers, executor, scheduler, Progress(quiet), timeout)
+    pool = Pool(workers, executor, scheduler, Progress(quiet), timeout)
     with keeping_directory():
         file = StudyFile(Path(study)) if study else None
         compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
@@ -272,7 +272,7 @@ def solve(
     from simulation_infrastructure.studies.questions import question_of
     from simulation_infrastructure.workflows.solving import solve_all
 
-    pool = PoolSettings(workers, executor, None, Progress(quiet))
+    pool = Pool(workers, executor, None, Progress(quiet))
     with keeping_directory():
         algorithms = [algorithm] if baseline is None else [algorithm, baseline]
         for given in (dgp, *algorithms):
@@ -307,16 +307,16 @@ def load(
     return Results(load_record(path, Progress().warn, metrics, scenarios, known_components))
 
 
-def _results(study: Study, pool: PoolSettings, out: str | Path | None) -> Results:
+def _results(study: Study, pool: Pool, out: str | Path | None) -> Results:
     check_path("out", out)
     pool = replace(pool, timeout=study.timeout) if pool.timeout is None else pool
-    orchestrator = SimulationOrchestrator.for_study(study, pool, out)
-    for message in idle_settings(study, orchestrator._plans):
+    study_run = StudyRun(study, pool, out)
+    for message in idle_settings(study, study_run.plans):
         pool.progress.warn(message)
     if pool.scheduler and pool.workers:
         reason = f"with {option('scheduler')}: the run uses all the workers of that cluster."
         pool.progress.warn(no_effect("workers", reason))
-    results = Results(orchestrator.run_study(), orchestrator._plans)
+    results = Results(study_run.finish(), study_run.plans)
     if results.partial:
         raise Interrupted(results)
     return results

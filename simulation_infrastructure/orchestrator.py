@@ -1,10 +1,10 @@
-"""A study's way: plan it, ask the store what is missing, have that run, and gather the record."""
+"""Running a study: plan it, ask the store what is missing, compute that, and make the record."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.common.paths import anchored
@@ -15,7 +15,7 @@ from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.records.rows import Block, Rows
 from simulation_infrastructure.records.study import StudyRecord, with_companions_attached
 from simulation_infrastructure.replicates.ledger import Job, Ledger
-from simulation_infrastructure.runner import PoolSettings, SimulationRunner
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
 from simulation_infrastructure.workflows.deploying import note_final_cuts
@@ -56,35 +56,43 @@ class SimulationOrchestrator:
         self.scenarios = scenarios
         self.n_workers = n_workers
         self.summary_results: dict[str, pd.DataFrame] = {}
-        self._set_up(_study_of(scenarios), PoolSettings(n_workers), None)
-
-    @classmethod
-    def for_study(cls, study: Study, pool: PoolSettings, out: str | Path | None) -> Self:
-        """The orchestrator of `run` and `compare`, whose study has settings of its own."""
-        orchestrator = cls.__new__(cls)
-        orchestrator._set_up(study, pool, out)
-        return orchestrator
+        # Bad arguments are refused now, though the attributes may change before the run.
+        self._study_run()
 
     def run_all(self) -> None:
         """Fill `summary_results`. After Ctrl-C, it holds what was finished."""
         from simulation_infrastructure.reporting.frames import scenario_frame
 
         self.summary_results = {}
-        self._set_up(_study_of(self.scenarios), PoolSettings(self.n_workers), None)
-        record = self.run_study()
+        run = self._study_run()
+        record = run.finish()
         self.summary_results = {s.name: scenario_frame(s, record.metrics) for s in record.scenarios}
         if record.is_partial:
             raise KeyboardInterrupt
         for scenario in record.scenarios:
             for message in scenario.failure_messages():
-                self._progress.warn(f"scenario {scenario.name!r}: {message}")
+                run.pool.progress.warn(f"scenario {scenario.name!r}: {message}")
 
-    def run_study(self) -> StudyRecord:
+    def _study_run(self) -> "StudyRun":
+        scenarios = [as_scenario(scenario) for scenario in self.scenarios or ()]
+        return StudyRun(Study("study", scenarios), Pool(self.n_workers))
+
+
+class StudyRun:
+    """One run of a study. Making it plans the study, which refuses bad input before any work."""
+
+    def __init__(self, study: Study, pool: Pool, out: str | Path | None = None) -> None:
+        if out == "":
+            raise InputError("out is empty. Give it a value, or leave it out.")
+        self.plans, self.pool = study.plans(), pool
+        self._study, self._out, self._progress = study, out, pool.progress
+
+    def finish(self) -> StudyRecord:
         """Compute what is not stored yet. After Ctrl-C, the record is partial."""
         study = self._study
-        check_room_for_predictions(_predictions_to_keep(study, self._plans))
-        remark_on(self._plans, self._progress)
-        requests = study.requests(self._plans)
+        check_room_for_predictions(_predictions_to_keep(study, self.plans))
+        remark_on(self.plans, self._progress)
+        requests = study.requests(self.plans)
         with self._opened_store() as store:
             plans = [plan for plan, _, _ in requests]
             plans = store.widen(plans, study.keep_predictions) if store else plans
@@ -95,7 +103,7 @@ class SimulationOrchestrator:
             record = study.empty_record()
             is_amended = store is not None and self._resume(store, record, plans)
             if jobs := self._missing():
-                self._runner.run_jobs(jobs, partial(self._gather, store))
+                self.pool.run_jobs(jobs, partial(self._gather, store))
             elif not is_amended:
                 self._progress.inform(f"all of this is already stored in {self._out}")
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
@@ -107,12 +115,6 @@ class SimulationOrchestrator:
             for alert in self._ledgers[scenario.name].alerts():
                 self._progress.warn(f"scenario {scenario.name!r}: {alert}")
         return record
-
-    def _set_up(self, study: Study, pool: PoolSettings, out: str | Path | None) -> None:
-        if out == "":
-            raise InputError("out is empty. Give it a value, or leave it out.")
-        self._study, self._plans, self._out = study, study.plans(), out
-        self._runner, self._progress = SimulationRunner.for_study(pool), pool.progress
 
     def _opened_store(self) -> "AbstractContextManager[Store | None]":
         if self._out is None:
@@ -141,7 +143,7 @@ class SimulationOrchestrator:
         record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
         record.versions = store.admit(record, plans)
         blocks = list(store.blocks())
-        if is_amended := backfill(store, plans, self._runner, self._progress):
+        if is_amended := backfill(store, plans, self.pool):
             blocks = list(store.amended_blocks())
         for scenario, block in blocks:
             if scenario in self._ledgers:
@@ -157,15 +159,11 @@ class SimulationOrchestrator:
             upgrade = f"the versions have changed ({changed})"
             started = [ledger for ledger in self._ledgers.values() if ledger.started()]
             self._progress.inform(f"{upgrade}, so some stored replicates are computed again")
-            if drift := _first_drift(started, self._runner):
+            if drift := _first_drift(started, self.pool):
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
         store.begin(record.versions)
         return is_amended
-
-
-def _study_of(scenarios: Sequence[ScenarioLike]) -> Study:
-    return Study("study", [as_scenario(scenario) for scenario in scenarios or ()])
 
 
 def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
@@ -177,7 +175,7 @@ def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
     )
 
 
-def _first_drift(started: Sequence[Ledger], runner: SimulationRunner) -> str | None:
+def _first_drift(started: Sequence[Ledger], pool: Pool) -> str | None:
     """Recompute some stored replicates, and describe the first that today's libraries change."""
     jobs, stored = [], {}
     for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
@@ -195,7 +193,7 @@ def _first_drift(started: Sequence[Ledger], runner: SimulationRunner) -> str | N
         return []
 
     if jobs:
-        runner.run_jobs(jobs, keep)
+        pool.run_jobs(jobs, keep)
     if len(recomputed) < len(stored):
         raise KeyboardInterrupt
     for (scenario, name), (number, old) in stored.items():
@@ -204,7 +202,7 @@ def _first_drift(started: Sequence[Ledger], runner: SimulationRunner) -> str | N
             cause = new.errors.get(number) or new.warnings[number][-1]
             raise InputError(
                 f"the versions have changed, and {name} could not be checked on {where}: "
-                f"{cause}. Run the same command again once that is mended."
+                f"{cause}. Fix the error, then run the same command again."
             )
         if not old.agrees_with(new):
             return f"{name} now gives other numbers on {where}"

@@ -9,7 +9,6 @@ from inspect import isfunction
 from typing import (
     TYPE_CHECKING,
     Any,
-    Literal,
     NamedTuple,
     Protocol,
     TypedDict,
@@ -18,6 +17,7 @@ from typing import (
     cast,
 )
 
+from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -27,9 +27,6 @@ __all__ = ["AlgorithmProtocol", "DGPProtocol"]
 
 Split = tuple[Floats, Floats, Ints, Ints]
 """X_train, X_test, y_train, y_test."""
-
-Splitting = Literal["", "groups", "time", "test", "splitter"]
-"""How a table is split. Empty for plain stratified folds, and for a simulation."""
 
 Params = Mapping[str, Any]
 """A constructor's arguments, which may be anything."""
@@ -177,9 +174,7 @@ class Splitter(Protocol):
 class DataSource(Protocol):
     """Where a replicate's datasets come from: one draw of a DGP, or each fold of a table."""
 
-    @property
-    def folds(self) -> int:
-        """0 for a simulation."""
+    def _design(self) -> Design: ...
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]: ...
 
@@ -199,11 +194,6 @@ class SplitsTable(HasTable, Protocol):
     def _test_rows(self, seed: int, fold: int) -> Ints:
         """The positions in the user's table of the fold's test rows."""
 
-    def _splitting(self) -> Splitting: ...
-
-    def _repeats_alike(self) -> bool:
-        """Whether another seed gives the same folds."""
-
 
 class NeedsNumbers(Protocol):
     """One of our learners or samplers that cannot read a column of categories."""
@@ -212,10 +202,10 @@ class NeedsNumbers(Protocol):
 
 
 class RedrawsTestRows(Protocol):
-    """A DataSource whose replicates share the fits of replicate 0."""
+    """A DataSource whose design is a bootstrap."""
 
-    def _redrawn(self, seed: int) -> list[Ints]:
-        """For each fold, positions among its test rows, drawn with replacement."""
+    def _times_drawn(self, seed: int) -> Ints:
+        """How often the resample holds each test row, in the order of the folds."""
 
 
 class TakesRawTable(Protocol):

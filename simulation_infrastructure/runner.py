@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from simulation_infrastructure.common.errors import (
     InputError,
@@ -54,8 +54,8 @@ OnBlock = Callable[[Plan, Block], list[Job]]
 
 
 @dataclass(frozen=True)
-class PoolSettings:
-    """Where replicates are computed. None of this changes a number."""
+class Pool:
+    """The workers that compute replicates. None of these settings changes a number."""
 
     workers: int | None = None
     executor: str = "auto"
@@ -83,6 +83,30 @@ class PoolSettings:
                     f"a timeout cannot hold under {option('executor', 'threads')}, since nothing "
                     f"can stop a thread. Use {option('executor', 'processes')}, or drop one."
                 )
+
+    @global_state_kept()
+    def run_jobs(self, jobs: Sequence[Job], on_block: OnBlock) -> None:
+        """Start the workers and keep them busy, until all is done or Ctrl-C."""
+        progress = self.progress
+        plans = [job.plan for job in jobs]
+        # The memory that counts on a cluster is not this machine's.
+        needs = [] if self.scheduler else [(p.source.working_bytes, p.name) for p in plans]
+        workers = affordable_workers(needs, self.workers, progress.warn)
+        executor = start_executor(self.executor, workers, self.scheduler, self.timeout)
+        compiling = "compiling kernels, which takes a few seconds the first time"
+        with (
+            closing(executor),
+            closing(progress),
+            on_first_compile(partial(progress.inform, compiling)),
+        ):
+            progress.start(
+                sum(len(job.replicates) for job in jobs),
+                f"{executor.description}, {plans[0].engine} engine, "
+                f"GIL {'off' if is_gil_off() else 'on'} (Python {platform.python_version()})",
+            )
+            _Feed(jobs, executor, on_block, self).run()
+        if isinstance(executor, Threads) and workers > 1:
+            _tell_of_isolation(plans, progress)
 
 
 class SimulationRunner:
@@ -119,53 +143,23 @@ class SimulationRunner:
         self.algorithm_kwargs_list = algorithm_kwargs_list
         self.n_simulations = n_simulations
         self.n_workers = n_workers
-        self._settings = PoolSettings(n_workers)
+        # Bad arguments are refused now, though the attributes may change before the run.
+        Pool(n_workers)
         self._plan()
-
-    @classmethod
-    def for_study(cls, settings: PoolSettings) -> Self:
-        """The orchestrator's runner, whose one pool serves all the scenarios."""
-        runner = cls.__new__(cls)
-        runner._settings = settings
-        return runner
 
     def run_all(self) -> "pd.DataFrame":
         """Return a row for each replicate and algorithm."""
         from simulation_infrastructure.reporting.frames import scenario_frame
 
-        self._settings = PoolSettings(self.n_workers)
+        pool = Pool(self.n_workers)
         ledger = Ledger(self._plan(), {}, int(self.n_simulations))
-        remark_on([ledger.plan], self._settings.progress)
-        self.run_jobs(ledger.next_jobs(), lambda _, block: ledger.finish(block))
+        remark_on([ledger.plan], pool.progress)
+        pool.run_jobs(ledger.next_jobs(), lambda _, block: ledger.finish(block))
         if (record := ledger.record()).is_partial:
             raise KeyboardInterrupt
         for message in ledger.alerts() + record.failure_messages():
-            self._settings.progress.warn(f"scenario {record.name!r}: {message}")
+            pool.progress.warn(f"scenario {record.name!r}: {message}")
         return scenario_frame(record, ledger.plan.metrics)
-
-    @global_state_kept()
-    def run_jobs(self, jobs: Sequence[Job], on_block: OnBlock) -> None:
-        """Start the pool and keep it busy, until all is done or Ctrl-C."""
-        settings, progress = self._settings, self._settings.progress
-        plans = [job.plan for job in jobs]
-        # The memory that counts on a cluster is not this machine's.
-        needs = [] if settings.scheduler else [(p.source.working_bytes, p.name) for p in plans]
-        workers = affordable_workers(needs, settings.workers, progress.warn)
-        executor = start_executor(settings.executor, workers, settings.scheduler, settings.timeout)
-        compiling = "compiling kernels, which takes a few seconds the first time"
-        with (
-            closing(executor),
-            closing(progress),
-            on_first_compile(partial(progress.inform, compiling)),
-        ):
-            progress.start(
-                sum(len(job.replicates) for job in jobs),
-                f"{executor.description}, {plans[0].engine} engine, "
-                f"GIL {'off' if is_gil_off() else 'on'} (Python {platform.python_version()})",
-            )
-            _Feed(jobs, executor, on_block, settings).run()
-        if isinstance(executor, Threads) and workers > 1:
-            _tell_of_isolation(plans, progress)
 
     def _plan(self) -> Plan:
         name = getattr(self.dgp_type, "__name__", type(self.dgp_type).__name__)
@@ -180,12 +174,12 @@ class _Feed:
     """Keeps a few blocks in flight for each worker."""
 
     def __init__(
-        self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, settings: PoolSettings
+        self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, pool: Pool
     ) -> None:
         self._waiting = deque(jobs)
         self._unassigned = sum(len(job.replicates) for job in jobs)
-        self._executor, self._on_block, self._progress = executor, on_block, settings.progress
-        self._depth, self._shortest = _ON_A_CLUSTER if settings.scheduler else _ON_THIS_MACHINE
+        self._executor, self._on_block, self._progress = executor, on_block, pool.progress
+        self._depth, self._shortest = _ON_A_CLUSTER if pool.scheduler else _ON_THIS_MACHINE
         self._ready: deque[tuple[Plan, Task]] = deque()
         self._running: dict[Future[Block], tuple[Plan, Task]] = {}
         self._folds: dict[tuple[Plan, range], dict[int, FoldBlock]] = defaultdict(dict)
@@ -233,15 +227,15 @@ class _Feed:
         fair_share = max(self._unassigned / (self._depth * self._executor.workers), 0.01 / pace)
         size = max(1, int(min(seconds / pace, fair_share, _MOST_IN_A_BLOCK)))
         # Too few repeats of a cross-validation are left to go round, so its folds are shared.
-        is_shared = plan.source.folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
+        is_shared = plan.design.n_folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
         size = 1 if is_shared else size
-        if plan.source.redraws_test_rows:  # Every block would repeat the same fits.
+        if not plan.design.refits:  # Every block would repeat the same fits.
             size, is_shared = len(replicates), False
         if replicates[size:]:
             self._waiting.appendleft(Job(plan, replicates[size:]))
         task = Task(replicates[:size], 2 * seconds)
         self._unassigned -= len(task.replicates)
-        folds = range(plan.source.folds) if is_shared else [None]
+        folds = range(plan.design.n_folds) if is_shared else [None]
         self._ready += [(plan, task._replace(fold=fold)) for fold in folds]
 
     def _collect(self, future: Future[Block] | None) -> None:
@@ -268,7 +262,7 @@ class _Feed:
     def _gather_fold(self, plan: Plan, task: Task, block: FoldBlock) -> None:
         folds = self._folds[plan, task.replicates]
         folds[task.fold or 0] = block
-        if len(folds) == plan.source.folds:
+        if len(folds) == plan.design.n_folds:
             del self._folds[plan, task.replicates]
             fitted = [folds[number] for number in sorted(folds)]
             self._ready.appendleft((plan, task._replace(fold=None, fitted=fitted)))

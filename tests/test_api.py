@@ -3,7 +3,7 @@ import pytest
 
 from algorithms import LR, SMOTE
 from simulation_infrastructure import Interrupted, run
-from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.scenarios import DEFAULT_ALGORITHMS
 
 METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")

@@ -5,14 +5,11 @@ import math
 import numpy as np
 
 from simulation_infrastructure.analysis.summaries import mean_of
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 
 SHARE = 0.01
 """A default margin is this share of its metric's scale."""
-
-_LARGEST_ROW_SCALE = 0.1
-_SCALES = {"calibration_intercept": 5.0, "calibration_slope": 5.0, "fit_seconds": 0.0}
 
 
 def default_margin(metric: Metric, scenario: ScenarioRecord) -> float:
@@ -21,31 +18,7 @@ def default_margin(metric: Metric, scenario: ScenarioRecord) -> float:
 
 def scale_of(metric: Metric, scenario: ScenarioRecord) -> float:
     """The size of a gross difference. 0 where it is not known."""
-    if not metric.family:
-        return 0.0
-    at_stake = _at_stake(metric, _prevalence(scenario))
-    if at_stake is None:
-        return _SCALES.get(metric.family, 1.0)
-    return min(_LARGEST_ROW_SCALE, at_stake)
-
-
-def _at_stake(metric: Metric, p: float) -> float | None:
-    """Metrics that are averaged over all rows shrink with the minority.
-
-    For a loss, this is that of the best constant prediction.
-    """
-    match metric.family:
-        case "accuracy":
-            return min(p, 1 - p)
-        case "cost":
-            return min(metric.arguments["fn"] * p, metric.arguments["fp"] * (1 - p))
-        case "brier":
-            return p * (1 - p)
-        case "log_loss":
-            return sum(-share * math.log(share) for share in (p, 1 - p) if share > 0)
-        case "net_benefit" | "proba_error" | "mape":
-            return p
-    return None
+    return metric.scale(_prevalence(scenario))
 
 
 def _prevalence(scenario: ScenarioRecord) -> float:

@@ -1,24 +1,23 @@
 """Each algorithm against a baseline, dataset by dataset, with a verdict."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.resampled import (
-    BOOTSTRAPS,
-    HALVINGS,
     Spread,
     spread_of,
 )
-from simulation_infrastructure.analysis.summaries import Estimate, as_loss, mean_of, median_of
+from simulation_infrastructure.analysis.summaries import Estimate, mean_of, median_of
+from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.common.errors import option
-from simulation_infrastructure.metrics.catalog import TRIAL, Metric
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.rows import Rows
 from simulation_infrastructure.records.study import (
-    BOOTSTRAPPED,
     AlgorithmRecord,
     ScenarioRecord,
     StudyRecord,
@@ -108,7 +107,7 @@ def difference(
     gaps = shared[~np.isnan(shared)]
     estimate = median_of(gaps) if view.statistic == "median" else mean_of(gaps)
     caveat = ""
-    if scenario.folds:
+    if not scenario.design.is_simulation:
         names = algorithm.name, baseline.name
         error, reach, caveat = _resampled(scenario, names, metric) if len(gaps) else Spread()
         estimate = Estimate(estimate.value, error)
@@ -136,18 +135,17 @@ def _resampled(scenario: ScenarioRecord, names: tuple[str, str], metric: Metric)
     resamples = scenario.resamples
     if resamples is None:
         return Spread()
-    if metric.family == "fit_seconds":
-        return Spread(caveat="No interval, as resampling the rows says nothing of times")
-    is_bootstrap = scenario.splitting in BOOTSTRAPPED
-    if is_bootstrap and metric.needs == TRIAL:
+    if metric.why_no_interval:
+        return Spread(caveat=f"No interval, as {metric.why_no_interval}")
+    design = cast(Resamples, resamples.design)
+    if metric.needs == TRIAL and not design.refits:
         return Spread(caveat="No interval, as the bootstrap redraws only predictions, not a Trial")
-    count = BOOTSTRAPS if is_bootstrap else 2 * HALVINGS
-    done = {a.name: a.rows.first(count) for a in resamples.algorithms}
-    if any(len(done.get(name, ())) < count for name in names):
+    done = {a.name: a.rows.first(design.count) for a in resamples.algorithms}
+    if any(len(done.get(name, ())) < design.count for name in names):
         again = f"Run compare again with {option('baseline')}"
         return Spread(caveat=f"No interval, as the resamples are not finished. {again}")
     gaps = paired_gaps(done[names[0]], done[names[1]], metric)
-    return spread_of(gaps, is_bootstrap, resamples.minority, scale_of(metric, scenario))
+    return spread_of(gaps, design, scale_of(metric, scenario))
 
 
 def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
@@ -156,7 +154,7 @@ def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
         ours = ours[np.isin(rows.replicates, baseline.replicates)]
         theirs = theirs[np.isin(baseline.replicates, rows.replicates)]
     if isinstance(metric.better, float):
-        ours, theirs = as_loss(ours, metric), as_loss(theirs, metric)
+        ours, theirs = metric.as_loss(ours), metric.as_loss(theirs)
     gaps = ours - theirs
     # Equal values that were reached by different arithmetic still tie.
     return np.where(np.abs(gaps) < 1e-12 * np.abs(theirs), 0.0, gaps)

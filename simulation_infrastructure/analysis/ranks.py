@@ -7,8 +7,8 @@ from itertools import combinations, compress
 
 import numpy as np
 
-from simulation_infrastructure.analysis.summaries import as_loss, summarise
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.study import ScenarioRecord
 
@@ -76,4 +76,4 @@ def rank_by(
     values = values[~np.isnan(values).any(axis=1)]
     if min(values.shape) < 2:
         return None
-    return rank(list(compress(names, has_any)), as_loss(values, metric))
+    return rank(list(compress(names, has_any)), metric.as_loss(values))

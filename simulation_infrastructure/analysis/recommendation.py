@@ -7,8 +7,9 @@ from typing import get_args
 import numpy as np
 
 from simulation_infrastructure.analysis.paired import Difference, difference
-from simulation_infrastructure.analysis.summaries import as_loss, summarise
-from simulation_infrastructure.metrics.catalog import Metric, find_metric
+from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.metrics.lookup import find_metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
     Role,
@@ -58,7 +59,7 @@ class Standings:
 
     def _loss(self, algorithm: AlgorithmRecord) -> float:
         """Rounded, so that equal values which were reached by different arithmetic tie."""
-        return float(f"{as_loss(np.array(self.value(algorithm)), self.goal):.12g}")
+        return float(f"{self.goal.as_loss(np.array(self.value(algorithm))):.12g}")
 
 
 def standings(record: StudyRecord) -> list[Standings]:

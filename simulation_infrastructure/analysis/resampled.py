@@ -7,16 +7,13 @@ import numpy as np
 
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, unseen_share
 from simulation_infrastructure.analysis.summaries import Z_95
+from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.numerics import Floats
-
-HALVINGS, FOLDS_IN_A_HALF, BOOTSTRAPS = 10, 5, 400
 
 FEWEST_POSITIVES, ENOUGH_POSITIVES = 20, 40
 """Rows of the rarer class. An interval needs the first, and is rough below the second."""
 
 _LEAST_DEFINED = 0.8
-# A bootstrap ties less often than halves do: in 37% of its draws, where one row differs.
-_TELLING_TIES_IN_HALVES, _TELLING_TIES_IN_A_BOOTSTRAP = 0.5, 0.1
 
 
 class Spread(NamedTuple):
@@ -26,28 +23,28 @@ class Spread(NamedTuple):
     """Why there is no interval, or why it is not to be taken at its word."""
 
 
-def spread_of(gaps: Floats, is_bootstrap: bool, minority: int, scale: float) -> Spread:
+def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
     """`gaps` has every resample in order, NaN where a fit failed or the metric is undefined.
 
     `scale` is the size of a difference that may not have turned up yet.
     """
-    draws = gaps.reshape(-1, 1 if is_bootstrap else 2)
+    draws = gaps.reshape(-1, design.draw_size)
     defined = draws[~np.isnan(draws).any(axis=1)]
     # Those that are lost tend to be the extreme ones, so the rest understate the spread.
     lost = (
         f"a fit failed or the metric was undefined in {len(draws) - len(defined)} of "
-        f"{len(draws)} {'resamples' if is_bootstrap else 'halvings'}"
+        f"{len(draws)} {design.draws_name}"
     )
     if len(defined) < _LEAST_DEFINED * len(draws):
         return Spread(caveat=f"No interval, as {lost}")
     caveat = f"Perhaps too narrow, as {lost}" if len(defined) < len(draws) else ""
-    error = math.sqrt(defined.var(ddof=1, axis=0 if is_bootstrap else 1).mean())
+    # Two halves are compared with each other, and single draws with all the other draws.
+    error = math.sqrt(defined.var(ddof=1, axis=1 if design.draw_size > 1 else 0).mean())
     tied, largest = float(np.mean(defined == 0)), float(np.abs(defined).max())
-    telling = _TELLING_TIES_IN_A_BOOTSTRAP if is_bootstrap else _TELLING_TIES_IN_HALVES
-    if tied < telling and error > 1e-9 * largest:
+    if tied < design.telling_ties and error > 1e-9 * largest:
         return Spread(error, Z_95 * error, caveat)
-    allowance = unseen_share(minority, 0.025) * max(scale, largest)
-    if not allowance or (tied >= 0.5 and minority < CONVINCING_TIES):
+    allowance = unseen_share(design.minority, 0.025) * max(scale, largest)
+    if not allowance or (tied >= 0.5 and design.minority < CONVINCING_TIES):
         return Spread(caveat="No interval, as most resamples tie, which says little of new rows")
     widened = "Widened for differences that these rows may not show, as many resamples agree"
     return Spread(error, Z_95 * error + allowance, caveat or widened)

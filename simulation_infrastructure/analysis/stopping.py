@@ -9,7 +9,7 @@ import numpy as np
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, unseen_share
 from simulation_infrastructure.analysis.margins import scale_of
 from simulation_infrastructure.analysis.summaries import Z_95, Summary, summarise
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 
 DEFAULT_MINIMUM, DEFAULT_CAP = 100, 100_000
@@ -58,7 +58,7 @@ class StoppingRule:
                 summary = summarise(scenario, algorithm, metric)
                 if not summary.is_available or len(algorithm.rows.errors) == len(algorithm.rows):
                     continue
-                if metric.family == "iloss" and algorithm.reference == algorithm.name:
+                if metric.needs_reference and algorithm.reference == algorithm.name:
                     excess, state = 0.0, "is 0 by definition"
                 else:
                     excess, state = self._shortfall(summary, target, scale_of(metric, scenario))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
@@ -91,11 +91,4 @@ def summarise(scenario: ScenarioRecord, algorithm: AlgorithmRecord, metric: Metr
     defined = values[~np.isnan(values)]
     is_available = scenario.offers(algorithm, metric)
     undefined = len(values) - len(defined) - len(algorithm.rows.errors) if is_available else 0
-    return Summary(defined, undefined, is_available, not scenario.folds)
-
-
-def as_loss(values: Floats, metric: Metric) -> Floats:
-    """Turned so that lower is better."""
-    if isinstance(metric.better, float):
-        return np.abs(values - metric.better)
-    return -values if metric.better == "higher" else values
+    return Summary(defined, undefined, is_available, scenario.design.is_simulation)

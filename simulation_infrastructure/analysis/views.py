@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from simulation_infrastructure.analysis.summaries import ESTIMATORS
+from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
@@ -14,7 +15,8 @@ from simulation_infrastructure.common.errors import (
     option,
     unknown,
 )
-from simulation_infrastructure.metrics.catalog import Metric, find_metric
+from simulation_infrastructure.metrics.lookup import find_metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import StudyRecord, View
 
 STATISTICS = tuple(ESTIMATORS)
@@ -89,8 +91,8 @@ def check_baseline(view: View, algorithms: Iterable[str]) -> None:
         raise unknown("baseline", view.baseline, names)
 
 
-def check_statistic(view: View, is_real_data: bool) -> None:
-    if view.statistic == "sd" and is_real_data:
+def check_statistic(view: View, designs: Iterable[Design]) -> None:
+    if view.statistic == "sd" and not all(design.is_simulation for design in designs):
         raise InputError(
             f"{option('statistic')} sd is for simulations. Repeats on real data reuse the same "
             f"rows, so their spread understates the doubt. For intervals, use {option('baseline')}."
@@ -106,5 +108,5 @@ def viewed(
 ) -> StudyRecord:
     view = changed_view(record.view, record.metrics, baseline, margin, statistic, layout)
     check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))
-    check_statistic(view, any(scenario.folds for scenario in record.scenarios))
+    check_statistic(view, (scenario.design for scenario in record.scenarios))
     return replace(record, view=view)

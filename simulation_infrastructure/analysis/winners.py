@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from simulation_infrastructure.analysis.paired import difference
-from simulation_infrastructure.analysis.summaries import ESTIMATORS, as_loss, summarise
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.analysis.summaries import ESTIMATORS, summarise
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 
 
@@ -19,7 +19,7 @@ def winner(record: StudyRecord, scenario: ScenarioRecord, metric: Metric) -> Lea
     """None unless two algorithms have values."""
     estimator = ESTIMATORS[record.view.statistic]
     losses = [
-        (estimator(as_loss(summary.defined, metric)).value, algorithm)
+        (estimator(metric.as_loss(summary.defined)).value, algorithm)
         for algorithm in scenario.algorithms
         if (summary := summarise(scenario, algorithm, metric)).is_available and summary.n
     ]

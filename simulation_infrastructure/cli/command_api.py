@@ -10,7 +10,7 @@ from simulation_infrastructure.reporting.advice import advice_sections
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.reporting.solutions import Solution, formatted
 from simulation_infrastructure.results import Results
-from simulation_infrastructure.runner import PoolSettings
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.studies.names import (
     as_study,
     describe,
@@ -38,7 +38,7 @@ def solve_study(
     from simulation_infrastructure.studies.questions import question_of
     from simulation_infrastructure.workflows.solving import solve_all
 
-    pool = PoolSettings(workers, executor, None, Progress(quiet))
+    pool = Pool(workers, executor, None, Progress(quiet))
     with keeping_directory():
         chosen = as_study(find_study(study, None, scenarios, pool.progress), None)
         chosen = chosen.adjusted(seed=seed, scenarios=scenarios).viewed(None, None, statistic)

@@ -14,6 +14,7 @@ _NEW_NAMES = {
     "dgps.datasets.labels": "dgps.datasets.columns.labels",
     "dgps.datasets.schema": "dgps.datasets.columns.schema",
     "dgps.datasets.splits": "dgps.datasets.splits.folds",
+    "simulation_infrastructure.metrics.catalog": "simulation_infrastructure.compat.pickled_metric",
     "simulation_infrastructure.model": "simulation_infrastructure.workflows.table_classifier",
 }
 _OLD_NAMES = {new: old for old, new in _NEW_NAMES.items()}

@@ -1,5 +1,5 @@
 """Counts and posteriors in, numbers out."""
 
-from simulation_infrastructure.metrics.recalls import gm, iloss, imb
+from simulation_infrastructure.metrics.functions import gm, iloss, imb
 
 __all__ = ["gm", "iloss", "imb"]

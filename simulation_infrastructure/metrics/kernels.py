@@ -1,6 +1,7 @@
-"""Compiled checks and metrics. `library_predictions` holds the readable versions.
+"""The compiled parts of scoring. `library_predictions` holds the readable versions.
 
-A metric takes arrays by test set and row, and fills `out` with a value for each test set.
+A kernel takes arrays indexed by test set and row, and fills `out` with a value for each test set.
+Where `weights` is None, numba compiles a separate version that never multiplies by a weight.
 The arrays of a failed fit can hold anything, so no index or loop trusts a posterior.
 """
 
@@ -20,7 +21,6 @@ from simulation_infrastructure.numerics.elementary import (
 )
 
 CALIBRATION_CLIP = 1e-10
-_EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST = int(np.iinfo(np.int64).max)
 
 
@@ -36,8 +36,8 @@ def take_positive_column(posteriors: Floats, positive: Floats) -> bool:
 
 
 @kernel
-def confusion(y: Ints, labels: Ints, out: Floats) -> None:
-    """`out` has a row for each of TP, FP, FN and TN."""
+def count_two_classes(y: Ints, labels: Ints, cells: Floats) -> None:
+    """Fill the cells of a `Confusion`, where there are two classes and no weights."""
     sets, rows = y.shape
     for s in range(sets):
         hits, called, positives = 0, 0, 0
@@ -45,8 +45,8 @@ def confusion(y: Ints, labels: Ints, out: Floats) -> None:
             hits += y[s, i] & labels[s, i]
             called += labels[s, i]
             positives += y[s, i]
-        out[0, s], out[1, s], out[2, s] = hits, called - hits, positives - hits
-        out[3, s] = rows - called - positives + hits
+        cells[1, 1, s], cells[0, 1, s], cells[1, 0, s] = hits, called - hits, positives - hits
+        cells[0, 0, s] = rows - called - positives + hits
 
 
 @kernel
@@ -60,72 +60,22 @@ def fill_entropies(p: Floats, entropies: Floats) -> None:
 
 
 @kernel
-def iloss(y: Ints, ours: Floats, reference_labels: Ints, theirs: Floats, out: Floats) -> None:
-    """From our entropies and the reference's. Rows where they are equal add exactly nothing."""
+def entropy_gained(
+    y: Ints, weights: Floats | None, ours: Floats, their_labels: Ints, theirs: Floats, out: Floats
+) -> None:
+    """Our entropy less the reference's, summed over the rows where the reference is right.
+
+    A row where the two are equal adds exactly nothing.
+    """
     sets, rows = y.shape
     for s in range(sets):
         total = 0.0
         for i in range(rows):
-            counts = (reference_labels[s, i] == y[s, i]) & (ours[s, i] != theirs[s, i])
-            gap = ours[s, i] - theirs[s, i]
+            weight = 1 if weights is None else weights[s, i]
+            counts = (their_labels[s, i] == y[s, i]) & (ours[s, i] != theirs[s, i])
+            gap = weight * (ours[s, i] - theirs[s, i])
             total += gap if counts else 0.0
-        out[s] = total / (rows * math.log(2))
-
-
-@kernel
-def brier(y: Ints, p: Floats, out: Floats) -> None:
-    sets, rows = y.shape
-    for s in range(sets):
-        total = 0.0
-        for i in range(rows):
-            error = p[s, i] - y[s, i]
-            total += error * error
-        out[s] = total / rows
-
-
-@kernel
-def mape(truth: Floats, p: Floats, out: Floats) -> None:
-    sets, rows = p.shape
-    for s in range(sets):
-        total = 0.0
-        for i in range(rows):
-            total += abs(p[s, i] - truth[s, i])
-        out[s] = total / rows
-
-
-@kernel
-def oe_ratio(y: Ints, p: Floats, out: Floats) -> None:
-    """NaN where no positive is expected."""
-    sets, rows = y.shape
-    for s in range(sets):
-        observed, expected = 0, 0.0
-        for i in range(rows):
-            observed += y[s, i]
-            expected += p[s, i]
-        out[s] = observed / expected if expected > 0 else math.nan
-
-
-@kernel
-def log_loss(y: Ints, p: Floats, out: Floats) -> None:
-    sets, rows = y.shape
-    for s in range(sets):
-        total = 0.0
-        for i in range(rows):
-            own = p[s, i]
-            given = own if y[s, i] else 1 - own
-            total -= log(min(max(given, _EPSILON), 1 - _EPSILON))
-        out[s] = total / rows
-
-
-@kernel
-def net_benefit(y: Ints, p: Floats, threshold: float, out: Floats) -> None:
-    sets, rows = y.shape
-    for s in range(sets):
-        hits, acted = 0, 0
-        for i in range(rows):
-            acted += p[s, i] > threshold
-            hits += y[s, i] & (p[s, i] > threshold)
-        out[s] = (hits - (acted - hits) * threshold / (1 - threshold)) / rows
+        out[s] = total
 
 
 @kernel
@@ -142,19 +92,27 @@ def take_positives(y: Ints, p: Floats, positives: Floats) -> None:
 
 @kernel
 def ranking(
-    p: Floats, positives: Floats, counts: Ints, ranks: NDArray[np.uint64], tally: Ints, out: Floats
+    y: Ints,
+    weights: Floats | None,
+    p: Floats,
+    positives: Floats,
+    counts: Ints,
+    ranks: NDArray[np.uint64],
+    tally: NDArray[np.number],
+    out: Floats,
 ) -> None:
-    """AUC and average precision, the rows of `out`, from the sorted scores of class 1.
+    """Fill the two rows of `out` with AUC and average precision.
 
-    Only they are sorted: every row is placed among them by bisection. `ranks` is scratch for a
-    batch of rows, which take each step together so that none waits on a branch. `tally` is scratch
-    too: place 2k counts the rows just above k positives, and 2k - 1 those tied with the kth.
+    Only the scores of class 1 are sorted, and every row is placed among them by bisection. A batch
+    of rows takes each step together, so that no row waits on a branch. `ranks` is its scratch.
+    `tally` is scratch too, indexed by place and class. Place 2k is just above k positives, and
+    place 2k - 1 is tied with the kth.
     """
     sets, rows = p.shape
     for s in range(sets):
         count, ladder = counts[s], positives[s]
         for place in range(2 * count + 1):
-            tally[place] = 0
+            tally[place, 0] = tally[place, 1] = 0
         for first in range(0, rows, len(ranks)):
             batch = p[s, first : first + len(ranks)]
             for i in range(len(batch)):
@@ -168,38 +126,38 @@ def ranking(
             for i in range(len(batch)):
                 rung, score = ladder[ranks[i]], batch[i]
                 beyond = np.uint64(rung <= score) + np.uint64(rung < score)
-                tally[ranks[i] + ranks[i] + beyond] += 1
+                weight = 1 if weights is None else weights[s, first + i]
+                tally[ranks[i] + ranks[i] + beyond, np.uint64(y[s, first + i])] += weight
 
-        below = tally[0]
-        passed = twice_ranks = 0
-        precisions = 0.0
-        for k in range(1, count + 1):
-            tied = tally[2 * k - 1]
-            if tied:  # The last of a run of equal positives holds its tally.
-                twice_ranks += (k - passed) * (2 * below + tied)
-                precisions += (k - passed) * (count - passed) / (rows - below)
-                passed = k
-            below += tied + tally[2 * k]
-        out[0, s] = (twice_ranks - count * count) / (2 * count * (rows - count))
-        out[1, s] = precisions / count
+        hits = false_alarms = ordered_pairs = precisions = 0.0
+        for place in range(2 * count, -1, -1):
+            negative, positive = tally[place, 0], tally[place, 1]
+            ordered_pairs += negative * (hits + positive / 2)
+            hits, false_alarms = hits + positive, false_alarms + negative
+            if positive:
+                precisions += positive * hits / (hits + false_alarms)
+        out[0, s] = ordered_pairs / (hits * false_alarms)
+        out[1, s] = precisions / hits
 
 
 @kernel
-def calibration_intercept(y: Ints, p: Floats, out: Floats) -> None:
+def calibration_intercept(y: Ints, weights: Floats | None, p: Floats, out: Floats) -> None:
     """Halley's method on the score, kept inside a bracket. NaN without both classes.
 
     A shift of the logits multiplies the odds, so no row needs a log or an exp.
     """
     sets, rows = y.shape
     for s in range(sets):
-        positives, expected = 0, 0.0
+        positives, negatives, expected = 0, 0, 0.0
         for i in range(rows):
-            positives += y[s, i]
-            expected += min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
-        if not (0 < positives < rows and expected > 0):
+            weight = 1 if weights is None else weights[s, i]
+            positives += weight * y[s, i]
+            negatives += weight * (1 - y[s, i])
+            expected += weight * min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
+        if not (positives > 0 and negatives > 0 and expected > 0):
             out[s] = math.nan
             continue
-        intercept = math.log(positives / (rows - positives) * (rows - expected) / expected)
+        intercept = math.log(positives / negatives * (positives + negatives - expected) / expected)
         low, high = -60.0, 60.0
         for _ in range(200):
             factor = math.exp(intercept)
@@ -209,9 +167,10 @@ def calibration_intercept(y: Ints, p: Floats, out: Floats) -> None:
                 for_0, for_1 = complement(clipped), clipped * factor
                 scale = 1 / (for_0 + for_1)
                 p_0, p_1 = for_0 * scale, for_1 * scale
-                pull += p_0 if y[s, i] else -p_1
-                bend += p_0 * p_1
-                twist += p_0 * p_1 * (p_0 - p_1)
+                weight = 1 if weights is None else weights[s, i]
+                pull += weight * (p_0 if y[s, i] else -p_1)
+                bend += weight * p_0 * p_1
+                twist += weight * p_0 * p_1 * (p_0 - p_1)
             step = pull / bend
             step /= max(1 + 0.5 * step * twist / bend, 0.5)
             if abs(step) < 5e-4:  # What remains is under its cube.
@@ -223,7 +182,9 @@ def calibration_intercept(y: Ints, p: Floats, out: Floats) -> None:
 
 
 @kernel
-def calibration_slope(y: Ints, p: Floats, intercepts: Floats, logits: Floats, out: Floats) -> None:
+def calibration_slope(
+    y: Ints, weights: Floats | None, p: Floats, intercepts: Floats, logits: Floats, out: Floats
+) -> None:
     """Chebyshev's method with step halving. NaN where the classes do not overlap: no slope exists.
 
     It starts from the calibration intercept. `logits` is scratch for one test set.
@@ -237,6 +198,8 @@ def calibration_slope(y: Ints, p: Floats, intercepts: Floats, logits: Floats, ou
         for i in range(rows):
             clipped = min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
             logits[i] = log(clipped / (1 - clipped))
+            if weights is not None and weights[s, i] == 0:
+                continue
             order, in_1 = bits_of(clipped), -y[s, i]
             most_0, most_1 = max(most_0, order & ~in_1), max(most_1, order & in_1)
             least_0 = min(least_0, order | (in_1 & _LARGEST))
@@ -263,7 +226,9 @@ def calibration_slope(y: Ints, p: Floats, intercepts: Floats, logits: Floats, ou
                 likelier = 1 / (1 + tail)
                 rarer = tail * likelier
                 p_0, p_1 = (rarer, likelier) if line > 0 else (likelier, rarer)
-                pull, bend, square = p_0 if y[s, i] else -p_1, rarer * likelier, x * x
+                weight = 1 if weights is None else weights[s, i]
+                pull = weight * (p_0 if y[s, i] else -p_1)
+                bend, square = weight * rarer * likelier, x * x
                 twist = bend * (p_0 - p_1)
                 pull_0, pull_1 = pull_0 + pull, pull_1 + pull * x
                 bend_0, bend_1, bend_2 = bend_0 + bend, bend_1 + bend * x, bend_2 + bend * square

@@ -1,8 +1,8 @@
-"""The same metrics from scikit-learn, SciPy and NumPy: the readable version, and the check."""
+"""What the kernels compute, from scikit-learn and SciPy: the readable version, and their check."""
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 from scipy import optimize, special
@@ -11,52 +11,35 @@ from sklearn.linear_model import LogisticRegression
 
 from simulation_infrastructure.metrics.kernels import CALIBRATION_CLIP
 from simulation_infrastructure.metrics.predictions import Predictions
-from simulation_infrastructure.metrics.recalls import entropy
 from simulation_infrastructure.numerics import Floats, Ints
 
 
 class LibraryPredictions(Predictions):
-    def iloss(self, reference: Predictions) -> Floats:
-        ours, theirs = (_each(_entropies, p) for p in (self.p, reference.p))
-        return np.asarray(np.mean((reference.labels == self.y) * (ours - theirs), axis=1))
-
+    @property
     def auc(self) -> Floats:
-        return _each(_auc, self.y, self.p)
+        return self._each(_auc)
 
+    @property
     def average_precision(self) -> Floats:
-        return _each(_average_precision, self.y, self.p)
+        return self._each(_average_precision)
 
-    def brier(self) -> Floats:
-        return _each(partial(metrics.brier_score_loss, pos_label=1), self.y, self.p)
-
-    def log_loss(self) -> Floats:
-        return _each(partial(metrics.log_loss, labels=[0, 1]), self.y, self.p)
-
+    @cached_property
     def calibration_intercept(self) -> Floats:
-        return _each(_calibration_intercept, self.y, _logits(self.p))
+        return self._each(_calibration_intercept)
 
+    @cached_property
     def calibration_slope(self) -> Floats:
-        return _each(_calibration_slope, self.y, _logits(self.p))
+        return self._each(_calibration_slope)
 
-    def mape(self) -> Floats:
-        if self.truth is None:
-            return np.full(len(self.y), math.nan)
-        return _each(metrics.mean_absolute_error, self.truth, self.p)
+    def _entropy_gained_over(self, reference: Predictions) -> Floats:
+        ours, theirs = (special.entr(p) + special.entr(1 - p) for p in (self.p, reference.p))
+        return self.cases.mean((reference.labels == self.cases.y) * (ours - theirs)) / math.log(2)
 
-    def oe_ratio(self) -> Floats:
-        expected = self.p.sum(axis=1)
-        return np.asarray(self.y.sum(axis=1) / np.where(expected > 0, expected, math.nan))
-
-    def net_benefit(self, t: float) -> Floats:
-        return np.asarray(np.mean((self.p > t) * np.where(self.y == 1, 1, -t / (1 - t)), axis=1))
-
-
-def _each(function: Callable[..., object], *stacks: Floats | Ints) -> Floats:
-    return np.array(list(map(function, *stacks)), np.float64)
-
-
-def _entropies(p: Floats) -> Floats:
-    return entropy(np.column_stack([1 - p, p]))
+    def _each(self, function: Callable[[Ints, Floats, Floats], float]) -> Floats:
+        """Call `function` on the rows of each test set that have any weight."""
+        weights = np.ones(self.p.shape) if self.cases.weights is None else self.cases.weights
+        sets = zip(self.cases.y, self.p, weights, strict=True)
+        return np.array([function(y[w > 0], p[w > 0], w[w > 0]) for y, p, w in sets], np.float64)
 
 
 def _has_both(y: Ints) -> bool:
@@ -67,25 +50,29 @@ def _logits(p: Floats) -> Floats:
     return np.asarray(special.logit(np.clip(p, CALIBRATION_CLIP, 1 - CALIBRATION_CLIP)))
 
 
-def _auc(y: Ints, p: Floats) -> float:
-    return float(metrics.roc_auc_score(y, p)) if _has_both(y) else math.nan
+def _auc(y: Ints, p: Floats, weights: Floats) -> float:
+    return float(metrics.roc_auc_score(y, p, sample_weight=weights)) if _has_both(y) else math.nan
 
 
-def _average_precision(y: Ints, p: Floats) -> float:
-    return float(metrics.average_precision_score(y, p)) if y.any() else math.nan
+def _average_precision(y: Ints, p: Floats, weights: Floats) -> float:
+    if not y.any():
+        return math.nan
+    return float(metrics.average_precision_score(y, p, sample_weight=weights))
 
 
-def _calibration_intercept(y: Ints, logits: Floats) -> float:
+def _calibration_intercept(y: Ints, p: Floats, weights: Floats) -> float:
     """The shift of the logits at which the posteriors sum to the number of positives."""
     if not _has_both(y):
         return math.nan
-    return float(optimize.brentq(lambda a: special.expit(logits + a).sum() - y.sum(), -60, 60))
+    logits = _logits(p)
+    return float(optimize.brentq(lambda a: weights @ (special.expit(logits + a) - y), -60, 60))
 
 
-def _calibration_slope(y: Ints, logits: Floats) -> float:
+def _calibration_slope(y: Ints, p: Floats, weights: Floats) -> float:
+    logits = _logits(p)
     negative, positive = logits[y == 0], logits[y == 1]
     if not (_has_both(y) and positive.min() < negative.max() and negative.min() < positive.max()):
         return math.nan
     line = LogisticRegression(C=math.inf, solver="newton-cholesky", tol=1e-12, max_iter=500)
     standardised = (logits - logits.mean()) / logits.std()
-    return float(line.fit(standardised[:, None], y).coef_[0, 0] / logits.std())
+    return float(line.fit(standardised[:, None], y, weights).coef_[0, 0] / logits.std())

@@ -1,107 +1,112 @@
-"""One algorithm's output on a stack of test sets, and the compiled metrics of it."""
+"""One algorithm's output on some cases, and the costly quantities that metrics read from it."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from simulation_infrastructure.metrics import kernels
+from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio, take
 from simulation_infrastructure.numerics import Floats, Ints
 
 _RANKED_TOGETHER = 1024  # Rows, few enough to stay in the first cache.
 
 
+@dataclass(eq=False)
 class Predictions:
-    """Arrays have a row for each test set. Each method named for a metric gives a value for each.
+    """Arrays are indexed like those of `cases`. Each quantity has a value for each test set.
 
-    `p` is the posterior of class 1, or its score. What several metrics need is computed once.
+    Attributes:
+        labels: The predicted classes.
+        p: The posterior of class 1, or else the model's score.
+        seconds: The time of each test set's fit.
+        reference: The predictions of the same learner without its correction, for ILoss.
     """
 
-    truth: Floats | None = None
+    cases: Cases
+    labels: Ints
+    p: Floats
+    seconds: Floats
+    reference: "Predictions | None" = None
 
-    def __init__(self, y: Ints, labels: Ints, p: Floats, seconds: Floats) -> None:
+    def __post_init__(self) -> None:
         # On any other layout a kernel would add in another order.
-        self.y, self.labels = np.ascontiguousarray(y), np.ascontiguousarray(labels)
-        self.p, self.seconds = np.ascontiguousarray(p), seconds
+        self.labels, self.p = np.ascontiguousarray(self.labels), np.ascontiguousarray(self.p)
 
-    def counts(self) -> Floats:
-        """A row for each of TP, FP, FN and TN."""
-        counts = np.empty((4, len(self.y)))
-        kernels.confusion(self.y, self.labels, counts)
-        return counts
+    @cached_property
+    def folds(self) -> list[Self]:
+        return [
+            type(self)(cases, take(self.labels, rows), take(self.p, rows), self.seconds)
+            for rows, cases in self.cases.folds
+        ]
 
-    def iloss(self, reference: "Predictions") -> Floats:
+    @cached_property
+    def confusion(self) -> Confusion:
+        if self.cases.weights is not None or self.cases.n_classes > 2:
+            return Confusion.of(self.cases, self.labels)
+        cells = np.empty((2, 2, len(self.cases)))
+        kernels.count_two_classes(self.cases.y, self.labels, cells)
+        return Confusion(cells)
+
+    def gaps_to_truth(self) -> Floats:
+        return self.p - (math.nan if self.cases.truth is None else self.cases.truth)
+
+    def information_loss(self) -> Floats:
+        if (reference := self.reference) is None:
+            return np.full(len(self.cases), math.nan)
         if reference.p is self.p:
-            return np.zeros(len(self.y))
-        theirs = reference._entropies
-        return self._measure(kernels.iloss, _entropies_of(self.p), reference.labels, theirs)
+            return np.zeros(len(self.cases))
+        return self._entropy_gained_over(reference)
 
+    @property
     def auc(self) -> Floats:
         return np.asarray(self._ranking[0])
 
+    @property
     def average_precision(self) -> Floats:
         return np.asarray(self._ranking[1])
 
-    def brier(self) -> Floats:
-        return self._measure(kernels.brier, self.p)
-
-    def log_loss(self) -> Floats:
-        return self._measure(kernels.log_loss, self.p)
-
+    @cached_property
     def calibration_intercept(self) -> Floats:
-        return self._intercepts
+        return self._measure(kernels.calibration_intercept, self.p)
 
+    @cached_property
     def calibration_slope(self) -> Floats:
-        logits = np.empty(self.y.shape[1])
-        return self._measure(kernels.calibration_slope, self.p, self._intercepts, logits)
+        logits = np.empty(self.p.shape[1])
+        return self._measure(kernels.calibration_slope, self.p, self.calibration_intercept, logits)
 
-    def net_benefit(self, t: float) -> Floats:
-        return self._measure(kernels.net_benefit, self.p, t)
-
-    def proba_error(self) -> Floats:
-        if self.truth is None:
-            return np.full(len(self.y), math.nan)
-        return np.asarray(np.sqrt(np.square(self.p - self.truth).mean(axis=1)))
-
-    def mape(self) -> Floats:
-        values = np.full(len(self.y), math.nan)
-        if self.truth is not None:
-            kernels.mape(np.ascontiguousarray(self.truth), self.p, values)
+    def _measure(self, kernel: Callable[..., None], *arguments: Floats | Ints) -> Floats:
+        values = np.empty(len(self.cases))
+        kernel(self.cases.y, self.cases.weights, *arguments, values)
         return values
 
-    def oe_ratio(self) -> Floats:
-        return self._measure(kernels.oe_ratio, self.p)
-
-    def fit_seconds(self) -> Floats:
-        return self.seconds
-
-    def _measure(self, kernel: Callable[..., None], *arguments: Floats | Ints | float) -> Floats:
-        values = np.empty(len(self.y))
-        kernel(self.y, *arguments, values)
-        return values
+    def _entropy_gained_over(self, reference: "Predictions") -> Floats:
+        ours, theirs = _entropies_of(self.p), reference._entropies
+        gained = self._measure(kernels.entropy_gained, ours, reference.labels, theirs)
+        return ratio(gained, self.cases.total * math.log(2))
 
     @cached_property
     def _entropies(self) -> Floats:
-        """Kept by a reference, for all the algorithms that are measured against it."""
+        """A reference keeps these for all the algorithms that are measured against it."""
         return _entropies_of(self.p)
 
     @cached_property
     def _ranking(self) -> Floats:
-        """A row for AUC and one for average precision."""
-        counts = self.y.sum(axis=1)
+        """A row for AUC and a row for average precision."""
+        y, weights = self.cases.y, self.cases.weights
+        counts = y.sum(axis=1)
         width = int(counts.max()) + 1
         positives = np.full((len(counts), width), math.inf)
-        kernels.take_positives(self.y, self.p, positives)
+        kernels.take_positives(y, self.p, positives)
         positives.sort()
-        scratch = np.empty(_RANKED_TOGETHER, np.uint64), np.empty(2 * width + 1, np.int64)
+        ranks = np.empty(_RANKED_TOGETHER, np.uint64)
+        tally = np.empty((2 * width + 1, 2), np.int64 if weights is None else np.float64)
         values = np.empty((2, len(counts)))
-        kernels.ranking(self.p, positives, counts, *scratch, values)
+        kernels.ranking(y, weights, self.p, positives, counts, ranks, tally, values)
         return values
-
-    @cached_property
-    def _intercepts(self) -> Floats:
-        return self._measure(kernels.calibration_intercept, self.p)
 
 
 def _entropies_of(p: Floats) -> Floats:

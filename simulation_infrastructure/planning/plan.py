@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from simulation_infrastructure.metrics.catalog import TRIAL, TRUTH, Metric
+from simulation_infrastructure.common.designs import Design
+from simulation_infrastructure.metrics.metric import TRIAL, TRUTH, Metric
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.table_forms import (
@@ -18,7 +19,6 @@ from simulation_infrastructure.protocols import (
     Params,
     Remarks,
     Split,
-    Splitting,
     Supplies,
     use_libraries,
 )
@@ -67,20 +67,17 @@ class Source:
     n_train_samples: int
     first_class_weight: float
     knows_truth: bool
-    folds: int
+    design: Design
     names_its_seed: bool
     working_bytes: int
     test_rows: int
-    """Of a replicate, roughly."""
+    """About how many rows a replicate tests."""
     columns: Mapping[str, bool]
-    """Of a table: whether each holds categories."""
+    """For a table, whether each column holds categories."""
     draws_stacks: bool
     remarks: Remarks
     shared: DataSource | None
     """The one instance, where making another for each replicate would cost too much."""
-    splitting: Splitting
-    redraws_test_rows: bool
-    repeats_alike: bool
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         if self.shared is not None:
@@ -88,17 +85,21 @@ class Source:
         made = self.builder.build(key, {})
         if on_libraries:
             use_libraries(made)
-        return made if self.folds else _Simulation(made, self)
+        return _Simulation(made, self) if self.design.is_simulation else made
 
     def dgp_of(self, built: DataSource) -> object:
         """The DGP as its user knows it. A table's folds have none."""
-        return built.dgp if isinstance(built, _Simulation) else None if self.folds else built
+        if isinstance(built, _Simulation):
+            return built.dgp
+        return built if self.design.is_simulation else None
 
 
 class _Simulation(NamedTuple):
     dgp: DGPProtocol
     source: Source
-    folds: int = 0
+
+    def _design(self) -> Design:
+        return self.source.design
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         split = self.dgp.sample(seed=seed) if self.source.names_its_seed else self.dgp.sample(seed)
@@ -119,14 +120,16 @@ class Plan:
     metrics: tuple[Metric, ...] = ()
     seed: int | None = None
     engine: str = "compiled"
-    pools_ranks: bool = False
-    """Whether ranking metrics compare rows of different folds, and so of different fits."""
     keep_predictions: int = 0
     """The replicates numbered below this keep their test predictions."""
-    parent: str = ""
-    minority: int = 0
-    """These two are a companion's, as in its record."""
     notes: tuple[str, ...] = ()
+
+    @property
+    def design(self) -> Design:
+        return self.source.design
+
+    def with_design(self, **changes: Any) -> "Plan":
+        return replace(self, source=replace(self.source, design=replace(self.design, **changes)))
 
     @cached_property
     def on_libraries(self) -> bool:
@@ -134,7 +137,7 @@ class Plan:
 
     @cached_property
     def measures_iloss(self) -> bool:
-        return any(metric.name == "iloss" for metric in self.metrics)
+        return any(metric.needs_reference for metric in self.metrics)
 
     @cached_property
     def wants_posteriors(self) -> bool:
@@ -162,7 +165,7 @@ class Plan:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Those that the algorithms need, each after its base."""
+        """The fits that the algorithms need, each after its base."""
         ordered: dict[Step, None] = {}
 
         def add(step: Step) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import cast
 
+from simulation_infrastructure.common.designs import Simulation
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.admission import (
@@ -46,10 +47,8 @@ from simulation_infrastructure.protocols import (
     MayStall,
     Params,
     ReadsData,
-    RedrawsTestRows,
     Remarks,
     SharesBaseFit,
-    SplitsTable,
     is_built_in,
     offers,
 )
@@ -58,7 +57,7 @@ from simulation_infrastructure.protocols import (
 def plan_source(recipe: Recipe) -> Source:
     builder = Builder(recipe)
     dgp = admit_dgp(builder)
-    folds = dgp.folds if offers(dgp, DataSource) else 0
+    design = dgp._design() if offers(dgp, DataSource) else Simulation()
     is_shared = offers(dgp, ReadsData) and is_built_in(recipe.kind)
     return Source(
         builder=builder,
@@ -67,17 +66,14 @@ def plan_source(recipe: Recipe) -> Source:
         n_train_samples=int(dgp.n_train_samples),
         first_class_weight=float(next(iter(dgp.weights))),
         knows_truth=offers(dgp, KnowsTruth),
-        folds=folds,
-        names_its_seed=not folds and names_its_seed(dgp.sample),
+        design=design,
+        names_its_seed=design.is_simulation and names_its_seed(dgp.sample),
         working_bytes=working_bytes(dgp),
-        test_rows=_size(dgp, "n_test_samples") * max(folds, 1) or int(dgp.n_train_samples),
+        test_rows=_size(dgp, "n_test_samples") * design.n_folds or int(dgp.n_train_samples),
         columns=dgp._columns() if offers(dgp, HasTable) else {},
         draws_stacks=offers(dgp, DrawsStacks) and recipe.is_all_ours,
         remarks=dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
         shared=cast(DataSource, dgp) if is_shared else None,
-        splitting=dgp._splitting() if offers(dgp, SplitsTable) else "",
-        redraws_test_rows=offers(dgp, RedrawsTestRows),
-        repeats_alike=offers(dgp, SplitsTable) and dgp._repeats_alike(),
     )
 
 
@@ -187,7 +183,7 @@ class _Steps:
         return self._by_identity[key]
 
     def _fits_stacks(self, recipe: Recipe, trial: object) -> bool:
-        gets_arrays_alone = not (self._source.folds or any(self._columns.values()))
+        gets_arrays_alone = self._source.design.is_simulation and not any(self._columns.values())
         is_ours = gets_arrays_alone and recipe.is_all_ours
         return is_ours and offers(trial, FitsStacks) and trial._fits_stacks()
 

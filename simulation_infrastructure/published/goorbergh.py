@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from algorithms import LR, ROS, RUS, SMOTE, Recalibrate, Threshold
 from dgps import LogisticDGP
-from simulation_infrastructure.metrics.catalog import resolve_metrics
+from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
 from simulation_infrastructure.published.medians import Cell, MediansLayout

@@ -10,7 +10,7 @@ import numpy as np
 from algorithms import LR, RMT, TIR, Resampling, TPlugIn
 from simulation_infrastructure.analysis.ranks import values_by_dataset
 from simulation_infrastructure.common.errors import chosen_by_name
-from simulation_infrastructure.metrics.catalog import resolve_metrics
+from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
 from simulation_infrastructure.records.study import StudyRecord
@@ -80,7 +80,7 @@ class _PaperLayout(Layout):
         scenarios, metrics = record.scenarios, record.metrics
         lead = (
             f"{' / '.join(metric.name for metric in metrics)}, on the pooled predictions of "
-            f"{scenarios[0].folds}-fold cross-validation.{_left_out(record)}"
+            f"{scenarios[0].design.n_folds}-fold cross-validation.{_left_out(record)}"
         )
         sections, comparisons = [], []
         for table in TABLES:

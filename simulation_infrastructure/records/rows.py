@@ -6,22 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.metrics.catalog import (
-    COUNTS,
-    Metric,
-    count_formula,
-)
-from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.metrics.cases import Confusion
+from simulation_infrastructure.metrics.metric import COUNTS, ConfusionMetric, Metric
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
-COUNT_COLUMNS = Counts._fields
+COUNT_COLUMNS = ("tp", "fp", "fn", "tn")
 
 
 def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
     """The numbers kept for each row. Metrics of the counts are derived when asked for."""
     measured = dict.fromkeys(metric.column for metric in metrics if metric.needs != COUNTS)
     return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
+
+
+def count_columns(confusion: Confusion) -> dict[str, Floats]:
+    (tn, fp), (fn, tp) = confusion.cells
+    return dict(zip(COUNT_COLUMNS, (tp, fp, fn, tn), strict=True))
 
 
 @dataclass
@@ -39,10 +40,12 @@ class Rows:
         return len(self.replicates)
 
     def values(self, metric: Metric) -> Floats:
-        if metric.needs != COUNTS:
-            return self.columns[metric.column]
-        counts = Counts(*(self.columns[name] for name in COUNT_COLUMNS))
-        return np.asarray(count_formula(metric)(counts, **metric.arguments))
+        if isinstance(metric, ConfusionMetric):
+            return metric.of(self.confusion())
+        return self.columns[metric.column]
+
+    def confusion(self) -> Confusion:
+        return Confusion.of_two_classes(*(self.columns[name] for name in COUNT_COLUMNS))
 
     def take(self, chosen: Bools | Ints) -> "Rows":
         replicates = self.replicates[chosen]

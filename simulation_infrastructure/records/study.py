@@ -4,17 +4,11 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
-from simulation_infrastructure.metrics.catalog import (
-    CORE,
-    RESERVED,
-    TRUTH,
-    Metric,
-)
-from simulation_infrastructure.protocols import Splitting
+from simulation_infrastructure.common.designs import Design
+from simulation_infrastructure.metrics.built_in import CORE
+from simulation_infrastructure.metrics.metric import TRUTH, Metric
+from simulation_infrastructure.metrics.user_metrics import RESERVED
 from simulation_infrastructure.records.rows import KeptByReplicate, Rows
-
-BOOTSTRAPPED = ("test", "time")
-"""The splits whose intervals come from a bootstrap of the test rows, and not from halves."""
 
 Role = Literal["plain", "cut", "tuned", "trivial", ""]
 """The rows that a correction has to beat, in the order that settles a tie. Any other has none."""
@@ -58,8 +52,7 @@ class ScenarioRecord:
     factors: Mapping[str, object]
     first_class_weight: float
     knows_truth: bool
-    folds: int
-    """0 for a simulation. Under cross-validation, a replicate is one pass over all folds."""
+    design: Design
     requested: int
     algorithms: list[AlgorithmRecord]
     notes: list[str] = field(default_factory=list)
@@ -67,14 +60,8 @@ class ScenarioRecord:
     """Some training rows of replicate 0 to draw: at most two features, and then the label."""
     stopping_note: str = ""
     """Why a run to a target precision stopped at `requested`."""
-    pools_ranks: bool = False
-    splitting: Splitting = ""
     resamples: "ScenarioRecord | None" = None
-    """The companion scenario that a dataset's intervals come from."""
-    parent: str = ""
-    """Of a companion: the scenario that it resamples."""
-    minority: int = 0
-    """Of a companion: the rows of the rarer class that it draws from, or their groups."""
+    """The companion scenario that a dataset's intervals come from. Its design is a `Resamples`."""
     components: list[Component] = field(default_factory=list, kw_only=True)
 
     @property
@@ -83,7 +70,7 @@ class ScenarioRecord:
 
     @property
     def has_intervals(self) -> bool:
-        return not self.folds or self.resamples is not None
+        return self.design.is_simulation or self.resamples is not None
 
     @property
     def has_started(self) -> bool:
@@ -97,7 +84,7 @@ class ScenarioRecord:
         """Whether the metric is available at all, as opposed to undefined on some replicates."""
         if metric.needs_posteriors and not algorithm.gives_posteriors:
             return metric.only_ranks and algorithm.gives_scores
-        if metric.name == "iloss":
+        if metric.needs_reference:
             return algorithm.reference is not None and algorithm.role != "trivial"
         return self.knows_truth or metric.needs != TRUTH
 
@@ -159,8 +146,8 @@ class StudyRecord:
 
 def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
     """A companion is run and stored as a scenario, but only read through its parent."""
-    companions = {scenario.parent: scenario for scenario in scenarios}
-    return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.parent]
+    companions = {scenario.design.parent: scenario for scenario in scenarios}
+    return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.design.parent]
 
 
 def grid_suffix(factors: Mapping[str, object]) -> str:

@@ -30,7 +30,7 @@ Doomed = Mapping[tuple[int, int], tuple[int, Exception]]
 
 def actors_of(plan: Plan) -> dict[Actor, str]:
     """All that a plan calls, with the name that a user knows it by."""
-    names: dict[Actor, str] = {(None, ""): "the folds" if plan.source.folds else "the DGP"}
+    names: dict[Actor, str] = {(None, ""): plan.design.source_name}
     for algorithm in plan.algorithms:
         names.setdefault((algorithm.step, ""), algorithm.name)
     for algorithm in plan.algorithms:

@@ -9,14 +9,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from time import perf_counter
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
-from simulation_infrastructure.planning.seeds import dataset_seed
-from simulation_infrastructure.protocols import RedrawsTestRows
 from simulation_infrastructure.records.rows import Block, KeptByReplicate, Rows, column_names
 from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
@@ -50,7 +48,7 @@ class Task(NamedTuple):
     fold: int | None = None
     """Only fit this fold of the one replicate, so that other workers can fit the others."""
     fitted: Sequence[FoldBlock] = ()
-    """All of those in order, which leaves only the scoring."""
+    """Predictions of every fold, in fold order. With these, only the scoring is left to do."""
 
 
 def run_block(
@@ -70,7 +68,7 @@ def run_block(
             _Stacks(plan, task, Incidents(incidents.log, attempts)).run(numbers[:1])
             _warmed_up.update(step.builder.stream for step in plan.steps)
         stacks, done = _Stacks(plan, task, incidents), 0
-        size = len(numbers) if plan.source.redraws_test_rows else 1
+        size = 1 if plan.design.refits else len(numbers)
         while stack := numbers[done : done + size]:
             began = perf_counter()
             stacks.run(stack)
@@ -103,50 +101,41 @@ class _Stacks:
         """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
 
     def run(self, numbers: range) -> None:
-        if self._plan.source.redraws_test_rows:
-            self._bootstrap(numbers)
-            return
         if self._task.fold is not None:
             self.fitted = list(self._fit(numbers, self._task.fold))
             return
-        all_folds = range(0 if self._task.fitted else self._plan.source.folds or 1)
+        # A bootstrap weighs the predictions of replicate 0 anew for each of its replicates.
+        is_bootstrap = not self._plan.design.refits
+        for scorer in self._scorers(range(1) if is_bootstrap else numbers):
+            for own in map(scorer.resample, numbers) if is_bootstrap else [scorer]:
+                self._scored.append(own.rows())
+                for name, replicate, kept in own.kept():
+                    self.kept.setdefault(name, {})[replicate] = kept
+        if is_bootstrap and self.undrawn:
+            self.undrawn = dict.fromkeys(numbers, self.undrawn[0])
+
+    def _scorers(self, numbers: range) -> Iterator[Scorer]:
+        """One for each stack, once all of its folds are fitted."""
+        unfitted = range(0 if self._task.fitted else self._plan.design.n_folds)
         by_replicates = defaultdict(list)
-        for fitted in chain(self.fitted, *(self._fit(numbers, fold) for fold in all_folds)):
+        for fitted in chain(self.fitted, *(self._fit(numbers, fold) for fold in unfitted)):
             by_replicates[fitted.replicates[0]].append(fitted)
         for first, folds in by_replicates.items():
             if first not in self.undrawn:
-                scorer = Scorer(self._plan, folds, self._incidents)
-                self._scored.append(scorer.rows())
-                for name, replicate, kept in scorer.kept():
-                    self.kept.setdefault(name, {})[replicate] = kept
-
-    def _bootstrap(self, numbers: range) -> None:
-        """Fit replicate 0, and score its predictions on each replicate's draw of the test rows."""
-        plan = self._plan
-        folds = [
-            fitted for fold in range(plan.source.folds) for fitted in self._fit(range(1), fold)
-        ]
-        if self.undrawn:
-            self.undrawn = dict.fromkeys(numbers, self.undrawn[0])
-            return
-        source = cast(RedrawsTestRows, plan.source.build(0, False))
-        for number in numbers:
-            draws = zip(folds, source._redrawn(dataset_seed(plan.seed, number)), strict=True)
-            redrawn = [fold.redrawn(number, rows) for fold, rows in draws if len(rows)]
-            self._scored.append(Scorer(plan, redrawn, self._incidents).rows())
+                yield Scorer(self._plan, folds, self._incidents)
 
     def _fit(self, numbers: range, fold: int) -> Iterator[FittedFold]:
         plan, wanted = self._plan, [n for n in numbers if n not in self.undrawn]
         stacks, errors = draw(plan, wanted, fold, self._incidents)
         self.undrawn |= errors
         for stack in stacks:
-            if not plan.source.folds:
+            if plan.design.is_simulation:
                 self.largest = STACK_BYTES // (stack.X_train[0].nbytes + stack.X_test[0].nbytes)
                 if stack.replicates[0] == 0:
                     self.sample = stack.sample()
             fitter = Fitter(plan, stack, self._incidents)
             outcomes = fitter.fit_all()
-            if plan.trial_metrics and not plan.source.redraws_test_rows:
+            if plan.trial_metrics and plan.design.refits:
                 measure_trials(plan, stack, fitter, self._incidents)
             yield FittedFold(
                 replicates=stack.replicates,
@@ -164,12 +153,12 @@ class _Stacks:
         rows = parts[0] if len(parts) == 1 else Rows.merge(parts, column_names(self._plan.metrics))
         earlier = (part.rows[algorithm.name].retry for part in self._task.fitted)
         retry = self._incidents.to_retry(self._plan, algorithm).union(*earlier)
-        if retry and self._plan.source.redraws_test_rows:
-            retry = set(self._task.replicates)
+        if retry and not self._plan.design.refits:
+            retry = set(rows.replicates.tolist())
         return replace(rows, retry=retry)
 
 
 def _needs_warming(plan: Plan) -> bool:
     """A process's first fit loads code, which is no part of the method's cost."""
-    is_timed = any(metric.name == "fit_seconds" for metric in plan.metrics)
+    is_timed = any(metric.family == "fit_seconds" for metric in plan.metrics)
     return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps)

@@ -75,7 +75,7 @@ def draw(
     """The stacks, and why any replicate has no data. That is a result: nothing is redrawn."""
     if stack := _drawn_at_once(plan, replicates, incidents):
         return [stack], {}
-    maker = "the folds" if plan.source.folds else "the DGP"
+    maker = plan.design.source_name
     by_shape, errors = defaultdict(list), {}
     for replicate in replicates:
         try:

@@ -7,10 +7,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from simulation_infrastructure.metrics.cases import Array
 from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, Step
@@ -34,8 +35,6 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
-
-Array = TypeVar("Array", Floats, Ints)
 
 
 @dataclass

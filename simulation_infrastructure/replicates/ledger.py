@@ -10,7 +10,7 @@ import numpy as np
 
 from simulation_infrastructure.analysis.stopping import StoppingRule
 from simulation_infrastructure.common.errors import listed
-from simulation_infrastructure.metrics.counts import Counts
+from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
@@ -149,7 +149,7 @@ class Ledger:
             factors=dict(self.factors),
             first_class_weight=source.first_class_weight,
             knows_truth=source.knows_truth,
-            folds=source.folds,
+            design=source.design,
             requested=self.requested,
             algorithms=[self._algorithm_record(algorithm) for algorithm in self.plan.algorithms],
             notes=[
@@ -162,10 +162,6 @@ class Ledger:
             ],
             sample=self.sample,
             stopping_note=self._stopping_note,
-            pools_ranks=self.plan.pools_ranks,
-            splitting=source.splitting,
-            parent=self.plan.parent,
-            minority=self.plan.minority,
             components=components_of(source.builder.recipe),
         )
 
@@ -174,7 +170,7 @@ class Ledger:
             "Every repeat has the same split, so repeats change nothing but the algorithms' own "
             "random numbers."
         )
-        return [note] if self.plan.source.repeats_alike and self.requested > 1 else []
+        return [note] if self.plan.design.repeats_alike and self.requested > 1 else []
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
         reference, count = algorithm.reference, min(self.plan.keep_predictions, self.requested)
@@ -217,12 +213,11 @@ class Ledger:
         """Tuning aims at equal recalls, so a stall shows as a lag in the minority's."""
         if math.isinf(algorithm.stalling_ratio):
             return False
-        columns = self.rows(algorithm.name).columns
-        total = Counts(*(np.asarray(np.nansum(columns[name])) for name in COUNT_COLUMNS))
-        if not (total.tp + total.fn and total.tn + total.fp):
+        rows = self.rows(algorithm.name)
+        recalls = Confusion(np.nansum(rows.confusion().cells, axis=-1)).recalls
+        if math.isnan(lag := recalls[0] - recalls[1]):
             return False
-        share = np.nanmean(columns["train_prevalence"])
-        lag = total.tn / (total.tn + total.fp) - total.tp / (total.tp + total.fn)
+        share = np.nanmean(rows.columns["train_prevalence"])
         if share > 0.5:
             share, lag = 1 - share, -lag
         return bool(1 - share >= algorithm.stalling_ratio * share and lag > _STALLED_LAG)
@@ -232,7 +227,7 @@ class Ledger:
         columns = self.rows(self.plan.algorithms[0].name).columns
         counts = np.array([columns[name] for name in COUNT_COLUMNS])
         if (
-            self.plan.source.folds
+            not self.plan.design.is_simulation
             or counts.shape[1] < 10
             or not counts[:, 0].all()
             or np.any(counts != counts[:, :1])
@@ -244,7 +239,7 @@ class Ledger:
         source = self.plan.source
         sizes = self.rows(self.plan.algorithms[0].name).columns["n_training"]
         other = sizes[(sizes != source.n_train_samples) & ~np.isnan(sizes)]
-        if source.folds or not len(other):
+        if not (source.design.is_simulation and len(other)):
             return []
         return [
             f"The DGP's n_train_samples is {source.n_train_samples}, but {len(other)} of "

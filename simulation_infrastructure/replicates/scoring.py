@@ -1,29 +1,31 @@
 """From what the steps gave on a stack, pooled over any folds, to each algorithm's rows."""
 
+import copy
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from simulation_infrastructure.metrics.catalog import COUNTS, TRIAL, Metric
+from simulation_infrastructure.metrics.cases import Array, Cases
+from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
 from simulation_infrastructure.planning.seeds import dataset_seed
-from simulation_infrastructure.protocols import SplitsTable, offers
+from simulation_infrastructure.protocols import RedrawsTestRows, SplitsTable
 from simulation_infrastructure.records.rows import (
-    COUNT_COLUMNS,
     DATASET_COLUMNS,
     Kept,
     Rows,
     column_names,
+    count_columns,
 )
-from simulation_infrastructure.replicates.fitting import Array, Outcomes
+from simulation_infrastructure.replicates.fitting import Outcomes
 from simulation_infrastructure.replicates.incidents import Incidents
 
 
@@ -39,52 +41,55 @@ class FittedFold(NamedTuple):
     outcomes: list[Outcomes]
     """In the order of the plan's steps."""
 
-    def redrawn(self, replicate: int, rows: Ints) -> "FittedFold":
-        """The same fits on those of its test rows, as another replicate."""
-        outcomes = [
-            replace(
-                own, labels=own.labels.take(rows, 1), p=own.p.take(rows, 1) if own.p.size else own.p
-            )
-            for own in self.outcomes
-        ]
-        y_test = self.y_test.take(rows, 1)
-        return self._replace(replicates=[replicate], y_test=y_test, outcomes=outcomes)
-
 
 def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
-    """Those of the replicates that have no data."""
+    """The rows of the replicates whose data could not be drawn."""
     columns = {name: np.full(len(errors), math.nan) for name in column_names(plan.metrics)}
     return Rows(np.array(sorted(errors), np.int64), columns, errors)
 
 
 class Scorer:
+    """Pools the test rows of all folds into `Cases`, and measures each algorithm on them."""
+
     def __init__(self, plan: Plan, folds: Sequence[FittedFold], incidents: Incidents) -> None:
         self._plan, self._folds, self._incidents = plan, folds, incidents
         self._replicates = folds[0].replicates
-        self._y = _joined([fold.y_test for fold in folds])
+        sizes = [fold.y_test.shape[1] for fold in folds]
+        self._cases = Cases(
+            np.ascontiguousarray(_joined([fold.y_test for fold in folds])),
+            fold=np.arange(len(folds)).repeat(sizes) if len(folds) > 1 else None,
+            truth=folds[0].truth,
+            pools_ranks=plan.design.pools_ranks,
+        )
         by_step = zip(*(fold.outcomes for fold in folds), strict=True)
         self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
-        self._references: dict[Step, Predictions] = {}
-        self._predictions = Predictions
-        if plan.on_libraries:
-            from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
 
-            self._predictions = LibraryPredictions
+    def resample(self, replicate: int) -> "Scorer":
+        """A scorer of the same predictions, weighted by how often a bootstrap drew each row."""
+        source = cast(RedrawsTestRows, self._plan.source.build(0, False))
+        times = source._times_drawn(dataset_seed(self._plan.seed, replicate))
+        resample = copy.copy(self)
+        resample._replicates = [replicate]
+        resample._cases = replace(self._cases, weights=times[None].astype(np.float64))
+        return resample
 
     def rows(self) -> dict[str, Rows]:
-        folds, y = self._folds, self._y
+        cases, folds = self._cases, self._folds
+        if cases.fold is not None and cases.weights is not None:
+            folds = [folds[k] for k in np.unique(cases.fold[cases.weights[0] > 0])]
         trained = sum(fold.n_training for fold in folds)
         positives = sum(fold.train_positives for fold in folds)
-        facts = np.full(len(y), trained / len(folds)), positives / trained, y.mean(axis=1)
+        facts = np.full(len(cases), trained / len(folds)), positives / trained, cases.mean(cases.y)
         shared = dict(zip(DATASET_COLUMNS, np.array(facts), strict=True))
+        self._references: dict[Step, Predictions] = {}
         return {a.name: self._rows_of(a, shared) for a in self._plan.algorithms}
 
     def kept(self) -> Iterator[tuple[str, int, Kept]]:
-        """With the algorithm's name and the replicate. Copies, so that the stack can be freed."""
+        """The predictions to keep, by algorithm and replicate. Copies let the stack be freed."""
         for index, replicate in enumerate(self._replicates):
             if replicate >= self._plan.keep_predictions:
                 return
-            row, y = self._positions(replicate), self._y[index] == 1
+            row, y = self._positions(replicate), self._cases.y[index] == 1
             for algorithm in self._plan.algorithms:
                 step, own = algorithm.step, self._outcomes[algorithm.step]
                 if index not in own.errors:
@@ -93,12 +98,20 @@ class Scorer:
                     yield algorithm.name, replicate, Kept(row, y, own.labels[index] == 1, p)
 
     def _positions(self, replicate: int) -> Ints:
-        """Of the test rows: in the user's table, or else in the test set."""
-        source, seed = self._plan.source, dataset_seed(self._plan.seed, replicate)
-        table = source.build(0, False) if source.folds else None
-        if not offers(table, SplitsTable):
-            return np.arange(self._y.shape[1])
-        return np.concatenate([table._test_rows(seed, fold) for fold in range(source.folds)])
+        """Where the test rows are in the user's table, or for a simulation in the test set."""
+        plan, seed = self._plan, dataset_seed(self._plan.seed, replicate)
+        if plan.design.is_simulation:
+            return np.arange(self._cases.y.shape[1])
+        table = cast(SplitsTable, plan.source.build(0, False))
+        return np.concatenate([table._test_rows(seed, k) for k in range(plan.design.n_folds)])
+
+    def _predictions(self, step: Step) -> Predictions:
+        kind, own = Predictions, self._outcomes[step]
+        if self._plan.on_libraries:
+            from simulation_infrastructure.metrics.library_predictions import LibraryPredictions
+
+            kind = LibraryPredictions
+        return kind(self._cases, own.labels, own.p, own.seconds)
 
     def _rows_of(self, algorithm: PlannedAlgorithm, shared: dict[str, Floats]) -> Rows:
         outcomes = self._outcomes[algorithm.step]
@@ -106,9 +119,8 @@ class Scorer:
         for heard in (*(fold.warnings for fold in self._folds), outcomes.warnings):
             for index, texts in heard.items():
                 self._heard[index] += texts
-        predictions = self._predictions(self._y, outcomes.labels, outcomes.p, outcomes.seconds)
-        predictions.truth = self._folds[0].truth
-        scores = dict(zip(COUNT_COLUMNS, predictions.counts(), strict=True))
+        predictions = self._predictions(algorithm.step)
+        scores = count_columns(predictions.confusion)
         for metric in self._plan.metrics:
             if metric.needs != COUNTS and metric.column not in scores:
                 scores[metric.column] = self._values(metric, algorithm, predictions)
@@ -126,41 +138,41 @@ class Scorer:
     def _values(
         self, metric: Metric, algorithm: PlannedAlgorithm, predictions: Predictions
     ) -> Floats:
-        step = algorithm.step
+        step, sets = algorithm.step, range(len(self._cases))
         is_ranked = step.gives_scores and algorithm.ranks_by_scores and metric.only_ranks
         if metric.needs_posteriors and not (step.gives_posteriors or is_ranked):
-            return np.full(len(self._y), math.nan)
+            return np.full(len(sets), math.nan)
         if metric.needs == TRIAL:
-            return np.array([self._of_trials(metric, step, i) for i in range(len(self._y))])
+            return np.array([self._of_trials(metric, step, index) for index in sets])
         if metric.function is not None:
-            return np.array([self._users(metric, step, i) for i in range(len(self._y))])
-        if metric.only_ranks and len(self._folds) > 1 and not self._plan.pools_ranks:
-            return self._within_folds(metric, step)
-        if metric.family == "iloss":
-            return self._iloss(algorithm, predictions)
-        return np.array(getattr(predictions, metric.family)(**metric.arguments))
+            return np.array([self._of_function(metric, step, index) for index in sets])
+        if metric.needs_reference:
+            return self._against_reference(metric, algorithm, predictions)
+        return np.array(metric.compute(predictions))
 
-    def _iloss(self, algorithm: PlannedAlgorithm, predictions: Predictions) -> Floats:
-        reference = self._outcomes[algorithm.reference]
-        values = np.full(len(self._y), math.nan)
-        if algorithm.reference.gives_posteriors and algorithm.role != "trivial":
-            if algorithm.reference not in self._references:
-                self._references[algorithm.reference] = self._predictions(
-                    self._y, reference.labels, reference.p, reference.seconds
-                )
-            values = predictions.iloss(self._references[algorithm.reference])
-        for index in reference.errors.keys() - self._outcomes[algorithm.step].errors.keys():
-            warnings.warn(f"the iloss reference failed: {reference.errors[index]}", stacklevel=1)
+    def _against_reference(
+        self, metric: Metric, algorithm: PlannedAlgorithm, predictions: Predictions
+    ) -> Floats:
+        step = algorithm.reference
+        if step.gives_posteriors and algorithm.role != "trivial":
+            if step not in self._references:
+                self._references[step] = self._predictions(step)
+            predictions.reference = self._references[step]
+        values, errors = metric.compute(predictions), self._outcomes[step].errors
+        for index in errors.keys() - self._outcomes[algorithm.step].errors.keys():
+            warnings.warn(f"the {metric.name} reference failed: {errors[index]}", stacklevel=1)
             self._heard[index] += self._incidents.warnings()
             values[index] = math.nan
         return values
 
-    def _users(self, metric: Metric, step: Step, index: int) -> float:
+    def _of_function(self, metric: Metric, step: Step, index: int) -> float:
+        """A user's function takes no weights, so it gets each row as often as that was drawn."""
         outcomes, incidents, value = self._outcomes[step], self._incidents, math.nan
         if index in outcomes.errors or metric.function is None:
             return value
-        given = outcomes.p if metric.needs_posteriors else outcomes.labels
-        work = partial(metric.function, self._y[index].copy(), given[index].copy())
+        cases, given = self._cases, outcomes.p if metric.needs_posteriors else outcomes.labels
+        times = 1 if cases.weights is None else cases.weights[index].astype(np.int64)
+        work = partial(metric.function, cases.y[index].repeat(times), given[index].repeat(times))
         try:
             replicate = self._replicates[index]
             value = float(incidents.attempt(step, replicate, work, metric=metric.column))
@@ -194,21 +206,6 @@ class Scorer:
                     for origin, key in sorted(values.keys() - known)
                 )
                 self._heard[index] = tuple(dict.fromkeys([*self._heard[index], *notes]))
-
-    def _within_folds(self, metric: Metric, step: Step) -> Floats:
-        """Scores of different fits cannot be compared (Forman and Scholz, 2010).
-
-        AUC is over the pairs within each fold, and average precision a mean over the folds.
-        """
-        position, (total, weights) = self._plan.steps.index(step), np.zeros((2, len(self._y)))
-        for fold in self._folds:
-            y, own = fold.y_test, fold.outcomes[position]
-            values = getattr(self._predictions(y, own.labels, own.p, own.seconds), metric.family)()
-            pairs = y.sum(axis=1) * (1 - y).sum(axis=1)
-            weight = ~np.isnan(values) * (pairs if metric.family == "auc" else 1)
-            total += weight * np.nan_to_num(values)
-            weights += weight
-        return np.asarray(total / np.where(weights > 0, weights, math.nan))
 
 
 def _joined(parts: Sequence[Array]) -> Array:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.planning.plan import Plan, Step
 from simulation_infrastructure.planning.seeds import algorithm_seed

@@ -4,7 +4,7 @@ import math
 
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
-from simulation_infrastructure.metrics.goals import CALIBRATION, cut_from_theory
+from simulation_infrastructure.metrics.lookup import CALIBRATION
 from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, number
 
@@ -39,13 +39,13 @@ def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -
     if chosen.cut is not None:
         return f"{keep}; move the cut to {_cut(chosen.cut)} ({chosen.name})"
     if chosen.role == "cut":
-        cut = cut_from_theory(goal, 1 - table.scenario.first_class_weight)
+        cut = goal.best_cut(1 - table.scenario.first_class_weight)
         return f"{keep}; move the cut to {_cut(cut)} ({chosen.name})"
     if chosen.role == "tuned":
         return f"{keep}; move the cut to the value that {chosen.name} tunes out of fold"
     action = keep if chosen is plain else f"use {chosen.name}"
-    if goal.family == "net_benefit":
-        return f"{action}, and flag the rows whose probability is above {goal.arguments['t']:g}"
+    if goal.own_cut is not None:
+        return f"{action}, and flag the rows whose probability is above {goal.own_cut:g}"
     return action
 
 
@@ -69,7 +69,7 @@ def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> 
     if other is chosen:
         return f"It scores {ours}"
     resamples = table.scenario.resamples
-    rough = "rough " if resamples and resamples.minority < ENOUGH_POSITIVES else ""
+    rough = "rough " if resamples and resamples.design.minority < ENOUGH_POSITIVES else ""
     interval = "" if math.isnan(gain.low) else f" ({rough}95% interval {low} to {high})"
     return f"It scores {ours} against {theirs} for {other.name}, a gain of {size}{interval}"
 

@@ -9,17 +9,9 @@ from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import statistic_name, summarise
 from simulation_infrastructure.common.errors import counted
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.document import decimals_for, number, with_error
-
-_SPLITS = {
-    "": "stratified {}-fold cross-validation",
-    "groups": "{}-fold cross-validation by group",
-    "time": "{} periods, each from a fit on earlier rows only",
-    "splitter": "the splitter's {} splits, where a row counts each time it is tested",
-    "test": "the test file",
-}
 
 
 def estimate_basis(
@@ -27,21 +19,17 @@ def estimate_basis(
 ) -> str:
     """What the numbers are. `alike` are all the scenarios of the table."""
     counts = sorted({len(algorithm.rows) for s in alike for algorithm in s.algorithms})
-    most = counted(counts[-1], "repeat" if scenario.folds else "replicate")
+    design = scenario.design
+    most = counted(counts[-1], design.unit)
     size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
-    lead = f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}."
-    if scenario.folds:
-        repeats = f", {statistic} of {size}" * (counts[-1] > 1)
-        lead = (
-            f"Pooled predictions of {_SPLITS[scenario.splitting].format(scenario.folds)}{repeats}."
-        )
-        no_error = " Folds are not independent, so there is no standard error."
-        if scenario.folds == 1:
-            tested = "the test file" if scenario.splitting == "test" else "the splitter's one split"
-            lead = f"Predictions for {tested}{repeats}."
-            no_error = " One split gives no standard error."
-        lead += no_error * (not scenario.has_intervals)
-    return lead
+    if design.is_simulation:
+        return f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}."
+    lead = design.predictions_caption + f", {statistic} of {size}" * (counts[-1] > 1) + "."
+    if scenario.has_intervals:
+        return lead
+    if design.n_folds == 1:
+        return f"{lead} One split gives no standard error."
+    return f"{lead} Folds are not independent, so there is no standard error."
 
 
 def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
@@ -54,16 +42,11 @@ def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
     return f"{rows:,.0f}", f"{share:.1%}"
 
 
-def has_uneven_folds(scenario: ScenarioRecord) -> bool:
-    """Whether its training sets can differ by more than a row."""
-    return scenario.folds > 1 and scenario.splitting != ""
-
-
 def training_sentence(scenario: ScenarioRecord) -> str:
     if (training := training_sets(scenario)) is None:
         return ""
     rows, share = training
-    average = " on average" * has_uneven_folds(scenario)
+    average = " on average" * scenario.design.has_uneven_folds
     return f" Training sets have {rows} rows{average}, {share} of them in class 1."
 
 

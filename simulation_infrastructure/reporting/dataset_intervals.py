@@ -2,46 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES, FEWEST_POSITIVES
+from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.common.errors import counted, listed, option
-from simulation_infrastructure.records.study import BOOTSTRAPPED, ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord
 
 
 def interval_basis(scenario: ScenarioRecord) -> str:
     """The method with its limits, or else why there are no intervals."""
     if (resamples := scenario.resamples) is None:
         return _why_none(scenario)
+    design = cast(Resamples, resamples.design)
     text = f"Each {LEVEL:.0%} interval stands alone, and comes from "
-    if scenario.splitting in BOOTSTRAPPED:
-        text += (
-            f"{resamples.requested} paired bootstrap resamples of the test rows. "
-            "That leaves out the luck of the training set."
-        )
-    else:
-        units = "groups" if resamples.splitting == "groups" else "rows"
-        text += (
-            f"cross-validating within {resamples.requested // 2} random halvings of the {units}."
-        )
-        if scenario.splitting == "splitter":
-            text += (
-                f" The halves do not use your splitter: they assume that the {units} are "
-                "independent, that their order does not matter, and that all of them are tested."
-            )
-    if resamples.minority < ENOUGH_POSITIVES:
-        text += (
-            f" They are rough, as the rarer class has only {resamples.minority} independent cases."
-        )
+    text += design.interval_caption(scenario.design)
+    if design.minority < ENOUGH_POSITIVES:
+        text += f" They are rough, as the rarer class has only {design.minority} independent cases."
     return text
 
 
 def _why_none(scenario: ScenarioRecord) -> str:
-    tested = (
-        min(row[0] + row[1], row[2] + row[3])
-        for algorithm in scenario.algorithms
-        for row in zip(*(algorithm.rows.columns[n] for n in ("tp", "fn", "tn", "fp")), strict=True)
-    )
+    tested = (n for a in scenario.algorithms for n in a.rows.confusion().actual.min(axis=0))
     if few := [int(count) for count in tested if count < FEWEST_POSITIVES]:
         return (
             f"The rarer class has {counted(few[0], 'tested row')} and an interval needs "

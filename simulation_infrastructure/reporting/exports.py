@@ -56,7 +56,7 @@ def _paired_columns(d: Difference | None) -> dict[str, object]:
 
 
 def _paired_notes(scenario: ScenarioRecord, found: list[Difference]) -> list[str]:
-    if scenario.folds and found:
+    if not scenario.design.is_simulation and found:
         return [interval_basis(scenario), *interval_caveats(scenario, found)]
     return tie_notes(found)
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from simulation_infrastructure.analysis.curves import with_predictions
-from simulation_infrastructure.metrics.catalog import BUILT_IN, Metric
+from simulation_infrastructure.metrics.built_in import BUILT_IN
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.rows import COUNT_COLUMNS, DATASET_COLUMNS
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.common.errors import counted, listed
-from simulation_infrastructure.metrics.catalog import CORE, Metric
+from simulation_infrastructure.metrics.built_in import CORE
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 
 _MOST_CAUSES = 3
@@ -31,11 +32,11 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
 
 def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[str]:
     names = [metric.name for metric in metrics if metric.only_ranks]
-    if names and scenario.folds > 1:
+    if names and scenario.design.n_folds > 1:
         yield (
             f"For {listed(names)}, the folds are pooled, which compares the scores of different "
             "fits and can mislead. In a new folder, compare ranks rows only within a fold."
-            if scenario.pools_ranks
+            if scenario.design.pools_ranks
             else f"For {listed(names)}, rows are ranked only within a fold."
         )
 
@@ -62,7 +63,7 @@ def _grouped(findings: Iterable[_Finding]) -> list[str]:
 
 
 def _share(count: int, total: int, scenario: ScenarioRecord) -> str:
-    return f"{count:,} of {counted(total, 'repeat' if scenario.folds else 'replicate')}"
+    return f"{count:,} of {counted(total, scenario.design.unit)}"
 
 
 def failure_notes(scenario: ScenarioRecord) -> list[str]:
@@ -91,9 +92,9 @@ def _gaps(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[_Find
                 reason = "the DGP has no true_posterior"
                 if not algorithm.gives_posteriors:
                     reason = "no predict_proba"
-                elif metric.name == "iloss" and algorithm.role == "trivial":
+                elif metric.needs_reference and algorithm.role == "trivial":
                     reason = "a trivial rule corrects no learner"
-                elif metric.name == "iloss":
+                elif metric.needs_reference:
                     reason = "the reference has no predict_proba"
                 by_reason[reason].append(metric.name)
         for count, names in by_count.items():
@@ -115,7 +116,7 @@ def _warnings(scenario: ScenarioRecord) -> Iterator[_Finding]:
 
 def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
     """One note on all those whose ILoss is not measured against LR."""
-    if all(metric.name != "iloss" for metric in metrics):
+    if not any(metric.needs_reference for metric in metrics):
         return []
     own: list[str] = []
     others: dict[str, list[str]] = defaultdict(list)

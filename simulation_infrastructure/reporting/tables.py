@@ -36,7 +36,9 @@ class Layout:
 
     def ranked_together(self, record: StudyRecord) -> Mapping[str, Sequence[str]]:
         """The algorithms that are ranked against each other, by the title of their table."""
-        names = dict.fromkeys(a.name for s in record.scenarios if s.folds for a in s.algorithms)
+        names = dict.fromkeys(
+            a.name for s in record.scenarios if not s.design.is_simulation for a in s.algorithms
+        )
         return {"Average ranks": tuple(names)}
 
     def sections(self, record: StudyRecord) -> list[Section]:
@@ -50,7 +52,7 @@ class Layout:
 
     def rank_groups(self, record: StudyRecord) -> list[RankGroup]:
         """Shared by tables, JSON and diagrams. None for a simulation, or for a single dataset."""
-        datasets = [scenario for scenario in record.scenarios if scenario.folds]
+        datasets = [scenario for scenario in record.scenarios if not scenario.design.is_simulation]
         if len(datasets) < 2:
             return []
         groups = []

@@ -75,7 +75,7 @@ def _in_full(
         by_margin.setdefault(d.margin, {})[d.metric.name] = None
     margins = "; ".join(f"{margin:g} for {', '.join(names)}" for margin, names in by_margin.items())
     notes = [f"Equivalent means that the whole interval is within the margin: {margins}."]
-    if scenario.folds:
+    if not scenario.design.is_simulation:
         header = ["metric", "algorithm", "verdict", "difference", "standard error", "interval"]
         table = Table(header, [row[: len(header)] for row in rows], 3)
         notes += interval_caveats(scenario, found)

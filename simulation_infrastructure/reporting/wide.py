@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
 from simulation_infrastructure.common.errors import listed
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import (
     compared_quantity,
     difference_texts,
     estimate_basis,
     estimate_cells,
-    has_uneven_folds,
     missing_interval_notes,
     training_sets,
 )
@@ -68,9 +67,9 @@ def _notes(
 
 def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Section:
     cells = {}
-    size = "mean " * any(map(has_uneven_folds, scenarios)) + "training rows"
+    size = "mean " * any(s.design.has_uneven_folds for s in scenarios) + "training rows"
     for s in scenarios:
-        unit = "repeats" if s.folds else "replicates"
+        unit = f"{s.design.unit}s"
         cells[s.name, unit] = f"{s.finished:,}" + " (partial)" * s.is_partial
         cells[s.name, size], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
     notes = _notes(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
@@ -91,7 +90,9 @@ def _verdicts(
         f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
         "intervals are adjusted for all the comparisons in a scenario (Bonferroni)."
     )
-    lead = " ".join(dict.fromkeys(interval_basis(s) if s.folds else simulated for s in scenarios))
+    lead = " ".join(
+        dict.fromkeys(simulated if s.design.is_simulation else interval_basis(s) for s in scenarios)
+    )
 
     def notes_of(s: ScenarioRecord) -> list[str]:
         own = found[s.name]
@@ -99,7 +100,9 @@ def _verdicts(
         if not own[0].margin:
             margin = "The margin is 0, so only a difference of exactly 0 is equivalent."
         doubts = (
-            interval_caveats(s, own) if s.folds else tie_notes(own) + missing_interval_notes(own)
+            tie_notes(own) + missing_interval_notes(own)
+            if s.design.is_simulation
+            else interval_caveats(s, own)
         )
         return [margin] * s.has_intervals + doubts
 

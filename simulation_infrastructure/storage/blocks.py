@@ -14,7 +14,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from simulation_infrastructure.common.paths import write_atomically
-from simulation_infrastructure.metrics.catalog import CORE, COUNTS
+from simulation_infrastructure.metrics.built_in import CORE
+from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.records.rows import Block, Rows
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator
 
-from simulation_infrastructure.metrics.catalog import COUNTS
+from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.storage.blocks import Fingerprint
 from simulation_infrastructure.storage.changes import canonical, one_grid
 from simulation_infrastructure.storage.manifest import AlgorithmEntry, Manifest, ScenarioEntry
@@ -19,7 +19,7 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
         for metric, entry in metrics:
             if not entry.is_built_in:
                 yield metric.column, entry.spec
-            elif metric.column == "iloss" and algorithm.gives_posteriors:
+            elif metric.needs_reference and algorithm.gives_posteriors:
                 yield metric.column, one_grid(algorithm.reference_spec)
             elif metric.only_ranks:
                 is_pooled = bool(scenario.folds) and scenario.pools_ranks

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from simulation_infrastructure.common.errors import InputError, chosen_by_name, option
-from simulation_infrastructure.metrics.catalog import COUNTS, Metric, MetricChoice, resolve_metrics
-from simulation_infrastructure.metrics.goals import goal_first
+from simulation_infrastructure.metrics.lookup import MetricChoice, goal_first, resolve_metrics
+from simulation_infrastructure.metrics.metric import COUNTS, Metric
 from simulation_infrastructure.records.rows import STRAY_RANDOMNESS, Block, Rows, column_names
 from simulation_infrastructure.records.study import (
     Component,

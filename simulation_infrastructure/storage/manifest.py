@@ -16,21 +16,16 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
+from simulation_infrastructure.common.designs import Design, Simulation, Splitting, TableSplit
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.common.version import library_versions
-from simulation_infrastructure.metrics.catalog import (
-    COUNTS,
-    FIT,
-    POSTERIORS,
-    TRIAL,
-    Metric,
-    resolve_metrics,
-)
+from simulation_infrastructure.metrics.lookup import resolve_metrics
+from simulation_infrastructure.metrics.metric import COUNTS, FIT, POSTERIORS, TRIAL, Metric
+from simulation_infrastructure.metrics.user_metrics import UserMetric
 from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES, dataset_seed
 from simulation_infrastructure.planning.specification import specify
-from simulation_infrastructure.protocols import Splitting
 from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
@@ -82,7 +77,7 @@ class MetricEntry(Struct):
         better = None if self.better is UNSET else self.better
         if isinstance(better, str):
             check_choice("direction", better, ("higher", "lower"))
-        return Metric(self.name, needs, better, self.meaning or "")
+        return UserMetric(self.name, needs, better, self.meaning or "")
 
 
 class ViewEntry(Struct):
@@ -134,7 +129,14 @@ class ScenarioEntry(Struct):
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]
-        return _recast(asdict(self), ScenarioRecord, algorithms=algorithms)
+        return _recast(asdict(self), ScenarioRecord, algorithms=algorithms, design=self._design())
+
+    def _design(self) -> Design:
+        """The format marks a simulation by 0 folds, and a companion by its parent."""
+        if not self.folds:
+            return Simulation(pools_ranks=self.pools_ranks)
+        split = _recast(asdict(self), TableSplit, n_folds=self.folds)
+        return split.resamples(**vars(split)) if self.parent else split
 
 
 class Manifest(Struct):
@@ -172,19 +174,18 @@ class Manifest(Struct):
 
         Unless `keep_predictions` was given, as many predictions are kept too. A companion has none.
         """
-        same = [
-            scenario for scenario in self.scenarios if scenario.name == (plan.parent or plan.name)
-        ]
+        parent = plan.design.parent
+        same = [scenario for scenario in self.scenarios if scenario.name == (parent or plan.name)]
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
-        follows = same and keep_predictions is None and not plan.parent
+        follows = same and keep_predictions is None and not parent
+        pools_ranks = plan.design.pools_ranks or any(s.pools_ranks for s in same or self.scenarios)
         return replace(
-            plan,
+            plan.with_design(pools_ranks=pools_ranks),
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
             algorithms=tuple(
                 replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
             ),
-            pools_ranks=plan.pools_ranks or any(s.pools_ranks for s in same or self.scenarios),
         )
 
     def measured(self) -> tuple[Metric, ...]:
@@ -236,8 +237,10 @@ def describe(
         ]
         factors, dgp = _plain(scenario.factors), spec(plan.source.builder.recipe)
         return _recast(
-            vars(scenario) | {"keep_predictions": plan.keep_predictions},
+            vars(scenario) | vars(plan.design),
             ScenarioEntry,
+            folds=0 if plan.design.is_simulation else plan.design.n_folds,
+            keep_predictions=plan.keep_predictions,
             factors=factors,
             spec=dgp,
             algorithms=algorithms,

@@ -10,6 +10,7 @@ import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, unknown
 from simulation_infrastructure.compat.moved import current_name
+from simulation_infrastructure.metrics.user_metrics import UserMetric
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.planner import plan_algorithms, plan_source
 from simulation_infrastructure.planning.plugins import load_object
@@ -36,7 +37,9 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
         for entry, own, reference in zip(stored, planned, planned[len(stored) :], strict=False)
     )
     metrics = tuple(
-        metric if entry.is_built_in else replace(metric, function=rebuild(entry.spec))
+        metric
+        if entry.is_built_in
+        else UserMetric(metric.name, metric.needs, metric.better, function=rebuild(entry.spec))
         for metric, entry in zip(manifest.measured(), manifest.metrics, strict=True)
     )
     for title in rebuild.edited:

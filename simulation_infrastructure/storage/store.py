@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.common.paths import UNFINISHED_PREFIX, write_atomically
-from simulation_infrastructure.metrics.catalog import COUNTS
+from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
 from simulation_infrastructure.records.study import StudyRecord

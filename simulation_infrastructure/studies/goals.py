@@ -15,8 +15,8 @@ from algorithms import (
 )
 from algorithms.correction import Correction, PosteriorCorrection
 from simulation_infrastructure.common.errors import InputError, located, option
-from simulation_infrastructure.metrics.catalog import Metric
-from simulation_infrastructure.metrics.goals import check_goal, goal_first, reads_labels
+from simulation_infrastructure.metrics.lookup import goal_first
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.admission import admit_algorithm, name_of
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import global_state_kept
@@ -59,7 +59,7 @@ def aimed(
     baseline = rows.lead_with(plain)
     if goal is not None:
         metric = load_goal(goal, Path(), study.metrics)
-        check_goal(metric)
+        _check_goal(metric)
         _require_output(plain.recipe, metric)
         rows.aim_at(metric, plain.recipe)
         view = replace(study.view, baseline=study.view.baseline or baseline)
@@ -102,13 +102,13 @@ class _Rows:
 
     def aim_at(self, goal: Metric, learner: Recipe) -> None:
         added: list[tuple[Recipe, Role]] = []
-        if reads_labels(goal):
+        if goal.reads_labels:
             objective = goal.function or goal.name
             self.variants = [replace(v, recipe=_aiming(objective, v.recipe)) for v in self.variants]
             over = {"base": learner, "objective": objective}
             added += [(make_recipe(Threshold, over), "cut")]
             added += [(_tuned_out_of_fold(make_recipe(TunedThreshold, over), learner), "tuned")]
-        flags_rows = reads_labels(goal) or goal.family == "net_benefit"
+        flags_rows = goal.reads_labels or goal.own_cut is not None
         trivial = (AllPositive, AllNegative) if flags_rows else (Prevalence,)
         added += [(make_recipe(kind), "trivial") for kind in trivial]
         for recipe, role in added:
@@ -155,6 +155,20 @@ def _learner_under(variants: Sequence[Variant]) -> Variant:
     if form_for(first.recipe, True) == "raw" != form_for(learner, True):
         learner = make_recipe(Unencoded, {"base": learner})
     return Variant(learner)
+
+
+def _check_goal(goal: Metric) -> None:
+    if goal.needs == TRIAL:
+        raise InputError(
+            f"{goal.name} cannot be the goal: it takes a Trial, so no cut can be tuned for it. "
+            "Write it as a function of (y_true, y_pred) or (y_true, y_proba)."
+        )
+    goal.require_direction()
+    if goal.why_no_goal:
+        raise InputError(
+            f"{goal.name} cannot be the goal: {goal.why_no_goal}. Say what a missed case costs in "
+            f"false alarms, as in {option('goal', 'cost(fn=20)')}, or choose f1, gm, auc or brier."
+        )
 
 
 def _require_output(learner: Recipe, goal: Metric) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import algorithms
 import dgps
 from simulation_infrastructure.common.errors import InputError, located, unknown
-from simulation_infrastructure.metrics.catalog import BUILT_IN as METRICS
+from simulation_infrastructure.metrics.built_in import BUILT_IN as METRICS
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import (

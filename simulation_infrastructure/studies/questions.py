@@ -16,7 +16,7 @@ from simulation_infrastructure.common.errors import (
     command_line,
     option,
 )
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import make_recipe, parameters_of
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES

@@ -25,16 +25,15 @@ from simulation_infrastructure.common.errors import (
     option,
     unknown,
 )
-from simulation_infrastructure.metrics.catalog import (
+from simulation_infrastructure.metrics.lookup import (
+    CALIBRATION,
     DEFAULT_METRICS,
-    TRIAL,
-    Metric,
     MetricChoice,
     measured_as,
     resolve_metrics,
     split_list,
 )
-from simulation_infrastructure.metrics.goals import CALIBRATION
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.planning.planner import keys_of
@@ -165,7 +164,7 @@ class Study:
         """Validate everything, and plan each scenario."""
         with located(self.origin) if self.origin else nullcontext():
             plans = self._plans()
-        check_statistic(self.view, any(plan.source.folds for plan in plans))
+        check_statistic(self.view, (plan.design for plan in plans))
         check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))
         return plans
 
@@ -178,9 +177,7 @@ class Study:
             return own
         from simulation_infrastructure.studies.companions import companions
 
-        return own + [
-            (replace(plan, keep_predictions=0), {}, count) for plan, count in companions(plans)
-        ]
+        return own + [(plan, {}, count) for plan, count in companions(plans)]
 
     def _plans(self) -> list[Plan]:
         if self.seed is not None:
@@ -204,18 +201,17 @@ class Study:
                 raise InputError(
                     f"duplicate scenario name: {count} are called {name!r}. Give each its own."
                 )
-        if self.stop and any(plan.source.folds for plan in plans):
+        if self.stop and not all(plan.design.is_simulation for plan in plans):
             raise no_stopping("until")
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
             replace(
-                p,
+                p.with_design(pools_ranks=self.pools_ranks),
                 metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
                 notes=self.notes,
                 seed=seed,
                 engine=self.engine,
-                pools_ranks=self.pools_ranks,
                 keep_predictions=kept,
             )
             for p in plans

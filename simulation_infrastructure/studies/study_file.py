@@ -14,8 +14,8 @@ from simulation_infrastructure.common.errors import (
     option,
 )
 from simulation_infrastructure.common.paths import anchored, decode
-from simulation_infrastructure.metrics.catalog import DEFAULT_METRICS, Metric
-from simulation_infrastructure.metrics.goals import goal_first
+from simulation_infrastructure.metrics.lookup import DEFAULT_METRICS, goal_first
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES

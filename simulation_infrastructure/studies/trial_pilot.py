@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from simulation_infrastructure.metrics.catalog import (
-    TRIAL,
-    Metric,
-    metrics_of_keys,
-    resolve_metrics,
-)
+from simulation_infrastructure.metrics.lookup import resolve_metrics
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
+from simulation_infrastructure.metrics.user_metrics import metrics_of_keys
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.replicates.block import FoldBlock, Task, run_block
 

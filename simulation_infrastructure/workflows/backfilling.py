@@ -9,11 +9,10 @@ from itertools import groupby
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError
-from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
 from simulation_infrastructure.replicates.ledger import Job
-from simulation_infrastructure.runner import SimulationRunner
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.storage.provenance import Gap
 from simulation_infrastructure.storage.store import Store
 
@@ -55,9 +54,7 @@ class _Filling:
         return filled
 
 
-def backfill(
-    store: Store, plans: Sequence[Plan], runner: SimulationRunner, progress: Progress
-) -> bool:
+def backfill(store: Store, plans: Sequence[Plan], pool: Pool) -> bool:
     """Give the stored rows all that `plans` measure, and say whether to read them again."""
     by_name = {plan.name: plan for plan in plans}
     fillings = [_Filling(gap, _wanted(gap, by_name.get(gap.scenario))) for gap in store.gaps]
@@ -82,8 +79,8 @@ def backfill(
 
     if jobs:
         names = dict.fromkeys(c for f in fillings for own in f.wanted.values() for c in own)
-        progress.inform(f"the stored replicates are run again to measure {', '.join(names)}")
-        runner.run_jobs(jobs, gather)
+        pool.progress.inform(f"the stored replicates are run again to measure {', '.join(names)}")
+        pool.run_jobs(jobs, gather)
     if any(filling.awaited for filling in fillings):
         raise KeyboardInterrupt
     for filling in idle:
@@ -107,7 +104,7 @@ def _check(store: Store, gap: Gap, name: str, new: Rows) -> None:
         raise InputError(
             f"{name} could not be run again on replicate {number} of {gap.scenario!r}: "
             f"{new.errors.get(number) or new.warnings[number][-1]}. "
-            "Run the same command again once that is mended."
+            "Fix the error, then run the same command again."
         )
     old = gap.rows[name].take(np.isin(gap.rows[name].replicates, new.replicates))
     same = [np.isclose(old.columns[c], new.columns[c], rtol=1e-12) for c in column_names(())]

@@ -13,7 +13,7 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.common.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.common.paths import anchored, keeping_directory, write_atomically
-from simulation_infrastructure.metrics.catalog import find_metric
+from simulation_infrastructure.metrics.lookup import find_metric
 from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.study import StudyRecord, with_companions_attached
@@ -57,9 +57,8 @@ def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "
 
 
 def _goals_cut(record: StudyRecord) -> float | None:
-    """Net benefit is that of flagging the rows above t, whatever the algorithm's own labels are."""
-    goal = find_metric(record.goal, record.metrics) if record.goal else None
-    return float(goal.arguments["t"]) if goal and goal.family == "net_benefit" else None
+    """A goal such as net benefit flags the rows above its own cut, whatever the labels are."""
+    return find_metric(record.goal, record.metrics).own_cut if record.goal else None
 
 
 def note_final_cuts(record: StudyRecord, plans: Sequence[Plan]) -> None:
@@ -81,7 +80,7 @@ def _only_plan(plans: Sequence[Plan]) -> Plan:
             "a loaded run has no data to fit a model on. Call compare again with the same "
             f"{option('out')}, which reuses the stored rows, and ask its results for the model."
         )
-    if len(plans) > 1 and plans[0].source.folds:
+    if len(plans) > 1 and not plans[0].design.is_simulation:
         raise InputError(
             f"a model is for one dataset, and there are {len(plans)}. Compare one alone, or choose "
             f"it with {option('scenarios', plans[0].name)}."

@@ -52,7 +52,7 @@ def _save_datasets(plan: Plan, number: int, path: Path, progress: Progress) -> N
             f"{option('save')} needs a new file whose name ends in .npz, got {str(path)!r}."
         )
     try:
-        datasets = [dataset_of(plan, number, fold) for fold in range(plan.source.folds or 1)]
+        datasets = [dataset_of(plan, number, fold) for fold in range(plan.design.n_folds)]
     except Exception as error:
         progress.warn(f"there is no dataset to save, as the DGP raised {error!r}")
         return

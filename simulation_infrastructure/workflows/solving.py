@@ -18,17 +18,15 @@ from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.ledger import Job, Ledger
 from simulation_infrastructure.reporting.document import with_error
 from simulation_infrastructure.reporting.solutions import Solution
-from simulation_infrastructure.runner import PoolSettings, SimulationRunner
+from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.questions import Question
 
-# The slope's bias falls as one over the test rows of the rarer class.
-_ENOUGH_FOR_A_SLOPE = 400
 _MANY_MISSING = 0.05
 _ENOUGH_TO_SEE_TAILS = 100
 
 
-def solve_all(question: Question, baseline: str | None, pool: PoolSettings) -> list[Solution]:
+def solve_all(question: Question, baseline: str | None, pool: Pool) -> list[Solution]:
     solvers = list(_solvers(question, baseline, pool))
     outstanding = 0
     ledgers: dict[Plan, Ledger] = {}
@@ -47,17 +45,17 @@ def solve_all(question: Question, baseline: str | None, pool: PoolSettings) -> l
         # Planning tries out plug-ins, which may use a global generator: no worker may be busy.
         return [] if outstanding else next_round()
 
-    SimulationRunner.for_study(pool).run_jobs(next_round(), gather)
+    pool.run_jobs(next_round(), gather)
     if outstanding:
         raise KeyboardInterrupt
     return [solver.solution() for solver in solvers]
 
 
-def _solvers(question: Question, baseline: str | None, pool: PoolSettings) -> Iterator["_Solver"]:
+def _solvers(question: Question, baseline: str | None, pool: Pool) -> Iterator["_Solver"]:
     plans = []
     for scenario in question.study.scenarios:
         plans.append(plan := question.plan(scenario, question.axis(scenario).low))
-        if plan.source.folds:
+        if not plan.design.is_simulation:
             raise InputError(
                 f"scenario {scenario.name!r} is a cross-validation, whose repeats share their "
                 "rows. To solve, use a DGP, such as FromData."
@@ -136,7 +134,7 @@ class _Solver:
             len(self._errors(name, self.ledgers)) == self._drawn for name in self._names
         )
         notes = [] if has_failed else self._outcome_notes(self._finding, (high - low) / 2)
-        notes += self._missing_notes(near) + self._slope_notes(near)
+        notes += self._missing_notes(near) + self._small_test_set_notes(near)
         notes += self._tail_notes(near) if crossing else []
         notes += self.ledgers[max(near, key=self._search.spent.__getitem__)].alerts()
         if question.parameter in self._scenario.factors:
@@ -232,18 +230,17 @@ class _Solver:
                 notes.append(f"{name} failed on {count}, first with {first}.")
         return notes
 
-    def _slope_notes(self, near: Sequence[float]) -> list[str]:
-        if self._question.metric.family != "calibration_slope":
-            return []
-        parts = [self.ledgers[value].rows(self._algorithm).columns for value in near]
-        rarer = np.concatenate([np.minimum(c["tp"] + c["fn"], c["tn"] + c["fp"]) for c in parts])
+    def _small_test_set_notes(self, near: Sequence[float]) -> list[str]:
+        metric = self._question.metric
+        confusions = [self.ledgers[value].rows(self._algorithm).confusion() for value in near]
+        rarer = np.concatenate([confusion.actual.min(axis=0) for confusion in confusions])
         rarer = rarer[~np.isnan(rarer)]
-        if not len(rarer) or rarer.mean() >= _ENOUGH_FOR_A_SLOPE:
+        if not len(rarer) or rarer.mean() >= metric.unbiased_from:
             return []
         return [
-            "A small test set biases the calibration slope, and so the answer. These have about "
-            f"{rarer.mean():.0f} rows of the rarer class: raise n_test_samples until they have "
-            f"{_ENOUGH_FOR_A_SLOPE}."
+            f"A small test set biases the {metric.family.replace('_', ' ')}, and so the answer. "
+            f"These have about {rarer.mean():.0f} rows of the rarer class: raise n_test_samples "
+            f"until they have {metric.unbiased_from}."
         ]
 
     def _tail_notes(self, near: Sequence[float]) -> list[str]:

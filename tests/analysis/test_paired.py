@@ -7,7 +7,8 @@ from dgps import GaussianDGP
 from simulation_infrastructure import InputError, run
 from simulation_infrastructure.analysis.paired import differences
 from simulation_infrastructure.analysis.summaries import Z_95, mean_of, median_of
-from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.common.designs import Simulation
+from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.records.rows import Rows
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
@@ -23,7 +24,7 @@ def compared(metric, baseline, *others, **view):
         AlgorithmRecord(str(i), "", {}, True, "0", Rows(np.arange(len(v)), {metric: np.array(v)}))
         for i, v in enumerate([baseline, *others])
     ]
-    scenario = ScenarioRecord("s", "", {}, 0.9, False, 0, len(baseline), algorithms)
+    scenario = ScenarioRecord("s", "", {}, 0.9, False, Simulation(), len(baseline), algorithms)
     record = StudyRecord("", "", None, "", (BUILT_IN[metric],), [scenario])
     record.view = View(baseline="0", **view)
     return differences(record, scenario)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.studies.names import ALGORITHMS, DGPS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

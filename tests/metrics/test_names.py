@@ -9,7 +9,7 @@ from sklearn import metrics as library
 from algorithms import LR, SMOTE
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load
-from simulation_infrastructure.metrics.catalog import resolve_metrics
+from simulation_infrastructure.metrics.lookup import resolve_metrics
 
 ALIASES = "sensitivity,specificity,ppv,npv,balanced_accuracy,roc_auc,pr_auc"
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from simulation_infrastructure.metrics.catalog import resolve_metrics
+from simulation_infrastructure.common.designs import Simulation, TableSplit
+from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 
@@ -26,9 +27,10 @@ def made_up():
         def scenario(name, factors):
             named = (algorithms or {"LR": {}, "A": {}, "B": {}}).items()
             members = [algorithm(place, *item) for place, item in enumerate(named)]
+            design = TableSplit(folds) if folds else Simulation()
             sample = [[1.0, 2.0, 0.0], [3.0, 4.0, 1.0], [5.0, 6.0, 0.0]]
             return ScenarioRecord(
-                name, "DGP()", factors, 0.9, False, folds, replicates, members, sample=sample
+                name, "DGP()", factors, 0.9, False, design, replicates, members, sample=sample
             )
 
         named = (scenarios or {"big": {"n": 200}, "small": {"n": 50}}).items()

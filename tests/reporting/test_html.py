@@ -9,7 +9,8 @@ import pytest
 
 from algorithms import LR, TIR
 from simulation_infrastructure import InputError, Results
-from simulation_infrastructure.metrics.catalog import POSTERIORS, Metric
+from simulation_infrastructure.metrics.metric import POSTERIORS
+from simulation_infrastructure.metrics.user_metrics import UserMetric
 from simulation_infrastructure.records.study import View
 from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.html.page import page
@@ -49,7 +50,7 @@ def stored(original, tmp_path):
 def test_the_page_is_self_contained_and_names_stay_text(made_up, tmp_path):
     name = '"><script src="//example.invalid">{{ 7 * 7 }}'
     scenarios = {f"{name}{i}": {"n": i // 2, name: i % 2} for i in range(4)}
-    record = made_up(scenarios, {"LR": {}, name: {}}, [Metric(f"../{name}", POSTERIORS, None)])
+    record = made_up(scenarios, {"LR": {}, name: {}}, [UserMetric(f"../{name}", POSTERIORS, None)])
     record.name = record.aim = record.command = name
     parsed = Parsed(Results(record).report(tmp_path).read_text(encoding="utf-8"))
     assert not parsed.tags & {"script", "link", "iframe", "object"}

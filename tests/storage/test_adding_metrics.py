@@ -8,7 +8,7 @@ import pytest
 from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, grid, load, run
-from simulation_infrastructure.runner import SimulationRunner
+from simulation_infrastructure.runner import Pool
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 KEY = ["scenario", "algorithm", "replicate"]
@@ -39,13 +39,13 @@ def flags(y_true, y_pred):
 
 @pytest.fixture
 def jobs(monkeypatch):
-    seen, run_jobs = [], SimulationRunner.run_jobs
+    seen, run_jobs = [], Pool.run_jobs
 
     def spy(self, given, on_block):
         seen.extend(given)
         run_jobs(self, given, on_block)
 
-    monkeypatch.setattr(SimulationRunner, "run_jobs", spy)
+    monkeypatch.setattr(Pool, "run_jobs", spy)
     return seen
 
 

@@ -51,7 +51,7 @@ def test_two_replicates_test_each_row_once_and_share_nothing(groups, seed):
 
 def test_the_bootstrap_draws_whole_groups():
     source = Bootstrap(labelled(groups=np.arange(400) // 4, test_start=200), 1)
-    times = np.bincount(source._redrawn(0)[0], minlength=200).reshape(50, 4)
+    times = source._times_drawn(0).reshape(50, 4)
     assert (times == times[:, :1]).all()
     assert times.sum() == 200
     assert times.max() > 1

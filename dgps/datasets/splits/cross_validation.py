@@ -7,9 +7,10 @@ import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
 from dgps.datasets.splits.folds import Fold, OwnSplitter, are_same, folds_of
+from simulation_infrastructure.common.designs import Design, Splitting, TableSplit
 from simulation_infrastructure.common.errors import InputError, check_integer, counted
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.protocols import Split, Splitting, Supplies, built_in
+from simulation_infrastructure.protocols import Split, Supplies, built_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +34,10 @@ class CrossValidation:
             check_integer("folds", self.folds, 2, len(self.dataset.y))
 
     def __repr__(self) -> str:
-        return f"{self.design} on {self.dataset!r}"
+        return f"{self._in_words} on {self.dataset!r}"
 
     @property
-    def design(self) -> str:
+    def _in_words(self) -> str:
         apart = ", with no group on both sides," * (self.dataset.groups is not None)
         return {
             "": f"Stratified {self.folds}-fold cross-validation",
@@ -47,14 +48,14 @@ class CrossValidation:
         }[self._splitting()]
 
     def opening_lines(self) -> list[str]:
-        """None for plain stratified folds."""
+        """What to tell the user about the split. Plain stratified folds need no explanation."""
         if not self._splitting():
             return []
         y, folds = self.dataset.y, self._folds(0)
         sizes = [len(fold.rows(len(y))[0]) for fold in folds]
         trained = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
         tested = y[np.unique(np.concatenate([fold.test for fold in folds]))]
-        lines = [f"Split: {self.design.removesuffix(',')}"]
+        lines = [f"Split: {self._in_words.removesuffix(',')}"]
         if self._repeats_alike():
             lines.append(
                 f"Rows: {trained} train, and {len(tested):,} are tested, "
@@ -85,6 +86,9 @@ class CrossValidation:
         """Of the table that the final model is fitted on, so without a test file."""
         prevalence = float(self.dataset.y[: self.dataset.test_start].mean())
         return 1 - prevalence, prevalence
+
+    def _design(self) -> Design:
+        return TableSplit(self.folds, self._splitting(), repeats_alike=self._repeats_alike())
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         y, (train, test) = self.dataset.y, self._rows(seed, fold)

@@ -8,8 +8,9 @@ import numpy as np
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.splits.cross_validation import CrossValidation
 from dgps.datasets.splits.folds import Fold, folds_of
+from simulation_infrastructure.common.designs import Bootstrapped, Design, Splitting, WithinHalves
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.protocols import Splitting, built_in
+from simulation_infrastructure.protocols import built_in
 
 
 @built_in
@@ -22,7 +23,7 @@ class Halves(CrossValidation):
     Args:
         dataset: The whole table. A group's rows stay in one half.
         folds: Within a half.
-        first_seed: That of replicate 0.
+        first_seed: The seed of replicate 0.
     """
 
     first_seed: int = field(default=0, kw_only=True)
@@ -33,6 +34,9 @@ class Halves(CrossValidation):
     @property
     def n_train_samples(self) -> int:
         return max(super().n_train_samples // 2, 1)
+
+    def _design(self) -> Design:
+        return WithinHalves(self.folds, self._splitting())
 
     def _splitting(self) -> Splitting:
         return "" if self.dataset.groups is None else "groups"
@@ -72,13 +76,15 @@ class Bootstrap(CrossValidation):
         """The test rows of each fold, which no seed moves."""
         return [self._rows(0, fold)[1] for fold in range(self.folds)]
 
-    def _redrawn(self, seed: int) -> list[Ints]:
+    def _design(self) -> Design:
+        return Bootstrapped(self.folds, self._splitting())
+
+    def _times_drawn(self, seed: int) -> Ints:
         rows, groups = np.concatenate(self.tested), self.dataset.groups
         units = np.arange(len(rows)) if groups is None else _numbered(groups[rows])
         count = int(units.max()) + 1
         times = np.bincount(np.random.default_rng(seed).integers(count, size=count), None, count)
-        by_fold = np.split(times[units], np.cumsum([len(test) for test in self.tested])[:-1])
-        return [np.arange(len(repeats)).repeat(repeats) for repeats in by_fold]
+        return times[units]
 
 
 def _numbered(groups: Ints) -> Ints:

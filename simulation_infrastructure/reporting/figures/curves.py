@@ -147,7 +147,7 @@ def _panels(sheet: Sheet, needs_posteriors: bool) -> Iterator[_Panel]:
 
 def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posteriors: bool) -> None:
     most = max(len(a.kept) for scenario in scenarios for a in scenario.algorithms)
-    has_folds = any(scenario.folds > 1 for scenario in scenarios)
+    has_folds = any(scenario.design.n_folds > 1 for scenario in scenarios)
     replicates = "one replicate" if most == 1 else f"the first {most:,} replicates"
     if most == 1 and not has_folds:
         sheet.note(f"From the test rows of {replicates}, so the curves have its noise.")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.common.errors import InputError, option
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.reporting.cells import compared_quantity
 from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain
 
@@ -25,8 +25,8 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             "this cross-validation has no paired intervals. "
             f"Run compare with {option('baseline')}, or draw 'ranks' instead."
         )
-    adjusted = "" if judged[0].folds else " adjusted within each scenario"
-    units = "rows" if judged[0].folds else "datasets"
+    adjusted = " adjusted within each scenario" if judged[0].design.is_simulation else ""
+    units = "datasets" if judged[0].design.is_simulation else "rows"
     paired = [
         s for s in judged if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
     ]

@@ -6,7 +6,7 @@ from matplotlib.colors import to_rgba
 
 from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.common.errors import InputError, option
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.reporting.figures.factors import scenario_labels
 from simulation_infrastructure.reporting.figures.sheet import (
@@ -28,7 +28,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         "Boxes show the quartiles, whiskers reach up to 1.5 times their range, and the marker is "
         "the mean."
     )
-    if any(scenario.folds for scenario in sheet.scenarios):
+    if not all(scenario.design.is_simulation for scenario in sheet.scenarios):
         sheet.note("Repeats reuse the same rows, so their spread understates the doubt.")
     names, metrics = sheet.algorithms(sheet.scenarios), sheet.metrics(metric)
     most = min(_MOST_BOXES // len(names), _MOST_SCENARIOS)

@@ -9,7 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from simulation_infrastructure.common.errors import check_choice, chosen_by_name, located
-from simulation_infrastructure.metrics.catalog import find_metric
+from simulation_infrastructure.metrics.lookup import find_metric
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures import (
     curves,

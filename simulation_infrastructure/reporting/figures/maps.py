@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from simulation_infrastructure.analysis.paired import LEVEL, differences, with_baseline
 from simulation_infrastructure.analysis.winners import winner
 from simulation_infrastructure.common.errors import InputError, check_choice, option, unknown
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.cells import compared_quantity
 from simulation_infrastructure.reporting.document import decimals_for, number

@@ -4,7 +4,7 @@ import math
 
 from matplotlib.axes import Axes
 
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.reporting.figures.factors import FactorAxis, axis_for, stem
 from simulation_infrastructure.reporting.figures.sheet import (
     GREY,

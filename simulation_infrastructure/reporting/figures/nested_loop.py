@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from simulation_infrastructure.common.errors import InputError
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.reporting.figures.factors import grid_values, label, varying
 from simulation_infrastructure.reporting.figures.sheet import GREY, Sheet, plain
 

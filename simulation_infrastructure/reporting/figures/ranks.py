@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from simulation_infrastructure.analysis.ranks import NEMENYI_LEVEL, Ranking
 from simulation_infrastructure.common.errors import InputError
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.reporting.figures.sheet import (
     GREY,
     MOST_ALGORITHMS,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError
-from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.reporting.figures.sheet import MOST_PANELS, Look, Sheet
 
 # Colours that no algorithm has.

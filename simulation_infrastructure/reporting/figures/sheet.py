@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from simulation_infrastructure.analysis.summaries import Z_95, statistic_name, summarise
 from simulation_infrastructure.common.errors import InputError, printable
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
 
@@ -160,7 +160,7 @@ class Sheet:
             )
 
     def note_estimates(self) -> None:
-        if all(scenario.folds for scenario in self.scenarios):
+        if not any(scenario.design.is_simulation for scenario in self.scenarios):
             paired = any(scenario.has_intervals for scenario in self.scenarios)
             self.note(
                 "Only the differences between algorithms have intervals: see 'differences'."

@@ -68,12 +68,12 @@ def _in_words(alike: Sequence[Member], name: str = "") -> str:
 def _data(scenarios: Sequence[ScenarioRecord]) -> list[Section]:
     families = defaultdict(list)
     for scenario in scenarios:
-        if not scenario.folds:
+        if scenario.design.is_simulation:
             families[_shape(scenario)].append(scenario)
     sections = [_simulated(alike) for alike in list(families.values())[:_MOST_ROWS]]
     if len(families) > _MOST_ROWS:
         sections.append(Section("", _cap(len(families), "DGPs")))
-    if real := [scenario for scenario in scenarios if scenario.folds]:
+    if real := [scenario for scenario in scenarios if not scenario.design.is_simulation]:
         notes = [_dataset(scenario) for scenario in real[:_MOST_ROWS]]
         sections.append(Section("Data", _cap(len(real), "datasets"), notes=notes))
     return sections
@@ -129,7 +129,7 @@ def _estimation(record: StudyRecord) -> str:
     statistic = statistic_name(record.view.statistic)
     sentences = [f"The goal is {record.goal}."] * bool(record.goal)
     for scenario in record.scenarios:
-        if not scenario.folds:
+        if scenario.design.is_simulation:
             sentences.append(
                 f"Each estimate is the {statistic} over replicates, with its Monte Carlo standard "
                 "error."

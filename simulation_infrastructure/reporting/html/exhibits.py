@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from simulation_infrastructure.common.errors import InputError
-from simulation_infrastructure.metrics.catalog import BUILT_IN
+from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.figures.factors import axis_for

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
-from simulation_infrastructure.analysis.summaries import as_loss, summarise
+from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.common.errors import counted, listed
-from simulation_infrastructure.metrics.catalog import Metric
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import compared_quantity, difference_texts
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis
@@ -62,7 +62,7 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         "comparisons in a scenario. Equivalent means that the whole interval is within the "
         "margin. Undecided means that these replicates cannot tell."
     )
-    if all(scenario.folds for scenario in record.scenarios):
+    if not any(scenario.design.is_simulation for scenario in record.scenarios):
         bases = dict.fromkeys(interval_basis(s) for s in record.scenarios if s.has_intervals)
         lead = (
             f"Each algorithm is compared with {baseline} on the same rows. {' '.join(bases)} "
@@ -166,7 +166,7 @@ def _from_one_dataset(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
         values = {name: s.estimate(statistic).value for name, s in summaries.items()}
         values = {name: value for name, value in values.items() if not math.isnan(value)}
         if metric.better is not None and len(values) > 1:
-            losses = as_loss(np.array(list(values.values())), metric).round(12)
+            losses = metric.as_loss(np.array(list(values.values()))).round(12)
             best = [name for name, loss in zip(values, losses, strict=True) if loss == losses.min()]
             value = number(values[best[0]])
             notes.append(f"The best {metric.name} is {value}, from {_some(best)}.")

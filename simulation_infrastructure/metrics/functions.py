@@ -6,6 +6,8 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simulation_infrastructure.metrics.built_in import GeometricMean, Imbalance
+from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Floats
 
 
@@ -25,7 +27,7 @@ def gm(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None)
         >>> gm([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
         0.5
     """
-    return float(geometric_mean(_recalls(y_true, y_pred, labels)))
+    return float(GeometricMean().of(_confusion(y_true, y_pred, labels)))
 
 
 def imb(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None) -> float:
@@ -44,7 +46,7 @@ def imb(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None
         >>> imb([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
         0.75
     """
-    return float(mean_gap(_recalls(y_true, y_pred, labels)))
+    return float(Imbalance().of(_confusion(y_true, y_pred, labels)))
 
 
 def iloss(
@@ -78,28 +80,13 @@ def iloss(
     return float(np.mean(is_right * (entropy(method) - entropy(reference))))
 
 
-def geometric_mean(recalls: Floats) -> Floats:
-    """Over the last axis."""
-    classes = recalls.shape[-1]
-    if classes == 2:
-        return np.sqrt(recalls[..., 0] * recalls[..., 1])
-    return np.asarray(np.prod(recalls ** (1 / classes), axis=-1))
-
-
-def mean_gap(recalls: Floats) -> Floats:
-    """Mean of abs(recall_i - recall_j) over ordered pairs i != j, over the last axis."""
-    classes = recalls.shape[-1]
-    gaps = sum(np.abs(recalls - recalls[..., [i]]).sum(axis=-1) for i in range(classes))
-    return np.asarray(gaps / (classes * (classes - 1)))
-
-
 def entropy(posteriors: Floats) -> Floats:
     """Of each row, in bits."""
     logs = np.log2(np.where(posteriors > 0, posteriors, 1))
     return np.asarray(-(posteriors * logs).sum(axis=1))
 
 
-def _recalls(y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None) -> Floats:
+def _confusion(y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None) -> Confusion:
     truth, predicted = np.asarray(y_true), np.asarray(y_pred)
     if truth.ndim != 1 or truth.shape != predicted.shape:
         raise ValueError(
@@ -108,9 +95,10 @@ def _recalls(y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None) -> 
         )
     classes = np.union1d(truth, predicted) if labels is None else cast(Collection[object], labels)
     if len(classes) < 2:
-        return np.full(2, np.nan)
-    hits = [predicted[truth == label] == label for label in classes]
-    return np.array([hit.mean() if len(hit) else np.nan for hit in hits])
+        return Confusion(np.zeros((2, 2)))
+    are_right = [predicted[truth == label] == label for label in classes]
+    hits, sizes = np.array([(right.sum(), len(right)) for right in are_right], np.float64).T
+    return Confusion.of_hits(hits, sizes)
 
 
 def _normalised(name: str, proba: ArrayLike, shape: tuple[int, ...]) -> Floats:

@@ -1,7 +1,7 @@
 import pytest
 
 from simulation_infrastructure import InputError
-from simulation_infrastructure.metrics.catalog import resolve_metrics
+from simulation_infrastructure.metrics.lookup import resolve_metrics
 
 
 def test_arguments_are_read_from_the_name():

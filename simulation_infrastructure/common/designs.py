@@ -1,0 +1,122 @@
+"""Where a replicate's rows come from, and what follows from that for pooling and for captions."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+Splitting = Literal["", "groups", "time", "test", "splitter"]
+"""How a table is split. Empty for plain stratified folds, and for a simulation."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """A replicate makes `n_folds` fits, and their test rows are pooled and then scored once.
+
+    Attributes:
+        pools_ranks: Whether ranking metrics compare the scores of different folds.
+        repeats_alike: Whether every replicate has the same split.
+        parent: For `Resamples`, the name of the scenario that is resampled.
+        minority: For `Resamples`, the rows of the rarer class that are drawn from, or their groups.
+    """
+
+    n_folds: int = 1
+    splitting: Splitting = ""
+    pools_ranks: bool = False
+    repeats_alike: bool = False
+    parent: str = ""
+    minority: int = 0
+
+    is_simulation: ClassVar = False
+    """Each replicate has fresh data, so replicates are independent and give a Monte Carlo error."""
+    refits: ClassVar = True
+    """Each replicate has its own fits."""
+    unit: ClassVar = "repeat"
+    """What the tables call a replicate."""
+    source_name: ClassVar = "the folds"
+    """What a message calls the maker of the datasets."""
+
+    @property
+    def has_uneven_folds(self) -> bool:
+        """Whether the training sets can differ by more than a row."""
+        return self.n_folds > 1 and self.splitting != ""
+
+    @property
+    def predictions_caption(self) -> str:
+        """Which predictions of a table are scored."""
+        if self.n_folds == 1:
+            tested = "the test file" if self.splitting == "test" else "the splitter's one split"
+            return f"Predictions for {tested}"
+        splits = {
+            "": "stratified {}-fold cross-validation",
+            "groups": "{}-fold cross-validation by group",
+            "time": "{} periods, each from a fit on earlier rows only",
+            "splitter": "the splitter's {} splits, where a row counts each time it is tested",
+        }
+        return f"Pooled predictions of {splits[self.splitting].format(self.n_folds)}"
+
+
+class Simulation(Design):
+    """Each replicate is a new draw from a DGP."""
+
+    is_simulation = True
+    unit, source_name = "replicate", "the DGP"
+
+
+class TableSplit(Design):
+    """Each replicate is one pass over a table's folds, its test periods or its test file."""
+
+    @property
+    def resamples(self) -> "type[Resamples]":
+        """The design of its intervals. Where time or a test file fixes the split, halves cannot."""
+        return Bootstrapped if self.splitting in ("test", "time") else WithinHalves
+
+
+class Resamples(Design):
+    """The replicates of a companion scenario, from which the intervals of a table come."""
+
+    count: ClassVar[int]
+    """The number of replicates."""
+    label: ClassVar[str]
+    """What is added to the parent's name."""
+    draws_name: ClassVar[str]
+    draw_size: ClassVar[int]
+    """The replicates that one random draw gives."""
+    telling_ties: ClassVar[float]
+    """The share of tied resamples above which their spread is not trusted."""
+
+    def interval_caption(self, parent: Design) -> str:
+        """Completes "Each interval comes from"."""
+        raise NotImplementedError
+
+
+class WithinHalves(Resamples):
+    """Replicates 2k and 2k + 1 cross-validate within the two halves of one random split."""
+
+    count, label, draws_name = 20, "halves", "halvings"
+    draw_size, telling_ties = 2, 0.5
+
+    def interval_caption(self, parent: Design) -> str:
+        units = "groups" if self.splitting == "groups" else "rows"
+        text = f"cross-validating within {self.count // 2} random halvings of the {units}."
+        if parent.splitting == "splitter":
+            text += (
+                f" The halves do not use your splitter: they assume that the {units} are "
+                "independent, that their order does not matter, and that all of them are tested."
+            )
+        return text
+
+
+class Bootstrapped(Resamples):
+    """Each replicate scores the same predictions, weighted by how often it drew each test row."""
+
+    refits = False
+    count, label, draws_name = 400, "bootstrap", "resamples"
+    draw_size, telling_ties = (
+        1,
+        0.1,
+    )  # Where one row differs, 37% of the draws leave it out and tie.
+
+    def interval_caption(self, parent: Design) -> str:
+        return (
+            f"{self.count} paired bootstrap resamples of the test rows. "
+            "That leaves out the luck of the training set."
+        )

@@ -1,0 +1,333 @@
+"""Every built-in metric. To add one, write its class here and mark it with `@_register`."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from simulation_infrastructure.common.errors import check_number
+from simulation_infrastructure.metrics.cases import Confusion, ratio
+from simulation_infrastructure.metrics.metric import FIT, TRUTH, ConfusionMetric, Metric
+from simulation_infrastructure.metrics.predictions import Predictions
+from simulation_infrastructure.numerics import Floats
+
+Kind = TypeVar("Kind", bound=type[Metric])
+
+BUILT_IN: dict[str, Metric] = {}
+"""By name and by alias, each with its default arguments."""
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_LARGEST_SCALE = 0.1
+"""A mean over all rows shrinks with the rare class, so its scale does too, up to this cap."""
+
+
+def _register(kind: Kind) -> Kind:
+    BUILT_IN[kind.family] = kind()
+    for alias in kind.aliases:
+        BUILT_IN[alias] = kind(alias)
+        BUILT_IN[alias].meaning = f"{kind.family}: {kind.meaning}"
+    return kind
+
+
+@_register
+class Precision(ConfusionMetric):
+    family, aliases, meaning = "precision", ("ppv",), "TP / (TP + FP)"
+    why_no_goal = "flagging a single row can win it"
+    label = 1
+
+    def of(self, confusion: Confusion) -> Floats:
+        return np.asarray(confusion.precisions[self.label])
+
+
+@_register
+class Recall(ConfusionMetric):
+    family, aliases, meaning = "recall", ("sensitivity",), "TP / (TP + FN)"
+    why_no_goal = "flagging every row always wins it"
+    label = 1
+
+    def of(self, confusion: Confusion) -> Floats:
+        return np.asarray(confusion.recalls[self.label])
+
+
+@_register
+class F1(ConfusionMetric):
+    family, meaning = "f1", "2TP / (2TP + FP + FN)"
+    label = 1
+
+    def of(self, confusion: Confusion) -> Floats:
+        scores = ratio(2 * confusion.hits, confusion.actual + confusion.predicted)
+        return np.asarray(scores[self.label])
+
+
+@_register
+class Precision0(Precision):
+    family, aliases, meaning = "precision_0", ("npv",), "precision of class 0"
+    why_no_goal = "sparing a single row can win it"
+    label = 0
+
+
+@_register
+class Recall0(Recall):
+    family, aliases, meaning = "recall_0", ("specificity",), "recall of class 0"
+    why_no_goal = "flagging no row always wins it"
+    label = 0
+
+
+@_register
+class F10(F1):
+    family, meaning = "f1_0", "F1 of class 0"
+    label = 0
+
+
+@_register
+class Accuracy(ConfusionMetric):
+    family, meaning = "accuracy", "share of rows predicted right"
+    any_classes = True
+
+    def of(self, confusion: Confusion) -> Floats:
+        return ratio(confusion.hits.sum(axis=0), confusion.total)
+
+    def scale(self, prevalence: float) -> float:
+        return min(prevalence, 1 - prevalence, _LARGEST_SCALE)
+
+    def best_cut(self, prevalence: float) -> float:
+        return 0.5
+
+
+@_register
+class GeometricMean(ConfusionMetric):
+    family, meaning = "gm", "geometric mean of the two recalls"
+    any_classes = True
+
+    def of(self, confusion: Confusion) -> Floats:
+        recalls = confusion.recalls
+        if len(recalls) == 2:
+            return np.asarray(np.sqrt(recalls[0] * recalls[1]))
+        # The roots come first, because a product of many recalls can underflow.
+        return np.asarray(np.prod(recalls ** (1 / len(recalls)), axis=0))
+
+
+@_register
+class ArithmeticMean(ConfusionMetric):
+    family, aliases, meaning = "am", ("balanced_accuracy",), "arithmetic mean of the two recalls"
+    any_classes = True
+
+    def of(self, confusion: Confusion) -> Floats:
+        return np.asarray(confusion.recalls.mean(axis=0))
+
+
+@_register
+class Imbalance(ConfusionMetric):
+    """The mean of abs(recall_i - recall_j) over all pairs of classes."""
+
+    family, better, meaning = "imb", "lower", "gap between the two recalls"
+    any_classes = True
+    why_no_goal = "tossing a coin wins it"
+
+    def of(self, confusion: Confusion) -> Floats:
+        recalls = confusion.recalls
+        gaps = sum(np.abs(recalls[:k] - recalls[k]).sum(axis=0) for k in range(1, len(recalls)))
+        return np.asarray(gaps / math.comb(len(recalls), 2))
+
+
+@_register
+class Matthews(ConfusionMetric):
+    family, meaning = "mcc", "Matthews correlation coefficient"
+
+    def of(self, confusion: Confusion) -> Floats:
+        """0 for a constant prediction, as in scikit-learn."""
+        actual, predicted = confusion.actual, confusion.predicted
+        covariance = (confusion.hits * confusion.total - actual * predicted).sum(axis=0)
+        first, second = ((own * (own.sum(axis=0) - own)).sum(axis=0) for own in (actual, predicted))
+        spread = np.sqrt(first * second)
+        return np.where(spread == 0, 0.0, ratio(covariance, spread))
+
+
+@_register
+class Cost(ConfusionMetric):
+    family, better, meaning = "cost", "lower", "(fp * FP + fn * FN) / n"
+    defaults: ClassVar[Mapping[str, float]] = {"fp": 1.0, "fn": 1.0}
+
+    def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
+        super().__init__(name, arguments)
+        self.fp, self.fn = self.arguments["fp"], self.arguments["fn"]
+        if not (self.fp and self.fn):
+            self.why_no_goal = "one kind of error is free, so a trivial rule always wins it"
+
+    def of(self, confusion: Confusion) -> Floats:
+        cells = confusion.cells
+        return ratio(self.fp * cells[0, 1] + self.fn * cells[1, 0], confusion.total)
+
+    def scale(self, prevalence: float) -> float:
+        return min(self.fn * prevalence, self.fp * (1 - prevalence), _LARGEST_SCALE)
+
+    def best_cut(self, prevalence: float) -> float:
+        return self.fp / (self.fp + self.fn) if self.fp + self.fn else prevalence
+
+
+@_register
+class InformationLoss(Metric):
+    family, better, meaning = "iloss", "lower", "bits of certainty lost by the correction"
+    needs_reference = True
+    why_no_goal = "a rule that is sure of everything wins it"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.information_loss()
+
+
+def _mean_over_folds(
+    predictions: Predictions,
+    value: Callable[[Predictions], Floats],
+    weight: Callable[[Predictions], Floats | float],
+) -> Floats:
+    """Scores of different fits cannot be ranked against each other (Forman and Scholz, 2010)."""
+    if predictions.cases.fold is None or predictions.cases.pools_ranks:
+        return value(predictions)
+    values = np.array([value(fold) for fold in predictions.folds])
+    weights = np.array([weight(fold) for fold in predictions.folds]).reshape(len(values), -1)
+    weights = weights * ~np.isnan(values)
+    return ratio((weights * np.nan_to_num(values)).sum(axis=0), weights.sum(axis=0))
+
+
+@_register
+class AUC(Metric):
+    """Over the pairs of a positive and a negative row that share a fold."""
+
+    family, aliases, meaning = "auc", ("roc_auc",), "area under the ROC curve"
+    only_ranks = True
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return _mean_over_folds(
+            predictions, lambda fold: fold.auc, lambda fold: fold.cases.class_totals.prod(axis=0)
+        )
+
+
+@_register
+class AveragePrecision(Metric):
+    family, aliases = "average_precision", ("pr_auc",)
+    meaning = "area under the precision-recall steps"
+    only_ranks = True
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return _mean_over_folds(predictions, lambda fold: fold.average_precision, lambda _: 1.0)
+
+
+@_register
+class Brier(Metric):
+    family, better, meaning = "brier", "lower", "mean squared error of the posterior"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.cases.mean(np.square(predictions.p - predictions.cases.y))
+
+    def scale(self, prevalence: float) -> float:
+        return min(prevalence * (1 - prevalence), _LARGEST_SCALE)
+
+
+@_register
+class LogLoss(Metric):
+    family, better, meaning = "log_loss", "lower", "mean negative log likelihood"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        of_own_class = np.where(predictions.cases.y, predictions.p, 1 - predictions.p)
+        return predictions.cases.mean(-np.log(of_own_class.clip(_EPSILON, 1 - _EPSILON)))
+
+    def scale(self, prevalence: float) -> float:
+        shares = (share for share in (prevalence, 1 - prevalence) if share > 0)
+        return min(sum(-share * math.log(share) for share in shares), _LARGEST_SCALE)
+
+
+@_register
+class CalibrationIntercept(Metric):
+    family, better, meaning = "calibration_intercept", 0.0, "shift that calibrates the logits"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.calibration_intercept
+
+    def scale(self, prevalence: float) -> float:
+        return 5.0
+
+
+@_register
+class CalibrationSlope(CalibrationIntercept):
+    family, better, meaning = "calibration_slope", 1.0, "slope of y on the logits"
+    unbiased_from = 400
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.calibration_slope
+
+
+@_register
+class NetBenefit(Metric):
+    family, meaning = "net_benefit", "TP/n - FP/n * t/(1 - t)"
+    defaults: ClassVar[Mapping[str, float]] = {"t": 0.5}
+
+    def check_argument(self, name: str, value: float) -> None:
+        check_number(name, value, 0, 1, "()")
+
+    @property
+    def own_cut(self) -> float:
+        return self.arguments["t"]
+
+    def compute(self, predictions: Predictions) -> Floats:
+        t = self.own_cut
+        flagged = replace(predictions, labels=(predictions.p > t).astype(np.int64))
+        (_, false_alarms), (_, hits) = flagged.confusion.cells
+        return ratio(hits - false_alarms * t / (1 - t), predictions.cases.total)
+
+    def scale(self, prevalence: float) -> float:
+        return min(prevalence, _LARGEST_SCALE)
+
+
+@_register
+class ProbaError(Metric):
+    family, better, meaning = "proba_error", "lower", "root mean squared gap to the true posterior"
+    needs = TRUTH
+    why_no_goal = "real data has no true posterior"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return np.sqrt(predictions.cases.mean(np.square(predictions.gaps_to_truth())))
+
+    def scale(self, prevalence: float) -> float:
+        return min(prevalence, _LARGEST_SCALE)
+
+
+@_register
+class FitSeconds(Metric):
+    family, better, meaning = "fit_seconds", "lower", "time to fit, base included"
+    needs = FIT
+    why_no_goal = "a rule that learns nothing always wins it"
+    why_no_interval = "resampling the rows says nothing of times"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.seconds
+
+    def scale(self, prevalence: float) -> float:
+        return 0.0
+
+
+CORE = {name: metric for name, metric in BUILT_IN.items() if name == metric.family}
+"""The names that no function or grid factor of a user can have. This list is closed.
+
+New metrics go below. Users' programs may already use such a name, or an alias, so it gives way to
+their function, grid factor or stored column.
+"""
+
+
+@_register
+class MeanAbsoluteGap(ProbaError):
+    family, meaning = "mape", "mean absolute gap to the true posterior"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return predictions.cases.mean(np.abs(predictions.gaps_to_truth()))
+
+
+@_register
+class ObservedOverExpected(Metric):
+    family, better, meaning = "oe_ratio", 1.0, "observed over expected positives"
+    why_no_goal = "a constant posterior wins it"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        cases = predictions.cases
+        return ratio(cases.sum(cases.y), cases.sum(predictions.p))

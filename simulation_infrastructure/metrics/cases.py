@@ -1,0 +1,146 @@
+"""What gets scored: weighted cases of K classes, and the confusion matrix of decisions on them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+
+Array = TypeVar("Array", Floats, Ints)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """NaN where `bottom` is 0, because an undefined value is not a zero."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def take(array: Array, rows: Ints) -> Array:
+    """Some rows of every test set. An array that was never filled stays empty."""
+    return array.take(rows, axis=1) if array.size else array
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """A stack of test sets. Each array is indexed by test set and then by row.
+
+    Attributes:
+        y: Each case's class, from 0.
+        weights: How much each case counts. None means once each, which kernels score faster.
+            In a bootstrap resample, a weight is the number of times that the row was drawn.
+        fold: The fold that tested each row, indexed by row alone. None for a single fit.
+        truth: The true posterior of class 1, where the DGP knows it.
+        n_classes: The number of classes, whether or not `y` holds them all.
+        pools_ranks: Whether ranking metrics compare the scores of different folds.
+    """
+
+    y: Ints
+    weights: Floats | None = None
+    fold: Ints | None = None
+    truth: Floats | None = None
+    n_classes: int = 2
+    pools_ranks: bool = False
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def select(self, rows: Ints) -> Self:
+        """The same test sets with only these rows, such as one fold or one subgroup."""
+        return replace(
+            self,
+            y=take(self.y, rows),
+            weights=None if self.weights is None else take(self.weights, rows),
+            fold=None if self.fold is None else self.fold[rows],
+            truth=None if self.truth is None else take(self.truth, rows),
+        )
+
+    @cached_property
+    def folds(self) -> list[tuple[Ints, Self]]:
+        """The rows of each fold, and its cases."""
+        fold = np.zeros(self.y.shape[1]) if self.fold is None else self.fold
+        return [(rows := np.flatnonzero(fold == k), self.select(rows)) for k in np.unique(fold)]
+
+    @cached_property
+    def total(self) -> Floats:
+        """The weight of each test set."""
+        if self.weights is None:
+            return np.full(len(self), float(self.y.shape[1]))
+        return np.asarray(self.weights.sum(axis=1))
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        """The weight of each class, indexed by class and then by test set."""
+        return np.array([self.sum(self.y == k) for k in range(self.n_classes)])
+
+    def sum(self, values: Floats | Ints) -> Floats:
+        """The weighted sum of a value of each case, for each test set."""
+        weighted = values if self.weights is None else values * self.weights
+        return np.asarray(weighted.sum(axis=1), np.float64)
+
+    def mean(self, values: Floats | Ints) -> Floats:
+        return ratio(self.sum(values), self.total)
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """`cells[k, j]` is the weight of the cases of class k that were predicted as class j.
+
+    Any further axes of `cells` run over test sets, replicates or candidate cuts.
+    """
+
+    cells: Floats
+
+    @classmethod
+    def of_two_classes(cls, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Self:
+        return cls(np.array([[tn, fp], [fn, tp]], np.float64))
+
+    @classmethod
+    def of_hits(cls, hits: Floats, sizes: Floats | Ints) -> Self:
+        """From the weight of each class and how much of it was right. `hits` may have more axes.
+
+        A class's misses are all put in the next class. With more than two classes, that leaves
+        the recalls and the accuracy true, and nothing else.
+        """
+        cells = np.zeros((len(hits), *hits.shape))
+        for k, size in enumerate(sizes):
+            cells[k, k], cells[k, (k + 1) % len(hits)] = hits[k], size - hits[k]
+        return cls(cells)
+
+    @classmethod
+    def of(cls, cases: Cases, labels: Ints) -> Self:
+        """For each test set of a stack, from the predicted `labels`."""
+        shape = cases.n_classes, cases.n_classes, len(cases)
+        cell = np.ravel_multi_index((cases.y, labels, np.arange(len(cases))[:, None]), shape)
+        weights = None if cases.weights is None else cases.weights.ravel()
+        cells = np.bincount(cell.ravel(), weights, int(np.prod(shape)))
+        return cls(cells.reshape(shape).astype(np.float64))
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.cells)
+
+    @property
+    def hits(self) -> Floats:
+        """The weight that was predicted correctly. This and the next four are indexed by class."""
+        return np.moveaxis(self.cells.diagonal(), -1, 0)
+
+    @property
+    def actual(self) -> Floats:
+        return np.asarray(self.cells.sum(axis=1))
+
+    @property
+    def predicted(self) -> Floats:
+        return np.asarray(self.cells.sum(axis=0))
+
+    @property
+    def recalls(self) -> Floats:
+        return ratio(self.hits, self.actual)
+
+    @property
+    def precisions(self) -> Floats:
+        return ratio(self.hits, self.predicted)
+
+    @property
+    def total(self) -> Floats:
+        return np.asarray(self.actual.sum(axis=0))

@@ -1,0 +1,123 @@
+"""The type that holds all that is known about a metric. `built_in.py` has the definitions."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from simulation_infrastructure.common.errors import InputError, check_number
+from simulation_infrastructure.metrics.cases import Confusion
+from simulation_infrastructure.metrics.predictions import Predictions
+from simulation_infrastructure.numerics import Floats
+
+# What a metric is computed from. Manifests hold these words.
+COUNTS, POSTERIORS, TRUTH, FIT, TRIAL = "counts", "posteriors", "truth", "fit", "trial"
+
+
+class Metric:
+    """One quantity to measure. A subclass overrides the attributes and methods that differ.
+
+    Attributes:
+        name: What the tables call it, such as "ppv" or "cost(fp=1,fn=5)".
+        arguments: The value of each argument in `defaults`.
+    """
+
+    family = ""
+    """The name of a built-in metric, without an alias or arguments. Empty for a user's own."""
+    aliases: tuple[str, ...] = ()
+    meaning = ""
+    """One line for `imbsim list` and the report."""
+    needs = POSTERIORS
+    better: str | float | None = "higher"
+    """The word higher or lower, or the ideal value. None where the user has not said."""
+    defaults: ClassVar[Mapping[str, float]] = {}
+    """The arguments that it takes, with their default values."""
+    function: Callable[..., float] | None = None
+    """The user's function, if the metric is one."""
+    only_ranks = False
+    """It reads only the order of the rows, so a model's scores will do in place of posteriors."""
+    needs_reference = False
+    """It compares the algorithm with the same learner without any correction."""
+    any_classes = False
+    """It is defined for more than two classes."""
+    why_no_goal = ""
+    """Why it cannot be the goal of a comparison. Empty where it can."""
+    why_no_interval = ""
+    """Why resampling a table gives it no interval. Empty where that works."""
+    unbiased_from = 0
+    """The test rows of the rarer class that it needs, where a small test set biases it."""
+
+    def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
+        self.name = name or self.family
+        self.arguments = {**self.defaults, **(arguments or {})}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def compute(self, predictions: Predictions) -> Floats:
+        """A value for each test set of the stack, and NaN where it is undefined."""
+        raise NotImplementedError
+
+    def check_argument(self, name: str, value: float) -> None:
+        check_number(name, value, 0, math.inf, "[)")
+
+    def scale(self, prevalence: float) -> float:
+        """The size of a gross difference, or 0 if unknown. The default margin is 1% of this."""
+        return 1.0
+
+    def best_cut(self, prevalence: float) -> float:
+        """The best cut of true posteriors. Where theory gives none, it is the prevalence."""
+        return prevalence
+
+    @property
+    def own_cut(self) -> float | None:
+        """The cut at which it flags rows, if it ignores the algorithm's own labels."""
+        return None
+
+    @property
+    def column(self) -> str:
+        """The name under which it is measured and stored, which its aliases share."""
+        return self.name if self.arguments or not self.family else self.family
+
+    @property
+    def origin(self) -> str:
+        """The name of a user's function, which all the keys that the function returns share."""
+        return self.function.__name__ if self.function else self.name
+
+    @property
+    def needs_posteriors(self) -> bool:
+        return self.needs in (POSTERIORS, TRUTH)
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether it reads only the predicted labels, so that a cut can be tuned for it."""
+        return self.needs == COUNTS or (self.needs == FIT and self.function is not None)
+
+    def as_loss(self, values: Floats) -> Floats:
+        """The values, turned so that lower is better."""
+        if isinstance(self.better, float):
+            return np.abs(values - self.better)
+        return -values if self.better == "higher" else values
+
+    def require_direction(self) -> None:
+        if self.better is None:
+            raise InputError(
+                f"{self.name} does not say which way is better. "
+                f'Set {self.name}.better = "higher" or "lower".'
+            )
+
+
+class ConfusionMetric(Metric):
+    """A metric of the confusion matrix. Rows store that matrix, so it is derived on demand."""
+
+    needs = COUNTS
+
+    def of(self, confusion: Confusion) -> Floats:
+        raise NotImplementedError
+
+    def compute(self, predictions: Predictions) -> Floats:
+        return self.of(predictions.confusion)
