@@ -62,9 +62,7 @@ class Correction:
     @property
     def name(self) -> str:
         """Its row in the tables, such as TIR or SMOTE+TIR. It can be set."""
-        base = self._base_name
-        usual = self._own_name if base == "LR" else f"{base}+{self._own_name}"
-        return str(vars(self).get("name", usual))
+        return str(vars(self).get("name", self._default_name))
 
     @name.setter
     def name(self, name: str) -> None:
@@ -78,6 +76,11 @@ class Correction:
     def uncorrected(self) -> Learner | type[Learner]:
         """The base, which ILoss is measured against."""
         return self.base
+
+    @property
+    def _default_name(self) -> str:
+        base = self._base_name
+        return self._own_name if base == "LR" else f"{base}+{self._own_name}"
 
     @property
     def _own_name(self) -> str:

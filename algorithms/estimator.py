@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags as SklearnTags
+from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
@@ -19,7 +20,7 @@ from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, RowStrength
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.protocols import Params
+from simulation_infrastructure.protocols import Params, Tags
 
 _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 
@@ -68,6 +69,8 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         >>> "".join(RebalancedClassifier(rule="TIR").fit(X, y).predict(X))
         'aaaaabbb'
     """
+
+    _imbsim_tags = Tags(takes_objective=True)
 
     def __init__(
         self,
@@ -143,7 +146,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         """The estimator, which ILoss is measured against."""
         return self._estimator
 
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> SklearnTags:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._estimator).input_tags
         tags.classifier_tags.multi_class = self.rule != "RMT"
@@ -152,9 +155,6 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     @property
     def _estimator(self) -> BaseEstimator:
         return LogisticRegression() if self.estimator is None else self.estimator
-
-    def _takes_objective(self) -> None:
-        """See `protocols.TakesObjective`."""
 
     def _stalling_ratio(self) -> float:
         if self.rule != "RMT":

@@ -15,7 +15,7 @@ from algorithms.ridge import tuned_c
 from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
-from simulation_infrastructure.protocols import Params, built_in
+from simulation_infrastructure.protocols import Params, Tags, built_in
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -51,6 +51,7 @@ class LogisticStack:
 class LogisticModel:
     """What our logistic regressions share: log-odds that are linear in the features, and stacks."""
 
+    _imbsim_tags = Tags(needs_numbers=True)
     _coefficients: Floats
     _columns = cast(Columns, None)
     _library_model = cast("BaseEstimator | None", None)
@@ -101,9 +102,6 @@ class LogisticModel:
     def intercept_(self) -> Floats:
         model = self._library_model
         return self._coefficients[-1:] if model is None else model.intercept_
-
-    def _needs_numbers(self) -> None:
-        """See `protocols.NeedsNumbers`."""
 
     def _fits_stacks(self) -> bool:
         return True

@@ -13,8 +13,8 @@ from simulation_infrastructure.protocols import (
     GivesPosteriors,
     HasParams,
     Params,
-    TakesRawTable,
     offers,
+    tags_of,
 )
 
 Model = TypeVar("Model")
@@ -62,7 +62,7 @@ def _grids(params: Params) -> list[Params]:
 
 def weight_keyword(model: Any) -> str | None:
     """The argument of `fit` that takes row weights. None where only metadata routing does."""
-    if offers(model, TakesRawTable):
+    if tags_of(type(model)).takes_raw_table:
         return weight_keyword(vars(model)["base"])
     if hasattr(model, "steps"):
         step, final = model.steps[-1]
@@ -89,7 +89,7 @@ def weight_keyword(model: Any) -> str | None:
 
 def fit_weighted(model: Any, X: Floats, y: Ints, weights: Floats, keyword: str | None) -> None:
     """`keyword` is the model's `weight_keyword`."""
-    consumer = vars(model)["base"] if offers(model, TakesRawTable) else model
+    consumer = vars(model)["base"] if tags_of(type(model)).takes_raw_table else model
     if keyword is not None and not (offers(consumer, HasParams) and _is_routing()):
         model.fit(X, y, **{keyword: weights})
         return

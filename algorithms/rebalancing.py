@@ -16,6 +16,7 @@ from algorithms.tuning import TUNERS, Strengths
 from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.functions import entropy
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import Tags
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]
 RowStrength = str | Callable[[Floats], Floats] | None
@@ -46,6 +47,7 @@ class Rule(PosteriorCorrection):
     tuner: str = "algorithm1"
     published_softening: bool = False
 
+    _imbsim_tags = Tags(takes_objective=True)
     _neutral = 0.0
 
     def __post_init__(self) -> None:
@@ -81,9 +83,6 @@ class Rule(PosteriorCorrection):
         strengths = Strengths(*self._centre_and_limit(), self._neutral)
         blend = self._blend(posteriors)
         return TUNERS[self.tuner](blend, objective, strengths, not self._on_libraries)
-
-    def _takes_objective(self) -> None:
-        """See `protocols.TakesObjective`."""
 
     def _fits_stacks(self) -> bool:
         is_usual_search = self.tuner == "algorithm1" and self.objective is None

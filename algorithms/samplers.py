@@ -30,7 +30,7 @@ from algorithms.resampling import (
 )
 from simulation_infrastructure.common.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import Sampler, built_in, offers
+from simulation_infrastructure.protocols import Sampler, Tags, built_in, offers
 
 
 @built_in
@@ -105,6 +105,8 @@ class SMOTE(RatioResampler):
     k_neighbors: int = 5
     category_columns: Sequence[tuple[int, int]] = ()
 
+    _imbsim_tags = Tags(needs_numbers=True)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_integer("k_neighbors", self.k_neighbors, 1)
@@ -149,9 +151,6 @@ class SMOTE(RatioResampler):
             smote.interpolate(points, neighbours, draws, X_all[len(X) :])
         snap_categories(X_all, self.category_columns)
         return X_all, y_all
-
-    def _needs_numbers(self) -> None:
-        """See `protocols.NeedsNumbers`."""
 
     def _fits_stacks(self) -> bool:
         return super()._fits_stacks() and len(self.category_columns) == 0

@@ -12,7 +12,7 @@ from algorithms.inputs import require_two_classes
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
-from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.protocols import Tags, built_in
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
@@ -66,6 +66,8 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         default=None, metadata={"in_words": "gm - imb / 2 for a tuned cut"}
     )
 
+    _imbsim_tags = Tags(takes_objective=True)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_cut(self.cut, ("prevalence", "tuned"))
@@ -102,9 +104,6 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         hits = np.column_stack([spared, y.sum() - missed]).astype(np.float64)
         objective = Objective(y, self._metric)
         return objective.best(cuts, hits, lambda cut: (p > cut).astype(np.int64), neutral)
-
-    def _takes_objective(self) -> None:
-        """See `protocols.TakesObjective`."""
 
     def _fits_stacks(self) -> bool:
         is_ours = self._metric is None or self._metric.function is None

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.protocols import Tags, built_in
 
 
 class _Constant:
+    _imbsim_tags = Tags(ignores_features=True)
+
     def fit(self, X: Floats, y: Ints) -> Self:
-        """Fix the posterior, from the labels `y` at most. `X` is not used."""
+        """Set the one posterior that every row gets. `X` is not used."""
         self._p = self._posterior(y)
         return self
 
@@ -25,11 +27,8 @@ class _Constant:
         return np.tile([1 - self._p, self._p], (len(X), 1))
 
     def uncorrected(self) -> Self:
-        """Itself. It has no learner whose certainty it could lose, and so no ILoss."""
+        """The rule itself. It corrects no learner, and so has no ILoss."""
         return self
-
-    def _ignores_features(self) -> None:
-        """See `protocols.IgnoresFeatures`."""
 
     @abstractmethod
     def _posterior(self, y: Ints) -> float: ...

@@ -1,4 +1,4 @@
-"""Asking for the user's table as it is."""
+"""A wrapper that gives a model the user's table without any preprocessing."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 from algorithms.correction import TrainingCorrection
 from algorithms.inputs import column_names
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.protocols import Tags, built_in
 
 
 @built_in
@@ -14,8 +14,8 @@ from simulation_infrastructure.protocols import built_in
 class Unencoded(TrainingCorrection):
     """Under compare, the base gets the table's own columns as a data frame.
 
-    They are in the file's order, and neither imputed, scaled nor encoded. Categories have pandas'
-    `category` type, and dates are seconds since 1970. In a simulation this changes nothing.
+    The columns are in the file's order, and neither imputed, scaled nor encoded. Categories have
+    pandas' `category` type, and dates are seconds since 1970. In a simulation this changes nothing.
 
     Args:
         base: A model that does its own preprocessing, or needs none.
@@ -26,14 +26,12 @@ class Unencoded(TrainingCorrection):
         'HistGradientBoostingClassifier'
     """
 
-    @property
-    def name(self) -> str:
-        """The base's own, as this is no correction. It can be set."""
-        return str(vars(self).get("name", self._base_name))
+    _imbsim_tags = Tags(takes_raw_table=True)
 
-    @name.setter
-    def name(self, name: str) -> None:
-        vars(self)["name"] = name
+    @property
+    def _default_name(self) -> str:
+        """The base's name, because this wrapper corrects nothing."""
+        return self._base_name
 
     def fit(self, X: Floats, y: Ints, **params: object) -> Self:
         """Fit the base.
@@ -47,6 +45,3 @@ class Unencoded(TrainingCorrection):
         fitted.fit(X, y, **params)
         self._fitted, self._columns = fitted, column_names(X)
         return self
-
-    def _takes_raw_table(self) -> None:
-        """See `protocols.TakesRawTable`."""

@@ -4,6 +4,7 @@ These are structural types: a plain class with the members fits, with no base cl
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from inspect import isfunction
 from typing import (
@@ -126,18 +127,6 @@ class RemembersFolds(Protocol):
     def _remembered(self, folds: object, work: Callable[[], Floats]) -> Floats: ...
 
 
-class TakesObjective(Protocol):
-    """One of our cuts or rules, whose `objective` is a metric. A booster's is something else."""
-
-    def _takes_objective(self) -> None: ...
-
-
-class IgnoresFeatures(Protocol):
-    """One of our trivial rules."""
-
-    def _ignores_features(self) -> None: ...
-
-
 class MayStall(Protocol):
     """One of our rules whose search can be too coarse for a rare class."""
 
@@ -195,23 +184,11 @@ class SplitsTable(HasTable, Protocol):
         """The positions in the user's table of the fold's test rows."""
 
 
-class NeedsNumbers(Protocol):
-    """One of our learners or samplers that cannot read a column of categories."""
-
-    def _needs_numbers(self) -> None: ...
-
-
 class RedrawsTestRows(Protocol):
     """A DataSource whose design is a bootstrap."""
 
     def _times_drawn(self, seed: int) -> Ints:
         """How often the resample holds each test row, in the order of the folds."""
-
-
-class TakesRawTable(Protocol):
-    """An algorithm that wants a table's own columns, with nothing imputed, scaled or encoded."""
-
-    def _takes_raw_table(self) -> None: ...
 
 
 class DrawsStacks(Protocol):
@@ -276,6 +253,24 @@ class Specified(Protocol):
     """An argument, such as a user's table, that says what a stored run keeps of it."""
 
     def _specification(self) -> dict[str, object]: ...
+
+
+@dataclass(frozen=True)
+class Tags:
+    """Facts about one of our algorithms, which its class declares as `_imbsim_tags = Tags(...)`."""
+
+    takes_objective: bool = False
+    """Its `objective` argument is a metric. A booster's `objective` is something else."""
+    ignores_features: bool = False
+    """It predicts the same for every row."""
+    needs_numbers: bool = False
+    """It cannot read a column of categories."""
+    takes_raw_table: bool = False
+    """It wants a table's own columns, with nothing imputed, scaled or encoded."""
+
+
+def tags_of(kind: type) -> Tags:
+    return getattr(kind, "_imbsim_tags", Tags())
 
 
 def offers(candidate: object, ability: type[Ability]) -> TypeGuard[Ability]:

@@ -42,7 +42,6 @@ from simulation_infrastructure.protocols import (
     GivesPosteriors,
     GivesScores,
     HasTable,
-    IgnoresFeatures,
     KnowsTruth,
     MayStall,
     Params,
@@ -51,6 +50,7 @@ from simulation_infrastructure.protocols import (
     SharesBaseFit,
     is_built_in,
     offers,
+    tags_of,
 )
 
 
@@ -121,7 +121,7 @@ def plan_algorithms(
         with located(f"the iloss reference of {name}"):
             reference = steps.of(declared) if declared else own[0]
         ratio = trial._stalling_ratio() if offers(trial, MayStall) else math.inf
-        role = "trivial" if offers(trial, IgnoresFeatures) else variant.role
+        role = "trivial" if tags_of(type(trial)).ignores_features else variant.role
         planned.append(
             PlannedAlgorithm(
                 name=name,

@@ -6,7 +6,7 @@ from typing import Literal
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.containers import is_container
 from simulation_infrastructure.planning.recipes import Recipe
-from simulation_infrastructure.protocols import NeedsNumbers, TakesRawTable, is_built_in, offers
+from simulation_infrastructure.protocols import is_built_in, tags_of
 
 Form = Literal["encoded", "scaled", "raw"]
 """An array; those same numbers as a data frame; or a frame of the table's own values."""
@@ -21,7 +21,7 @@ _ARGUMENTS = {
 def form_for(recipe: Recipe, has_categories: bool) -> Form:
     """Encoding moves categories behind the numbers, so a position would mean another column."""
     parts = list(recipe.walk())
-    if any(offers(part.kind, TakesRawTable) or _is_frozen(part) for part in parts):
+    if any(tags_of(part.kind).takes_raw_table or _is_frozen(part) for part in parts):
         return "raw"
     if any(map(_addresses_columns, parts)):
         return "raw" if has_categories else "scaled"
@@ -32,7 +32,7 @@ def part_needing_numbers(recipe: Recipe) -> Recipe | None:
     """One of ours that would get the table. Code that is not ours may encode it on the way."""
     if not is_built_in(recipe.kind):
         return None
-    if offers(recipe.kind, NeedsNumbers):
+    if tags_of(recipe.kind).needs_numbers:
         return recipe
     base = recipe.params.get("base")
     return part_needing_numbers(base) if isinstance(base, Recipe) else None

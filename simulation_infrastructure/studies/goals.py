@@ -28,9 +28,8 @@ from simulation_infrastructure.protocols import (
     AlgorithmProtocol,
     GivesPosteriors,
     GivesScores,
-    IgnoresFeatures,
-    TakesObjective,
     offers,
+    tags_of,
 )
 from simulation_infrastructure.records.study import Role
 from simulation_infrastructure.scenarios import as_algorithm
@@ -148,7 +147,7 @@ def _one_learner(base: object) -> Variant:
 
 def _learner_under(variants: Sequence[Variant]) -> Variant:
     """The first algorithm with no correction, as for ILoss."""
-    first = next((v for v in variants if not offers(v.recipe.kind, IgnoresFeatures)), None)
+    first = next((v for v in variants if not tags_of(v.recipe.kind).ignores_features), None)
     if first is None:
         return Variant(make_recipe(LR))
     learner = first.reference or reference_of(first.recipe, _trial(first.recipe)) or first.recipe
@@ -221,7 +220,7 @@ def _aiming(objective: object, recipe: Recipe) -> Recipe:
     is_settled = {"objective", "strength"} & given.keys() or not isinstance(
         given.get("cut", ""), str
     )
-    is_taken = "objective" in parameters_of(recipe.kind)[0] and offers(recipe.kind, TakesObjective)
+    is_taken = "objective" in parameters_of(recipe.kind)[0] and tags_of(recipe.kind).takes_objective
     if is_settled or not is_taken or recipe.prototype is not None:
         return recipe
     return recipe.with_params({"objective": objective})
