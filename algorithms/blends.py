@@ -1,10 +1,14 @@
-"""A rule's scores, and the labels and posteriors that they give: on a dataset, or on a stack."""
+"""A rule's scores, and the labels and posteriors that follow from them.
+
+`Blend` is the definition, for any number of classes. Two classes go through compiled kernels, which
+give the same labels and the same posteriors of class 1.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from algorithms.kernels.rules import blend_stack, blend_two_classes, tally_stack
+from algorithms.kernels.two_class_rules import blend_stack, blend_two_classes, tally_stack
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 
@@ -21,7 +25,7 @@ class Blend(NamedTuple):
         return np.asarray(self.scores(strength).argmax(axis=1))
 
     def ends(self) -> Floats:
-        """As the kernels take it."""
+        """The kernels' form of two classes: rows for the two starts, then for the two targets."""
         ends = np.empty((4, len(self.start)))
         ends[:2], ends[2:] = self.start.T, self.target.T
         return ends
@@ -29,7 +33,7 @@ class Blend(NamedTuple):
     def predict(self, strength: float, compiled: bool = True) -> tuple[Ints, Floats]:
         """The class of the largest score, and the scores clipped at 0 and normalised.
 
-        Where no score is positive, the largest takes all, so that labels and posteriors agree.
+        In a row with no positive score, the predicted class gets a posterior of 1.
         """
         rows, classes = self.start.shape
         if compiled and classes == 2:
@@ -44,9 +48,10 @@ class Blend(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """The blends of a stack, where they are linear in the posteriors C. By dataset and class.
+    """The formula of a blend that is linear in the posteriors C.
 
-    start = weight * C, and target = (factor * C + offset) / divisor.
+    start = weight * C, and target = (factor * C + offset) / divisor. A term is one number, or has
+    a column for each class. In a stack it also has a row for each dataset.
     """
 
     weight: Floats | float = 1.0
@@ -54,8 +59,18 @@ class Terms(NamedTuple):
     offset: Floats | float = 0.0
     divisor: Floats | float = 1.0
 
+    # Column order ("F") lets NumPy loop along the rows, which is much faster with few classes.
+    def start(self, posteriors: Floats) -> Floats:
+        return np.multiply(self.weight, posteriors, order="F")
+
+    def target(self, posteriors: Floats) -> Floats:
+        target = np.multiply(self.factor, posteriors, order="F")
+        target += self.offset
+        target /= self.divisor
+        return target
+
     def packed(self, datasets: int) -> Floats:
-        """As the kernels take them."""
+        """The kernels' form: one array by dataset, term and class."""
         terms = np.empty((datasets, 4, 2))
         terms[:, 0], terms[:, 1], terms[:, 2], terms[:, 3] = self
         return terms
@@ -75,9 +90,10 @@ class BlendedStack(NamedTuple):
 
 
 def tally(p: Floats, y: Ints) -> tuple[Ints, Ints, Bools]:
-    """By dataset and class, the rows and those that the base recalls. Then who lacks a class.
+    """Count the rows of each class in each dataset, and the rows that the base predicts correctly.
 
-    A class with no rows is given one, so that no caller divides by zero.
+    The third array marks the datasets that lack a class. An empty class is counted as one row, so
+    that no caller divides by zero.
     """
     tallies = np.empty((2, len(p), 2), np.int64)
     tally_stack(p, y, tallies)

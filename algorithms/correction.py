@@ -10,6 +10,7 @@ from typing import Any, Protocol, Self, cast
 import numpy as np
 
 from algorithms.firth import Firth
+from algorithms.foreign_models import copy_of, may_give_posteriors
 from algorithms.inputs import (
     Columns,
     as_labels,
@@ -20,7 +21,6 @@ from algorithms.inputs import (
     take_rows,
 )
 from algorithms.logistic import LR
-from algorithms.models import copy_of, may_give_posteriors
 from simulation_infrastructure.common.errors import InputError, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
@@ -43,7 +43,7 @@ class Learner(Protocol):
 
 @dataclass(eq=False)
 class Correction:
-    """A base learner, LR unless another is given. Constructors ask nothing of LR, for speed."""
+    """Wraps a base learner, LR by default. For speed, constructors skip their checks on LR."""
 
     base: Learner | type[Learner] = field(default_factory=LR)
 
@@ -53,7 +53,7 @@ class Correction:
     def __post_init__(self) -> None:
         if isinstance(self.base, type):
             self.base = self.base()
-        # The class is asked too, as a stacker's predict appears only with its fit.
+        # The class is checked too, because a StackingClassifier has no predict until it is fitted.
         if type(self.base) is not LR and not (
             offers(self.base, Learner) or offers(type(self.base), Learner)
         ):
@@ -91,10 +91,7 @@ class Correction:
         return str(getattr(self.base, "name", type(self.base).__name__))
 
     def _fresh_base(self) -> Any:
-        """A copy to fit, so that one base object can serve several corrections.
-
-        It has whichever abilities the correction's constructor asked of the base.
-        """
+        """A copy of the base to fit, so that one base object can serve several corrections."""
         if type(self.base) is not LR:
             return copy_of(self.base)
         fresh = object.__new__(LR)
@@ -133,12 +130,12 @@ class TrainingCorrection(KeepsPosteriors):
 
     @property
     def predict_proba(self) -> Callable[[Floats], Floats]:
-        """The base's method. Like it, this is absent where the base gives no posteriors."""
+        """The base's predict_proba. Absent if the base has none."""
         return self._passed_on("predict_proba")
 
     @property
     def decision_function(self) -> Callable[[Floats], Floats]:
-        """The base's method. Like it, this is absent where the base gives no such scores."""
+        """The base's decision_function. Absent if the base has none."""
         return self._passed_on("decision_function")
 
     def _passed_on(self, name: str) -> Callable[[Floats], Floats]:
@@ -185,7 +182,7 @@ class PosteriorCorrection(Correction, ABC):
         return self
 
     def _needs_only_posteriors(self) -> bool:
-        """Whether the shared fit's posteriors are all that it takes: no refit, and no warning."""
+        """Whether the base's posteriors are enough, with no refit and no check for memorising."""
         return self.cv is None and not _may_memorise(self.base)
 
     def _lack_of_posteriors(self) -> InputError:
@@ -196,7 +193,7 @@ class PosteriorCorrection(Correction, ABC):
 
     @abstractmethod
     def _settle(self, X: Floats, y: Ints) -> None:
-        """Fix whatever the correction learns from the training set."""
+        """Learn the correction's own parameters, once the base is fitted."""
 
     def _posteriors(self, X: Floats, fitted: GivesPosteriors | None = None) -> Floats:
         if self._columns is not None:

@@ -14,10 +14,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from algorithms.correction import warn_if_perfect
-from algorithms.models import may_give_posteriors
+from algorithms.foreign_models import may_give_posteriors
 from algorithms.objectives import ObjectiveChoice
-from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, RowStrength
-from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
+from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Params, Tags

@@ -1,15 +1,13 @@
 """Logistic regression by Firth's penalised likelihood."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from algorithms.inputs import require_two_classes
-from algorithms.kernels import logistic as kernels
-from algorithms.kernels.firth import fit_firth
-from algorithms.logistic import NOT_FINITE_MESSAGE, ConvergenceWarning, LogisticModel
+from algorithms.kernels.firth_newton import fit_firth
+from algorithms.logistic import LogisticModel
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import built_in
 
@@ -53,21 +51,15 @@ class Firth(LogisticModel):
         """
         X, y, counts, weight = self._training_set(X, y, sample_weight)
         require_two_classes("Firth", counts)
-        coefficients, statuses = fit_firth(X, y, weight[None], np.array([[0, len(X)]]))
-        self._coefficients, status = coefficients[0], statuses.item()
-        if status == kernels.NOT_FINITE:
-            raise ValueError(NOT_FINITE_MESSAGE)
-        if status != kernels.CONVERGED:
-            warnings.warn(
-                "the fit did not converge; fewer or less collinear features would steady it",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        self._keep_fit(*self._fit_spans(X, y, weight[None], np.array([[0, len(X)]])))
         return self
 
     def uncorrected(self) -> "Firth":
         """A subclass may correct in its own `fit`, so it is measured against the plain model."""
         return self if type(self) is Firth else Firth()
+
+    def _convergence_warning(self, status: int) -> str:
+        return "the fit did not converge; fewer or less collinear features would steady it"
 
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
         return fit_firth(X, y, weight, spans)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self, cast
 import numpy as np
 
 from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
-from algorithms.kernels import logistic as kernels
+from algorithms.kernels import newton
 from algorithms.ridge import tuned_c
 from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 # From this many features, and rows times features squared, quasi-Newton steps are cheaper.
 _WIDE_FEATURES, _WIDE_WORK = 16, 3_000_000
 
-NOT_FINITE_MESSAGE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
+_NOT_FINITE_MESSAGE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
 _WARNINGS = {
-    kernels.SEPARATED: (
+    newton.SEPARATED: (
         "the fit did not converge: the classes are separable or nearly so, and without a penalty "
         "the coefficients have no finite best value"
     ),
-    kernels.STALLED: "the fit did not converge; rescaled features or a smaller C would steady it",
+    newton.STALLED: "the fit did not converge; rescaled features or a smaller C would steady it",
 }
 
 
@@ -45,7 +45,7 @@ class LogisticStack:
     unsettled: Bools
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
-        return kernels.predict(X, self.coefficients, self.unsettled)
+        return newton.predict(X, self.coefficients, self.unsettled)
 
 
 class LogisticModel:
@@ -65,6 +65,17 @@ class LogisticModel:
         y, counts = as_labels(y, len(X))
         weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
         return X, y, counts, weight
+
+    def _keep_fit(self, coefficients: Floats, statuses: Ints) -> None:
+        """Keep the fit of a stack of one dataset, and raise or warn if the fit went wrong."""
+        self._coefficients, status = coefficients[0], statuses.item()
+        if status == newton.NOT_FINITE:
+            raise ValueError(_NOT_FINITE_MESSAGE)
+        if status != newton.CONVERGED:
+            warnings.warn(self._convergence_warning(status), ConvergenceWarning, stacklevel=3)
+
+    def _convergence_warning(self, status: int) -> str:
+        return _WARNINGS[status]
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""
@@ -88,9 +99,9 @@ class LogisticModel:
 
     def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
         X, broken = as_features(X, len(self._coefficients) - 1), np.zeros(1, np.bool_)
-        labels, p = kernels.predict(X[None], self._coefficients[None], broken)
+        labels, p = newton.predict(X[None], self._coefficients[None], broken)
         if broken[0]:
-            raise ValueError(NOT_FINITE_MESSAGE)
+            raise ValueError(_NOT_FINITE_MESSAGE)
         return labels[0], p[0]
 
     @property
@@ -114,18 +125,18 @@ class LogisticModel:
         return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight, sizes)
 
     def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
-        """Datasets of these `sizes`, laid end to end. One with no rows is left unsettled.
+        """Fit datasets of these `sizes`, laid end to end. An empty dataset is left unsettled.
 
         `weight` has a row for each dataset, or one for all.
         """
         stops = sizes.cumsum()
         spans = np.column_stack([stops - sizes, stops])
         coefficients, statuses = self._fit_spans(X, y, weight, spans)
-        return LogisticStack(coefficients, statuses != kernels.CONVERGED)
+        return LogisticStack(coefficients, statuses != newton.CONVERGED)
 
     @abstractmethod
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-        """As `kernels.fit_logistic`."""
+        """Each dataset's coefficients and status. See `newton.fit_logistic` for the arguments."""
 
 
 @built_in
@@ -192,13 +203,7 @@ class LR(LogisticModel):
             self._coefficients = np.empty(X.shape[1] + 1)
             if fit_large(X, y, weight, ridge, self._coefficients):
                 return self
-        spans = np.array([[0, len(X)]])
-        coefficients, statuses = kernels.fit_logistic(X, y, weight[None], spans, ridge)
-        self._coefficients, status = coefficients[0], statuses.item()
-        if status == kernels.NOT_FINITE:
-            raise ValueError(NOT_FINITE_MESSAGE)
-        if status != kernels.CONVERGED:
-            warnings.warn(_WARNINGS[status], ConvergenceWarning, stacklevel=2)
+        self._keep_fit(*newton.fit_logistic(X, y, weight[None], np.array([[0, len(X)]]), ridge))
         return self
 
     def uncorrected(self) -> "LR":
@@ -209,13 +214,13 @@ class LR(LogisticModel):
         self._on_libraries = True
 
     def _fits_stacks(self) -> bool:
-        """Tuning takes hundreds of fits, beside which a stack saves nothing."""
+        """Tuning C takes hundreds of fits for each dataset, so a stack would save little."""
         return self.C != "cv"
 
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-        """A dataset that `fit` would give to quasi-Newton steps is left out."""
+        """Large datasets are skipped, because `fit` solves them by quasi-Newton steps."""
         spans[spans[:, 1] - spans[:, 0] >= _rows_for_quasi_newton(X.shape[1])] = 0
-        return kernels.fit_logistic(X, y, weight, spans, 1 / float(self.C))
+        return newton.fit_logistic(X, y, weight, spans, 1 / float(self.C))
 
 
 def _rows_for_quasi_newton(features: int) -> float:

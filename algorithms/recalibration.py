@@ -10,7 +10,7 @@ import numpy as np
 
 from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.kernels.recalibration import fit_intercepts
+from algorithms.kernels.intercept_shift import fit_intercepts
 from algorithms.logistic import LR, ConvergenceWarning, LogisticStack
 from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Bools, Floats, Ints

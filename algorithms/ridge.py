@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 
 from algorithms.inputs import stratified_folds
-from algorithms.kernels.ridge import held_out_losses
+from algorithms.kernels.ridge_path import held_out_losses
 from simulation_infrastructure.numerics import Floats, Ints
 
 _FOLDS = 10

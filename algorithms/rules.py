@@ -1,21 +1,248 @@
 """Posterior rebalancing (Krasanakis et al., 2017): the general rule, TIR, TPlugIn and RMT."""
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from algorithms.blends import Blend, Terms
-from algorithms.correction import TrainingCorrection
+from algorithms.blends import Blend, BlendedStack, Terms, tally
+from algorithms.correction import PosteriorCorrection, TrainingCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.rebalancing import FUNCTIONS, RebalanceFunction, Rebalancer, Rule
-from simulation_infrastructure.common.errors import check_choice
-from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import built_in
+from algorithms.kernels.two_class_rules import search_stack
+from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
+from algorithms.strength_search import TUNERS, Strengths
+from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
+from simulation_infrastructure.metrics.functions import entropy
+from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.protocols import Tags, built_in
 
-# RMT's best m is near 1, and Algorithm 1 starts in steps of 10. Where those all tie, it zooms in on
-# the class ratio, from where a high ratio leaves 1 out of reach.
+RebalanceFunction = Callable[[Floats, Floats], Floats]
+RowStrength = str | Callable[[Floats], Floats] | None
+
+# The built-in functions t(f, w) that are linear in w, and so can be fitted on a stack.
+_LINEAR_FUNCTIONS: dict[str, Callable[[Floats], Terms]] = {
+    "w/f": lambda f: Terms(divisor=f),
+    "1-f": lambda f: Terms(factor=0.0, offset=1 - f),
+    "w*(1-f)": lambda f: Terms(factor=1 - f),
+}
+FUNCTIONS = (*_LINEAR_FUNCTIONS, "w^f")
+
+# At a strength of 1, t = 1 - f gives every row the same scores.
+_JUST_UNDER_ONE = 1 - 1e-6
+
+# RMT's best m is near 1, but Algorithm 1 starts in steps of 10. If those steps all tie, the search
+# zooms in on the class ratio, and from a ratio this high it cannot get back to 1.
 _RATIO_THAT_STALLS_RMT = 25.0
+
+
+@dataclass(eq=False)
+class Rule(PosteriorCorrection):
+    """Blends the base's posteriors into new scores, at a strength that is given or tuned.
+
+    Methods that take `counts` and `hits` serve one dataset and a stack alike. Both arrays have a
+    row for each dataset and a column for each class. `counts` holds the training rows, and `hits`
+    the training rows that the base predicts correctly.
+    """
+
+    _: KW_ONLY
+    strength: float | None = field(default=None, metadata={"in_words": "tuned on the training set"})
+    objective: ObjectiveChoice = field(default=None, metadata={"in_words": "gm - imb / 2"})
+    tuner: str = "algorithm1"
+    published_softening: bool = False
+
+    _imbsim_tags = Tags(takes_objective=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        objective_metric(self.objective)
+        check_choice("tuner", self.tuner, tuple(TUNERS))
+        check_flag("published_softening", self.published_softening)
+        if self.strength is not None:
+            check_number("strength", self.strength, 0, math.inf, "[)")
+
+    def predict(self, X: Floats) -> Ints:
+        """The class with the largest score, for each row of `X`."""
+        return self._predictions(X)[0]
+
+    def predict_proba(self, X: Floats) -> Floats:
+        """The normalised scores, with a row for each row of `X` and a column for each class."""
+        return self._predictions(X)[1]
+
+    def _predictions(self, X: Floats) -> tuple[Ints, Floats]:
+        blend = self._blend(self._softened(self._posteriors(X)))
+        return blend.predict(self.strength_, not self._on_libraries)
+
+    def _settle(self, X: Floats, y: Ints) -> None:
+        if self.strength is not None:
+            self._orient(None, y)
+            self.strength_ = float(self.strength)
+            return
+        posteriors = self._softened(self._tuning_posteriors(X, y))
+        self._orient(posteriors, y)
+        self.strength_ = self._tuned(posteriors, Objective(y, objective_metric(self.objective)))
+
+    def _tuned(self, posteriors: Floats, objective: Objective) -> float:
+        neutral = self._neutral_strengths(np.array([self._counts])).item()
+        strengths = Strengths(*self._centre_and_limit(), neutral)
+        blend = self._blend(posteriors)
+        return TUNERS[self.tuner](blend, objective, strengths, not self._on_libraries)
+
+    def _fits_stacks(self) -> bool:
+        is_usual_search = self.tuner == "algorithm1" and self.objective is None
+        is_compiled = self.strength is not None or is_usual_search
+        return is_compiled and not self.published_softening and self._needs_only_posteriors()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> BlendedStack:
+        counts, hits, lacks_a_class = tally(X, y)
+        packed = self._terms(counts, hits).packed(len(X))
+        strengths = self._neutral_strengths(counts)
+        if self.strength is None:
+            ends = np.empty((4, X.shape[1]))
+            search_stack(X, packed, y, *self._centre_and_limit(), ends, strengths)
+        else:
+            strengths[:] = self.strength
+        return BlendedStack(packed, strengths, lacks_a_class)
+
+    def _softened(self, posteriors: Floats) -> Floats:
+        if not self.published_softening:
+            return posteriors
+        require_two_classes("published_softening", self._counts)
+        return soften_as_published(posteriors)
+
+    @abstractmethod
+    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+        """Decide which class to favour. `posteriors` is None where the strength is fixed."""
+
+    @abstractmethod
+    def _blend(self, posteriors: Floats) -> Blend:
+        """The fitted rule's scores for these posteriors, at every strength."""
+
+    @abstractmethod
+    def _terms(self, counts: Ints, hits: Ints) -> Terms:
+        """The rule's formula for each dataset."""
+
+    def _neutral_strengths(self, counts: Ints) -> Floats:
+        """For each dataset, the strength that leaves the base's posteriors unchanged."""
+        return np.zeros(len(counts))
+
+    @abstractmethod
+    def _centre_and_limit(self) -> tuple[float, float]:
+        """Where the search for a strength starts, and the largest strength that it may try."""
+
+
+def soften_as_published(posteriors: Floats) -> Floats:
+    """The undocumented step in the paper's code: confident rows get (2L + 5) / (2L + 10).
+
+    L is the likelier class's log-odds. Confident means under 0.1 bit, and not exactly 0 or 1.
+    """
+    likelier = posteriors.max(axis=1)
+    rows = np.flatnonzero((entropy(posteriors) < 0.1) & (likelier < 1))
+    log_odds = np.log(likelier[rows] / (1 - likelier[rows]))
+    share = (2 * log_odds + 5) / (2 * log_odds + 10)
+    winner = posteriors[rows].argmax(axis=1)
+    softened = posteriors.copy()
+    softened[rows, winner], softened[rows, 1 - winner] = share, 1 - share
+    return softened
+
+
+@dataclass(eq=False)
+class Rebalancer(Rule):
+    """R_i = (1 - a) * C_i + a * t(f_i, C_i), for posteriors C and class shares f."""
+
+    _: KW_ONLY
+    row_strength: RowStrength = None
+    inverse: bool | None = field(default=None, metadata={"in_words": "chosen in tuning"})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.row_strength is not None and not callable(self.row_strength):
+            check_choice("row_strength", self.row_strength, ("entropy",))
+        if self.inverse is not None:
+            check_flag("inverse", self.inverse)
+        if self.strength is not None and self._function == "1-f":
+            check_number("strength", self.strength, 0, 1, "[)")
+
+    @property
+    @abstractmethod
+    def _function(self) -> str | RebalanceFunction: ...
+
+    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+        inverse = bool(self.inverse)
+        if self.inverse is None and posteriors is not None:
+            hits = np.bincount(y[posteriors.argmax(axis=1) == y], minlength=len(self._counts))
+            inverse = _favours_minority(np.array([self._counts]), hits[None]).item()
+        self._set_inverse(inverse)
+
+    def _set_inverse(self, inverse: bool) -> None:
+        self.inverse_, self._shares = inverse, _class_shares(np.array(self._counts), inverse)
+
+    def _tuned(self, posteriors: Floats, objective: Objective) -> float:
+        if self.objective is None or self.inverse is not None:
+            return super()._tuned(posteriors, objective)
+        # The recalls do not show which class another objective favours, so try both ways.
+        merits = {}
+        for inverse in (self.inverse_, not self.inverse_):
+            self._set_inverse(inverse)
+            strength = super()._tuned(posteriors, objective)
+            merits[inverse, strength] = objective.merit(self._blend(posteriors).labels(strength))
+        inverse, strength = max(merits, key=merits.__getitem__)
+        self._set_inverse(inverse)
+        return strength
+
+    def _blend(self, posteriors: Floats) -> Blend:
+        function, shares = self._function, self._shares.copy()
+        if callable(function):
+            target = _checked("function", function(shares, posteriors.copy()), posteriors.shape)
+        elif function == "w^f":
+            target = posteriors**shares
+        else:
+            target = _LINEAR_FUNCTIONS[function](shares).target(posteriors)
+        if self.row_strength is not None:
+            scales = (
+                self.row_strength(posteriors.copy())
+                if callable(self.row_strength)
+                else entropy(posteriors) / math.log2(posteriors.shape[1])
+            )
+            scales = _checked("row_strength", scales, (len(posteriors),))[:, None]
+            target = (1 - scales) * posteriors + scales * target
+        return Blend(posteriors, target)
+
+    def _fits_stacks(self) -> bool:
+        is_linear = isinstance(self._function, str) and self._function in _LINEAR_FUNCTIONS
+        return is_linear and self.row_strength is None and super()._fits_stacks()
+
+    def _terms(self, counts: Ints, hits: Ints) -> Terms:
+        is_chosen = self.inverse is None and self.strength is None
+        inverse = _favours_minority(counts, hits)[:, None] if is_chosen else bool(self.inverse)
+        return _LINEAR_FUNCTIONS[str(self._function)](_class_shares(counts, inverse))
+
+    def _centre_and_limit(self) -> tuple[float, float]:
+        return 1.0, _JUST_UNDER_ONE if self._function == "1-f" else 2.0
+
+
+def _class_shares(counts: Ints, inverse: Bools | bool) -> Floats:
+    """The f of t(f, w): each class's share of the rows, or 1 minus that for an inverse rule."""
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    return np.where(inverse, 1 - shares, shares)
+
+
+def _favours_minority(counts: Ints, hits: Ints) -> Bools:
+    """For each dataset, whether the base recalls the smallest class better than the largest."""
+    datasets = np.arange(len(counts))
+    minority, majority = (datasets, counts.argmin(axis=1)), (datasets, counts.argmax(axis=1))
+    return np.asarray(hits[minority] * counts[majority] > hits[majority] * counts[minority])
+
+
+def _checked(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
+    try:
+        checked = np.array(np.broadcast_to(values, shape), dtype=np.float64, order="C")
+    except ValueError:
+        raise ValueError(f"{name} must return shape {shape}, got {np.shape(values)}") from None
+    if not np.isfinite(checked).all():
+        raise ValueError(f"{name} returned NaN or infinite values")
+    return checked
 
 
 @built_in
@@ -64,7 +291,7 @@ class Rebalance(Rebalancer):
 
     def __post_init__(self) -> None:
         if not callable(self.function):
-            check_choice("function", self.function, tuple(FUNCTIONS))
+            check_choice("function", self.function, FUNCTIONS)
         super().__post_init__()
 
     @property
@@ -175,21 +402,19 @@ class RMT(Rule):
 
     def _orient(self, posteriors: Floats | None, y: Ints) -> None:
         require_two_classes("RMT", self._counts)
-        self._ratio = self._neutral = max(self._counts) / min(self._counts)
-        self._minority = int(self._counts[1] <= self._counts[0])
 
     def _blend(self, posteriors: Floats) -> Blend:
-        start, target = np.zeros(posteriors.shape), posteriors.copy()
-        start[:, self._minority] = target[:, self._minority] = (
-            posteriors[:, self._minority] * self._ratio
-        )
-        return Blend(start, target)
+        terms = self._terms(np.array([self._counts]))
+        return Blend(terms.start(posteriors), terms.target(posteriors))
 
-    def _orient_stack(self, counts: Ints, hits: Ints) -> tuple[Terms, Floats]:
-        negatives, positives = counts[:, :1], counts[:, 1:]
-        ratios = np.maximum(negatives / positives, positives / negatives)
-        weights = ratios * ((positives <= negatives) == (False, True))
-        return Terms(weights, np.maximum(weights, 1.0)), ratios[:, 0]
+    def _terms(self, counts: Ints, hits: Ints | None = None) -> Terms:
+        is_minority = (counts[:, 1:] <= counts[:, :1]) == (False, True)
+        weights = self._neutral_strengths(counts)[:, None] * is_minority
+        return Terms(weight=weights, factor=np.maximum(weights, 1.0))
+
+    def _neutral_strengths(self, counts: Ints) -> Floats:
+        """The class ratio."""
+        return np.asarray(counts.max(axis=1) / counts.min(axis=1))
 
     def _centre_and_limit(self) -> tuple[float, float]:
         return 100.0, 200.0

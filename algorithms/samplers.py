@@ -1,36 +1,36 @@
 """Corrections that reweigh or resample the training rows before the base sees them."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from operator import add
 from typing import Self, cast
 
 import numpy as np
 
-from algorithms.correction import TrainingCorrection, generator, seed_from
+from algorithms.correction import TrainingCorrection, check_seed, generator, seed_from
+from algorithms.foreign_models import copy_of, fit_weighted, weight_keyword
 from algorithms.inputs import (
     as_features,
     as_labels,
+    as_table,
     column_names,
     named_like,
     require_two_classes,
+    take_rows,
     text_columns,
 )
 from algorithms.kernels import smote
 from algorithms.logistic import LR, LogisticModel, LogisticStack
-from algorithms.models import copy_of, fit_weighted, weight_keyword
-from algorithms.resampling import (
-    RandomResampler,
-    RatioResampler,
-    Resampler,
-    draw_rows,
-    snap_categories,
-    take_parts,
+from simulation_infrastructure.common.errors import (
+    InputError,
+    check_flag,
+    check_integer,
+    check_number,
 )
-from simulation_infrastructure.common.errors import InputError, check_flag, check_integer
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import Sampler, Tags, built_in, offers
+from simulation_infrastructure.protocols import Params, Sampler, Tags, built_in, offers
 
 
 @built_in
@@ -56,23 +56,100 @@ class ClassWeights(TrainingCorrection):
     def fit(self, X: Floats, y: Ints) -> Self:
         """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
         y, counts = as_labels(y, len(X))
-        class_weights = np.array([len(y) / (len(counts) * count) for count in counts])
+        weights = _balancing_weights(np.array(counts)).take(y)
         self._fitted, self._columns = self._fresh_base(), column_names(X)
         if type(self._fitted) is LR:
-            self._fitted.fit(X, y, class_weights.take(y))
+            self._fitted.fit(X, y, weights)
         else:
-            fit_weighted(self._fitted, X, y, class_weights.take(y), self._keyword)
+            fit_weighted(self._fitted, X, y, weights, self._keyword)
         return self
 
     def _fits_stacks(self) -> bool:
         return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        rows, ones = y.shape[1], y.sum(axis=1, keepdims=True)
-        of_zeros, of_ones = (rows / (2 * np.maximum(count, 1)) for count in (rows - ones, ones))
-        return cast(LogisticModel, self.base)._fit_weighted_stack(
-            X, y, np.where(y, of_ones, of_zeros)
-        )
+        ones = y.sum(axis=1)
+        by_class = _balancing_weights(np.column_stack([y.shape[1] - ones, ones]))
+        weights = np.where(y, by_class[:, 1:], by_class[:, :1])
+        return cast(LogisticModel, self.base)._fit_weighted_stack(X, y, weights)
+
+
+def _balancing_weights(counts: Ints) -> Floats:
+    """The weight of each class. `counts` has a column for each class, and may be a stack."""
+    rows, classes = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
+    return np.asarray(rows / (classes * np.maximum(counts, 1)))
+
+
+@dataclass(eq=False)
+class Resampler(TrainingCorrection, ABC):
+    """Fits the base on the rows that `_resample` gives."""
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        """Resample the rows of `X` and their classes `y`, fit the base on them, and return self."""
+        X, self._columns = as_table(X), column_names(X)
+        X, y = self._resample(X, *as_labels(y, len(X)))
+        self._fitted = self._fresh_base()
+        self._fitted.fit(X, y)
+        return self
+
+    @abstractmethod
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]: ...
+
+
+@dataclass(eq=False)
+class RandomResampler(Resampler):
+    """A resampler that takes a seed. It can fit a stack if its base can."""
+
+    _: KW_ONLY
+    random_state: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_seed(self.random_state)
+
+    def _fits_stacks(self) -> bool:
+        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
+
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        X, y, sizes = self._resample_stack(X, y, seeds)
+        return cast(LogisticModel, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
+
+    def _resample_stack(
+        self, X: Floats, y: Ints, seeds: Sequence[int]
+    ) -> tuple[Floats, Ints, Ints]:
+        """The resampled datasets end to end, and their sizes. Size 0 leaves a dataset to `fit`."""
+        rows, parts = y.shape[1], []
+        for table, labels, ones, seed in zip(X, y, y.sum(axis=1).tolist(), seeds, strict=True):
+            if 0 < ones < rows:
+                seeded = replace(self, random_state=seed)
+                parts.append(seeded._resample(table, labels, [rows - ones, ones]))
+            else:
+                parts.append((table[:0], labels[:0]))
+        tables, classes = zip(*parts, strict=True)
+        return np.concatenate(tables), np.concatenate(classes), np.array([*map(len, classes)])
+
+
+@dataclass(eq=False)
+class RatioResampler(RandomResampler):
+    """Resamples to a class ratio, and rounds the class sizes as imbalanced-learn does."""
+
+    _: KW_ONLY
+    ratio: float = field(default=1.0, metadata={"is_float": True})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_number("ratio", self.ratio, 0, 1, "(]")
+
+    def _rows_to_add(self, counts: list[int]) -> list[int]:
+        return [max(int(max(counts) * self.ratio - count), 0) for count in counts]
+
+    def _rows_to_keep(self, counts: list[int]) -> list[int]:
+        return [int(min(min(counts) / self.ratio, count)) for count in counts]
+
+    def _library_options(self, sizes: Iterable[int]) -> Params:
+        """The arguments that make imbalanced-learn's sampler give classes of these `sizes`."""
+        strategy = "auto" if self.ratio == 1 else dict(enumerate(sizes))
+        return {"sampling_strategy": strategy, "random_state": self.random_state}
 
 
 @built_in
@@ -149,7 +226,7 @@ class SMOTE(RatioResampler):
             draws = smote.uniforms(seed_from(self.random_state), wanted)
             neighbours = smote.find_neighbours(points, k, draws)
             smote.interpolate(points, neighbours, draws, X_all[len(X) :])
-        snap_categories(X_all, self.category_columns)
+        _snap_categories(X_all, self.category_columns)
         return X_all, y_all
 
     def _fits_stacks(self) -> bool:
@@ -200,7 +277,7 @@ class RUS(RatioResampler):
             return X, y
         random = generator(self.random_state)
         classes = (np.flatnonzero(y == label) for label in range(len(counts)))
-        return take_parts(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
+        return _take_parts(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
 
 
 @built_in
@@ -224,8 +301,8 @@ class ROS(RatioResampler):
             options = self._library_options(map(add, counts, added))
             X, y = RandomOverSampler(**options).fit_resample(X, y)
             return X, y
-        extra = draw_rows(y, added, self.random_state)
-        return take_parts(X, y, [np.arange(len(y)), *extra])
+        extra = _draw_rows(y, added, self.random_state)
+        return _take_parts(X, y, [np.arange(len(y)), *extra])
 
 
 @built_in
@@ -256,7 +333,7 @@ class Resampling(RandomResampler):
         total = max(len(y) // 2, 2) if self.published_sizes and is_mild else len(y)
         minority = max(round(total * (0.5 if is_mild or self.published_sizes else 0.35)), 1)
         positives = minority if counts[1] < counts[0] else total - minority
-        return take_parts(X, y, draw_rows(y, [total - positives, positives], self.random_state))
+        return _take_parts(X, y, _draw_rows(y, [total - positives, positives], self.random_state))
 
 
 @built_in
@@ -308,5 +385,27 @@ class Resampled(Resampler):
         if has_text:
             return X, y
         X = np.array(X, dtype=np.float64)
-        snap_categories(X, self.category_columns)
+        _snap_categories(X, self.category_columns)
         return named_like(given, X), y
+
+
+def _draw_rows(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
+    """Row numbers drawn with replacement, as many from each class as `sizes` says."""
+    random = generator(random_state)
+    return [random.choice(np.flatnonzero(y == label), size) for label, size in enumerate(sizes)]
+
+
+def _take_parts(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
+    rows = np.concatenate(parts)
+    return take_rows(X, rows), y.take(rows)
+
+
+def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> None:
+    """Round each one-hot group of `X`, in place, to the category with the largest share."""
+    for start, stop in category_columns:
+        group = X[:, start:stop]
+        nearest = group.argmax(axis=1)
+        # A row of zeros is a category too, where the encoding drops a column.
+        has_column = group.max(axis=1) >= 1 - group.sum(axis=1)
+        group[:] = 0
+        group[np.arange(len(X)), nearest] = has_column

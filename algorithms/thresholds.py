@@ -1,4 +1,4 @@
-"""The two yardsticks: a moved threshold, which every correction has to beat, and the truth."""
+"""Classifiers that cut a posterior: the base's (Threshold) or the true one (Bayes)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -92,7 +92,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         return self._metric.best_cut(prevalence) if self._metric else prevalence
 
     def _tuned(self, p: Floats, y: Ints) -> float:
-        """Of the cuts between neighbouring posteriors. On a tie, the nearest to the neutral one."""
+        """The best cut between neighbouring posteriors. Ties go to the cut nearest the neutral."""
         distinct = np.unique(p)
         neutral, extremes = 0.5, []
         if self._metric:

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from algorithms import LR, ROS, RUS, SMOTE, TIR, ClassWeights, Recalibrate, Threshold
-from algorithms.kernels.ridge import held_out_losses
+from algorithms.kernels.ridge_path import held_out_losses
 from algorithms.ridge import candidates, folds_of
 from dgps import LogisticDGP
 from simulation_infrastructure import run

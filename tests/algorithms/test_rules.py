@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, RMT, TIR, Rebalance, Resampling, TPlugIn
-from algorithms.rebalancing import soften_as_published
+from algorithms.rules import soften_as_published
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
 

@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, TPlugIn
-from algorithms.kernels import logistic
+from algorithms.kernels import newton
 from dgps import SKImbalancedTwoClassesDGP
 from simulation_infrastructure import iloss
 
@@ -123,8 +123,8 @@ def test_too_few_minority_rows_never_end_the_study(simulate, engine):
 
 @pytest.mark.parametrize("algorithms", [[LR, TIR, TPlugIn, RMT], [TIR(LR()), RMT]])
 def test_rules_and_the_reference_share_one_fit(simulate, monkeypatch, algorithms):
-    fits, fit = [], logistic.fit_logistic
-    monkeypatch.setattr(logistic, "fit_logistic", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], newton.fit_logistic
+    monkeypatch.setattr(newton, "fit_logistic", lambda *given: fits.append(1) or fit(*given))
     assert simulate(algorithms).rows().iloss.notna().all()
     assert len(fits) == 6
 

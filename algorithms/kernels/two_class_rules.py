@@ -1,4 +1,4 @@
-"""Posterior rules on two classes. algorithms.blends and algorithms.tuning have the NumPy versions.
+"""`Blend` and `algorithm_1`, which are defined for any number of classes, compiled for two.
 
 A rule's scores at strength a are (1 - a) * start + a * target. `ends` has four rows: the starts of
 class 0 and class 1, and then their targets.
@@ -21,7 +21,7 @@ _IN_DOUBT = 4 * _PLACES
 
 @exact_kernel
 def tally_stack(p: Floats, y: Ints, tallies: Ints) -> None:
-    """For each dataset and class: its rows, and those of them that the larger posterior recalls."""
+    """Count the rows of each dataset and class, and the rows whose larger posterior is right."""
     for k in range(len(p)):
         positives, called, hits = 0, 0, 0
         for i in range(p.shape[1]):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.blends import Blend
-from algorithms.kernels.rules import MAX_PASSES, search_two_classes
+from algorithms.kernels.two_class_rules import MAX_PASSES, search_two_classes
 from algorithms.objectives import Objective, best_candidate
 from simulation_infrastructure.numerics import Floats, Ints
 
@@ -41,7 +41,7 @@ def algorithm_1(
 
 
 def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True) -> float:
-    """Try a value between every two at which some row's prediction turns right or wrong."""
+    """Find the strengths at which a row turns right or wrong, and try each gap between them."""
     y = objective.y
     lows, highs = _strengths_where_right(blend, y)
     turns = np.unique(np.clip([*lows, *highs, 0, strengths.limit], 0, strengths.limit))
@@ -53,7 +53,7 @@ def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bo
         turned_wrong = np.searchsorted(np.sort(highs[rows]), candidates)
         hits[:, label] = turned_right - turned_wrong
 
-    # Scoring the finalists as a prediction would settles exact ties and rounding.
+    # The counts above can be off through rounding or ties, so score the finalists' real labels.
     finalists = np.array(
         [
             objective.best(candidates, hits, blend.labels, strengths.neutral),
@@ -66,7 +66,10 @@ def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bo
 
 
 def _strengths_where_right(blend: Blend, y: Ints) -> tuple[Floats, Floats]:
-    """Each row's open interval of strengths. Its lead over any class is linear, so there is one."""
+    """The open interval of strengths in which each row is predicted correctly.
+
+    The true class's lead over any other class is linear in the strength, so there is one interval.
+    """
     rows = np.arange(len(y))
     lead = blend.start[rows, y][:, None] - blend.start
     slope = blend.target[rows, y][:, None] - blend.target - lead

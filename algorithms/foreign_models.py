@@ -21,7 +21,7 @@ Model = TypeVar("Model")
 
 
 def copy_of(model: Model) -> Model:
-    """Unfitted, as scikit-learn copies its own kind. A frozen model keeps its fit."""
+    """scikit-learn's `clone` where that works, else a deep copy. A frozen model keeps its fit."""
     if offers(model, HasParams):
         from sklearn.base import clone
 
@@ -32,7 +32,7 @@ def copy_of(model: Model) -> Model:
 
 
 def may_give_posteriors(model: object) -> bool:
-    """Whether it has predict_proba, or may have once it is fitted."""
+    """Whether the model has predict_proba, or may have it once fitted."""
     if offers(model, GivesPosteriors):
         return True
     if not offers(type(model), GivesPosteriors):
@@ -55,7 +55,7 @@ def _params(model: object) -> Params:
 
 
 def _grids(params: Params) -> list[Params]:
-    """Empty for anything but a search."""
+    """The parameter grids of a search such as GridSearchCV. Empty for any other model."""
     grids = params.get("param_grid", params.get("param_distributions", []))
     return [grids] if isinstance(grids, Mapping) else list(grids)
 

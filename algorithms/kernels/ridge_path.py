@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from algorithms.kernels.logistic import CONVERGED, minimise, multiply, objective, signed_design
+from algorithms.kernels.newton import CONVERGED, minimise, multiply, objective, signed_design
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 

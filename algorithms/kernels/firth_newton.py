@@ -1,14 +1,14 @@
 """Firth's logistic regression: the log loss minus half the log determinant of the information.
 
 Its gradient is that of a plain fit in which each row gains half its leverage in either class, so
-each step is Newton's for those rows. The design is held as in `kernels.logistic`.
+each step is Newton's for those rows. The design is held as in `kernels.newton`.
 """
 
 import math
 
 import numpy as np
 
-from algorithms.kernels.logistic import (
+from algorithms.kernels.newton import (
     CONVERGED,
     NOT_FINITE,
     ONE_CLASS,
@@ -115,7 +115,7 @@ def _minimise(design: Floats, weights: Floats, beta: Floats, total_weight: float
 
 @kernel
 def fit_firth(X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-    """As `kernels.logistic.fit_logistic`. A column that earlier ones span gets 0."""
+    """As `kernels.newton.fit_logistic`. A column that earlier ones span gets 0."""
     features = X.shape[1]
     coefficients, statuses = np.zeros((len(spans), features + 1)), np.empty(len(spans), np.int64)
     centres, scales = np.empty(features), np.empty(features)
