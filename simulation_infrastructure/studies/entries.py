@@ -1,17 +1,26 @@
-"""The [[dgps]] and [[algorithms]] tables of a study file, as recipes."""
+"""Making recipes from the [[dgps]] and [[algorithms]] entries of a study file."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+
+from msgspec import structs
 
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.protocols import ReadsData, is_bare_sampler, offers
 from simulation_infrastructure.scenarios import as_algorithm
+from simulation_infrastructure.studies.file_keys import (
+    AlgorithmEntry,
+    Algorithms,
+    Entry,
+    Toml,
+    read_entry,
+    read_keys,
+)
 from simulation_infrastructure.studies.grids import (
     MOST_ALGORITHMS,
     MOST_SCENARIOS,
@@ -24,57 +33,32 @@ from simulation_infrastructure.studies.grids import (
 )
 from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, find
 
-Toml = dict[str, Any]
-
-_DGP_KEYS = ("type", "name", "params", "grid", "factors")
-_ALGORITHM_KEYS = ("type", "name", "params", "grid", "base", "reference")
-
-
-def check_keys(table: Toml, valid: Sequence[str]) -> None:
-    for key, value in table.items():
-        if key not in valid:
-            hint = ""
-            if "params" in valid:
-                is_setting = key in ("replicates", "seed", "metrics", "engine")
-                hint = " It belongs at the top." if is_setting else " Arguments go in params."
-            raise InputError(f"{unknown('key', key, valid)}{hint}")
-        if key in ("params", "grid", "factors") and not isinstance(value, dict):
-            raise InputError(f"{key} must be a table, such as {{ name = ... }}, got {value!r}.")
-
-
-def text_of(table: Toml, key: str) -> str | None:
-    value = table.get(key)
-    if value is not None and not (isinstance(value, str) and value.strip()):
-        raise InputError(f"{key} must be some text in quotes, got {value!r}.")
-    return value
-
-
-def tables_of(content: Toml, key: str) -> list[tuple[str, Toml]]:
-    """Each with the words that point a user to it."""
-    tables = content.get(key, [])
-    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
-        raise InputError(f"each of {key} must be a table under [[{key}]], with double brackets.")
-    return [(f"[[{key}]] entry {number}", table) for number, table in enumerate(tables, 1)]
-
 
 class Entries:
     def __init__(self, folder: Path, content: Toml) -> None:
         self._folder, self._content = folder, content
         self._open: list[int] = []
 
+    @cached_property
+    def _listed(self) -> list[AlgorithmEntry]:
+        entries = []
+        for number, table in enumerate(read_keys(self._content, Algorithms).algorithms, 1):
+            with located(f"[[algorithms]] entry {number}"):
+                entries.append(read_entry(table, AlgorithmEntry))
+        return entries
+
     @property
     def _crosses(self) -> bool:
         """Whether any base is a list. Every row then has a learner and a correction."""
-        return any(_lists_bases(table) for _, table in tables_of(self._content, "algorithms"))
+        return any(_lists_bases(entry.base) for entry in self._listed)
 
-    def dgps(self, table: Toml) -> list[Variant]:
-        check_keys(table, _DGP_KEYS)
-        kind = self._kind(table, DGPS)
-        return (self._on_data if offers(kind, ReadsData) else self._variants)(table, kind)
+    def dgps(self, entry: Entry) -> list[Variant]:
+        kind = self._kind(entry, DGPS)
+        return (self._on_data if offers(kind, ReadsData) else self._variants)(entry, kind)
 
-    def _on_data(self, table: Toml, kind: object) -> list[Variant]:
-        """Each file is found beside the study, and read once for all of its scenarios."""
-        params, grid = table.get("params", {}), dict(table.get("grid", {}))
+    def _on_data(self, entry: Entry, kind: object) -> list[Variant]:
+        """Find each data file in the study's folder, and read it once for all its scenarios."""
+        params, grid = entry.params, dict(entry.grid)
         files: list[Toml] = [{}]
         if "data" in grid and "data" not in params:
             with located("grid"):
@@ -84,65 +68,66 @@ class Entries:
             own = params | file
             if isinstance(own.get("data"), str):
                 own["data"] = str(self._folder / Path(own["data"]).expanduser())
-            found = self._variants(table | {"params": own, "grid": grid}, kind)
+            found = self._variants(structs.replace(entry, params=own, grid=grid), kind)
             variants += [replace(v, factors={**file, **v.factors}) for v in found]
             check_size(len(variants), MOST_SCENARIOS, "scenarios")
         return variants
 
     def algorithms(self) -> list[Variant]:
         variants = []
-        for where, table in tables_of(self._content, "algorithms"):
-            with located(where):
-                variants += self._with_reference(self.algorithm(table), table)
+        for number, entry in enumerate(self._listed, 1):
+            with located(f"[[algorithms]] entry {number}"):
+                variants += self._with_reference(self._algorithm(entry), entry)
                 check_size(len(variants), MOST_ALGORITHMS, "algorithms")
         return variants if self._crosses else [replace(v, traits={}) for v in variants]
 
-    def _kind(self, table: Toml, built_in: dict[str, type]) -> object:
-        if "type" not in table:
+    def of_type(self, text: str) -> list[Variant]:
+        """The algorithm that a type such as "Resampling+TIR" or "module:Class" stands for."""
+        return self._algorithm(AlgorithmEntry(text))
+
+    def _kind(self, entry: Entry, built_in: dict[str, type]) -> object:
+        if entry.type is None:
             raise InputError(
                 f"the key 'type' is missing. Add one, such as {next(iter(built_in))!r}."
             )
-        return find(table["type"], built_in, self._folder)
+        return find(entry.type, built_in, self._folder)
 
-    def _variants(self, table: Toml, kind: object) -> list[Variant]:
-        params, grid = (self.arguments(table.get(key, {})) for key in ("params", "grid"))
+    def _variants(self, entry: Entry, kind: object) -> list[Variant]:
+        params, grid = self.arguments(entry.params), self.arguments(entry.grid)
         for key in params.keys() & grid.keys():
             raise InputError(f"{key} is in both params and grid. Keep one.")
         with located("params"):
             recipe = make_recipe(kind, params)
         with located("grid"):
-            return vary(Variant(recipe, text_of(table, "name")), grid)
+            return vary(Variant(recipe, entry.name), grid)
 
-    def algorithm(self, table: Toml) -> list[Variant]:
-        check_keys(table, _ALGORITHM_KEYS)
-        if id(table) in self._open:
-            raise InputError(f"{table.get('name')!r} is, in the end, its own base.")
-        self._open.append(id(table))
+    def _algorithm(self, entry: AlgorithmEntry) -> list[Variant]:
+        if id(entry) in self._open:
+            raise InputError(f"{entry.name!r} is, in the end, its own base.")
+        self._open.append(id(entry))
         try:
-            return self._composed(table)
+            return self._composed(entry)
         finally:
             self._open.pop()
 
-    def _composed(self, table: Toml) -> list[Variant]:
-        chain = table.get("type")
-        if isinstance(chain, str) and "+" in chain and ":" not in chain:
-            inner, _, outer = chain.rpartition("+")
-            base = {"type": inner} | ({"base": table["base"]} if "base" in table else {})
-            table = table | {"type": outer, "base": base}
-        own = self._variants(table, self._kind(table, ALGORITHMS))
-        if "base" not in table:
+    def _composed(self, entry: AlgorithmEntry) -> list[Variant]:
+        if isinstance(entry.type, str) and "+" in entry.type and ":" not in entry.type:
+            inner, _, outer = entry.type.rpartition("+")
+            entry = structs.replace(entry, type=outer, base={"type": inner, "base": entry.base})
+        own = self._variants(entry, self._kind(entry, ALGORITHMS))
+        if entry.base is None:
             return [replace(v, recipe=as_algorithm(v.recipe), traits=_traits(v)) for v in own]
         kind = own[0].recipe.kind
         if not is_bare_sampler(kind) and "base" not in parameters_of(kind)[0]:
             raise InputError(f"{kind.__name__} takes no base: only a sampler or a rule wraps one.")
         with located("base"):
-            bases = self._listed_bases(table["base"], table)
+            bases = self._listed_bases(entry.base, entry)
         check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
         are_several = len(set(map(_title, bases))) > 1 and self._crosses
-        is_shared = are_several or isinstance(table["base"], list)
+        is_shared = are_several or isinstance(entry.base, list)
         return [_wrapped(base, variant, is_shared) for base in bases for variant in own]
 
-    def _listed_bases(self, given: object, wrapper: Toml) -> list[Variant]:
+    def _listed_bases(self, given: object, wrapper: AlgorithmEntry) -> list[Variant]:
         if not isinstance(given, list):
             return self._bases(given, wrapper)
         if not given:
@@ -156,44 +141,42 @@ class Entries:
                 raise InputError(f"{count} are called {title!r}. List each once, by its own name.")
         return bases
 
-    def _with_reference(self, variants: list[Variant], table: Toml) -> list[Variant]:
-        if "reference" not in table:
+    def _with_reference(self, variants: list[Variant], entry: AlgorithmEntry) -> list[Variant]:
+        if entry.reference is None:
             return variants
         with located("reference"):
-            choices = self._bases(table["reference"], table)
+            choices = self._bases(entry.reference, entry)
             return [replace(v, reference=_matching(choices, v).recipe) for v in variants]
 
-    def _bases(self, base: object, wrapper: Toml) -> list[Variant]:
-        """Another entry's name, a type, or a table like an entry."""
+    def _bases(self, base: object, wrapper: AlgorithmEntry) -> list[Variant]:
+        """`base` is the name of another entry, a type, or a table with the keys of an entry."""
         if isinstance(base, dict):
             if "reference" in base:
                 raise InputError("only a row of the table has a reference. Move it to the entry.")
-            return self.algorithm(base)
+            return self._algorithm(read_entry(base, AlgorithmEntry))
         if not isinstance(base, str):
             raise InputError(f"this must be the name of another algorithm, got {base!r}.")
-        entries = tables_of(self._content, "algorithms")
-        tables = [single for _, table in entries for single in _by_name(table)]
-        names = [_name_in_file(table) for table in tables]
-        matches = [table for table, name in zip(tables, names, strict=True) if name == base]
+        entries = [single for entry in self._listed for single in _by_name(entry)]
+        matches = [entry for entry in entries if _name_in_file(entry) == base]
         if len(matches) > 1:
             raise InputError(f"{len(matches)} entries are called {base!r}. Give each its own name.")
         if matches:
-            return self.algorithm(matches[0])
+            return self._algorithm(matches[0])
         if ":" in base or all(part in ALGORITHMS for part in base.split("+")):
-            return self.algorithm({"type": base})
-        others = [name for name in names if name != _name_in_file(wrapper)]
+            return self.of_type(base)
+        others = [name for name in map(_name_in_file, entries) if name != _name_in_file(wrapper)]
         raise unknown("algorithm", base, [*others, *ALGORITHMS])
 
     def arguments(self, table: Toml) -> Toml:
         return {key: self._value(value) for key, value in table.items()}
 
     def _value(self, value: object) -> object:
-        """What TOML cannot spell: None, whole numbers as keys, functions and nested models."""
+        """Convert what TOML has no syntax for: None, integer keys, functions and nested models."""
         if isinstance(value, list):
             return [self._value(item) for item in value]
         if isinstance(value, dict) and "type" in value and value.keys() <= {"type", "params"}:
-            check_keys(value, ("type", "params"))
-            return self._variants(value, self._kind(value, ALGORITHMS))[0].recipe
+            model = read_keys(value, Entry)
+            return self._variants(model, self._kind(model, ALGORITHMS))[0].recipe
         if isinstance(value, dict):
             return {int(k) if k.isdecimal() else k: self._value(v) for k, v in value.items()}
         if isinstance(value, str) and re.fullmatch(r".+\.py:\w+", value):
@@ -201,25 +184,24 @@ class Entries:
         return None if value == "None" else value
 
 
-def _lists_bases(table: Toml) -> bool:
-    base = table.get("base")
-    return isinstance(base, list) or (isinstance(base, dict) and _lists_bases(base))
+def _lists_bases(base: object) -> bool:
+    return isinstance(base, list) or (isinstance(base, dict) and _lists_bases(base.get("base")))
 
 
-def _by_name(table: Toml) -> list[Toml]:
-    """An entry with a list of bases and no name goes by those of its rows."""
-    if "name" in table or not isinstance(table.get("base"), list):
-        return [table]
-    return [table | {"base": base} for base in table["base"]]
+def _by_name(entry: AlgorithmEntry) -> list[AlgorithmEntry]:
+    """Split an unnamed entry that lists bases, so that each of its rows can be found by name."""
+    if entry.name or not isinstance(entry.base, list):
+        return [entry]
+    return [structs.replace(entry, base=base) for base in entry.base]
 
 
-def _name_in_file(table: Toml) -> str:
-    own = str(table.get("type")).rpartition(":")[2]
-    return str(table.get("name", f"{table['base']}+{own}" if "base" in table else own))
+def _name_in_file(entry: AlgorithmEntry) -> str:
+    own = str(entry.type).rpartition(":")[2]
+    return entry.name or (own if entry.base is None else f"{entry.base}+{own}")
 
 
 def _matching(choices: list[Variant], variant: Variant) -> Variant:
-    """Of a reference with a grid, the one at the algorithm's own values."""
+    """If the reference has a grid, choose the model that has the algorithm's grid values."""
     matches = [
         c for c in choices if len(choices) == 1 or c.factors.items() <= variant.factors.items()
     ]
@@ -232,7 +214,7 @@ def _matching(choices: list[Variant], variant: Variant) -> Variant:
 
 
 def _traits(variant: Variant) -> dict[str, str]:
-    """Of an entry with no `base` key: a learner, or a correction of the one in its arguments."""
+    """The learner and correction of an entry with no `base` key. Its params may hold a base."""
     recipe, corrections = variant.recipe, list[str]()
     while isinstance(base := as_algorithm(recipe).params.get("base"), Recipe):
         corrections.insert(0, recipe.kind.__name__)
@@ -250,7 +232,7 @@ def _title(variant: Variant) -> str:
 
 
 def _wrapped(base: Variant, own: Variant, is_shared: bool) -> Variant:
-    """`is_shared` where the entry's name is for all of several bases, so names the correction."""
+    """Put `own` over `base`. If several bases share the entry, its name is the correction's."""
     recipe: Recipe = as_algorithm(own.recipe).with_params({"base": base.recipe})
     correction = own.recipe.kind.__name__
     name = own.name or (base.name and f"{base.name}+{correction}")

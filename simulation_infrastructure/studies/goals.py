@@ -134,10 +134,7 @@ def _trial(recipe: Recipe) -> AlgorithmProtocol:
 
 
 def _one_learner(base: object) -> Variant:
-    if isinstance(base, str):
-        variants = Entries(Path(), {}).algorithm({"type": base})
-    else:
-        variants = variants_of(base)
+    variants = Entries(Path(), {}).of_type(base) if isinstance(base, str) else variants_of(base)
     if len(variants) != 1:
         raise InputError(f"this must be one learner, and it is {len(variants)}. Choose one.")
     learner = replace(variants[0], recipe=as_algorithm(variants[0].recipe), traits={})

@@ -1,156 +1,141 @@
-"""A TOML study file as a study. Every mistake is reported with the file and the key."""
+"""Reading a TOML study file. Every mistake is reported with the file and the key."""
 
-import math
 import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from simulation_infrastructure.common.errors import (
-    InputError,
-    check_integer,
-    check_number,
-    located,
-    option,
-)
+from simulation_infrastructure.common.errors import InputError, located, option, unknown
 from simulation_infrastructure.common.paths import anchored, decode
 from simulation_infrastructure.metrics.lookup import DEFAULT_METRICS, goal_first
-from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
-from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.studies.entries import Entries, Toml, check_keys, tables_of, text_of
+from simulation_infrastructure.studies.entries import Entries
+from simulation_infrastructure.studies.file_keys import (
+    READING,
+    Algorithms,
+    Comparison,
+    DgpEntry,
+    Settings,
+    Simulation,
+    Toml,
+    names_in,
+    read_entry,
+    read_keys,
+)
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
 from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, algorithms_of, find
 from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
 
-_KEYS = ("name", "aim", "replicates", "seed", "engine", "metrics", "dgps", "algorithms")
-_READING_KEYS = (
-    *("target", "positive", "drop", "keep", "categorical", "groups", "time", "test"),
-    *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
-)
-_COMPARE_KEYS = ("goal", "base", "folds", *_READING_KEYS)
-_VIEW_KEYS = ("baseline", "margin", "statistic", "layout")
+_KEYS = (*names_in(Settings, Simulation, Algorithms, Comparison), *READING)
 _MOST_BYTES = 10_000_000
 
 
 class StudyFile:
+    """`run` calls `study`. `compare` asks for the parts that its own arguments do not replace."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._folder = path, anchored(path).parent
         with located(str(path)):
             self._content = _parse(path)
-            check_keys(
-                self._content, (*_KEYS, *_VIEW_KEYS, "keep_predictions", "timeout", *_COMPARE_KEYS)
-            )
-            goal = text_of(self._content, "goal")
-            self.goal = load_goal(goal, self._folder, self._metrics()) if goal else None
+            for key in self._content:
+                if key not in _KEYS:
+                    raise unknown("key", key, _KEYS)
+            self._settings = read_keys(self._content, Settings)
+            wanted = self._content.get("metrics", DEFAULT_METRICS)
+            with located("metrics"):
+                self._metrics = load_metrics(wanted, self._folder)
+        goal = self._comparison("goal").goal
+        with located(str(path)):
+            self.goal = load_goal(goal, self._folder, self._metrics) if goal else None
         self._entries = Entries(self._folder, self._content)
+        self.lists_algorithms = bool(self._content.get("algorithms"))
+        self.simulation_keys = sorted(self._content.keys() & names_in(Simulation))
 
     def study(self) -> Study:
         with located(str(self._path)):
-            if self.goal:
-                raise InputError(
-                    "goal is for compare. In a simulation, give a cut or a rule "
-                    f'params = {{ objective = "{self._content["goal"]}" }}.'
-                )
-            for key in _COMPARE_KEYS:
-                if key in self._content:
-                    raise InputError(
-                        f"{key} at the top is for compare. In a simulation, remove it, or move it "
-                        "to the entry that it describes."
-                    )
-            replicates = self._content.get("replicates", 1000)
-            check_integer("replicates", replicates, 1, MOST_REPLICATES)
+            self._refuse_comparison_keys()
+            simulation = read_keys(self._content, Simulation)
+            if not simulation.dgps:
+                raise InputError('there is no [[dgps]] entry. Add one, such as type = "gaussian".')
             dgps: list[Variant] = []
             columns: list[Toml] = []
-            for where, table in tables_of(self._content, "dgps"):
-                with located(where):
-                    variants = self._entries.dgps(table)
+            for number, table in enumerate(simulation.dgps, 1):
+                with located(f"[[dgps]] entry {number}"):
+                    entry = read_entry(table, DgpEntry)
+                    variants = self._entries.dgps(entry)
                     check_size(len(dgps) + len(variants), MOST_SCENARIOS, "scenarios")
                     plan_source(variants[0].recipe)
                     dgps += variants
-                    extra = {key: label(value) for key, value in table.get("factors", {}).items()}
+                    extra = {key: label(value) for key, value in entry.factors.items()}
                     columns += [extra] * len(variants)
-            if not dgps:
-                raise InputError('there is no [[dgps]] entry. Add one, such as type = "gaussian".')
-            scenarios = cross(dgps, self._algorithms(), replicates)
+            scenarios = cross(dgps, self._algorithms(), simulation.replicates)
             for scenario, extra in zip(scenarios, columns, strict=True):
                 scenario.factors = {**extra, **scenario.factors}
         return self.settings(scenarios)
 
     @property
-    def lists_algorithms(self) -> bool:
-        return bool(self._content.get("algorithms"))
-
-    @property
     def folds(self) -> int | None:
-        folds: int | None = self._content.get("folds")
-        if folds is not None:
-            with located(str(self._path)):
-                check_integer("folds", folds, 2)
-        return folds
-
-    @property
-    def simulation_keys(self) -> list[str]:
-        return [key for key in ("dgps", "replicates") if key in self._content]
+        return self._comparison("folds").folds
 
     def reading(self) -> Toml:
-        """The options for reading a table. The test file is found beside the study."""
-        reading = {key: self._content[key] for key in _READING_KEYS if key in self._content}
-        with located(str(self._path)):
-            test = text_of(reading, "test")
-        return reading | ({"test": self._folder / Path(test).expanduser()} if test else {})
+        """The options for reading a table. The test file's path starts from the study's folder."""
+        reading = {key: self._content[key] for key in READING if key in self._content}
+        if test := self._comparison("test").test:
+            reading["test"] = self._folder / Path(test).expanduser()
+        return reading
 
     def base(self) -> list[Variant] | None:
-        with located(str(self._path)):
-            if (base := text_of(self._content, "base")) is None:
-                return None
-            with located("base"):
-                return self._entries.algorithm({"type": base})
+        base = self._comparison("base").base
+        with located(f"{self._path}: base"):
+            return self._entries.of_type(base) if base else None
 
     def algorithms(self) -> list[Variant]:
         with located(str(self._path)):
             return self._algorithms()
 
     def settings(self, scenarios: Sequence[SimulationScenario]) -> Study:
-        """The file's seed, metrics and other settings, on these scenarios."""
+        """A study of these scenarios, with the file's seed, metrics and other settings."""
+        given = self._settings
         with located(str(self._path)):
-            baseline, statistic, layout = (
-                text_of(self._content, key) for key in ("baseline", "statistic", "layout")
-            )
-            study = self._study(scenarios).keeping(self._content.get("keep_predictions"))
-            margin = self._content.get("margin")
-            study = study.keyed() if isinstance(margin, dict) else study
-            return study.viewed(baseline, margin, statistic, layout)
+            study = Study(
+                given.name or self._path.stem,
+                scenarios,
+                goal_first(self.goal, self._metrics) if self.goal else self._metrics,
+                given.seed,
+                given.engine,
+                given.aim or "",
+                origin=str(self._path),
+                timeout=given.timeout,
+            ).keeping(given.keep_predictions)
+            study = study.keyed() if isinstance(given.margin, dict) else study
+            return study.viewed(given.baseline, given.margin, given.statistic, given.layout)
 
     def _algorithms(self) -> list[Variant]:
         return self._entries.algorithms() or algorithms_of(None)
 
-    def _study(self, scenarios: Sequence[SimulationScenario]) -> Study:
-        if (timeout := self._content.get("timeout")) is not None:
-            check_number("timeout", timeout, 0, math.inf, "()")
-        return Study(
-            text_of(self._content, "name") or self._path.stem,
-            scenarios,
-            goal_first(self.goal, self._metrics()) if self.goal else self._metrics(),
-            self._content.get("seed"),
-            self._content.get("engine", "compiled"),
-            text_of(self._content, "aim") or "",
-            origin=str(self._path),
-            timeout=timeout,
-        )
+    def _comparison(self, key: str) -> Comparison:
+        """Check only this key, because the arguments of `compare` may replace the others."""
+        with located(str(self._path)):
+            return read_keys({key: self._content.get(key)}, Comparison)
 
-    def _metrics(self) -> tuple[Metric, ...]:
-        wanted = self._content.get("metrics", list(DEFAULT_METRICS))
-        with located("metrics"):
-            if not isinstance(wanted, list):
-                raise InputError(f'this must be a list, such as ["gm", "iloss"], got {wanted!r}.')
-            return load_metrics(wanted, self._folder)
+    def _refuse_comparison_keys(self) -> None:
+        if self.goal:
+            raise InputError(
+                "goal is for compare. In a simulation, give a cut or a rule "
+                f'params = {{ objective = "{self._content["goal"]}" }}.'
+            )
+        for key in (*names_in(Comparison), *READING):
+            if key in self._content:
+                raise InputError(
+                    f"{key} at the top is for compare. In a simulation, remove it, or move it "
+                    "to the entry that it describes."
+                )
 
 
 def plug_in_recipe(name: str, params: str) -> Recipe:
-    """`params` is the inside of a study file's inline table."""
+    """The class that `imbsim check` tests. `params` is TOML, such as 'a = 1, b = "text"'."""
     try:
         table = tomllib.loads(f"params = {{ {params} }}")["params"]
     except tomllib.TOMLDecodeError:

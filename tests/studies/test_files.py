@@ -114,6 +114,12 @@ def test_a_study_with_every_kind_of_entry(cli, study):
         ('["line 99"]\n["line 99"]\n', ["not valid TOML", "line 2"]),
         (ENTRY + 'type = "LR."', ["Did you mean 'LR'"]),
         ("", ["no [[dgps]]"]),
+        ('[dgps]\ntype = "gaussian"', ["[[dgps]] with double brackets"]),
+        (GAUSSIAN + "timeout = 5", ["'timeout'", "belongs at the top"]),
+        (GAUSSIAN + "name = 3", ["entry 1: name must be some text in quotes, got 3"]),
+        (GAUSSIAN + "params = 3", ["entry 1: params must be a table", "got 3"]),
+        ("timeout = inf\n" + GAUSSIAN, ["timeout must be a number of seconds", "got inf"]),
+        ("replicates = true", ["replicates must be a whole number", "got True"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
