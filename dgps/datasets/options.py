@@ -1,22 +1,35 @@
-"""The options for reading a table, checked and in the form that a stored run keeps."""
+"""The options for reading a table: checking them, and warning of those that changed nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
+import pyarrow.compute as pc
 
+from dgps.datasets.columns.cells import read_values
+from dgps.datasets.columns.dates import DAY_AND_MONTH
+from dgps.datasets.formats.raw_table import Column, RawTable, shown
 from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_flag,
+    no_effect,
     option,
 )
 
 Several = Iterable[str | int] | str | int
 
 
+_FORMATS = {
+    "delimiter": "delimited text",
+    "header": "delimited text and workbooks",
+    "encoding": "text files",
+    "sheet": "workbooks",
+}
+
+
 class Options(NamedTuple):
-    """Those of `read_dataset`, as a stored run keeps them."""
+    """The options of `read_dataset`, in the form that a stored run keeps."""
 
     target: str | None
     positive: str | list[str] | None
@@ -34,14 +47,8 @@ class Options(NamedTuple):
     time: str | None
 
     def check(self) -> None:
-        texts = {
-            "delimiter": self.delimiter,
-            "decimal": self.decimal,
-            "encoding": self.encoding,
-            "date_order": self.date_order,
-        }
-        for name, value in texts.items():
-            if not isinstance(value, str | None):
+        for name in ("delimiter", "decimal", "encoding", "date_order"):
+            if not isinstance(value := getattr(self, name), str | None):
                 raise InputError(f"{option(name)} takes text, got {value!r}.")
         if self.date_order is not None:
             check_choice(option("date_order"), self.date_order, ("dmy", "mdy"))
@@ -78,3 +85,38 @@ def as_positive(value: object) -> str | list[str] | None:
     if value is not None and not labels:
         raise InputError(f"{option('positive')} is empty. Name a class, or leave the option out.")
     return labels if labels[1:] else next(iter(labels), None)
+
+
+def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str]:
+    """Warn of each option that changed nothing. `tables` are the data and any test table."""
+    for name, formats in _FORMATS.items():
+        if options._asdict()[name] is not None and all(name not in t.form_options for t in tables):
+            yield no_effect(name, f"here: it is for {formats}.")
+    columns = [column for table in tables for column in table.columns]
+    if options.date_order and not _any_cell(columns, f"^{DAY_AND_MONTH.pattern}"):
+        yield no_effect("date_order", "here: no cell is a date like 01/02/2024.")
+    texts = [c for c in columns if c.typed is None or c.typed.dtype.kind not in "fiu"]
+    if options.decimal and not _any_cell(texts, r"\d[.,]|[.,]\d"):
+        yield no_effect("decimal", "here: no number is written with a point or a comma.")
+    for marker in options.missing:
+        if not _is_met(marker, columns):
+            yield no_effect("missing", f"for {shown(marker)}: no cell holds it.")
+    dropped = {tables[0].find(wanted, option("drop")) for wanted in options.drop}
+    for name, wanted in (("keep", options.keep), ("categorical", options.categorical)):
+        for column in (tables[0].find(text, option(name)) for text in wanted):
+            if column in dropped:
+                yield no_effect(name, f"for {column}, which {option('drop')} leaves out.")
+
+
+def _any_cell(columns: Sequence[Column], pattern: str) -> bool:
+    return any(pc.match_substring_regex(column.cells, pattern).true_count for column in columns)
+
+
+def _is_met(marker: str, columns: Sequence[Column]) -> bool:
+    """Whether any cell holds the marker, as text in any letter case or as the same number."""
+    return any(
+        pc.equal(pc.utf8_lower(column.cells), marker.lower()).true_count for column in columns
+    ) or any(
+        read_values(column, [marker]).cells.null_count > read_values(column, []).cells.null_count
+        for column in columns
+    )

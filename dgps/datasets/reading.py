@@ -15,14 +15,9 @@ from dgps.datasets.formats.frames_and_workbooks import read_frame
 from dgps.datasets.formats.raw_table import RawTable
 from dgps.datasets.formats.table_bounds import check_one_header
 from dgps.datasets.labelled import LabelledTable
-from dgps.datasets.options import Options, Several, as_positive, as_text, as_texts
+from dgps.datasets.options import Options, Several, as_positive, as_text, as_texts, unused_options
 from dgps.datasets.splits.test_table import joined, with_test_rows
-from dgps.datasets.unused_options import idle_options
-from simulation_infrastructure.common.errors import (
-    InputError,
-    located,
-    option,
-)
+from simulation_infrastructure.common.errors import InputError, located, option
 
 
 def read_dataset(
@@ -105,7 +100,7 @@ def read_dataset(
             has_header = any(cast(Schema, dataset.schema).header)
             tables.append(_open(test, options._replace(header=has_header))[1])
             dataset = _add_test(dataset, table, tables[1], options)
-    dataset = replace(dataset, warnings=(*dataset.warnings, *idle_options(tables, options)))
+    dataset = replace(dataset, warnings=(*dataset.warnings, *unused_options(tables, options)))
     if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):
         return dataset
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}

@@ -1,23 +1,102 @@
-"""The commands and their options."""
+"""Parsing the command line: the commands, their options, and the values of the options."""
 
 import argparse
 import difflib
-from collections.abc import Mapping
+import re
+import sys
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
-from simulation_infrastructure.cli.values import (
-    CommaList,
-    Single,
-    Switch,
-    assignments,
-    metric_target,
-    named_range,
-    warn_of_repeat,
-    whole,
-)
 from simulation_infrastructure.common.errors import unknown
 from simulation_infrastructure.common.version import __version__
+
+
+def whole(minimum: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not text.replace("_", "").isdecimal() or int(text) < minimum:
+            raise argparse.ArgumentTypeError(
+                f"must be a whole number, at least {minimum}, got {text!r}"
+            )
+        return int(text)
+
+    return convert
+
+
+def _items(text: str) -> list[str]:
+    return re.split(r",(?![^()]*\))", text)
+
+
+def assignments(text: str) -> list[tuple[str, float]]:
+    """Parse text such as gm=0.002,cost(fn=5)=0.01. A number alone gets an empty name."""
+    pairs = [part.rpartition("=") for part in _items(text)]
+    try:
+        return [(name.strip(), float(value)) for name, _, value in pairs]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
+
+
+def named_range(text: str) -> dict[str, tuple[float, ...]]:
+    """Parse text such as n_train_samples=100:2000. An end written as an integer stays one."""
+    name, _, ends = text.partition("=")
+    try:
+        low, high = (
+            int(end) if re.fullmatch(r"[-+\d_ ]+", end) else float(end) for end in ends.split(":")
+        )
+    except ValueError:
+        message = f"must be like n_train_samples=100:2000, got {text!r}"
+        raise argparse.ArgumentTypeError(message) from None
+    return {name.strip(): (low, high)}
+
+
+def metric_target(text: str) -> dict[str, float]:
+    pairs = assignments(text)
+    if len(pairs) != 1 or not pairs[0][0]:
+        raise argparse.ArgumentTypeError(f"must be one metric's, like gm=0.7, got {text!r}")
+    return dict(pairs)
+
+
+def warn_of_repeat(name: str, before: object, last: object) -> None:
+    if before != last:
+        message = f"{name} is given more than once. Took the last, {last}, and not {before}."
+        print(f"imbsim: warning: {message}", file=sys.stderr)
+
+
+class Single(argparse.Action):
+    """If the option is repeated, keeps the last value and warns."""
+
+    given: object = None
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        if flag and self.given is not None:
+            warn_of_repeat(flag, self.given, values)
+        self.given = values
+        setattr(namespace, self.dest, values)
+
+
+class Switch(argparse.BooleanOptionalAction):
+    given: str | None = None
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        warn_of_repeat(self.option_strings[0], self.given or flag, flag)
+        self.given = flag
+        setattr(namespace, self.dest, flag == self.option_strings[0])
+
+
+class CommaList(argparse.Action):
+    """If the option is repeated, adds the items that are not yet in the list."""
+
+    def __call__(
+        self, parser: object, namespace: object, values: object, flag: str | None = None
+    ) -> None:
+        before = getattr(namespace, self.dest)
+        listed = [item.strip() for item in _items(before)] if before else []
+        added = [item for item in _items(str(values)) if item.strip() not in listed]
+        setattr(namespace, self.dest, ",".join(listed + added))
 
 
 def _option(help: str, metavar: str | None = None, **settings: object) -> dict[str, Any]:
@@ -224,7 +303,7 @@ def _add_options(parser: argparse.ArgumentParser, command: _Command, without: st
 
 
 def _usage(name: str) -> str:
-    """What must be given. The headings list the rest."""
+    """The usage line. It shows only the required options, as the sections list the others."""
     command, words = _COMMANDS[name], ["imbsim", name]
     for key in command.options:
         settings = command.settings(key)

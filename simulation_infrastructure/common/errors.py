@@ -74,6 +74,14 @@ def listed(names: Iterable[str], conjunction: str = "and") -> str:
     return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 
+def first_few(texts: Iterable[str], most: int, separator: str = ", ") -> str:
+    """As in "a, b and 3 more", or "a; b; and 3 more"."""
+    texts = list(texts)
+    shown = separator.join(texts[:most])
+    before_and = " " if separator == ", " else separator
+    return f"{shown}{before_and}and {len(texts) - most:,} more" if texts[most:] else shown
+
+
 def _most_similar(name: str, options: Collection[str]) -> str | None:
     by_folded = {option.casefold(): option for option in options}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)

@@ -1,4 +1,4 @@
-"""The studies that run by name. Each published one is a module here, and a line in STUDIES."""
+"""The built-in studies, which run by name. To add one, give it an entry in STUDIES."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from simulation_infrastructure import scenarios
 from simulation_infrastructure.common.errors import InputError, option, unknown
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.published import carriero, goorbergh, lecture, paper
-from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest
+from simulation_infrastructure.published import carriero, goorbergh, paper
+from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, shipped_study
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
 from simulation_infrastructure.studies.study import Study
@@ -20,7 +20,9 @@ STUDIES = {
         "six algorithms on make_classification at 50/50, 90/10, 95/5 and 99/1",
         lambda _: Study("default", scenarios.scenarios, aim=_DEFAULT_AIM),
     ),
-    "lecture": lecture.STUDY,
+    "lecture": BuiltInStudy(
+        "LR, SMOTE and ClassWeights as in Morozov's lecture", lambda _: shipped_study("lecture")
+    ),
     "paper": paper.AS_DESCRIBED,
     "paper-published": paper.AS_PUBLISHED,
     "carriero": carriero.STUDY,
@@ -57,5 +59,5 @@ def find_study(
 
 
 def layout_of(record: StudyRecord) -> Layout:
-    """That of the published study which `record` repeats, or else the usual one."""
+    """The layout of the published study that `record` repeats, or else the usual layout."""
     return STUDIES.get(record.published, STUDIES["default"]).layout

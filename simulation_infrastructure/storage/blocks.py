@@ -1,10 +1,11 @@
-"""One block of rows as one Parquet file, whose name ends with the hash of its content."""
+"""A block's rows, and its kept predictions, as Parquet files named by their content's hash."""
 
 import hashlib
 import json
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeGuard
 
@@ -17,7 +18,7 @@ from simulation_infrastructure.common.paths import write_atomically
 from simulation_infrastructure.metrics.built_in import CORE
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.records.rows import Block, Rows
+from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate, Rows
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
@@ -25,6 +26,7 @@ _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
 # No metric or grid factor has this name, as it is no identifier.
 _RETRY = "machine-failure"
 _RENAMING = ".renaming-"
+_REPEATING = ("scenario", "algorithm", "error", "warnings")
 
 Fingerprint = dict[str, str]
 """A hash for each part of what made an algorithm's rows."""
@@ -60,7 +62,7 @@ def _is_number(value: object) -> TypeGuard[float]:
 
 
 def _in_file(column: str, factors: Collection[str]) -> str:
-    """A grid factor keeps its name, and a metric of that name makes way."""
+    """A metric's column gets a prefix if a grid factor has the same name."""
     return f"metric_{column}" if column in factors else column
 
 
@@ -108,11 +110,10 @@ def encode(
         _RETRY: np.concatenate([np.isin(part.replicates, list(part.retry)) for part in parts]),
     }
     about = About(run_id, block.sample, block.used_global_random, fingerprints)
-    repeating = ["scenario", "algorithm", "error", "warnings", *factors]
-    return as_file(columns, repeating, about, scenario.name, block.replicates.start)
+    return _as_file(columns, [*_REPEATING, *factors], about, scenario.name, block.replicates.start)
 
 
-def as_file(
+def _as_file(
     columns: Mapping[str, object], repeating: list[str], about: About, scenario: str, first: int
 ) -> tuple[str, bytes]:
     """The name and content. `repeating` names the columns that have few values."""
@@ -136,7 +137,7 @@ def amended(
     fingerprints: dict[str, Fingerprint],
 ) -> tuple[str, bytes]:
     """The file with the `blanked` columns set to `measured`, or else NaN. Both are by algorithm."""
-    with opened(path) as (about, scenario, table):
+    with _opened(path) as (about, scenario, table):
         columns = dict(zip(table.column_names, table.columns, strict=True))
     owners, replicates = np.array(table["algorithm"].to_pylist()), table["replicate"].to_pylist()
     for algorithm, names in blanked.items():
@@ -155,20 +156,14 @@ def amended(
             heard[row] = "\n".join(dict.fromkeys([*earlier, *more]))
     columns["warnings"] = pa.array(heard, pa.string())
     about = msgspec.structs.replace(about, fingerprints=(about.fingerprints or {}) | fingerprints)
-    repeating = [
-        "scenario",
-        "algorithm",
-        "error",
-        "warnings",
-        *(f for f in factors if f in columns),
-    ]
-    return as_file(columns, repeating, about, scenario, replicates[0])
+    repeating = [*_REPEATING, *(name for name in factors if name in columns)]
+    return _as_file(columns, repeating, about, scenario, replicates[0])
 
 
 def replace_file(path: Path, name: str, content: bytes, workplace: Path) -> None:
-    """At no moment is a row there twice, or missing.
+    """Replace a file so that no row is ever missing or stored twice, even after a crash.
 
-    The content is swapped and then the name. In between, a hidden file vouches for the new hash.
+    The content is replaced first, and then the name. In between, a hidden file holds the new hash.
     """
     voucher = _voucher(path, content)
     write_atomically(voucher, b"", workplace)
@@ -178,7 +173,7 @@ def replace_file(path: Path, name: str, content: bytes, workplace: Path) -> None
 
 
 def finish_renaming(place: Path) -> None:
-    """Where a crash cut `replace_file` short."""
+    """Complete any `replace_file` that a crash interrupted."""
     for voucher in place.glob(f"{_RENAMING}*"):
         stem, _, digest = voucher.name.removeprefix(_RENAMING).rpartition("-")
         path = place / f"{stem}.parquet"
@@ -205,7 +200,7 @@ def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
+def _opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
     """A file's metadata, scenario and table. A fault met in reading them is a DamagedError."""
     if not path.is_file():
         raise DamagedError
@@ -233,8 +228,8 @@ def opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
 
 
 def decode(path: Path, names: Sequence[str], factors: Collection[str] = ()) -> StoredBlock:
-    """With the columns that have these names."""
-    with opened(path) as (about, scenario, table):
+    """Read a file of rows. `names` are the columns to read."""
+    with _opened(path) as (about, scenario, table):
         lacks = [name for name in names if _in_file(name, factors) not in table.column_names]
         rows = {} if lacks else _rows(table, names, factors)
     block = Block(range(0), rows, 0, about.sample, about.used_global_random)
@@ -274,3 +269,55 @@ def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, s
         return {}
     texts = zip(replicates[own].tolist(), column.take(own).to_pylist(), strict=True)
     return {i: str(text) for i, text in texts if text is not None}
+
+
+def encode_predictions(
+    block: Block, scenario: ScenarioRecord, run_id: str, fingerprints: dict[str, Fingerprint]
+) -> tuple[str, bytes]:
+    """The file's name and content. Scores have their own column, so `p` is always a posterior."""
+    with_posteriors = {a.name for a in scenario.algorithms if a.gives_posteriors}
+    parts = [(name, i, kept) for name, own in block.kept.items() for i, kept in own.items()]
+    names, replicates, all_kept = zip(*parts, strict=True)
+    sizes = [len(kept.y) for kept in all_kept]
+    row, y, label, p = map(np.concatenate, zip(*all_kept, strict=True))
+    is_posterior = np.repeat([name in with_posteriors for name in names], sizes)
+    columns = {
+        "scenario": pa.array([scenario.name]).dictionary_encode().take(np.zeros(len(y), np.int8)),
+        "replicate": np.repeat(replicates, sizes),
+        "algorithm": pa.array(names).dictionary_encode().take(np.arange(len(parts)).repeat(sizes)),
+        "row": row,
+        "y": y.astype(np.int8),
+        "label": label.astype(np.int8),
+        "p": pa.array(p, mask=~is_posterior),
+        "score": pa.array(p, mask=is_posterior),
+    }
+    repeating = ["scenario", "replicate", "algorithm", "y", "label"]
+    about = About(run_id, [], False, fingerprints)
+    return _as_file(columns, repeating, about, scenario.name, block.replicates.start)
+
+
+def decode_predictions(path: Path) -> StoredBlock:
+    """Read kept predictions, as a block that has no rows."""
+    with _opened(path) as (about, scenario, table):
+        if about.fingerprints is None:
+            raise DamagedError
+        kept = _kept(table)
+    return StoredBlock(about, scenario, Block(range(0), {}, 0, [], False, kept=kept), [])
+
+
+def _kept(table: pa.Table) -> dict[str, KeptByReplicate]:
+    whole = [table[name].cast(pa.int64()) for name in ("replicate", "row", "y", "label")]
+    if any(column.null_count for column in (table["algorithm"], *whole)):
+        raise DamagedError
+    replicates, row, y, label = (column.to_numpy() for column in whole)
+    p, score = (table[name].cast(pa.float64()).to_numpy() for name in ("p", "score"))
+    if np.any((p < 0) | (p > 1.001)):
+        raise DamagedError
+    columns = row, y == 1, label == 1, np.where(np.isnan(p), score, p)
+    owners = table["algorithm"].combine_chunks().dictionary_encode()
+    is_last = (np.diff(owners.indices.to_numpy()) != 0) | (np.diff(replicates) != 0)
+    kept: dict[str, KeptByReplicate] = {}
+    for start, stop in pairwise([0, *(np.flatnonzero(is_last) + 1).tolist(), len(table)]):
+        own = kept.setdefault(str(owners[start].as_py()), {})
+        own[int(replicates[start])] = Kept._make(column[start:stop] for column in columns)
+    return kept

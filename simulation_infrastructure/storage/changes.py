@@ -1,4 +1,4 @@
-"""What differs between a stored run and the study at hand, and the union where nothing clashes."""
+"""Comparing a stored run with the study that is to be added to it, and merging the two."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from simulation_infrastructure.compat.format_1 import one_grid
 from simulation_infrastructure.storage.manifest import Manifest
 from simulation_infrastructure.storage.sources import HASH_MARK
 
@@ -47,27 +48,6 @@ def _has_other_data(old: object, new: object) -> bool:
     return isinstance(before, str) and before != now
 
 
-def one_grid(spec: object) -> object:
-    """A grid in a list of its own, as format 1 may hold it, is that grid.
-
-    Only outside any model with a seed, since a seed follows from how the arguments are written.
-    """
-    match spec:
-        case {"class": str(kind), "params": dict(params)} if kind.endswith(
-            (":GridSearchCV", ":Pipeline")
-        ):
-            members = {name: one_grid(value) for name, value in params.items()}
-            match members.get("param_grid"):
-                case [grid]:
-                    members["param_grid"] = grid
-            return {"class": kind, "params": members}
-        case {"tuple": list(items)}:
-            return {"tuple": one_grid(items)}
-        case list():
-            return [one_grid(item) for item in spec]
-    return spec
-
-
 def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
     old = {entry.name: entry for entry in stored.metrics}
     for new in wanted.metrics:
@@ -94,12 +74,12 @@ def _differences(where: str, old: object, new: object) -> Iterator[str]:
 
 
 def canonical(spec: object) -> str:
-    """Equal where two specifications give the same rows. 1 is not 1.0 to a forest."""
+    """Text that is equal if two specifications give the same rows. 1 and 1.0 stay different."""
     return json.dumps(_content(spec), sort_keys=True, default=repr)
 
 
 def _content(spec: object) -> object:
-    """Without where data was read from, which may move."""
+    """Replace each dataset with its hash, so that moving a data file is not a change."""
     match spec:
         case {"call": _, "sha256": digest}:
             return digest
@@ -111,7 +91,7 @@ def _content(spec: object) -> object:
 
 
 def _code(spec: object) -> tuple[str, str]:
-    """The class or function that it names, if any, and the digest of a user's source."""
+    """The class or function in a specification, and the hash of its source if it is a user's."""
     match spec:
         case {"class": str(location)} | {"name": str(location)}:
             title, _, digest = location.partition(HASH_MARK)
@@ -134,13 +114,11 @@ def _shown(spec: object) -> str:
 
 
 def merged(stored: Manifest, wanted: Manifest) -> Manifest:
-    """Everything stored stays, whether or not the study at hand still has it."""
+    """Keep all stored scenarios, algorithms and metrics, even if the study has dropped them."""
     scenarios = {entry.name: entry for entry in stored.scenarios}
     for scenario in wanted.scenarios:
-        old, listed = (
-            scenarios.get(scenario.name, scenario),
-            {entry.name for entry in scenario.algorithms},
-        )
+        old = scenarios.get(scenario.name, scenario)
+        listed = {entry.name for entry in scenario.algorithms}
         dropped = [entry for entry in old.algorithms if entry.name not in listed]
         scenarios[scenario.name] = replace(scenario, algorithms=scenario.algorithms + dropped)
     return replace(

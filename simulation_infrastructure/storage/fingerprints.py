@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Collection, Iterator
 
+from simulation_infrastructure.compat.format_1 import one_grid
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.storage.blocks import Fingerprint
-from simulation_infrastructure.storage.changes import canonical, one_grid
+from simulation_infrastructure.storage.changes import canonical
 from simulation_infrastructure.storage.manifest import AlgorithmEntry, Manifest, ScenarioEntry
 
 _METRIC = "metric "

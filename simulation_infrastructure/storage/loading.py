@@ -15,8 +15,12 @@ from simulation_infrastructure.records.study import (
     StudyRecord,
     with_companions_attached,
 )
-from simulation_infrastructure.storage import prediction_files
-from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock, decode
+from simulation_infrastructure.storage.blocks import (
+    DamagedError,
+    StoredBlock,
+    decode,
+    decode_predictions,
+)
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
 from simulation_infrastructure.storage.provenance import Provenance
 
@@ -58,7 +62,7 @@ def stored_predictions(
     """The same for the blocks that hold only kept predictions."""
     provenance = Provenance(folder / PREDICTIONS, stored, coming)
     files = block_files(folder, PREDICTIONS)
-    return _admitted(files, prediction_files.decode, provenance, on_damage, warn)
+    return _admitted(files, decode_predictions, provenance, on_damage, warn)
 
 
 def _admitted(

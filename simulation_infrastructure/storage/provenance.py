@@ -1,26 +1,18 @@
-"""Holding each block against the manifest, so that rows of two specifications never meet."""
+"""Checking each block against the manifest, so that rows of different studies are never mixed."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from msgspec import UNSET
-
-from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.errors import InputError, first_few
+from simulation_infrastructure.compat.format_1 import UnmarkedBlocks
 from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.storage.blocks import About, StoredBlock
 from simulation_infrastructure.storage.fingerprints import column_of, fingerprints
 from simulation_infrastructure.storage.manifest import Manifest
 
 _MOST_FAULTS_SHOWN, _MOST_FILES_SHOWN = 3, 10
-
-
-class _Part(NamedTuple):
-    file: str
-    rows: Rows
-    is_marked: bool
 
 
 class Gap(NamedTuple):
@@ -34,20 +26,19 @@ class Gap(NamedTuple):
 
 
 class Provenance:
-    """`stored` is the folder's manifest, and `coming` what a run is about to make of it.
+    """`stored` is the folder's manifest. `coming` is the manifest that the run will write.
 
     Attributes:
         unmarked: The files admitted so far that have no fingerprints, as in format 1.
-        gaps: Those that lack any of the metrics of `coming`.
+        gaps: The files that lack any of the metrics of `coming`.
     """
 
     def __init__(self, folder: Path, stored: Manifest, coming: Manifest) -> None:
         self._folder, self._run_id = folder, stored.run_id
         self._expected = fingerprints(coming)
         self._listed = {(s.name, a.name) for s in stored.scenarios for a in s.algorithms}
-        self._vouched = None if stored.unmarked_blocks is UNSET else set(stored.unmarked_blocks)
+        self._format_1 = UnmarkedBlocks(stored.unmarked_blocks)
         self._faults: dict[str, list[str]] = defaultdict(list)
-        self._parts: dict[tuple[str, str], list[_Part]] = defaultdict(list)
         self._unlisted: set[tuple[str, str]] = set()
         self._columns = column_names(stored.measured())
         self._new = [c for c in column_names(coming.measured()) if c not in self._columns]
@@ -55,7 +46,7 @@ class Provenance:
         self.gaps: list[Gap] = []
 
     def admits(self, file: str, stored: StoredBlock) -> bool:
-        """A block that it does not admit makes `conclude` refuse the folder."""
+        """Whether the block belongs in the folder. If it does not, `conclude` raises an error."""
         faults = list(self._block_faults(file, stored))
         for fault in faults:
             self._faults[fault].append(file)
@@ -67,8 +58,8 @@ class Provenance:
         for name, rows in stored.block.rows.items():
             if (key := (stored.scenario, name)) not in self._expected:
                 self._unlisted.add(key)
-            elif self._vouched is None or self._vouched:
-                self._parts[key].append(_Part(file, rows, is_marked))
+            else:
+                self._format_1.add(key, file, rows, is_marked)
         lacks = {name: self._unmeasured(stored, name) for name in stored.block.rows}
         if any(lacks.values()):
             self.gaps.append(Gap(file, stored.scenario, stored.block.rows, lacks))
@@ -84,23 +75,22 @@ class Provenance:
 
     def conclude(self, warn: Callable[[str], None]) -> None:
         """Raise an InputError that names the files at fault, if there are any."""
-        for key, parts in self._parts.items():
-            for files in _disagreements(parts):
-                self._faults[f"{_rows_of(key)} differ on the same replicate"] += files
+        for key, files in self._format_1.disagreements():
+            self._faults[f"{_rows_of(key)} differ on the same replicate"] += files
         if self._faults:
-            shown = [f"{fault} ({_some(files)})" for fault, files in self._faults.items()]
-            hidden = len(shown) - _MOST_FAULTS_SHOWN
+            shown = [
+                f"{fault} ({first_few(dict.fromkeys(files), _MOST_FILES_SHOWN)})"
+                for fault, files in self._faults.items()
+            ]
             raise InputError(
-                f"{self._folder} would mix results: {'; '.join(shown[:_MOST_FAULTS_SHOWN])}"
-                + f"; and {hidden} more" * (hidden > 0)
-                + ". Move those files out, or restore the manifest and the study that made them."
+                f"{self._folder} would mix results: {first_few(shown, _MOST_FAULTS_SHOWN, '; ')}. "
+                "Move those files out, or restore the manifest and the study that made them."
             )
         if self._unlisted:
-            others = len(self._unlisted) - 1
+            rows = first_few(map(_rows_of, sorted(self._unlisted)), 1)
             warn(
-                f"{self._folder} holds {_rows_of(min(self._unlisted))}"
-                + f" and {others} more" * (others > 0)
-                + ", which the manifest does not list, so they are left out."
+                f"{self._folder} holds {rows}, which the manifest does not list, "
+                "so they are left out."
             )
 
     def _block_faults(self, file: str, stored: StoredBlock) -> Iterator[str]:
@@ -109,7 +99,7 @@ class Provenance:
             yield "a block belongs to another run"
         elif stored.lacks:
             yield f"a block lacks the manifest's column {stored.lacks[0]!r}"
-        elif about.fingerprints is None and not (self._vouched is None or file in self._vouched):
+        elif about.fingerprints is None and not self._format_1.allows(file):
             yield "a block has no fingerprint, and came after the folder was upgraded from format 1"
         else:
             for name in (*stored.block.rows, *stored.block.kept):
@@ -131,28 +121,5 @@ class Provenance:
             yield f"{_rows_of(key)} are older than that name's place in the manifest"
 
 
-def _disagreements(parts: list[_Part]) -> Iterator[list[str]]:
-    """Without a fingerprint, only a replicate that is stored twice can tell two makers apart."""
-    reaching: list[_Part] = []
-    for part in sorted(parts, key=lambda part: part.rows.replicates[0]):
-        reaching = [p for p in reaching if p.rows.replicates[-1] >= part.rows.replicates[0]]
-        for other in reaching:
-            if not ((part.is_marked and other.is_marked) or _agree(part.rows, other.rows)):
-                yield [other.file, part.file]
-        reaching.append(part)
-
-
-def _agree(first: Rows, second: Rows) -> bool:
-    first, second = first.without(first.retry), second.without(second.retry)
-    _, here, there = np.intersect1d(first.replicates, second.replicates, return_indices=True)
-    return first.take(here).agrees_with(second.take(there))
-
-
 def _rows_of(key: tuple[str, str]) -> str:
     return f"rows of {key[1]!r} in scenario {key[0]!r}"
-
-
-def _some(files: list[str]) -> str:
-    files = list(dict.fromkeys(files))
-    hidden = len(files) - _MOST_FILES_SHOWN
-    return ", ".join(files[:_MOST_FILES_SHOWN]) + f" and {hidden} more" * (hidden > 0)

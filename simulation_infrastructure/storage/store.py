@@ -11,14 +11,20 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.errors import InputError, first_few
 from simulation_infrastructure.common.paths import UNFINISHED_PREFIX, write_atomically
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
 from simulation_infrastructure.records.study import StudyRecord
-from simulation_infrastructure.storage import changes, prediction_files
-from simulation_infrastructure.storage.blocks import amended, encode, finish_renaming, replace_file
+from simulation_infrastructure.storage import changes
+from simulation_infrastructure.storage.blocks import (
+    amended,
+    encode,
+    encode_predictions,
+    finish_renaming,
+    replace_file,
+)
 from simulation_infrastructure.storage.fingerprints import fingerprints, without
 from simulation_infrastructure.storage.loading import (
     PREDICTIONS,
@@ -27,12 +33,7 @@ from simulation_infrastructure.storage.loading import (
     stored_blocks,
     stored_predictions,
 )
-from simulation_infrastructure.storage.manifest import (
-    MANIFEST,
-    SPARE,
-    describe,
-    read_manifest,
-)
+from simulation_infrastructure.storage.manifest import MANIFEST, SPARE, describe, read_manifest
 from simulation_infrastructure.storage.provenance import Gap, Provenance
 
 _LOCK, _DAMAGED = ".lock", "damaged"
@@ -76,7 +77,7 @@ class Store:
     """A run calls `widen`, `admit`, `blocks` and `begin`, `add` for each block, and `finish`.
 
     Attributes:
-        versions: Those that the stored rows were computed with. Empty for a new folder.
+        versions: The library versions that computed the stored rows. Empty for a new folder.
         gaps: After `blocks`, the files whose rows lack a metric, which `amend` can add.
     """
 
@@ -94,11 +95,11 @@ class Store:
 
     @property
     def has_new_columns(self) -> bool:
-        """Every file must get them before the manifest does, or `rows` would not be one table."""
+        """Every file must get new columns before the manifest does, so that `rows` is one table."""
         return self._stored is not None and self._columns != column_names(self._stored.measured())
 
     def widen(self, plans: Sequence[Plan], keep_predictions: int | None) -> list[Plan]:
-        """New rows measure all the built-in metrics that the stored ones did, shown or not."""
+        """Add to the plans each built-in metric that the stored rows have, even if not shown."""
         if self._stored is None:
             return list(plans)
         built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
@@ -110,7 +111,7 @@ class Store:
         ]
 
     def admit(self, record: StudyRecord, plans: Sequence[Plan]) -> dict[str, str]:
-        """Refuse a clash. Returns `record.versions` with those of the study's other libraries."""
+        """Refuse a study that would change stored rows. Return the versions of its libraries."""
         wanted = describe(record, plans, self._folder, self._stored)
         if self._stored:
             self.refuse(list(dict.fromkeys(changes.clashes(self._stored, wanted))))
@@ -139,7 +140,7 @@ class Store:
         )
 
     def amend(self, gap: Gap, measured: Mapping[str, Rows]) -> None:
-        """Add these columns to a file, by algorithm. What else it lacks is NaN, and still a gap."""
+        """Add each algorithm's measured columns to a file. Other missing columns become NaN."""
         made_by = {}
         for name, lacks in gap.lacks.items():
             left = set(lacks).difference(measured[name].columns if name in measured else ())
@@ -170,7 +171,7 @@ class Store:
     def add(self, scenario: str, block: Block) -> None:
         """Keep a finished block of the scenario with that name.
 
-        On other threads, or encoding would hold up the feeding of many workers.
+        Other threads encode and write it, so that the workers do not wait for their next blocks.
         """
         writing = self._writing
         writing.append(self._writers.submit(self._write_block, scenario, block))
@@ -190,7 +191,7 @@ class Store:
             )
             self._write(self._folder / ROWS / name, content)
         if block.kept:
-            name, content = prediction_files.encode(block, record, manifest.run_id, made_by)
+            name, content = encode_predictions(block, record, manifest.run_id, made_by)
             self._write(self._folder / PREDICTIONS / name, content)
 
     def finish(self, record: StudyRecord) -> None:
@@ -210,15 +211,14 @@ class Store:
     def refuse(self, clashes: list[str]) -> None:
         """Raise an InputError that lists the clashes, if there are any."""
         if clashes:
-            hidden = len(clashes) - _MOST_CHANGES_SHOWN
-            shown = "; ".join(clashes[:_MOST_CHANGES_SHOWN]) + f"; and {hidden} more" * (hidden > 0)
+            shown = first_few(clashes, _MOST_CHANGES_SHOWN, "; ")
             raise InputError(
                 f"{self._folder} holds results that this study would change: {shown}. "
                 "Undo the change, give the changed part a new name, or use another folder."
             )
 
     def _write_manifest(self) -> None:
-        """Twice, because rows without their manifest are of little use."""
+        """Write two copies, because the rows are of little use without their manifest."""
         content = self._manifest.encode()
         for name in (MANIFEST, SPARE):
             self._write(self._folder / name, content)

@@ -9,7 +9,7 @@ from dgps.datasets.columns.cells import settle_decimals
 from dgps.datasets.columns.conventions import Convention
 from dgps.datasets.columns.labels import Target
 from dgps.datasets.formats.raw_table import SPELLINGS, Column, RawTable, shown
-from simulation_infrastructure.common.errors import InputError, counted
+from simulation_infrastructure.common.errors import InputError, counted, first_few
 from simulation_infrastructure.numerics import Floats
 
 MOST_NAMED = 20
@@ -18,17 +18,17 @@ MOST_NAMED = 20
 @dataclass(frozen=True, repr=False)
 class Schema:
     header: tuple[str, ...]
-    """Of the whole training table, with the columns that were left out."""
+    """The names of all the training table's columns, including those that were left out."""
     features: tuple[Convention, ...]
     names: tuple[str, ...]
-    """Of the features, made distinct."""
+    """The names of the features, made distinct."""
     target: Target
 
     def __repr__(self) -> str:
         return f"<{counted(len(self.features), 'feature')}>"
 
     def read(self, table: RawTable) -> Floats:
-        """As `LabelledTable.features`."""
+        """The features of the new rows, in the form of `LabelledTable.features`."""
         pairs = self._paired(table, self.features)
         # Only where the training table had no decimals do the new cells decide.
         undecided = [c for known, c in pairs if known.kind == "numeric" and not known.decimal]
@@ -42,11 +42,11 @@ class Schema:
         return self.target.read(column)
 
     def counterpart(self, column: Column, table: RawTable) -> Column:
-        """Of any column of the training table."""
+        """The column of `table` that matches this column of the training table."""
         return self._paired(table, (Convention.of(column, "categorical", []),))[0][1]
 
     def widened(self, table: RawTable) -> Self:
-        """Knowing this table's categories too."""
+        """A schema that also knows the categories that only this table has."""
         pairs = self._paired(table, self.features)
         return replace(self, features=tuple(known.widened(column) for known, column in pairs))
 
@@ -56,13 +56,10 @@ class Schema:
         has_names = any(self.header) and any(column.name for column in table.columns)
         found = self._by_name(table) if has_names else self._by_position(table)
         if absent := [known for known in wanted if known.number not in found]:
-            listed = ", ".join(
-                shown(k.name) if k.name else str(k.number) for k in absent[:MOST_NAMED]
-            )
-            more = f" and {len(absent) - MOST_NAMED:,} more" if absent[MOST_NAMED:] else ""
+            names = (shown(k.name) if k.name else str(k.number) for k in absent)
             raise InputError(
-                f"it lacks the training table's column{'s' if absent[1:] else ''} {listed}{more}. "
-                "Add what is absent, under the same name."
+                f"it lacks the training table's column{'s' if absent[1:] else ''} "
+                f"{first_few(names, MOST_NAMED)}. Add what is absent, under the same name."
             )
         for known in wanted:
             if flaw := found[known.number].flaw:
