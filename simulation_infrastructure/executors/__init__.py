@@ -20,10 +20,10 @@ class Executor(Protocol):
     def description(self) -> str: ...
 
     def submit(self, plan: Plan, task: Task) -> Future[Block]:
-        """Have `run_block` called with these."""
+        """Have a worker call `run_block(plan, task)`."""
 
     def notes(self) -> list[str]:
-        """What the run has begun to wait for. The runner asks several times a second."""
+        """New messages about what the run waits for. The runner asks several times a second."""
 
     def close(self) -> None:
         """Stop at once, without waiting for running blocks."""

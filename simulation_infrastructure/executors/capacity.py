@@ -27,7 +27,7 @@ def is_gil_off() -> bool:
 
 
 def usable_cores() -> int:
-    """Within the process's affinity and a container's CPU quota."""
+    """The number of cores within the process's affinity and a container's CPU quota."""
     import loky
 
     return int(loky.cpu_count())
@@ -51,7 +51,7 @@ def _room_in_cgroups() -> Iterator[int]:
 
 
 def _cached_file_bytes(group: Path, prefix: str) -> int:
-    """They count as used, but give way to whatever needs the memory."""
+    """Cached files count as used memory, but the system frees them when memory is needed."""
     with suppress(OSError):
         counts = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
         return sum(int(counts.get(prefix + kind, 0)) for kind in ("active_file", "inactive_file"))
@@ -72,7 +72,7 @@ def _room_in_address_space() -> int:
 
 
 def available_bytes() -> int:
-    """Within the limit of a container, a batch job or `ulimit -v`, where there is one."""
+    """The free memory, within any limit of a container, a batch job or `ulimit -v`."""
     import psutil
 
     free = int(psutil.virtual_memory().available)

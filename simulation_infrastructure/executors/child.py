@@ -35,8 +35,8 @@ def serve(requests: BinaryIO, replies: BinaryIO, board_path: str) -> None:
     received: queue.SimpleQueue[Request] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(requests, received), daemon=True).start()
     loading = Loading(partial(setattr, board, "is_loading"))
-    _hear_imports(loading)
-    with loading.hearing_numba():
+    _listen_to_imports(loading)
+    with loading.listening_to_numba():
         while True:
             try:
                 reply = pickle.dumps(received.get()(board))
@@ -60,7 +60,7 @@ def _receive(requests: BinaryIO, received: queue.SimpleQueue[Request]) -> None:
         os._exit(1)
 
 
-def _hear_imports(loading: Loading) -> None:
+def _listen_to_imports(loading: Loading) -> None:
     """Python has no event for the end of an import, so its loaders are wrapped."""
 
     def heard(load: Callable[[object, object], object]) -> Callable[[object, object], object]:

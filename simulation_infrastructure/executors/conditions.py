@@ -1,4 +1,4 @@
-"""What holds in a worker while it runs a block, and is undone afterwards."""
+"""The thread limits and scikit-learn settings under which a worker runs a block."""
 
 import sys
 import threading
@@ -10,14 +10,13 @@ from typing import TypeVar
 
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
-from simulation_infrastructure.planning.svm_generator import svm_fits_one_at_a_time
 from simulation_infrastructure.protocols import Params
 
 Result = TypeVar("Result")
 
 
 def _on_a_new_thread(work: Callable[[], Result]) -> Result:
-    """Which neither sees nor changes the settings that a library keeps for each thread."""
+    """A new thread neither sees nor changes the settings that libraries keep for this one."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(work).result()
 
@@ -81,7 +80,7 @@ BLAS_CAP = _OneBlasThread()
 
 
 def sklearn_settings() -> Params:
-    """Those that the calling thread has changed. Without any, a worker is spared the import."""
+    """The settings that this thread has changed. With none, workers need not import sklearn."""
     if "sklearn" not in sys.modules:
         return {}
     get_config = import_module("sklearn").get_config
@@ -94,5 +93,4 @@ def worker_conditions(settings: Params) -> Iterator[None]:
     """`settings` are scikit-learn's. The caller holds `BLAS_CAP`."""
     with import_module("sklearn").config_context(**settings) if settings else nullcontext():
         BLAS_CAP.apply()
-        with svm_fits_one_at_a_time():
-            yield
+        yield

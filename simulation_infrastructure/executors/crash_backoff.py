@@ -1,54 +1,58 @@
-"""Sparing a run the cost of a plug-in that crashes or hangs on every replicate."""
+"""Trying a plug-in ever more rarely when it crashes or hangs on every replicate."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from simulation_infrastructure.replicates.attempts import Doomed
+from simulation_infrastructure.replicates.attempts import SkippedCalls
 from simulation_infrastructure.replicates.block import Task
 
-_LOSSES_BEFORE_SKIPPING = 8
-# It is still tried, ever more rarely, so that bad luck at the start does not cost all its rows.
+_CRASHES_BEFORE_SKIPPING = 8
+# The plug-in is still tried now and then, so that bad luck at the start does not cost all its rows.
 _GROWTH_OF_SKIPS = 8
 
 
 @dataclass
-class _Streak:
-    lost: set[int] = field(default_factory=set)
+class _History:
+    crashed_replicates: set[int] = field(default_factory=set)
     has_survived: bool = False
     to_skip: int = 0
-    excuse: Exception = field(default_factory=Exception)
+    skip_error: Exception = field(default_factory=Exception)
 
 
-class Streaks:
-    """One worker's losses to each actor of one scenario, until that actor survives a replicate."""
+class CrashBackoff:
+    """Counts one worker's crashes in one scenario, for each actor until it survives a replicate."""
 
     def __init__(self) -> None:
-        self._streaks: dict[str, _Streak] = defaultdict(_Streak)
+        self._histories: dict[str, _History] = defaultdict(_History)
 
-    def sparing(self, task: Task, actors: Sequence[str]) -> Task:
-        """The task, with the attempts that are to be skipped doomed."""
-        streaks = enumerate(self._streaks[actor] for actor in actors)
-        skipped = {index: streak for index, streak in streaks if streak.to_skip > 0}
-        if not skipped:
+    def with_skips(self, task: Task, actors: Sequence[str]) -> Task:
+        """Mark the calls that keep crashing, so that the worker skips them."""
+        histories = enumerate(self._histories[actor] for actor in actors)
+        failing = {index: history for index, history in histories if history.to_skip > 0}
+        if not failing:
             return task
-        replicates = task.replicates[: min(streak.to_skip for streak in skipped.values())]
-        doomed = {(i, number): (0, s.excuse) for i, s in skipped.items() for number in replicates}
-        return task._replace(replicates=replicates, doomed=doomed)
+        replicates = task.replicates[: min(history.to_skip for history in failing.values())]
+        skipped = {
+            (index, number): (0, history.skip_error)
+            for index, history in failing.items()
+            for number in replicates
+        }
+        return task._replace(replicates=replicates, skipped=skipped)
 
-    def note(self, done: range, doomed: Doomed, actors: Sequence[str]) -> None:
-        """Take in a finished block of a task that came from `sparing`."""
+    def record(self, done: range, skipped: SkippedCalls, actors: Sequence[str]) -> None:
+        """Update the counts from a finished block, whose task came from `with_skips`."""
         for index, actor in enumerate(actors):
-            streak = self._streaks[actor]
-            if streak.to_skip > 0:
-                streak.to_skip -= len(done)
-            elif streak.has_survived or any((index, number) not in doomed for number in done):
-                streak.has_survived = True
+            history = self._histories[actor]
+            if history.to_skip > 0:
+                history.to_skip -= len(done)
+            elif history.has_survived or any((index, number) not in skipped for number in done):
+                history.has_survived = True
             else:
-                streak.lost.update(done)
-                if (beyond := len(streak.lost) - _LOSSES_BEFORE_SKIPPING) >= 0:
-                    _, error = doomed[index, done[-1]]
-                    streak.to_skip = _GROWTH_OF_SKIPS ** (beyond + 1)
-                    streak.excuse = type(error)(
+                history.crashed_replicates.update(done)
+                if (beyond := len(history.crashed_replicates) - _CRASHES_BEFORE_SKIPPING) >= 0:
+                    _, error = skipped[index, done[-1]]
+                    history.to_skip = _GROWTH_OF_SKIPS ** (beyond + 1)
+                    history.skip_error = type(error)(
                         f"not tried, since every earlier try on this worker ended so: {error}"
                     )

@@ -35,7 +35,7 @@ _of_this_thread = threading.local()
 
 
 def _run_on_a_worker(expected: Mapping[str, str], order: Order, topic: str) -> Block:
-    """In a child process, since a crash would cost Dask's worker, and it cannot stop a hang."""
+    """Run the block in a child process, since Dask cannot stop a hang or survive a crash."""
     _check_versions(expected)
     worker = require_extra("distributed", "dask").get_worker()
     state = worker.state.tasks[worker.get_current_task()]
@@ -110,7 +110,7 @@ class Dask:
         return notes
 
     def _count(self) -> int:
-        """Again and again, as a cluster grows and shrinks."""
+        """The cluster's worker threads, counted every few seconds since a cluster can resize."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             with suppress(OSError, RuntimeError):  # A lost scheduler fails the running blocks.
                 self._threads = sum(self._client.nthreads().values())

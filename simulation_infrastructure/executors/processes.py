@@ -20,7 +20,7 @@ _SECONDS_BEFORE_PROCESSES = 0.7
 
 
 class Processes:
-    """A thread for each worker, which supervises it."""
+    """Runs blocks in worker processes, each supervised by a thread of this process."""
 
     def __init__(self, workers: int, timeout: float | None = None) -> None:
         self.workers = workers
@@ -38,13 +38,13 @@ class Processes:
             lambda: self._supervisor().run(order, self._cancelled.is_set, self._overdue.put)
         )
 
-    def greet(self) -> Future[None]:
-        """Start all the workers. Done once the first is ready."""
-        greetings = [
-            self._pool.submit(lambda: self._supervisor().greet(self._cancelled.is_set))
+    def start(self) -> Future[None]:
+        """Start all the workers. The future is done once the first worker is ready."""
+        starts = [
+            self._pool.submit(lambda: self._supervisor().start(self._cancelled.is_set))
             for _ in range(self.workers)
         ]
-        return greetings[0]
+        return starts[0]
 
     def notes(self) -> list[str]:
         return self._notes.about(self._overdue.get() for _ in range(self._overdue.qsize()))
@@ -60,7 +60,7 @@ class Processes:
 
 
 class ThreadThenProcesses:
-    """A short study ends before processes could start, and a long one loses nothing by waiting."""
+    """Begins on one thread, and starts processes only if the study lasts long enough to gain."""
 
     def __init__(self, workers: int) -> None:
         self.description = f"1 thread, then {workers} processes if the run is long"
@@ -72,10 +72,10 @@ class ThreadThenProcesses:
 
     @property
     def workers(self) -> int:
-        """The scheduler asks several times a second, which is when the processes are started."""
+        """The runner reads this several times a second, so this is where the processes start."""
         if self._processes is None and time.perf_counter() > self._switch_at:
             self._processes = Processes(self._wanted)
-            self._ready = self._processes.greet()
+            self._ready = self._processes.start()
         return self._wanted if self._ready.done() else 1
 
     def submit(self, plan: Plan, task: Task) -> Future[Block]:

@@ -43,7 +43,7 @@ class Packer:
 
 
 def user_modules() -> list[ModuleType]:
-    """Those that cloudpickle would otherwise only name."""
+    """The user's modules, whose code must be sent. By default cloudpickle sends only names."""
     registered = cloudpickle.list_registry_pickle_by_value()
     return [
         module

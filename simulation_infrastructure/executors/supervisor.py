@@ -21,7 +21,7 @@ import psutil
 
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.executors.child import Request
-from simulation_infrastructure.executors.crash_backoff import Streaks
+from simulation_infrastructure.executors.crash_backoff import CrashBackoff
 from simulation_infrastructure.executors.shipping import Packer, run_packed
 from simulation_infrastructure.executors.timing import Overdue, Stopwatch, Usual
 from simulation_infrastructure.planning.plan import Plan
@@ -71,11 +71,11 @@ class Order(NamedTuple):
         return Order(packer.run_id, packer.pack(plan), plan.name, actors, task, timeout)
 
 
-class _Lost(Exception):
-    """A child is dead."""
+class _WorkerLost(Exception):
+    """The worker process has died, or has passed the timeout."""
 
-    def __init__(self, during: Attempt | None, error: Exception, by_others: bool = False) -> None:
-        self.during, self.error, self.by_others = during, error, by_others
+    def __init__(self, during: Attempt | None, error: Exception, was_killed: bool = False) -> None:
+        self.during, self.error, self.was_killed = during, error, was_killed
 
 
 class _Child:
@@ -109,12 +109,14 @@ class _Child:
             return reply
         name = _SIGNALS.get(status)
         how = f"crashed with {name}" if name else f"exited with status {status}"
-        if by_others := name in ("SIGKILL", "SIGTERM"):
+        if was_killed := name in ("SIGKILL", "SIGTERM"):
             how = f"was killed with {name}, perhaps for lack of memory"
-        raise _Lost(self.board.read()[1], ChildProcessError(f"the worker process {how}"), by_others)
+        raise _WorkerLost(
+            self.board.read()[1], ChildProcessError(f"the worker process {how}"), was_killed
+        )
 
     def kill(self) -> None:
-        """With any program that a fit has started."""
+        """Kill the worker process, and any program that a fit has started."""
         descendants = []
         if self._process.poll() is None:
             with suppress(psutil.Error):
@@ -139,29 +141,29 @@ class _Child:
 
 
 class Supervisor:
-    """Owns one child at a time. Keep it to one thread, since Linux ends the child with that."""
+    """Owns one child at a time. Use it from one thread: Linux ends the child with that thread."""
 
     def __init__(self) -> None:
         self._child: _Child | None = None
         self._usual: Usual = {}
-        # By run too, since a cluster's supervisors outlive it.
-        self._streaks: dict[tuple[str, str], Streaks] = defaultdict(Streaks)
+        # By run and scenario, since a cluster's supervisors serve many runs.
+        self._backoffs: dict[tuple[str, str], CrashBackoff] = defaultdict(CrashBackoff)
 
-    def greet(self, is_cancelled: Callable[[], bool]) -> None:
-        """Return once a child is ready."""
+    def start(self, is_cancelled: Callable[[], bool]) -> None:
+        """Start a child, and return once it is ready."""
         self._ask(Board.read, is_cancelled, lambda: None)
 
     def run(
         self, order: Order, is_cancelled: Callable[[], bool], tell: Callable[[Overdue], None]
     ) -> Block:
-        """Run the block again after each loss, with the attempt that caused it doomed."""
-        streaks = self._streaks[order.run_id, order.scenario]
-        task = streaks.sparing(order.task, order.actors)
-        unexplained, has_pardoned, is_cut = 0, False, False
+        """Run a block. After each crash or timeout, run it again without the call at fault."""
+        backoff = self._backoffs[order.run_id, order.scenario]
+        task = backoff.with_skips(order.task, order.actors)
+        unexplained, has_retried, is_cut = 0, False, False
         while True:
             try:
                 block = self._run_once(order._replace(task=task), is_cancelled, tell)
-            except _Lost as lost:
+            except _WorkerLost as lost:
                 if lost.during is None:
                     unexplained += 1
                     if unexplained == _MOST_UNEXPLAINED_DEATHS:
@@ -170,13 +172,13 @@ class Supervisor:
                             f"{unexplained} times. If memory is short, try fewer workers. "
                             "A stored run resumes from here."
                         ) from None
-                elif lost.by_others and not has_pardoned:
-                    has_pardoned = True  # It may only have been in the way.
+                elif lost.was_killed and not has_retried:
+                    has_retried = True  # Another program may have used up the memory.
                 else:
-                    task, is_cut = _dooming(task, lost.during, lost.error, is_cut), True
+                    task, is_cut = _skipping(task, lost.during, lost.error, is_cut), True
             else:
                 if not task.fitted:  # Scoring alone shows nothing of the fits.
-                    streaks.note(block.replicates, task.doomed or {}, order.actors)
+                    backoff.record(block.replicates, task.skipped or {}, order.actors)
                 return block
 
     def close(self) -> None:
@@ -196,7 +198,7 @@ class Supervisor:
                     tell(overdue)
             elif watch.seconds > order.timeout:
                 error = TimeoutError(f"stopped at the timeout of {order.timeout:g} s")
-                raise _Lost(watch.attempt, error)
+                raise _WorkerLost(watch.attempt, error)
 
         block = self._ask(partial(run_packed, order.packed, order.task), is_cancelled, look)
         watch.look()
@@ -227,10 +229,10 @@ class Supervisor:
             raise
 
 
-def _dooming(task: Task, attempt: Attempt, error: Exception, is_cut: bool) -> Task:
-    """The block ends with its first known culprit, so that many losses repeat little work."""
+def _skipping(task: Task, attempt: Attempt, error: Exception, is_cut: bool) -> Task:
+    """Skip the call. End the block at its first crash, so that more crashes repeat little work."""
     if not is_cut:
         as_far = range(task.replicates.start, attempt.replicate + 1)
         task = task._replace(replicates=as_far, seconds=math.inf)
-    doom = {(attempt.actor, attempt.replicate): (attempt.fold, error)}
-    return task._replace(doomed={**(task.doomed or {}), **doom})
+    call = {(attempt.actor, attempt.replicate): (attempt.fold, error)}
+    return task._replace(skipped={**(task.skipped or {}), **call})

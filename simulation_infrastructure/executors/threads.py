@@ -21,7 +21,7 @@ _STANDARD_ERROR = 2
 
 
 class Threads:
-    """Nothing can stop a thread or outlive its crash, so the culprit is named."""
+    """A thread cannot be stopped, and its crash ends the run, so the call at fault is named."""
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
@@ -35,7 +35,8 @@ class Threads:
         self._is_compiling = False
         self._held = ExitStack()
         self._held.enter_context(BLAS_CAP.held())
-        self._held.enter_context(Loading(partial(setattr, self, "_is_compiling")).hearing_numba())
+        loading = Loading(partial(setattr, self, "_is_compiling"))
+        self._held.enter_context(loading.listening_to_numba())
         if not faulthandler.is_enabled():
             faulthandler.enable(_STANDARD_ERROR, all_threads=False)
             self._held.callback(faulthandler.disable)

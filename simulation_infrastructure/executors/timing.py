@@ -17,7 +17,7 @@ _TIMES_THE_USUAL = 10
 _MOST_NOTES_ALIKE = 3
 # A longer gap between looks is a suspended run, which is nobody's fault.
 _LONGEST_GAP = 1.0
-# Past this, it is the import itself that hangs.
+# An import that takes longer than this counts as hanging.
 _MOST_LOADING_SECONDS = 300
 
 Usual = dict[str, float]
@@ -68,7 +68,7 @@ class Stopwatch:
 
 
 class OverdueNotes:
-    """Only a few alike, since a slow model's first fit looks the same on every worker."""
+    """Words the notes. Few are repeated, since a slow first fit is overdue on every worker."""
 
     def __init__(self) -> None:
         self._told: Counter[tuple[str, int]] = Counter()
@@ -92,8 +92,8 @@ class Loading(event.Listener):  # type: ignore[misc]
     def __init__(self, tell: Callable[[bool], None]) -> None:
         self._tell, self._depth, self._lock = tell, 0, threading.Lock()
 
-    def hearing_numba(self) -> AbstractContextManager[None]:
-        """Its lock is held to read a kernel from the cache too."""
+    def listening_to_numba(self) -> AbstractContextManager[None]:
+        """Listen to numba's compiler lock, which is also held while a cached kernel loads."""
         listening = event.install_listener("numba:compiler_lock", self)
         return cast(AbstractContextManager[None], listening)
 

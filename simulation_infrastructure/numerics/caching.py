@@ -1,4 +1,8 @@
-"""Compiled kernels on disk. Whatever is damaged, stale or missing there is compiled again."""
+"""Compiled kernels on disk. A kernel whose file is damaged, stale or missing is compiled again.
+
+numba's own cache misses an edit to an inlined module and runs damaged machine code, and no public
+setting changes that. So this module extends numba's internals, and pyproject.toml caps its version.
+"""
 
 import hashlib
 import linecache
@@ -16,7 +20,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 _FRAMEWORK = __name__.partition(".")[0]
-# Those at the top level, which make the globals that a kernel can see. A parse would slow start-up.
+# Top-level imports, which make the globals that a kernel sees. Parsing would slow the start-up.
 _IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 _SEAL_BYTES = hashlib.sha256().digest_size
 
@@ -40,7 +44,7 @@ def _imports(module: str) -> set[str]:
 
 @cache
 def _stamp(module: str) -> bytes:
-    """A kernel inlines functions and constants from all that its module imports, at any remove."""
+    """A digest of the module and its direct and indirect imports, which a kernel may inline."""
     reached, pending = set(), {module}
     while pending:
         reached.add(name := pending.pop())
@@ -93,7 +97,7 @@ class _WithoutNumbasGlobals(CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """numba's own looks only at the kernel's file, and trusts what it reads."""
+    """The cache of one kernel, which checks each file against the sources before using it."""
 
     _impl_class = _WithoutNumbasGlobals
 
@@ -103,8 +107,8 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: object, context: object) -> object:
-        # Machine code needs only the runtime. numba's own would first set up its whole compiler,
-        # which imports scipy too. A compilation does that for itself.
+        # Machine code needs only the runtime. numba's method would first set up the whole
+        # compiler, which imports scipy. A compilation does that set-up for itself.
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from numba.core import types
-from numba.core.base import BaseContext
+from numba import types
 from numba.extending import intrinsic, register_jitable
 
 _LN2_HIGH = 0.6931471803691238
@@ -18,7 +17,7 @@ _ATANH_SERIES = tuple(1 / odd for odd in range(19, 0, -2))
 
 
 def _bit_cast(source: types.Type, target: types.Type) -> Any:
-    def emit(context: BaseContext, builder: Any, _: object, values: Sequence[object]) -> object:
+    def emit(context: Any, builder: Any, _: object, values: Sequence[object]) -> object:
         return builder.bitcast(values[0], context.get_value_type(target))
 
     return intrinsic(lambda _, value: (target(source), emit))

@@ -8,7 +8,7 @@ from simulation_infrastructure.numerics.compiling import kernel
 
 @kernel
 def count_ones(labels: Ints) -> int:
-    """-1 if any label is neither 0 nor 1."""
+    """The number of labels that are 1, or -1 if any label is neither 0 nor 1."""
     ones, strays = 0, 0
     for i in range(len(labels)):
         ones += labels[i]

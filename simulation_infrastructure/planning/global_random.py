@@ -1,31 +1,37 @@
-"""Keeping code that uses a process-wide random generator reproducible under threads."""
+"""Keeping code that uses a process-wide random generator reproducible under threads.
 
+NumPy and Python each have such a generator, whose state shows whether a call drew from it.
+liblinear and libsvm keep theirs in C. Each of their fits seeds it, so no two fits may overlap.
+"""
+
+import inspect
 import random
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from types import FrameType
+from typing import Any, TypeVar
 
 import numpy as np
 
 from simulation_infrastructure.planning.containers import PLAIN, leaves
 from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.recipes import Recipe
-from simulation_infrastructure.planning.svm_generator import svm_fits_so_far
 from simulation_infrastructure.protocols import is_built_in
 
 Result = TypeVar("Result")
 
-# Known users of an SVM queue before their call, so that the wait is not timed as fitting.
-_SVM_QUEUE = threading.Lock()
+# The ids that sys.monitoring does not reserve for debuggers, profilers and the like.
+_MONITORING_IDS = (3, 4)
 
 
 class Guard:
-    """Watches each call of code that is not ours for draws from NumPy's and Python's generators.
+    """Watches each call of a model or DGP that is not built in for use of a global generator.
 
-    A call that drew is repeated alone, with both seeded, and so are that code's later calls.
-    No recipe stands for a user's functions.
+    A call that drew from NumPy's or Python's generator is repeated alone, with both seeded, and
+    later calls run alone too. Calls that fit an SVM wait only for each other.
+    For a user's function, such as a metric, `recipe` is None.
     """
 
     def __init__(self, recipe: Recipe | None) -> None:
@@ -41,37 +47,37 @@ class Guard:
         return self.call_each([(seed, work)])[0]
 
     def call_each(self, calls: Sequence[tuple[int, Callable[[], Result]]]) -> list[Result]:
-        """Each with its seed, under one watch, which would add a few percent to each small fit."""
+        """Make the calls under one watch. A watch for each would slow small fits a few percent."""
         if not self.is_watched:
             return [work() for _, work in calls]
         if self.is_needed or _has_unwatched_generator():
-            with _TURNS.alone():
-                self.is_needed = True
-                return [self._seeded(*call) for call in calls]
-        with _SVM_QUEUE if self.fits_an_svm else nullcontext(), _TURNS.together() as company:
-            fits = svm_fits_so_far()
+            return self._call_alone(calls)
+        with _TURNS.together() as overlap, _SVM_FITS.made_by(self):
             try:
                 results = [work() for _, work in calls]
-                if not company.is_disturbed():
+                if not overlap.is_disturbed():
                     return results
             except Exception:
-                if not company.is_disturbed():
+                if not overlap.is_disturbed():
                     raise
-            finally:
-                if svm_fits_so_far() > fits:
-                    self.fits_an_svm = True
-            company.suspects.append(self)
-        with _TURNS.alone():
-            try:
-                return [self._seeded(*call) for call in calls]
-            finally:
-                company.question(self)
+            overlap.to_repeat.append(self)
+        try:
+            return self._call_alone(calls)
+        finally:
+            overlap.note_repeated(self)
+
+    def _call_alone(self, calls: Sequence[tuple[int, Callable[[], Result]]]) -> list[Result]:
+        with _TURNS.alone(), _SVM_FITS.made_by(self):
+            _SVM_FITS.start_monitoring()
+            if _has_unwatched_generator():
+                self.is_needed = True
+            return [self._seeded(*call) for call in calls]
 
     def _seeded(self, seed: int, work: Callable[[], Result]) -> Result:
         while True:
             np.random.seed(seed)
             random.seed(seed)
-            before = _Snapshot()
+            before = Snapshot()
             try:
                 result = work()
             finally:
@@ -84,14 +90,14 @@ class Guard:
 
 @contextmanager
 def global_state_kept() -> Iterator[None]:
-    before = _Snapshot()
+    before = Snapshot()
     try:
         yield
     finally:
         before.restore()
 
 
-class _Snapshot:
+class Snapshot:
     """The global generators at one moment."""
 
     def __init__(self) -> None:
@@ -105,23 +111,23 @@ class _Snapshot:
         np.random.set_state(self._numpy_state)
         random.setstate(self.python)
 
-    def saw_a_draw(self, until: "_Snapshot | None" = None) -> bool:
-        now = until or _Snapshot()
+    def saw_a_draw(self, until: "Snapshot | None" = None) -> bool:
+        now = until or Snapshot()
         return now.numpy != self.numpy or (
             now.python != self.python and now.modules == self.modules
         )
 
     def saw_an_import_draw(self) -> bool:
         """Importing some libraries, scikit-learn among them, draws from Python's generator."""
-        return len(sys.modules) != self.modules and _Snapshot().python != self.python
+        return len(sys.modules) != self.modules and Snapshot().python != self.python
 
 
-class _Company:
-    """Calls that overlap. After a draw, each is a suspect until it has been repeated alone."""
+class _Overlap:
+    """Calls that run at the same time. After a draw, each is repeated alone to see which drew."""
 
-    def __init__(self, before: _Snapshot) -> None:
-        self.suspects: list[Guard] = []
-        self._before = before
+    def __init__(self, before: Snapshot) -> None:
+        self.to_repeat: list[Guard] = []
+        self._before, self._lock = before, threading.Lock()
         self._is_explained = False
 
     def is_disturbed(self) -> bool:
@@ -130,15 +136,16 @@ class _Company:
             return True
         return self._before.saw_a_draw()
 
-    def question(self, suspect: Guard) -> None:
-        self.suspects.remove(suspect)
-        self._is_explained |= bool(suspect.is_needed)
-        if not self.suspects and not self._is_explained:
-            _TURNS.stray_draws += 1
+    def note_repeated(self, guard: Guard) -> None:
+        with self._lock:
+            self.to_repeat.remove(guard)
+            self._is_explained |= bool(guard.is_needed)
+            if not self.to_repeat and not self._is_explained:
+                _TURNS.stray_draws += 1
 
 
 class _Turns:
-    """Many calls together or one alone. The last to leave puts the generators back."""
+    """Lets many calls run together, or one alone. The last to leave restores the generators."""
 
     def __init__(self) -> None:
         self.stray_draws = 0
@@ -147,11 +154,11 @@ class _Turns:
         self._may_have_drawn = False
 
     @contextmanager
-    def together(self) -> Iterator[_Company]:
+    def together(self) -> Iterator[_Overlap]:
         with self._gate, self._changed:
             self._enter()
         try:
-            yield self._company
+            yield self._overlap
         except BaseException:
             self._may_have_drawn = True
             raise
@@ -170,15 +177,15 @@ class _Turns:
             finally:
                 self._leave()
 
-    def at_rest(self) -> _Snapshot:
+    def at_rest(self) -> Snapshot:
         """The generators without what the running calls have done to them."""
         with self._changed:
-            return self._before if self._inside else _Snapshot()
+            return self._before if self._inside else Snapshot()
 
     def _enter(self) -> None:
         if not self._inside:
-            self._before, self._may_have_drawn = _Snapshot(), False
-            self._company = _Company(self._before)
+            self._before, self._may_have_drawn = Snapshot(), False
+            self._overlap = _Overlap(self._before)
         self._inside += 1
 
     def _leave(self) -> None:
@@ -186,12 +193,77 @@ class _Turns:
             self._inside -= 1
             if not self._inside:
                 # Restoring after every call would add a hundredth to the fit of a small tree.
-                if self._may_have_drawn or self._company.suspects:
+                if self._may_have_drawn or self._overlap.to_repeat:
                     self._before.restore()
                 self._changed.notify_all()
 
 
-_TURNS = _Turns()
+class _SvmFits:
+    """Makes a call wait for its turn when it starts a fit of liblinear or libsvm.
+
+    Python's sys.monitoring reports the start of scikit-learn's `fit` methods, however deep in a
+    user's code they are called, and slows no other function. Python 3.11 does not have it.
+    """
+
+    def __init__(self) -> None:
+        self._is_monitoring = False
+        self._turn, self._this_thread = threading.RLock(), threading.local()
+
+    @property
+    def may_go_unseen(self) -> bool:
+        return not self._is_monitoring and "sklearn.svm" in sys.modules
+
+    def start_monitoring(self) -> None:
+        """Call this alone, so that every call that may have missed a fit is repeated."""
+        if sys.version_info >= (3, 12) and self.may_go_unseen:
+            monitoring, start = sys.monitoring, sys.monitoring.events.PY_START
+            for tool in [i for i in _MONITORING_IDS if monitoring.get_tool(i) is None][:1]:
+                monitoring.use_tool_id(tool, "imbsim")
+                monitoring.register_callback(tool, start, self._on_fit)
+                for kind in _svm_classes():
+                    monitoring.set_local_events(tool, inspect.unwrap(kind.fit).__code__, start)
+                self._is_monitoring = True
+
+    @contextmanager
+    def made_by(self, guard: Guard) -> Iterator[None]:
+        """Once the call has the turn, it keeps the turn to its end."""
+        outer_call = getattr(self._this_thread, "call", None)
+        with ExitStack() as held:
+            if guard.fits_an_svm:  # Wait now, so that the wait is not timed as part of a fit.
+                held.enter_context(self._turn)
+            held.callback(setattr, self._this_thread, "call", outer_call)
+            self._this_thread.call = guard, held
+            yield
+
+    def _on_fit(self, *_: object) -> None:
+        if not is_svm_fit(sys._getframe(1)):
+            return
+        if call := getattr(self._this_thread, "call", None):
+            guard, held = call
+            guard.fits_an_svm = True
+            held.enter_context(self._turn)
+        else:
+            _TURNS.stray_draws += 1
+
+
+def _svm_classes() -> tuple[Any, ...]:
+    from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+    from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+
+    on_liblinear = LinearSVC, LinearSVR, LogisticRegression, LogisticRegressionCV
+    return (*on_liblinear, SVC, SVR, NuSVC, NuSVR, OneClassSVM)
+
+
+def is_svm_fit(frame: FrameType) -> bool:
+    """Whether the frame is the `fit` of a scikit-learn model that runs liblinear or libsvm."""
+    if frame.f_code.co_name != "fit" or "sklearn.svm" not in sys.modules:
+        return False
+    model = frame.f_locals.get("self")
+    solver = getattr(model, "solver", "liblinear") if isinstance(model, _svm_classes()) else None
+    return solver == "liblinear"
+
+
+_TURNS, _SVM_FITS = _Turns(), _SvmFits()
 
 
 class Watch:
@@ -205,8 +277,8 @@ class Watch:
 
 
 def _has_unwatched_generator() -> bool:
-    """PyTorch has one for the whole process, which any watched call might seed."""
-    return "torch" in sys.modules
+    """Whether a call could use a global generator without a guard noticing, as with PyTorch's."""
+    return "torch" in sys.modules or _SVM_FITS.may_go_unseen
 
 
 def _is_known_to_use_none(recipe: Recipe) -> bool:

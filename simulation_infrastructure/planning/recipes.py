@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -139,7 +139,7 @@ def parameters_of(kind: type) -> tuple[dict[str, inspect.Parameter], bool]:
     found: dict[str, inspect.Parameter] = {}
     is_open = False
     for owner in kind.__mro__[:-1]:
-        if "__init__" not in vars(owner) or getattr(owner, "_is_protocol", False):
+        if "__init__" not in vars(owner) or Protocol in owner.__bases__:
             continue
         own = list(inspect.signature(vars(owner)["__init__"]).parameters.values())[1:]
         named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]

@@ -12,24 +12,24 @@ from simulation_infrastructure.planning.plan import Plan, Step
 Result = TypeVar("Result")
 
 Actor = tuple[Step | None, str]
-"""No step stands for the DGP. With a metric's column, it is that metric of the step."""
+"""What gets called: (None, "") is the DGP, (step, "") a fit, and (step, column) a user's metric."""
 
 _POSTING = struct.Struct("4q")
 
 
 class Attempt(NamedTuple):
     actor: int
-    """Its position in `actors_of`."""
+    """The actor's position in `actors_of`."""
     replicate: int
     fold: int
 
 
-Doomed = Mapping[tuple[int, int], tuple[int, Exception]]
-"""By actor and replicate: the fold that cost a worker, and the error to give from there on."""
+SkippedCalls = Mapping[tuple[int, int], tuple[int, Exception]]
+"""By actor and replicate: the first fold to skip after a crash, and the error to raise instead."""
 
 
 def actors_of(plan: Plan) -> dict[Actor, str]:
-    """All that a plan calls, with the name that a user knows it by."""
+    """Everything that a plan calls, each with the name that messages give it."""
     names: dict[Actor, str] = {(None, ""): plan.design.source_name}
     for algorithm in plan.algorithms:
         names.setdefault((algorithm.step, ""), algorithm.name)
@@ -63,7 +63,7 @@ class Board:
         _POSTING.pack_into(self._memory, 0, 0, 0, 0, 0)
 
     def read(self) -> tuple[int, Attempt | None]:
-        """With a serial number, which tells a repeated attempt from one that goes on."""
+        """A serial number and the running call. The number changes if the call is repeated."""
         serial, *attempt = _POSTING.unpack_from(self._memory)
         return serial, Attempt(*attempt) if serial else None
 
@@ -82,10 +82,10 @@ def _call(work: Callable[[], Result]) -> Result:
 
 
 class Attempts:
-    """Makes one block's calls."""
+    """Makes one block's calls, and posts each on the board while it runs."""
 
-    def __init__(self, plan: Plan, board: Board, doomed: Doomed) -> None:
-        self._board, self._doomed = board, doomed
+    def __init__(self, plan: Plan, board: Board, skipped: SkippedCalls) -> None:
+        self._board, self._skipped = board, skipped
         self._actors = {
             actor: (index, f"{name}, scenario {plan.name!r}" if _is_foreign(plan, actor) else "")
             for index, (actor, name) in enumerate(actors_of(plan).items())
@@ -93,8 +93,8 @@ class Attempts:
 
     def make(self, actor: Actor, replicate: int, fold: int, work: Callable[[], Result]) -> Result:
         index, title = self._actors[actor]
-        if self._doomed and (doom := self._doomed.get((index, replicate))) and fold >= doom[0]:
-            raise copy.copy(doom[1])
+        if self._skipped and (skip := self._skipped.get((index, replicate))) and fold >= skip[0]:
+            raise copy.copy(skip[1])
         self._board.post(index, replicate, fold)
         try:
             if not title:

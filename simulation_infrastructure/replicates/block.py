@@ -16,7 +16,7 @@ import numpy as np
 from simulation_infrastructure.planning.global_random import Watch
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records.rows import Block, KeptByReplicate, Rows, column_names
-from simulation_infrastructure.replicates.attempts import Attempts, Board, Doomed
+from simulation_infrastructure.replicates.attempts import Attempts, Board, SkippedCalls
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
     replicates: range
     seconds: float
-    doomed: Doomed | None = None
+    skipped: SkippedCalls | None = None
     fold: int | None = None
     """Only fit this fold of the one replicate, so that other workers can fit the others."""
     fitted: Sequence[FoldBlock] = ()
@@ -60,7 +60,7 @@ def run_block(
 ) -> Block:
     """Run replicates in order until the time is up: at least one, and perhaps not all."""
     started, numbers = perf_counter(), task.replicates
-    attempts = Attempts(plan, board or Board(), task.doomed or {})
+    attempts = Attempts(plan, board or Board(), task.skipped or {})
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
     watch = Watch() if any(guard.is_watched for guard in guards) else None
     with recording_incidents(attempts, on_error) as incidents:

@@ -28,7 +28,7 @@ _MACHINE_CODES = {
 
 
 def _report_all() -> None:
-    """With a single filter, since scikit-learn reinstalls every filter for each tree it grows."""
+    """Show all warnings by one filter, since scikit-learn reinstalls each filter for each tree."""
     warnings.resetwarnings()
     warnings.simplefilter("always")
 
@@ -72,7 +72,7 @@ _HOOK = _SharedHook()
 class Incidents:
     def __init__(self, log: Log, attempts: Attempts, on_error: OnError | None = None) -> None:
         self.log, self._attempts, self._on_error = log, attempts, on_error
-        self._unlucky: set[tuple[Step | None, int]] = set()
+        self._machine_failures: set[tuple[Step | None, int]] = set()
 
     def attempt(
         self,
@@ -84,24 +84,24 @@ class Incidents:
     ) -> Result:
         """Call the DGP (no step), a step, or a user's metric (by its column) of a step.
 
-        The call is watched, and raises in place of one that has already cost a worker.
+        A call that has already crashed a worker is not made again. Its error is raised instead.
         """
         try:
             return self._attempts.make((step, metric), replicate, fold, work)
         except Exception as error:
-            if _is_the_machines(error):
-                self._unlucky.add((step, replicate))
+            if _is_machine_failure(error):
+                self._machine_failures.add((step, replicate))
             raise
 
     def to_retry(self, plan: Plan, algorithm: PlannedAlgorithm) -> set[int]:
-        """The replicates where the machine failed something that the algorithm's row needs."""
+        """The replicates whose row the machine spoiled, as by running out of memory or disk."""
         needed: list[Step | None] = [None, algorithm.step]
         if plan.measures_iloss and algorithm.step.gives_posteriors:
             needed.append(algorithm.reference)
         for step in needed:
             if step is not None:
                 needed.append(step.base)
-        return {replicate for step, replicate in self._unlucky if step in needed}
+        return {replicate for step, replicate in self._machine_failures if step in needed}
 
     def warnings(self) -> tuple[str, ...]:
         """The distinct messages since the last call, each cut to one line."""
@@ -128,8 +128,8 @@ def recording_incidents(attempts: Attempts, on_error: OnError | None) -> Iterato
             yield Incidents(log, attempts, on_error)
 
 
-def _is_the_machines(error: BaseException | None) -> bool:
-    """Libraries wrap errors in their own, so the whole chain counts."""
+def _is_machine_failure(error: BaseException | None) -> bool:
+    """Whether the machine is at fault. Libraries wrap errors, so all the causes are looked at."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))

@@ -1,8 +1,10 @@
 """The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from types import FrameType
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +18,8 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
-from simulation_infrastructure.planning.global_random import Watch, global_state_kept
+from simulation_infrastructure.planning.global_random import Snapshot, global_state_kept, is_svm_fit
 from simulation_infrastructure.planning.recipes import Recipe
-from simulation_infrastructure.planning.svm_generator import svm_fits_one_at_a_time, svm_fits_so_far
 from simulation_infrastructure.protocols import (
     DGPProtocol,
     GivesPosteriors,
@@ -42,7 +43,7 @@ class Finding(NamedTuple):
 
 
 def check_contract(recipe: Recipe) -> Iterator[Finding]:
-    """The first two checks are the ground for the rest, so a fault there ends the list."""
+    """Run each check. The others depend on the first two, so a fault in those ends the list."""
     is_algorithm = bool({"fit", "predict", "fit_resample"} & {*dir(recipe.kind)})
     checks = _AlgorithmChecks(as_algorithm(recipe)) if is_algorithm else _DGPChecks(recipe)
     for position, (title, check) in enumerate(checks.all()):
@@ -72,21 +73,29 @@ def _are_equal(first: Iterable[ArrayLike], second: Iterable[ArrayLike]) -> bool:
 
 
 def _no_global_randomness(work: Callable[[int], object], advice: str) -> None:
-    """On several datasets, as code may take another branch on some."""
-    watch, fits = Watch(), svm_fits_so_far()
-    with svm_fits_one_at_a_time():
+    """Try several datasets, since the code may take another branch on some of them."""
+    before, profiler, fits_an_svm = Snapshot(), sys.getprofile(), False
+
+    def look_for_an_svm(frame: FrameType, event: str, _: object) -> None:
+        nonlocal fits_an_svm
+        fits_an_svm |= event == "call" and is_svm_fit(frame)
+
+    sys.setprofile(look_for_an_svm)
+    try:
         for seed in range(_DATASETS_WATCHED):
             work(seed)
-    _require(not watch.saw_a_draw(), f"it uses np.random's or random's global state. {advice}")
+    finally:
+        sys.setprofile(profiler)
+    _require(not before.saw_a_draw(), f"it uses np.random's or random's global state. {advice}")
     _require(
-        svm_fits_so_far() == fits,
+        not fits_an_svm,
         "it uses liblinear or libsvm, which have one generator for the whole process. "
         "It stays reproducible, but on threads its fits run one at a time",
     )
 
 
 def _sample(dgp: DGPProtocol, seed: int) -> Split:
-    """Called as the runner calls it."""
+    """Draw a dataset, passing the seed in the same way as a run does."""
     return dgp.sample(seed=seed) if names_its_seed(dgp.sample) else dgp.sample(seed)
 
 

@@ -1,16 +1,23 @@
 import random
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
 import pytest
+from imblearn.over_sampling import SVMSMOTE
+from imblearn.pipeline import make_pipeline
 from pandas.testing import assert_frame_equal
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
 
+from algorithms import RUS
 from dgps import GaussianDGP
+from simulation_infrastructure.planning.global_random import Guard, Watch
 from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.workflows.checking import check_contract
 
@@ -84,6 +91,57 @@ def test_threads_give_the_rows_of_one_worker(simulate, algorithms):
     assert "reproducible" not in str(together)
 
 
+class Subclass(LinearSVC):
+    pass
+
+
+needs_monitoring = pytest.mark.skipif(sys.version_info < (3, 12), reason="no sys.monitoring")
+
+
+@needs_monitoring
+@pytest.mark.parametrize(
+    ("model", "takes_turns"),
+    [
+        (Subclass(random_state=0), True),
+        (RUS(make_svm(0), random_state=0), True),
+        (CalibratedClassifierCV(cv=2), True),
+        (BaggingClassifier(make_svm(0), 2, random_state=0), True),
+        (GridSearchCV(LogisticRegression(random_state=0), {"solver": ["liblinear"]}, cv=2), True),
+        (make_pipeline(SVMSMOTE(random_state=0), LogisticRegression()), True),
+        (LogisticRegression(), False),
+        (BaggingClassifier(n_estimators=2, random_state=0), False),
+        (SVC(), False),
+    ],
+)
+def test_only_a_call_that_fits_an_svm_waits_for_another(model, takes_turns):
+    X, _, y, _ = GaussianDGP(n_train_samples=200, prevalence=0.3).sample(0)
+    Guard(None).call(0, lambda: None)  # Starts the monitoring.
+    guard, has_fitted = Guard(None), threading.Event()
+    other = threading.Thread(
+        target=guard.call, args=(0, lambda: (model.fit(X, y), has_fitted.set()))
+    )
+
+    def hold_the_turn():
+        make_svm(0).fit(X, y)
+        other.start()
+        while not (guard.fits_an_svm or has_fitted.wait(0.001)):
+            assert other.is_alive() or has_fitted.is_set()
+        return has_fitted.wait(0.05)
+
+    assert Guard(None).call(0, hold_the_turn) != takes_turns
+    other.join()
+    assert has_fitted.is_set()
+    assert guard.takes_turns == takes_turns
+
+
+@needs_monitoring
+def test_an_svm_on_a_thread_of_the_models_own_counts_as_a_stray_draw():
+    X, _, y, _ = GaussianDGP(prevalence=0.3).sample(0)
+    thread, watch = threading.Thread(target=make_svm(0).fit, args=(X, y)), Watch()
+    Guard(None).call(0, lambda: (thread.start(), thread.join()))
+    assert watch.saw_a_draw()
+
+
 def test_an_svm_that_is_imported_during_the_run_takes_turns():
     program = """
 import sys
@@ -105,7 +163,6 @@ first, second = (
     run(dgp, Late, replicates=30, workers=n, executor="threads", quiet=True).rows() for n in (4, 1)
 )
 assert first.error.isna().all() and first.equals(second)
-assert sys.modules["sklearn.svm._liblinear"].train_wrap.__name__ == "train_wrap"
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 

@@ -17,13 +17,13 @@ def supervise(monkeypatch):
         losses, errors, left = [], {}, range(1000)
 
         def run_once(order, *_):
-            doomed = order.task.doomed or {}
+            skipped = order.task.skipped or {}
             for key in ((actor, i) for i in order.task.replicates for actor in range(3)):
-                if key in doomed:
-                    errors[key] = str(doomed[key][1])
+                if key in skipped:
+                    errors[key] = str(skipped[key][1])
                 elif crashes(*key):
                     losses.append(key)
-                    raise supervisor._Lost(Attempt(*key, 0), ChildProcessError("crashed"))
+                    raise supervisor._WorkerLost(Attempt(*key, 0), ChildProcessError("crashed"))
             return Block(order.task.replicates, {}, 0, [], False)
 
         monkeypatch.setattr(boss, "_run_once", run_once)
