@@ -26,9 +26,8 @@ from measuring import (
 )
 from workloads import SCENARIOS, TITLES
 
-RELEASE = "b19a16f"
-# The release's replicates in a turn, and how many times more we run, to take about as long.
-_TURNS = {"gaussian": (2000, 4), "default": (300, 3), "sc6": (120, 2)}
+RELEASE = "94f323b"
+_REPLICATES_IN_A_TURN = {"gaussian": 8000, "default": 900, "sc6": 240}
 _MAIN = ("main.py", "--workers", "2")
 
 
@@ -73,8 +72,8 @@ def replicates() -> Iterator[Line]:
         return ask(name, count)[0] / count / SCENARIOS[name]
 
     with worker(_release()) as theirs, worker(ROOT) as ours:
-        for name, (count, factor) in _TURNS.items():
-            turns = partial(pace, ours, name, count * factor), partial(pace, theirs, name, count)
+        for name, count in _REPLICATES_IN_A_TURN.items():
+            turns = partial(pace, ours, name, count), partial(pace, theirs, name, count)
             medians(*turns, rounds=1)
             work = f"{TITLES[name]}, a replicate, against {RELEASE}"
             yield speed_up(work, *medians(*turns, rounds=5))
