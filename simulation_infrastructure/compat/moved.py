@@ -13,7 +13,9 @@ _NEW_NAMES = {
     "dgps.datasets.halves": "dgps.datasets.splits.resamples",
     "dgps.datasets.labels": "dgps.datasets.columns.labels",
     "dgps.datasets.schema": "dgps.datasets.columns.schema",
+    # Only manifests name this one. Pickle would find the package that now has its name.
     "dgps.datasets.splits": "dgps.datasets.splits.folds",
+    "simulation_infrastructure.errors": "simulation_infrastructure.common.errors",
     "simulation_infrastructure.metrics.catalog": "simulation_infrastructure.compat.pickled_metric",
     "simulation_infrastructure.model": "simulation_infrastructure.workflows.table_classifier",
 }

@@ -30,7 +30,7 @@ class Metric:
     """One line for `imbsim list` and the report."""
     needs = POSTERIORS
     better: str | float | None = "higher"
-    """The word higher or lower, or the ideal value. None where the user has not said."""
+    """The word higher or lower, or the ideal value as a float. None where the user has not said."""
     defaults: ClassVar[Mapping[str, float]] = {}
     """The arguments that it takes, with their default values."""
     function: Callable[..., float] | None = None

@@ -18,7 +18,7 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
         yield f"the seed was {before} and is now {now}"
     yield from _differences("the engine", stored.engine, wanted.engine)
     yield from _metric_clashes(stored, wanted)
-    has_iloss = any(metric.name == "iloss" for metric in stored.metrics)
+    has_iloss = any(metric.needs_reference for metric in stored.measured())
     scenarios = {entry.name: entry for entry in stored.scenarios}
     for scenario in wanted.scenarios:
         if (old := scenarios.get(scenario.name)) is None:

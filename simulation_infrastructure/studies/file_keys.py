@@ -107,6 +107,6 @@ def read_entry(table: Toml, kind: type[Keys]) -> Keys:
     for key in table:
         if key not in names_in(kind):
             is_setting = key in names_in(Settings, Simulation)
-            hint = "It belongs at the top." if is_setting else "Arguments go in params."
+            hint = "Arguments go in params." + " As a setting, it belongs at the top." * is_setting
             raise InputError(f"{unknown('key', key, names_in(kind))} {hint}")
     return read_keys(table, kind)
