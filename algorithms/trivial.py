@@ -14,7 +14,7 @@ class _Constant:
     _imbsim_tags = Tags(ignores_features=True)
 
     def fit(self, X: Floats, y: Ints) -> Self:
-        """Set the one posterior that every row gets. `X` is not used."""
+        """Set the one posterior that every row gets, from `y` at most. `X` is not used."""
         self._p = self._posterior(y)
         return self
 
