@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
-from typing import Any, Protocol, Self, cast
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from algorithms.inputs import (
     as_table,
     check_columns,
     column_names,
-    stratified_folds,
     take_rows,
 )
 from algorithms.logistic import LR
@@ -31,6 +30,14 @@ from simulation_infrastructure.protocols import (
     offers,
     use_libraries,
 )
+from simulation_infrastructure.routing.facts import (
+    FOLD_FACTS,
+    NO_FACTS,
+    WEIGHTS,
+    RowFacts,
+    has_every_class,
+)
+from simulation_infrastructure.routing.handover import fit_with, wanted_by
 
 
 class Learner(Protocol):
@@ -98,6 +105,9 @@ class Correction:
         vars(fresh).update(vars(self.base))
         return fresh
 
+    def _wanted_facts(self) -> frozenset[str]:
+        return wanted_by(self.base)
+
     def _use_libraries(self) -> None:
         self._on_libraries = True
         use_libraries(self.base)
@@ -121,6 +131,20 @@ class TrainingCorrection(KeepsPosteriors):
     """Changes what the base is fitted on, and leaves its predictions as they come."""
 
     _fitted: Learner
+
+    def fit(self, X: Floats, y: Ints) -> Self:
+        """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
+        return self._fit_with(X, y, NO_FACTS)
+
+    def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
+        training_set = self._training_set(X, y, facts)
+        self._fitted, self._columns = self._fresh_base(), column_names(X)
+        fit_with(self._fitted, *training_set)
+        return self
+
+    def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
+        """What the base is fitted on."""
+        return X, y, facts
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""
@@ -150,6 +174,14 @@ class TrainingCorrection(KeepsPosteriors):
         return checked
 
 
+class TuningRows(NamedTuple):
+    """The rows that a correction is tuned on."""
+
+    posteriors: Floats
+    y: Ints
+    facts: RowFacts
+
+
 @dataclass(eq=False)
 class PosteriorCorrection(Correction, ABC):
     """Works on the base's posteriors after training, and so can share the base's fit."""
@@ -168,18 +200,38 @@ class PosteriorCorrection(Correction, ABC):
 
     def fit(self, X: Floats, y: Ints) -> Self:
         """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
-        fitted = self._fresh_base()
-        fitted.fit(X, y)
-        if not offers(fitted, GivesPosteriors):
-            raise self._lack_of_posteriors()
-        return self.fit_on_base(fitted, X, y)
+        return self._fit_with(X, y, NO_FACTS)
 
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> Self:
         """As `fit`, where `fitted` is the base already fitted on this `X` and `y`."""
-        y, self._counts = as_labels(y, len(X))
+        return self._fit_on_base_with(fitted, X, y, NO_FACTS)
+
+    def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
+        fitted = self._fresh_base()
+        fit_with(fitted, X, y, facts)
+        if not offers(fitted, GivesPosteriors):
+            raise self._lack_of_posteriors()
+        if facts is NO_FACTS:  # A subclass may have its own fit_on_base.
+            return self.fit_on_base(fitted, X, y)
+        return self._fit_on_base_with(fitted, X, y, facts)
+
+    def _fit_on_base_with(
+        self, fitted: GivesPosteriors, X: Floats, y: Ints, facts: RowFacts
+    ) -> Self:
+        y, _ = as_labels(y, len(X))
+        self._counts: list[float] = facts.class_totals(y).tolist()
         self._fitted, self._columns = fitted, column_names(X)
-        self._settle(X, y)
+        self._settle(X, y, facts)
         return self
+
+    def _wanted_facts(self) -> frozenset[str]:
+        own = WEIGHTS | FOLD_FACTS if self.cv is not None and self._is_tuned else WEIGHTS
+        return own | super()._wanted_facts()
+
+    @property
+    def _is_tuned(self) -> bool:
+        """Whether `_settle` reads the posteriors of the training rows."""
+        return True
 
     def _needs_only_posteriors(self) -> bool:
         """Whether the base's posteriors are enough, with no refit and no check for memorising."""
@@ -192,7 +244,7 @@ class PosteriorCorrection(Correction, ABC):
         )
 
     @abstractmethod
-    def _settle(self, X: Floats, y: Ints) -> None:
+    def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
         """Learn the correction's own parameters, once the base is fitted."""
 
     def _posteriors(self, X: Floats, fitted: GivesPosteriors | None = None) -> Floats:
@@ -210,30 +262,38 @@ class PosteriorCorrection(Correction, ABC):
             raise ValueError("the base's predict_proba returned NaN or infinite values")
         return posteriors
 
-    def _tuning_posteriors(self, X: Floats, y: Ints) -> Floats:
-        """The base's posteriors of the training rows: out of fold, if `cv` asks for that."""
+    def _tuning_rows(self, X: Floats, y: Ints, facts: RowFacts) -> TuningRows:
+        """The training rows with the base's posteriors: out of fold, if `cv` asks for that."""
         if self.cv is None:
             posteriors = self._posteriors(X)
             if _may_memorise(self.base):
-                warn_if_perfect(posteriors, y, stacklevel=6)
-            return posteriors
-        if min(self._counts) == 1:
-            warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=5)
-            return self._posteriors(X)
-        work = partial(self._out_of_fold, as_table(X), y, self.cv)
+                warn_if_perfect(posteriors, y, stacklevel=7)
+            return TuningRows(posteriors, y, facts)
+        if np.bincount(y).min() == 1:
+            warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=6)
+            return TuningRows(self._posteriors(X), y, facts)
+        work = partial(self._out_of_fold, as_table(X), y, facts, self.cv)
         is_repeatable = self.random_state is not None and is_built_in(type(self))
         if is_repeatable and offers(self._fitted, RemembersFolds):
-            return self._fitted._remembered((self.cv, self.random_state), work)
-        return work()
+            posteriors = self._fitted._remembered((self.cv, self.random_state), work)
+        else:
+            posteriors = work()
+        held_out = np.flatnonzero(~np.isnan(posteriors[:, 0]))
+        if has_every_class(y, held_out):
+            return TuningRows(posteriors[held_out], y[held_out], facts.take(held_out))
+        warnings.warn(
+            "the minority is in too few groups or periods, so tuning was not out of fold",
+            stacklevel=6,
+        )
+        return TuningRows(self._posteriors(X), y, facts)
 
-    def _out_of_fold(self, X: Floats, y: Ints, cv: int) -> Floats:
-        folds = stratified_folds(y, cv, generator(self.random_state))
-        posteriors = np.empty((len(y), len(self._counts)))
-        for fold in range(min(cv, len(y))):
-            kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    def _out_of_fold(self, X: Floats, y: Ints, facts: RowFacts, cv: int) -> Floats:
+        """NaN for a row that no fold holds out, such as one of the earliest."""
+        posteriors = np.full((len(y), len(self._counts)), np.nan)
+        for train, test in facts.inner_folds(y, cv, generator(self.random_state)):
             fitted = self._fresh_base()
-            fitted.fit(take_rows(X, kept), y[kept])
-            posteriors[held_out] = self._posteriors(take_rows(X, held_out), fitted)
+            fit_with(fitted, take_rows(X, train), y[train], facts.take(train))
+            posteriors[test] = self._posteriors(take_rows(X, test), fitted)
         return posteriors
 
 

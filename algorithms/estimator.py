@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import check_cv, cross_validate
 from sklearn.utils import Tags as SklearnTags
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
@@ -18,7 +18,7 @@ from algorithms.foreign_models import may_give_posteriors
 from algorithms.objectives import ObjectiveChoice
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.common.errors import InputError, check_choice
-from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Tags
 
 _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
@@ -53,7 +53,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             minority better than the majority. Not for RMT.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
             of predictions.
-        cv: As in cross_val_predict, to tune on out-of-fold posteriors. None tunes on the
+        cv: As in cross_validate, to tune on out-of-fold posteriors. None tunes on the
             estimator's own fit.
 
     Attributes:
@@ -118,10 +118,31 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             if self.strength is None and type(estimator) is not LogisticRegression:
                 warn_if_perfect(np.asarray(posteriors), labels, stacklevel=3)
         else:
-            posteriors = cross_val_predict(estimator, X, y, cv=self.cv, method="predict_proba")
+            posteriors, labels = self._out_of_fold(X, classes[labels], classes)
         self._rule = rule.fit_on_base(_GivenPosteriors(), posteriors, labels)
         self.estimator_, self.classes_, self.strength_ = estimator, classes, rule.strength_
         return self
+
+    def _out_of_fold(
+        self, X: object, y: NDArray[np.generic], classes: NDArray[np.generic]
+    ) -> tuple[Floats, Ints]:
+        """The posteriors of the held-out rows, and their classes. A row need not be held out."""
+        folds = list(check_cv(self.cv, y, classifier=True).split(X, y))
+        fits = cross_validate(
+            self._estimator,
+            X,
+            y,
+            cv=folds,
+            scoring=lambda *_: 0.0,
+            return_estimator=True,
+            error_score="raise",
+        )
+        posteriors, is_held_out = np.zeros((len(y), len(classes))), np.zeros(len(y), np.bool_)
+        for fitted, (_, test) in zip(fits["estimator"], folds, strict=True):
+            columns = np.searchsorted(classes, fitted.classes_)
+            posteriors[np.ix_(test, columns)] = fitted.predict_proba(_safe_indexing(X, test))
+            is_held_out[test] = True
+        return posteriors[is_held_out], np.searchsorted(classes, y[is_held_out])
 
     def predict(self, X: object) -> NDArray[np.generic]:
         """The label of each row of `X`."""

@@ -1,6 +1,7 @@
 """Checks on the arrays that an algorithm is given. The kernels index them without bounds checks."""
 
 import sys
+from collections.abc import Sized
 from typing import TYPE_CHECKING, TypeGuard, cast
 
 import numpy as np
@@ -30,13 +31,6 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
     if type(X) is np.ndarray:
         return X.take(rows, axis=0)
     return cast(Floats, cast("DataFrame", X).take(rows).reset_index(drop=True))
-
-
-def stratified_folds(y: Ints, count: int, random: "np.random.Generator") -> Ints:
-    """Each row's fold. The shuffled rows are dealt out, class by class."""
-    shuffled, folds = random.permutation(len(y)), np.empty(len(y), np.int64)
-    folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
-    return folds
 
 
 def text_columns(X: object) -> list[str]:
@@ -111,6 +105,6 @@ def _require_class_numbers(labels: NDArray[np.generic]) -> None:
             )
 
 
-def require_two_classes(name: str, counts: list[int]) -> None:
+def require_two_classes(name: str, counts: Sized) -> None:
     if len(counts) != 2:
         raise ValueError(f"{name} is defined for two classes, but y has {len(counts)}.")

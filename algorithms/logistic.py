@@ -16,6 +16,11 @@ from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
 from simulation_infrastructure.protocols import Params, Tags, built_in
+from simulation_infrastructure.routing.facts import (
+    FOLD_FACTS,
+    WEIGHTS,
+    RowFacts,
+)
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -187,9 +192,15 @@ class LR(LogisticModel):
             y: Each row's class: 0, 1 and so on.
             sample_weight: Each row's weight, 0 or more. None is 1 for all.
         """
-        X, y, counts, weight = self._training_set(X, y, sample_weight)
+        return self._fit_with(X, y, RowFacts(sample_weight))
+
+    def _wanted_facts(self) -> frozenset[str]:
+        return WEIGHTS | FOLD_FACTS if self.C == "cv" else WEIGHTS
+
+    def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
+        X, y, counts, weight = self._training_set(X, y, facts.sample_weight)
         compiled = not self._on_libraries and len(counts) == 2
-        self.C_ = tuned_c(X, y, weight, compiled) if self.C == "cv" else float(self.C)
+        self.C_ = tuned_c(X, y, weight, facts, compiled) if self.C == "cv" else float(self.C)
         if not compiled:
             from sklearn.linear_model import LogisticRegression
 

@@ -1,7 +1,7 @@
 """What tuning maximises: gm - imb / 2, a metric of the confusion counts, or a user's function."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from simulation_infrastructure.metrics.built_in import BUILT_IN, GeometricMean, 
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 ObjectiveChoice = str | Callable[..., float] | None
+Side = Literal["left", "right"]
 
 _CALLS_PER_PASS = 101
 
@@ -42,17 +43,27 @@ class Objective(NamedTuple):
     y: Ints
     metric: Metric | None
     """None is gm - imb / 2."""
+    weights: Floats | None = None
+
+    def weight_below(self, values: Floats, rows: Bools, cuts: Floats, side: Side) -> Floats:
+        """For each cut, the weight of those `rows` whose value lies before it in sorted order."""
+        order = np.argsort(values[rows])
+        counts = np.searchsorted(values[rows][order], cuts, side)
+        if self.weights is None:
+            return counts.astype(np.float64)
+        return np.append(0.0, self.weights[rows][order].cumsum())[counts]
 
     def merit(self, labels: Ints) -> float:
         if self.metric is None or self.metric.function is None:
-            return float(self._of_hits(np.bincount(self.y, weights=labels == self.y)))
-        value = float(self.metric.function(self.y.copy(), labels))
+            is_right = (labels == self.y) * (1.0 if self.weights is None else self.weights)
+            return float(self._of_hits(np.bincount(self.y, is_right)))
+        value = float(self.metric.call(self.y, labels, self.weights))
         return float(_as_merit(np.array(value), self.metric))
 
     def best(
         self, candidates: Floats, hits: Floats, predict: Callable[[float], Ints], neutral: float
     ) -> float:
-        """`hits` counts the rows that are right, by candidate and class.
+        """`hits` is the weight of the rows that are right, by candidate and class.
 
         A user's function needs the labels themselves, so it is tried on ever finer grids.
         """
@@ -68,7 +79,10 @@ class Objective(NamedTuple):
             left = left[max(place - reach, 0) : place + reach + 1]
 
     def _of_hits(self, hits: Floats) -> Floats:
-        confusion, metric = Confusion.of_hits(hits.T, np.bincount(self.y)), self.metric
+        confusion, metric = (
+            Confusion.of_hits(hits.T, np.bincount(self.y, self.weights)),
+            self.metric,
+        )
         if not isinstance(metric, ConfusionMetric):
             return GeometricMean().of(confusion) - Imbalance().of(confusion) / 2
         if confusion.n_classes > 2 and not metric.any_classes:

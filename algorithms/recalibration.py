@@ -15,6 +15,9 @@ from algorithms.logistic import LR, ConvergenceWarning, LogisticStack
 from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.routing.facts import (
+    RowFacts,
+)
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -82,24 +85,30 @@ class Recalibrate(PosteriorCorrection):
         labels, p = self._stack.predict(self._posteriors(X)[None, :, 1])
         return labels[0], p[0]
 
-    def _settle(self, X: Floats, y: Ints) -> None:
+    def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
         require_two_classes("Recalibrate", self._counts)
-        self._stack = self._fit_stack(self._tuning_posteriors(X, y)[None, :, 1], y[None], ())
+        posteriors, y, facts = self._tuning_rows(X, y, facts)
+        weights = np.ones(len(y)) if facts.sample_weight is None else facts.sample_weight
+        self._stack = self._fit_lines(posteriors[None, :, 1], y[None], weights)
         self.slope_, self.intercept_ = self._stack.lines.coefficients[0].tolist()
         if self._stack.unsettled[0]:
             warnings.warn(
                 "the recalibration did not converge: the base's posteriors separate the classes or "
                 "nearly so, and the slope has no finite best value",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _fits_stacks(self) -> bool:
         return self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _RecalibratedStack:
-        log_odds = _log_odds(X)
+        return self._fit_lines(X, y, np.ones(y.shape[1]))
+
+    def _fit_lines(self, p: Floats, y: Ints, weights: Floats) -> _RecalibratedStack:
+        log_odds = _log_odds(p)
         if self.method == "logistic":
-            return _RecalibratedStack(LR(math.inf)._fit_stack(log_odds[..., None], y, seeds))
-        lines = np.column_stack([np.ones(len(y)), fit_intercepts(log_odds, y)])
+            fitted = LR(math.inf)._fit_weighted_stack(log_odds[..., None], y, weights[None])
+            return _RecalibratedStack(fitted)
+        lines = np.column_stack([np.ones(len(y)), fit_intercepts(log_odds, y, weights)])
         return _RecalibratedStack(LogisticStack(lines, y.min(axis=1) == y.max(axis=1)))

@@ -5,9 +5,13 @@ import warnings
 
 import numpy as np
 
-from algorithms.inputs import stratified_folds
 from algorithms.kernels.ridge_path import held_out_losses
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.routing.facts import (
+    NO_FACTS,
+    InnerFolds,
+    RowFacts,
+)
 
 _FOLDS = 10
 # The penalty for each row, 1 / (nC). A tie goes to the first, which is the strongest.
@@ -19,32 +23,38 @@ def candidates(total_weight: float) -> Floats:
     return np.append(1 / (total_weight * _LAMBDAS[:-1]), math.inf)
 
 
-def folds_of(y: Ints) -> Ints:
+def folds_of(y: Ints, facts: RowFacts = NO_FACTS) -> InnerFolds:
     """The shuffle is fixed, so a fit depends on its rows alone and corrections can share it."""
-    return stratified_folds(y, _FOLDS, np.random.Generator(np.random.PCG64(0)))
+    return facts.inner_folds(y, _FOLDS, np.random.Generator(np.random.PCG64(0)))
 
 
-def tuned_c(X: Floats, y: Ints, weight: Floats, compiled: bool) -> float:
+def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool) -> float:
     """The candidate with the lowest weighted log loss out of fold."""
-    classes, counted = int(y.max()) + 1, weight > 0
+    classes, counted = int(y.max()) + 1, np.flatnonzero(weight > 0)
     X, y, weight = X[counted], y[counted], weight[counted]
     if np.bincount(y, minlength=classes).min() < 2:
-        warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=3)
+        warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=4)
         return 1.0
-    grid, folds = candidates(float(weight.sum())), folds_of(y)
-    if compiled:
-        losses = held_out_losses(X, y, weight, folds, int(folds.max()) + 1, 1 / grid)
-    else:
-        losses = _library_losses(X, y, weight, folds, grid)
+    if not (folds := folds_of(y, facts.take(counted))):
+        warnings.warn("too few groups or periods, so C was not tuned and is 1", stacklevel=4)
+        return 1.0
+    grid = candidates(float(weight.sum()))
+    losses = (compiled_losses if compiled else _library_losses)(X, y, weight, folds, grid)
     return float(grid[losses.argmin()])
 
 
-def _library_losses(X: Floats, y: Ints, weight: Floats, folds: Ints, grid: Floats) -> Floats:
+def compiled_losses(X: Floats, y: Ints, weight: Floats, folds: InnerFolds, grid: Floats) -> Floats:
+    is_train, is_test = np.zeros((2, len(folds), len(y)), np.bool_)
+    for fold, (train, test) in enumerate(folds):
+        is_train[fold, train] = is_test[fold, test] = True
+    return held_out_losses(X, y, weight, is_train, is_test, 1 / grid)
+
+
+def _library_losses(X: Floats, y: Ints, weight: Floats, folds: InnerFolds, grid: Floats) -> Floats:
     from sklearn.linear_model import LogisticRegression
 
     losses = np.zeros(len(grid))
-    for fold in np.unique(folds):
-        kept, held_out = folds != fold, folds == fold
+    for kept, held_out in folds:
         # At the usual tolerance, a warm start would not move between weak penalties.
         model = LogisticRegression(max_iter=1000, tol=1e-7, warm_start=True)
         for point, C in enumerate(grid):

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 import numpy as np
 
 from algorithms.blends import Blend, BlendedStack, Terms, tally
-from algorithms.correction import PosteriorCorrection, TrainingCorrection
+from algorithms.correction import PosteriorCorrection, TrainingCorrection, TuningRows
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.two_class_rules import search_stack
 from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
@@ -17,6 +17,9 @@ from simulation_infrastructure.common.errors import check_choice, check_flag, ch
 from simulation_infrastructure.metrics.functions import entropy
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
+from simulation_infrastructure.routing.facts import (
+    RowFacts,
+)
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]
 RowStrength = str | Callable[[Floats], Floats] | None
@@ -74,14 +77,20 @@ class Rule(PosteriorCorrection):
         blend = self._blend(self._softened(self._posteriors(X)))
         return blend.predict(self.strength_, not self._on_libraries)
 
-    def _settle(self, X: Floats, y: Ints) -> None:
+    @property
+    def _is_tuned(self) -> bool:
+        return self.strength is None
+
+    def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
         if self.strength is not None:
-            self._orient(None, y)
+            self._orient(None)
             self.strength_ = float(self.strength)
             return
-        posteriors = self._softened(self._tuning_posteriors(X, y))
-        self._orient(posteriors, y)
-        self.strength_ = self._tuned(posteriors, Objective(y, objective_metric(self.objective)))
+        rows = self._tuning_rows(X, y, facts)
+        rows = rows._replace(posteriors=self._softened(rows.posteriors))
+        self._orient(rows)
+        objective = Objective(rows.y, objective_metric(self.objective), rows.facts.sample_weight)
+        self.strength_ = self._tuned(rows.posteriors, objective)
 
     def _tuned(self, posteriors: Floats, objective: Objective) -> float:
         neutral = self._neutral_strengths(np.array([self._counts])).item()
@@ -112,8 +121,8 @@ class Rule(PosteriorCorrection):
         return soften_as_published(posteriors)
 
     @abstractmethod
-    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
-        """Decide which class to favour. `posteriors` is None where the strength is fixed."""
+    def _orient(self, rows: TuningRows | None) -> None:
+        """Decide which class to favour. `rows` is None where the strength is fixed."""
 
     @abstractmethod
     def _blend(self, posteriors: Floats) -> Blend:
@@ -168,11 +177,13 @@ class Rebalancer(Rule):
     @abstractmethod
     def _function(self) -> str | RebalanceFunction: ...
 
-    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+    def _orient(self, rows: TuningRows | None) -> None:
         inverse = bool(self.inverse)
-        if self.inverse is None and posteriors is not None:
-            hits = np.bincount(y[posteriors.argmax(axis=1) == y], minlength=len(self._counts))
-            inverse = _favours_minority(np.array([self._counts]), hits[None]).item()
+        if self.inverse is None and rows is not None:
+            y, weights = rows.y, rows.facts.sample_weight
+            is_right = (rows.posteriors.argmax(axis=1) == y) * (1.0 if weights is None else weights)
+            totals, hits = np.bincount(y, weights), np.bincount(y, is_right)
+            inverse = _favours_minority(totals[None], hits[None]).item()
         self._set_inverse(inverse)
 
     def _set_inverse(self, inverse: bool) -> None:
@@ -228,7 +239,7 @@ def _class_shares(counts: Ints, inverse: Bools | bool) -> Floats:
     return np.where(inverse, 1 - shares, shares)
 
 
-def _favours_minority(counts: Ints, hits: Ints) -> Bools:
+def _favours_minority(counts: Ints | Floats, hits: Ints | Floats) -> Bools:
     """For each dataset, whether the base recalls the smallest class better than the largest."""
     datasets = np.arange(len(counts))
     minority, majority = (datasets, counts.argmin(axis=1)), (datasets, counts.argmax(axis=1))
@@ -400,7 +411,7 @@ class RMT(Rule):
         strength_: The m in use, after `fit`.
     """
 
-    def _orient(self, posteriors: Floats | None, y: Ints) -> None:
+    def _orient(self, rows: TuningRows | None) -> None:
         require_two_classes("RMT", self._counts)
 
     def _blend(self, posteriors: Floats) -> Blend:

@@ -5,17 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from operator import add
-from typing import Self, cast
+from typing import Any, cast
 
 import numpy as np
 
 from algorithms.correction import TrainingCorrection, check_seed, generator, seed_from
-from algorithms.foreign_models import copy_of, fit_weighted, weight_keyword
+from algorithms.foreign_models import copy_of
 from algorithms.inputs import (
     as_features,
     as_labels,
     as_table,
-    column_names,
     named_like,
     require_two_classes,
     take_rows,
@@ -23,6 +22,7 @@ from algorithms.inputs import (
 )
 from algorithms.kernels import smote
 from algorithms.logistic import LR, LogisticModel, LogisticStack
+from algorithms.resampled_facts import Resample, facts_after, weights_at_ratio
 from simulation_infrastructure.common.errors import (
     InputError,
     check_flag,
@@ -31,6 +31,12 @@ from simulation_infrastructure.common.errors import (
 )
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Sampler, Tags, built_in, offers
+from simulation_infrastructure.routing.facts import (
+    NO_FACTS,
+    WEIGHTS,
+    RowFacts,
+)
+from simulation_infrastructure.routing.handover import wanted_by
 
 
 @built_in
@@ -51,18 +57,16 @@ class ClassWeights(TrainingCorrection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keyword = "sample_weight" if type(self.base) is LR else weight_keyword(self.base)
+        if type(self.base) is not LR and not wanted_by(self.base) >= WEIGHTS:
+            raise InputError(
+                f"ClassWeights needs a base whose fit takes sample_weight, and {self._base_name}'s "
+                "does not. ROS has much the same effect on any base."
+            )
 
-    def fit(self, X: Floats, y: Ints) -> Self:
-        """Learn from the rows of `X` and their classes `y`, numbered from 0, and return self."""
-        y, counts = as_labels(y, len(X))
-        weights = _balancing_weights(np.array(counts)).take(y)
-        self._fitted, self._columns = self._fresh_base(), column_names(X)
-        if type(self._fitted) is LR:
-            self._fitted.fit(X, y, weights)
-        else:
-            fit_weighted(self._fitted, X, y, weights, self._keyword)
-        return self
+    def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
+        y, own = as_labels(y, len(X))[0], facts.sample_weight
+        weights = _balancing_weights(np.bincount(y, own)).take(y)
+        return X, y, replace(facts, sample_weight=weights if own is None else weights * own)
 
     def _fits_stacks(self) -> bool:
         return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
@@ -74,26 +78,40 @@ class ClassWeights(TrainingCorrection):
         return cast(LogisticModel, self.base)._fit_weighted_stack(X, y, weights)
 
 
-def _balancing_weights(counts: Ints) -> Floats:
+def _balancing_weights(counts: Ints | Floats) -> Floats:
     """The weight of each class. `counts` has a column for each class, and may be a stack."""
     rows, classes = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
-    return np.asarray(rows / (classes * np.maximum(counts, 1)))
+    return np.asarray(rows / (classes * np.where(counts > 0, counts, 1)))
 
 
 @dataclass(eq=False)
 class Resampler(TrainingCorrection, ABC):
     """Fits the base on the rows that `_resample` gives."""
 
-    def fit(self, X: Floats, y: Ints) -> Self:
-        """Resample the rows of `X` and their classes `y`, fit the base on them, and return self."""
-        X, self._columns = as_table(X), column_names(X)
-        X, y = self._resample(X, *as_labels(y, len(X)))
-        self._fitted = self._fresh_base()
-        self._fitted.fit(X, y)
-        return self
+    def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
+        X, (y, counts) = as_table(X), as_labels(y, len(X))
+        facts = facts.only(wanted_by(self.base)) if facts.known else facts
+        if not facts.known:
+            return *self._resample(X, y, counts)[:2], NO_FACTS
+        totals = facts.class_totals(y)
+        ratio = None if facts.sample_weight is None else self._ratio_asked(totals)
+        if ratio is not None and totals.min() >= ratio * totals.max():
+            return X, y, facts
+        # Where negatives were sampled, the class that is rare by weight can have the most rows.
+        if ratio is None or counts[totals.argmin()] == min(counts):
+            resample = self._resample(X, y, counts)
+            X, y, facts = resample.X, resample.y, facts_after(resample, X, y, facts)
+        if ratio is not None and facts.sample_weight is not None:
+            weights = weights_at_ratio(y, facts.sample_weight, totals, ratio)
+            facts = replace(facts, sample_weight=weights)
+        return X, y, facts
 
     @abstractmethod
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]: ...
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample: ...
+
+    @abstractmethod
+    def _ratio_asked(self, totals: Floats) -> float | None:
+        """The weight of the rarest class over that of the largest, to be reached. None for any."""
 
 
 @dataclass(eq=False)
@@ -122,7 +140,7 @@ class RandomResampler(Resampler):
         for table, labels, ones, seed in zip(X, y, y.sum(axis=1).tolist(), seeds, strict=True):
             if 0 < ones < rows:
                 seeded = replace(self, random_state=seed)
-                parts.append(seeded._resample(table, labels, [rows - ones, ones]))
+                parts.append(seeded._resample(table, labels, [rows - ones, ones])[:2])
             else:
                 parts.append((table[:0], labels[:0]))
         tables, classes = zip(*parts, strict=True)
@@ -139,6 +157,9 @@ class RatioResampler(RandomResampler):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_number("ratio", self.ratio, 0, 1, "(]")
+
+    def _ratio_asked(self, totals: Floats) -> float:
+        return self.ratio
 
     def _rows_to_add(self, counts: list[int]) -> list[int]:
         return [max(int(max(counts) * self.ratio - count), 0) for count in counts]
@@ -188,18 +209,17 @@ class SMOTE(RatioResampler):
         super().__post_init__()
         check_integer("k_neighbors", self.k_neighbors, 1)
 
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         require_two_classes("SMOTE", counts)
-        if type(X) is np.ndarray:
-            return self._interpolated(X, y, counts)
         if text := text_columns(X):
             raise InputError(
                 f"SMOTE interpolates between numbers, but the columns {text} hold text or "
                 "categories. Encode them first, or use ROS, or Resampled with imbalanced-learn's "
                 "SMOTENC."
             )
-        values, y = self._interpolated(as_features(X), y, counts)
-        return named_like(X, values), y
+        values, y_all = self._interpolated(as_features(X), y, counts)
+        origins = np.append(np.arange(len(y)), np.full(len(y_all) - len(y), -1))
+        return Resample(named_like(X, values), y_all, origins)
 
     def _interpolated(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
         minority = int(counts[1] < counts[0])
@@ -243,11 +263,11 @@ class SMOTE(RatioResampler):
 
     def _usable_neighbours(self, minority_rows: int) -> int:
         if minority_rows == 1:
-            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=5)
+            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=7)
         elif minority_rows <= self.k_neighbors:
             warnings.warn(
                 f"too few minority rows for {self.k_neighbors} neighbours, so SMOTE used fewer",
-                stacklevel=5,
+                stacklevel=7,
             )
         return min(self.k_neighbors, minority_rows - 1)
 
@@ -265,16 +285,15 @@ class RUS(RatioResampler):
             past it is left alone.
     """
 
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         kept = self._rows_to_keep(counts)
         # At a ratio of 1, equal classes are shuffled: stored runs depend on that.
         if kept == counts and self.ratio < 1:
-            return X, y
+            return _take_parts(X, y, [np.arange(len(y))])
         if self._on_libraries:
             from imblearn.under_sampling import RandomUnderSampler
 
-            X, y = RandomUnderSampler(**self._library_options(kept)).fit_resample(X, y)
-            return X, y
+            return _taken_by(RandomUnderSampler(**self._library_options(kept)), X, y)
         random = generator(self.random_state)
         classes = (np.flatnonzero(y == label) for label in range(len(counts)))
         return _take_parts(X, y, [random.permutation(rows)[: max(kept)] for rows in classes])
@@ -293,14 +312,13 @@ class ROS(RatioResampler):
             past it is left alone.
     """
 
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         added = self._rows_to_add(counts)
         if self._on_libraries:
             from imblearn.over_sampling import RandomOverSampler
 
             options = self._library_options(map(add, counts, added))
-            X, y = RandomOverSampler(**options).fit_resample(X, y)
-            return X, y
+            return _taken_by(RandomOverSampler(**options), X, y)
         extra = _draw_rows(y, added, self.random_state)
         return _take_parts(X, y, [np.arange(len(y)), *extra])
 
@@ -327,9 +345,12 @@ class Resampling(RandomResampler):
         super().__post_init__()
         check_flag("published_sizes", self.published_sizes)
 
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    def _ratio_asked(self, totals: Floats) -> float:
+        return 1.0 if _is_mild(totals.tolist()) or self.published_sizes else 0.35 / 0.65
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         require_two_classes("Resampling", counts)
-        is_mild = max(counts) < 10 * min(counts)
+        is_mild = _is_mild(counts)
         total = max(len(y) // 2, 2) if self.published_sizes and is_mild else len(y)
         minority = max(round(total * (0.5 if is_mild or self.published_sizes else 0.35)), 1)
         positives = minority if counts[1] < counts[0] else total - minority
@@ -368,7 +389,16 @@ class Resampled(Resampler):
     def _own_name(self) -> str:
         return str(getattr(self.sampler, "name", type(self.sampler).__name__))
 
-    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    def _ratio_asked(self, totals: Floats) -> float | None:
+        """A sampler that only removes noisy rows, such as TomekLinks, aims at no ratio."""
+        from imblearn.under_sampling.base import BaseCleaningSampler
+
+        if isinstance(self.sampler, BaseCleaningSampler):
+            return None
+        strategy = getattr(self.sampler, "sampling_strategy", None)
+        return strategy if isinstance(strategy, float) else 1.0
+
+    def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         given, has_text = X, bool(text_columns(X))
         if not has_text:
             # imbalanced-learn would cut new rows down to a column's whole numbers.
@@ -380,13 +410,17 @@ class Resampled(Resampler):
             if "No samples will be generated" not in str(error):
                 raise
             warnings.warn(
-                "the sampler had no rows to add, so the data was used as is", stacklevel=3
+                "the sampler had no rows to add, so the data was used as is", stacklevel=5
             )
         if has_text:
-            return X, y
+            return Resample(X, y)
         X = np.array(X, dtype=np.float64)
         _snap_categories(X, self.category_columns)
-        return named_like(given, X), y
+        return Resample(named_like(given, X), y)
+
+
+def _is_mild(sizes: Sequence[float]) -> bool:
+    return max(sizes) < 10 * min(sizes)
 
 
 def _draw_rows(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
@@ -395,9 +429,15 @@ def _draw_rows(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints
     return [random.choice(np.flatnonzero(y == label), size) for label, size in enumerate(sizes)]
 
 
-def _take_parts(X: Floats, y: Ints, parts: list[Ints]) -> tuple[Floats, Ints]:
+def _take_parts(X: Floats, y: Ints, parts: list[Ints]) -> Resample:
     rows = np.concatenate(parts)
-    return take_rows(X, rows), y.take(rows)
+    return Resample(take_rows(X, rows), y.take(rows), rows)
+
+
+def _taken_by(sampler: Any, X: Floats, y: Ints) -> Resample:
+    """Through one of imbalanced-learn's random samplers."""
+    X, y = sampler.fit_resample(X, y)
+    return Resample(X, y, sampler.sample_indices_)
 
 
 def _snap_categories(X: Floats, category_columns: Sequence[tuple[int, int]]) -> None:

@@ -26,7 +26,8 @@ def algorithm_1(
     blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True
 ) -> float:
     """Try 21 values, zoom in tenfold on the best, and stop once a pass gains 0.1% or less."""
-    if compiled and objective.metric is None and blend.start.shape[1] == 2:
+    is_usual = objective.metric is None and objective.weights is None
+    if compiled and is_usual and blend.start.shape[1] == 2:
         return search_two_classes(blend.ends(), objective.y, *strengths)
     centre, reach, previous = strengths.centre, strengths.centre, math.nan
     fewest = 1 if objective.metric is None else _FEWEST_PASSES
@@ -49,8 +50,8 @@ def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bo
     hits = np.empty((len(candidates), blend.start.shape[1]))
     for label in range(hits.shape[1]):
         rows = (y == label) & (lows < highs)
-        turned_right = np.searchsorted(np.sort(lows[rows]), candidates)
-        turned_wrong = np.searchsorted(np.sort(highs[rows]), candidates)
+        turned_right = objective.weight_below(lows, rows, candidates, "left")
+        turned_wrong = objective.weight_below(highs, rows, candidates, "left")
         hits[:, label] = turned_right - turned_wrong
 
     # The counts above can be off through rounding or ties, so score the finalists' real labels.

@@ -13,6 +13,9 @@ from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
+from simulation_infrastructure.routing.facts import (
+    RowFacts,
+)
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
@@ -81,28 +84,36 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         """The base's posteriors for each row of `X`."""
         return self._posteriors(X)
 
-    def _settle(self, X: Floats, y: Ints) -> None:
+    @property
+    def _is_tuned(self) -> bool:
+        return self.cut == "tuned"
+
+    def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
         require_two_classes("Threshold", self._counts)
-        p = self._tuning_posteriors(X, y)[:, 1] if self.cut == "tuned" else None
-        self.cut_ = self._untuned(self._counts[1] / len(y)) if p is None else self._tuned(p, y)
+        if self._is_tuned:
+            posteriors, y, facts = self._tuning_rows(X, y, facts)
+            self.cut_ = self._tuned(posteriors[:, 1], y, facts.sample_weight)
+        else:
+            self.cut_ = self._untuned(self._counts[1] / sum(self._counts))
 
     def _untuned(self, prevalence: float) -> float:
         if not isinstance(self.cut, str):
             return float(self.cut)
         return self._metric.best_cut(prevalence) if self._metric else prevalence
 
-    def _tuned(self, p: Floats, y: Ints) -> float:
+    def _tuned(self, p: Floats, y: Ints, weights: Floats | None = None) -> float:
         """The best cut between neighbouring posteriors. Ties go to the cut nearest the neutral."""
         distinct = np.unique(p)
         neutral, extremes = 0.5, []
         if self._metric:
-            neutral = self._metric.best_cut(float(y.mean()))
+            neutral = self._metric.best_cut(float(np.average(y, weights=weights)))
             # Flagging every row, or none, can be the best for an objective.
             extremes = [0.0 if distinct[0] > 0 else -np.finfo(float).tiny, 1.0]
         cuts = np.append((distinct[:-1] + distinct[1:]) / 2, [neutral, *extremes])
-        spared, missed = (np.searchsorted(np.sort(p[y == c]), cuts, "right") for c in (0, 1))
-        hits = np.column_stack([spared, y.sum() - missed]).astype(np.float64)
-        objective = Objective(y, self._metric)
+        objective = Objective(y, self._metric, weights)
+        spared = objective.weight_below(p, y == 0, cuts, "right")
+        found = objective.weight_below(-p, y == 1, -cuts, "left")
+        hits = np.column_stack([spared, found])
         return objective.best(cuts, hits, lambda cut: (p > cut).astype(np.int64), neutral)
 
     def _fits_stacks(self) -> bool:
@@ -112,7 +123,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
         counts, _, lacks_a_class = tally(X, y)
         cuts = np.array([self._untuned(share) for share in (counts[:, 1] / y.shape[1]).tolist()])
-        if self.cut == "tuned":
+        if self._is_tuned:
             for index in np.flatnonzero(~lacks_a_class):
                 cuts[index] = self._tuned(X[index], y[index])
         return _CutStack(cuts, lacks_a_class)

@@ -7,6 +7,9 @@ from algorithms.correction import TrainingCorrection
 from algorithms.inputs import column_names
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
+from simulation_infrastructure.routing.facts import (
+    RowFacts,
+)
 
 
 @built_in
@@ -45,3 +48,7 @@ class Unencoded(TrainingCorrection):
         fitted.fit(X, y, **params)
         self._fitted, self._columns = fitted, column_names(X)
         return self
+
+    def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
+        """Restated beside `fit`, or that would pass for a subclass's own way of fitting."""
+        return super()._fit_with(X, y, facts)

@@ -10,7 +10,6 @@ import peer
 from imblearn import over_sampling
 from measuring import Line, in_turns, medians, seconds, speed_up
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
-from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
 from algorithms import LR, SMOTE
@@ -42,7 +41,7 @@ def tuned_ridge() -> Iterator[Line]:
     theirs = LogisticRegressionCV(
         Cs=candidates(len(y)),
         l1_ratios=(0,),
-        cv=PredefinedSplit(folds_of(y)),
+        cv=folds_of(y),
         scoring="neg_log_loss",
         use_legacy_attributes=False,
     )

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -163,6 +163,9 @@ class FromData:
 
     def _columns(self) -> dict[str, bool]:
         return dict(zip(self.data.columns, self.data.is_category, strict=True))
+
+    def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
+        return self.data.number_labels(labels)
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
         import pandas as pd

@@ -174,6 +174,9 @@ class HasTable(Protocol):
     def _columns(self) -> dict[str, bool]:
         """Whether each holds categories, by name and in order."""
 
+    def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
+        """The class of each of the user's labels. None if the table lacks one of them."""
+
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
 
 
@@ -182,6 +185,8 @@ class SplitsTable(HasTable, Protocol):
 
     def _test_rows(self, seed: int, fold: int) -> Ints:
         """The positions in the user's table of the fold's test rows."""
+
+    def _test_labels(self, seed: int, fold: int) -> Ints: ...
 
 
 class RedrawsTestRows(Protocol):

@@ -95,7 +95,8 @@ def plan_scenario(
     with located(f"scenario {scenario.name!r}"):
         check_integer("the number of replicates", scenario.n_simulations, 1, MOST_REPLICATES)
         source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
-        kind = source.knows_truth, frozenset(source.columns.values())
+        # A table's columns and labels shape its algorithms' steps, so only DGPs share them.
+        kind = id(source) if source.columns else source.knows_truth
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
             known[key] = plan_algorithms(_variants(scenario), source, references, Unencoded)

@@ -14,7 +14,7 @@ _REACH = 100.0
 
 
 @kernel
-def fit_intercepts(log_odds: Floats, y: Ints) -> Floats:
+def fit_intercepts(log_odds: Floats, y: Ints, weights: Floats) -> Floats:
     """For each dataset, by Newton's method, which bisects where it would leave the bracket."""
     intercepts = np.empty(len(y))
     for dataset in range(len(y)):
@@ -24,8 +24,8 @@ def fit_intercepts(log_odds: Floats, y: Ints) -> Floats:
             for i in range(y.shape[1]):
                 sign = 2.0 * y[dataset, i] - 1.0
                 terms = logistic_terms(sign * (log_odds[dataset, i] + shift))
-                shortfall += sign * terms[1]
-                curvature += terms[2]
+                shortfall += weights[i] * sign * terms[1]
+                curvature += weights[i] * terms[2]
             step = shortfall / curvature
             if not _TOLERANCE < min(abs(step), high - low) < math.inf:
                 break

@@ -5,21 +5,22 @@ import math
 import numpy as np
 
 from algorithms.kernels.newton import CONVERGED, minimise, multiply, objective, signed_design
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 
 
 @kernel
 def held_out_losses(
-    X: Floats, y: Ints, weight: Floats, folds: Ints, count: int, ridges: Floats
+    X: Floats, y: Ints, weight: Floats, is_train: Bools, is_test: Bools, ridges: Floats
 ) -> Floats:
     """The weighted sum for each of the falling `ridges`: infinite where a fold has no optimum.
 
-    The `count` folds share one design, in which held-out rows have no weight. Each fit starts
-    from its fold's last one, moved as far as the fold before it has just moved.
+    `is_train` and `is_test` are indexed by fold and row. The folds share one design, in which only
+    the training rows have weight. Each fit starts from its fold's last one, moved as far as the
+    fold before it has just moved.
     """
     rows, features = X.shape
-    size = features + 1
+    size, count = features + 1, len(is_train)
     centres, scales = np.empty(features), np.empty(features)
     design, weights = signed_design(X, y, weight, ridges[0], centres, scales)
     chunks, length = weights.shape
@@ -28,8 +29,8 @@ def held_out_losses(
     for row in range(rows):
         mean_weight += weight[row] / rows
         for fold in range(count):
-            side = held_out if folds[row] == fold else kept
-            side[fold, row // length, row % length] = weight[row]
+            kept[fold, row // length, row % length] = weight[row] * is_train[fold, row]
+            held_out[fold, row // length, row % length] = weight[row] * is_test[fold, row]
     losses, betas, drift = np.zeros(len(ridges)), np.zeros((count, size)), np.zeros(size)
     beta, penalty, no_penalty = np.empty(size), np.zeros(size), np.zeros(size)
     margins = np.empty((chunks, length))

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from dgps.datasets.columns.encoding import MISSING_CODE, Encoding
+from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.routing.facts import RowFacts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +72,24 @@ class LabelledTable:
     def positions(self) -> Ints:
         """Each row's position in the user's table, from 0."""
         return np.delete(np.arange(len(self.y) + len(self.unlabelled)), list(self.unlabelled))
+
+    def facts(self, rows: Ints) -> RowFacts:
+        """What a model that is trained on these rows may know about them."""
+        return RowFacts(groups=self.groups, times=self.times).take(rows)
+
+    def number_labels(self, labels: Sequence[object]) -> list[int] | None:
+        """The class of each of the user's labels. None if the target lacks one of them."""
+        import pandas as pd
+
+        from dgps.datasets.formats.frames_and_workbooks import read_frame
+
+        if self.schema is None:
+            return None
+        try:
+            classes = self.schema.target.read(read_frame(pd.DataFrame({"y": labels})).columns[0])
+        except InputError:
+            return None
+        return None if np.isnan(classes).any() else classes.astype(int).tolist()
 
     @cached_property
     def _sha256(self) -> str:

@@ -6,13 +6,20 @@ from typing import ClassVar, Literal
 Splitting = Literal["", "groups", "time", "test", "splitter"]
 """How a table is split. Empty for plain stratified folds, and for a simulation."""
 
+Ranking = Literal["within folds", "mean of folds", "pooled scores"]
+"""Rows are ranked within their fold. The other two ways are those of earlier releases.
+
+Under "mean of folds", average precision is a mean over the folds however small they are. Under
+"pooled scores", the scores of different folds are ranked together, as in the rebalancing paper.
+"""
+
 
 @dataclass(frozen=True)
 class Design:
     """A replicate makes `n_folds` fits, and their test rows are pooled and then scored once.
 
     Attributes:
-        pools_ranks: Whether ranking metrics compare the scores of different folds.
+        ranking: How ranking metrics treat the folds.
         repeats_alike: Whether every replicate has the same split.
         parent: For `Resamples`, the name of the scenario that is resampled.
         minority: For `Resamples`, the rows of the rarer class that are drawn from, or their groups.
@@ -20,7 +27,7 @@ class Design:
 
     n_folds: int = 1
     splitting: Splitting = ""
-    pools_ranks: bool = False
+    ranking: Ranking = "within folds"
     repeats_alike: bool = False
     parent: str = ""
     minority: int = 0

@@ -8,7 +8,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 
 from simulation_infrastructure.common.errors import check_number
-from simulation_infrastructure.metrics.cases import Confusion, ratio
+from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio
 from simulation_infrastructure.metrics.metric import FIT, TRUTH, ConfusionMetric, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats
@@ -183,7 +183,7 @@ def _mean_over_folds(
     weight: Callable[[Predictions], Floats | float],
 ) -> Floats:
     """Scores of different fits cannot be ranked against each other (Forman and Scholz, 2010)."""
-    if predictions.cases.fold is None or predictions.cases.pools_ranks:
+    if predictions.cases.fold is None or predictions.cases.ranking == "pooled scores":
         return value(predictions)
     values = np.array([value(fold) for fold in predictions.folds])
     weights = np.array([weight(fold) for fold in predictions.folds]).reshape(len(values), -1)
@@ -206,12 +206,45 @@ class AUC(Metric):
 
 @_register
 class AveragePrecision(Metric):
+    """A mean over small folds is far too high, so their rows are pooled by rank within the fold."""
+
     family, aliases = "average_precision", ("pr_auc",)
     meaning = "area under the precision-recall steps"
-    only_ranks = True
+    only_ranks = pools_fold_ranks = True
+
+    _ENOUGH_POSITIVES, _FEWEST_ROWS, _TELLING_CEILING = 50, 10, 0.95
 
     def compute(self, predictions: Predictions) -> Floats:
-        return _mean_over_folds(predictions, lambda fold: fold.average_precision, lambda _: 1.0)
+        cases = predictions.cases
+        if not self._pools(cases):
+            return _mean_over_folds(predictions, lambda fold: fold.average_precision, lambda _: 1.0)
+        if self._has_tiny_folds(cases):
+            return np.full(len(cases), math.nan)
+        return replace(predictions, p=predictions.ranks_within_folds()).average_precision
+
+    def notes(self, cases: Cases) -> list[str]:
+        if not self._pools(cases):
+            return []
+        if self._has_tiny_folds(cases):
+            return [
+                f"{self.name} needs folds of {self._FEWEST_ROWS} rows or more. Use fewer folds."
+            ]
+        # A perfect model puts every positive first, and its scores do not tie.
+        perfect = cases.y + np.linspace(0, 0.5, cases.y.shape[1])
+        ceiling = self.compute(Predictions(cases, cases.y, perfect, np.zeros(1))).item()
+        note = (
+            f"The folds differ in prevalence, so even a perfect model would get an {self.name} of "
+            f"only {ceiling:.2f}."
+        )
+        return [note] if ceiling < self._TELLING_CEILING else []
+
+    def _pools(self, cases: Cases) -> bool:
+        if cases.fold is None or cases.ranking != "within folds":
+            return False
+        return any(fold.y.sum(axis=1).min() < self._ENOUGH_POSITIVES for _, fold in cases.folds)
+
+    def _has_tiny_folds(self, cases: Cases) -> bool:
+        return len(cases.y[0]) < self._FEWEST_ROWS * len(cases.folds)
 
 
 @_register

@@ -6,6 +6,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from simulation_infrastructure.common.designs import Ranking
 from simulation_infrastructure.numerics import Floats, Ints
 
 Array = TypeVar("Array", Floats, Ints)
@@ -32,7 +33,7 @@ class Cases:
         fold: The fold that tested each row, indexed by row alone. None for a single fit.
         truth: The true posterior of class 1, where the DGP knows it.
         n_classes: The number of classes, whether or not `y` holds them all.
-        pools_ranks: Whether ranking metrics compare the scores of different folds.
+        ranking: How ranking metrics treat the folds.
     """
 
     y: Ints
@@ -40,7 +41,7 @@ class Cases:
     fold: Ints | None = None
     truth: Floats | None = None
     n_classes: int = 2
-    pools_ranks: bool = False
+    ranking: Ranking = "within folds"
 
     def __len__(self) -> int:
         return len(self.y)

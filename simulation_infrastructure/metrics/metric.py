@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import ClassVar
 
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, check_number
-from simulation_infrastructure.metrics.cases import Confusion
+from simulation_infrastructure.metrics.cases import Cases, Confusion
 from simulation_infrastructure.metrics.predictions import Predictions
-from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.numerics import Floats, Ints
 
 # What a metric is computed from. Manifests hold these words.
 COUNTS, POSTERIORS, TRUTH, FIT, TRIAL = "counts", "posteriors", "truth", "fit", "trial"
@@ -37,6 +38,8 @@ class Metric:
     """The user's function, if the metric is one."""
     only_ranks = False
     """It reads only the order of the rows, so a model's scores will do in place of posteriors."""
+    pools_fold_ranks = False
+    """It pools small folds by the rows' ranks, where the "mean of folds" ranking averages them."""
     needs_reference = False
     """It compares the algorithm with the same learner without any correction."""
     any_classes = False
@@ -61,6 +64,27 @@ class Metric:
     def compute(self, predictions: Predictions) -> Floats:
         """A value for each test set of the stack, and NaN where it is undefined."""
         raise NotImplementedError
+
+    @property
+    def takes_weights(self) -> bool:
+        return self.function is None or "sample_weight" in signature(self.function).parameters
+
+    def call(self, y: Ints, predicted: Floats | Ints, weights: Floats | None) -> float:
+        """Call a user's function on copies. If it takes no weights, they must be counts."""
+        assert self.function is not None
+        if weights is not None and self.takes_weights:
+            return self.function(y.copy(), predicted.copy(), sample_weight=weights.copy())
+        times = 1 if weights is None else weights.astype(np.int64)
+        if weights is not None and np.any(times != weights):
+            raise InputError(
+                f"the rows have weights, and the metric {self.name} takes none. "
+                "Give it the parameter sample_weight=None."
+            )
+        return self.function(y.repeat(times), predicted.repeat(times))
+
+    def notes(self, cases: Cases) -> list[str]:
+        """What a reader should know about its values on the test rows of one table."""
+        return []
 
     def check_argument(self, name: str, value: float) -> None:
         check_number(name, value, 0, math.inf, "[)")

@@ -51,6 +51,18 @@ class Predictions:
         kernels.count_two_classes(self.cases.y, self.labels, cells)
         return Confusion(cells)
 
+    def ranks_within_folds(self) -> Floats:
+        """Each score's mid-rank in its fold, as a share of the fold's weight."""
+        ranks = np.zeros(self.p.shape)
+        for rows, fold in self.cases.folds:
+            for s, scores in enumerate(self.p[:, rows]):
+                place = np.unique(scores, return_inverse=True)[1]
+                tied = np.bincount(place, None if fold.weights is None else fold.weights[s])
+                if (up_to := tied.cumsum())[-1] > 0:
+                    ranks[s, rows] = ((up_to - tied / 2) / up_to[-1])[place]
+        # Equal shares of different folds must tie, whatever the rounding of their weights.
+        return ranks.round(12)
+
     def gaps_to_truth(self) -> Floats:
         return self.p - (math.nan if self.cases.truth is None else self.cases.truth)
 

@@ -39,6 +39,10 @@ class Step:
     """It has no posteriors, yet ranks the rows."""
     form: Form
     fits_stacks: bool
+    wanted_facts: frozenset[str]
+    """What it can use of the facts about its rows."""
+    code_columns: tuple[str, ...]
+    """The columns of numbers that the model calls categorical, and so gets unscaled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +78,8 @@ class Source:
     """About how many rows a replicate tests."""
     columns: Mapping[str, bool]
     """For a table, whether each column holds categories."""
+    known_facts: frozenset[str]
+    """The names of the facts that it knows about its rows, such as their groups."""
     draws_stacks: bool
     remarks: Remarks
     shared: DataSource | None
@@ -157,7 +163,15 @@ class Plan:
 
     @cached_property
     def table_forms(self) -> set[Form]:
-        return {step.form for step in self.steps if step.form != "encoded"}
+        forms: set[Form] = {step.form for step in self.steps if step.form != "encoded"}
+        if any(step.code_columns for step in self.steps):
+            forms.add("raw")
+        return forms
+
+    def inputs_of(self, step: Step) -> list[str]:
+        """What the step's results depend on, besides its recipe and the table."""
+        facts = sorted(step.wanted_facts & self.source.known_facts)
+        return facts + ["unscaled codes"] * bool(step.code_columns)
 
     @cached_property
     def wants_truth(self) -> bool:

@@ -4,8 +4,9 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from simulation_infrastructure.common.designs import Simulation
 from simulation_infrastructure.common.errors import InputError, located, unknown
@@ -17,6 +18,7 @@ from simulation_infrastructure.planning.admission import (
     names_its_seed,
 )
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.containers import map_leaves
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.plan import (
     PlannedAlgorithm,
@@ -24,11 +26,18 @@ from simulation_infrastructure.planning.plan import (
     Step,
     supplies_of,
 )
-from simulation_infrastructure.planning.recipes import Recipe, Variant, has_stable_repr, make_recipe
+from simulation_infrastructure.planning.recipes import (
+    Recipe,
+    Variant,
+    has_own_clone,
+    has_stable_repr,
+    make_recipe,
+)
 from simulation_infrastructure.planning.references import NamedReference, reference_of
 from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.planning.table_forms import (
     Form,
+    code_columns,
     form_for,
     part_needing_numbers,
     refuse_unreadable_table,
@@ -52,6 +61,8 @@ from simulation_infrastructure.protocols import (
     offers,
     tags_of,
 )
+from simulation_infrastructure.routing.facts import KnowsFacts
+from simulation_infrastructure.routing.handover import wanted_by
 
 
 def plan_source(recipe: Recipe) -> Source:
@@ -71,6 +82,7 @@ def plan_source(recipe: Recipe) -> Source:
         working_bytes=working_bytes(dgp),
         test_rows=_size(dgp, "n_test_samples") * design.n_folds or int(dgp.n_train_samples),
         columns=dgp._columns() if offers(dgp, HasTable) else {},
+        known_facts=dgp._facts(0, 0).known if offers(dgp, KnowsFacts) else frozenset(),
         draws_stacks=offers(dgp, DrawsStacks) and recipe.is_all_ours,
         remarks=dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
         shared=cast(DataSource, dgp) if is_shared else None,
@@ -161,7 +173,18 @@ class _Steps:
             X = cast(Floats, cast(HasTable, data)._frames(0, 0, form == "raw")[0])
         return X.copy(), y.copy()
 
+    def _with_study_classes(self, part: Any) -> Any:
+        """The same recipe, where each frozen model in it answers in the study's classes."""
+        if not (isinstance(part, Recipe) and any(has_own_clone(r.kind) for r in part.walk())):
+            return part
+        if not has_own_clone(part.kind):
+            return replace(part, params=map_leaves(self._with_study_classes, dict(part.params)))
+        from simulation_infrastructure.planning.frozen_models import with_study_classes
+
+        return with_study_classes(part, cast(HasTable, self._source.build(0, False))._number_labels)
+
     def of(self, recipe: Recipe) -> Step:
+        recipe = self._with_study_classes(recipe) if self._columns else recipe
         key = identity(recipe)
         if key not in self._by_identity:
             if self.form_for(recipe) == "raw":
@@ -178,6 +201,8 @@ class _Steps:
                 gives_scores=offers(trial, GivesScores) and not offers(trial, GivesPosteriors),
                 form=self.form_for(recipe),
                 fits_stacks=self._fits_stacks(recipe, trial),
+                wanted_facts=wanted_by(trial) if self._source.known_facts else frozenset(),
+                code_columns=code_columns(recipe, self._columns),
             )
             self._by_identity[key], self.trials[step] = step, trial
         return self._by_identity[key]

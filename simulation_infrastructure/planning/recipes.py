@@ -231,10 +231,10 @@ def _is_model(value: object) -> bool:
 def _keeps_fits(holder: type) -> bool:
     """A DGP uses a fitted model as it is. So does a model with its own way of being cloned."""
     is_dgp = offers(holder, DGPProtocol) and not hasattr(holder, "fit")
-    return is_dgp or _has_own_clone(holder)
+    return is_dgp or has_own_clone(holder)
 
 
-def _has_own_clone(kind: type) -> bool:
+def has_own_clone(kind: type) -> bool:
     return offers(kind, ClonesItself) and kind.__sklearn_clone__.__module__ != "sklearn.base"
 
 
@@ -254,7 +254,7 @@ def _from_instance(instance: object) -> Recipe:
         raise InputError(f"expected a class or an instance of one, got {instance!r}.")
     if is_built_in(kind):
         return make_recipe(kind, _arguments_of(instance))
-    if _has_own_clone(kind):
+    if has_own_clone(kind):
         instance = cast(ClonesItself, instance).__sklearn_clone__()
     arguments = _arguments_of(instance)
     if keeps_sklearns_contract(kind):
@@ -281,7 +281,7 @@ def _state_or_items(part: object, root: object) -> Iterable[object]:
 def _settings_of(model: object, arguments: Params) -> Params:
     from sklearn.base import clone
 
-    if not offers(model, ClonesItself) or _has_own_clone(type(model)):
+    if not offers(model, ClonesItself) or has_own_clone(type(model)):
         return {}
     # Cloned without its parts, which may be large, or of a kind that cannot be copied.
     plain = {name: value if type(value) in PLAIN else None for name, value in arguments.items()}

@@ -13,7 +13,7 @@ def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
             for line in lines:
                 tell(line)
     for plan in plans:
-        for form in sorted(plan.table_forms):
+        for form in sorted({a.step.form for a in plan.algorithms} - {"encoded"}):
             takers = ", ".join(a.name for a in plan.algorithms if a.step.form == form)
             state = "imputed and scaled" if form == "scaled" else "not imputed, scaled or encoded"
             columns = textwrap.shorten(", ".join(plan.source.columns), 2000)

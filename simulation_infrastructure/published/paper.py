@@ -69,7 +69,7 @@ def _design(request: DataRequest, as_published: bool) -> Study:
         resolve_metrics(["gm", "imb", "auc", "iloss"]),
         aim=f"Repeat the experiment of Krasanakis et al. (2017), {manner}.",
         published="paper",
-        pools_ranks=True,
+        ranking="pooled scores",
     )
 
 

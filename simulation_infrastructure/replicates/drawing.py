@@ -10,12 +10,13 @@ import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
-from simulation_infrastructure.planning.plan import Plan, supplies_of
+from simulation_infrastructure.planning.plan import Plan, Step, supplies_of
 from simulation_infrastructure.planning.seeds import dataset_seed, fit_key
-from simulation_infrastructure.planning.table_forms import Form
+from simulation_infrastructure.planning.table_forms import Form, with_codes
 from simulation_infrastructure.protocols import DrawsStacks, HasTable, Supplies, is_built_in
 from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import Dataset, checked_dataset, checked_truth
+from simulation_infrastructure.routing.facts import NO_FACTS, KnowsFacts, RowFacts
 
 STACK_BYTES = 1_000_000
 """Of features: about what a core's cache holds."""
@@ -37,9 +38,10 @@ class Stack:
     y_test: Ints
     supplies: list[Supplies]
     dgps: list[object]
+    facts: list[RowFacts]
     truth: Floats | None = None
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
-    _datasets: dict[tuple[int, Form], Dataset] = field(default_factory=dict)
+    _datasets: dict[tuple[int, object], Dataset] = field(default_factory=dict)
 
     def dataset(self, index: int, form: Form) -> Dataset:
         """The same object each time, by which a shared fit knows its own rows."""
@@ -52,6 +54,18 @@ class Stack:
             )
             self._datasets[index, form] = Dataset(*arrays, self.supplies[index])
         return self._datasets[index, form]
+
+    def dataset_for(self, step: Step, index: int) -> Dataset:
+        if not step.code_columns:
+            return self.dataset(index, step.form)
+        key = index, (step.form, *step.code_columns)
+        if key not in self._datasets:
+            scaled, raw = self.dataset(index, step.form), self.dataset(index, "raw")
+            self._datasets[key] = scaled._replace(
+                X_train=with_codes(scaled.X_train, raw.X_train, step.code_columns),
+                X_test=with_codes(scaled.X_test, raw.X_test, step.code_columns),
+            )
+        return self._datasets[key]
 
     def sample(self) -> list[list[float]]:
         """Some training rows of the first dataset, to draw."""
@@ -98,6 +112,8 @@ def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:
 def _dataset(plan: Plan, key: int, seed: int, fold: int) -> Dataset:
     built = plan.source.build(key, plan.on_libraries)
     data = checked_dataset(*built._dataset(seed, fold))._replace(dgp=plan.source.dgp_of(built))
+    if plan.source.known_facts:
+        data = data._replace(facts=cast(KnowsFacts, built)._facts(seed, fold))
     if is_built_in(plan.source.builder.recipe.kind):
         return data
     # A plug-in may fill the same arrays again for the next dataset of the stack.
@@ -122,7 +138,9 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
         return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 
     replicates = [single.replicate for single in singles]
-    X_train, X_test, y_train, y_test, supplies, dgps = zip(*(s.data for s in singles), strict=True)
+    X_train, X_test, y_train, y_test, supplies, dgps, facts = zip(
+        *(s.data for s in singles), strict=True
+    )
     return Stack(
         replicates=replicates,
         fold=fold,
@@ -133,6 +151,7 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
         y_test=joined(y_test),
         supplies=list(supplies),
         dgps=list(dgps),
+        facts=list(facts),
         truth=joined([single.truth for single in singles]) if plan.wants_truth else None,
         warnings={i: single.warnings for i, single in enumerate(singles) if single.warnings},
         _datasets={
@@ -152,7 +171,10 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
     except MemoryError:
         return None
     keys = [fit_key(plan.seed, replicate, 0) for replicate in replicates]
-    stack = Stack(list(replicates), 0, keys, *split, [supplies] * len(keys), [dgp] * len(keys))
+    size = len(keys)
+    stack = Stack(
+        list(replicates), 0, keys, *split, [supplies] * size, [dgp] * size, [NO_FACTS] * size
+    )
     if plan.wants_truth:
         stack.truth = np.array([supplies["true_posterior"](X) for X in stack.X_test])
     is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])

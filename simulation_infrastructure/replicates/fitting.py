@@ -22,7 +22,6 @@ from simulation_infrastructure.protocols import (
     FittedStack,
     GivesPosteriors,
     GivesScores,
-    SharesBaseFit,
     offers,
     use_libraries,
 )
@@ -35,6 +34,7 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
+from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with
 
 
 @dataclass
@@ -119,7 +119,7 @@ class Fitter:
             # It was fitted with its stack, which leaves no model to ask.
             self._fit_one(step, index)
         model, outcomes, p = self._models[step, index], self.outcomes[step], None
-        X_train, X_test, y_train, y_test = self._stack.dataset(index, step.form)[:4]
+        X_train, X_test, y_train, y_test = self._stack.dataset_for(step, index)[:4]
         if step.gives_posteriors and self._plan.keeps_p(step):
             p = outcomes.p[index]
         elif step.gives_posteriors:
@@ -189,19 +189,19 @@ class Fitter:
 
     def _fit_one(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
         """The labels, the posteriors or scores if they are wanted, and the seconds of the fit."""
-        data = self._stack.dataset(index, step.form)
+        data = self._stack.dataset_for(step, index)
         own = _copy if step.may_edit_input else _unchanged
         model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
         if self._plan.on_libraries:
             use_libraries(model)
-        X, y = own(data.X_train), own(data.y_train)
+        X, y, facts = own(data.X_train), own(data.y_train), self._stack.facts[index]
         if step.base is None:
             started = perf_counter()
-            model.fit(X, y)
+            fit_with(model, X, y, facts)
         else:
             base = self._shared_fit(step.base, index)
             base.seconds_saved, started = 0.0, perf_counter()
-            cast(SharesBaseFit, model).fit_on_base(base, X, y)
+            fit_on_base_with(model, base, X, y, facts)
             started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 

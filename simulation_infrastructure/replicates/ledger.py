@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.seeds import dataset_seed
+from simulation_infrastructure.protocols import SplitsTable
 from simulation_infrastructure.records.rows import (
     COUNT_COLUMNS,
     STRAY_RANDOMNESS,
@@ -23,6 +25,7 @@ from simulation_infrastructure.records.rows import (
     column_names,
 )
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
+from simulation_infrastructure.replicates.scoring import pooled_cases
 
 _STALLED_LAG = 0.05
 
@@ -155,6 +158,7 @@ class Ledger:
             notes=[
                 *source.remarks.notes,
                 *self.plan.notes,
+                *self._metric_notes(),
                 *self._reference_notes(),
                 *self._stalling_notes(),
                 *self._doubts(),
@@ -164,6 +168,17 @@ class Ledger:
             stopping_note=self._stopping_note,
             components=components_of(source.builder.recipe),
         )
+
+    def _metric_notes(self) -> list[str]:
+        """From the test rows of the first repeat."""
+        plan, design = self.plan, self.plan.design
+        if design.is_simulation or design.parent:
+            return []
+        table, seed = cast(SplitsTable, plan.source.build(0, False)), dataset_seed(plan.seed, 0)
+        cases = pooled_cases(
+            design, [table._test_labels(seed, k)[None] for k in range(design.n_folds)]
+        )
+        return [note for metric in plan.metrics for note in metric.notes(cases)]
 
     def _repeat_notes(self) -> list[str]:
         note = (

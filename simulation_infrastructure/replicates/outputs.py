@@ -9,6 +9,7 @@ from simulation_infrastructure.metrics import kernels
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
 from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, Split, Supplies
+from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
 
 
 class ContractError(ValueError):
@@ -23,6 +24,8 @@ class Dataset(NamedTuple):
     supplies: Supplies
     dgp: object = None
     """The instance that drew it, which may remember what it drew."""
+    facts: RowFacts = NO_FACTS
+    """What is known about the training rows."""
 
 
 def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.metrics.cases import Array, Cases
 from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
@@ -48,19 +49,21 @@ def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
     return Rows(np.array(sorted(errors), np.int64), columns, errors)
 
 
+def pooled_cases(design: Design, labels: Sequence[Ints]) -> Cases:
+    """From the classes of each fold's test rows."""
+    sizes = [y.shape[1] for y in labels]
+    fold = np.arange(len(labels)).repeat(sizes) if len(labels) > 1 else None
+    return Cases(np.ascontiguousarray(_joined(labels)), fold=fold, ranking=design.ranking)
+
+
 class Scorer:
     """Pools the test rows of all folds into `Cases`, and measures each algorithm on them."""
 
     def __init__(self, plan: Plan, folds: Sequence[FittedFold], incidents: Incidents) -> None:
         self._plan, self._folds, self._incidents = plan, folds, incidents
         self._replicates = folds[0].replicates
-        sizes = [fold.y_test.shape[1] for fold in folds]
-        self._cases = Cases(
-            np.ascontiguousarray(_joined([fold.y_test for fold in folds])),
-            fold=np.arange(len(folds)).repeat(sizes) if len(folds) > 1 else None,
-            truth=folds[0].truth,
-            pools_ranks=plan.design.pools_ranks,
-        )
+        cases = pooled_cases(plan.design, [fold.y_test for fold in folds])
+        self._cases = replace(cases, truth=folds[0].truth)
         by_step = zip(*(fold.outcomes for fold in folds), strict=True)
         self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
 
@@ -166,13 +169,12 @@ class Scorer:
         return values
 
     def _of_function(self, metric: Metric, step: Step, index: int) -> float:
-        """A user's function takes no weights, so it gets each row as often as that was drawn."""
         outcomes, incidents, value = self._outcomes[step], self._incidents, math.nan
         if index in outcomes.errors or metric.function is None:
             return value
         cases, given = self._cases, outcomes.p if metric.needs_posteriors else outcomes.labels
-        times = 1 if cases.weights is None else cases.weights[index].astype(np.int64)
-        work = partial(metric.function, cases.y[index].repeat(times), given[index].repeat(times))
+        weights = None if cases.weights is None else cases.weights[index]
+        work = partial(metric.call, cases.y[index], given[index], weights)
         try:
             replicate = self._replicates[index]
             value = float(incidents.attempt(step, replicate, work, metric=metric.column))

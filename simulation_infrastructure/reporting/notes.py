@@ -31,13 +31,20 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
 
 
 def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterator[str]:
-    names = [metric.name for metric in metrics if metric.only_ranks]
-    if names and scenario.design.n_folds > 1:
+    names, ranking = [m.name for m in metrics if m.only_ranks], scenario.design.ranking
+    if not names or scenario.design.n_folds == 1:
+        return
+    if ranking == "pooled scores":
         yield (
             f"For {listed(names)}, the folds are pooled, which compares the scores of different "
             "fits and can mislead. In a new folder, compare ranks rows only within a fold."
-            if scenario.design.pools_ranks
-            else f"For {listed(names)}, rows are ranked only within a fold."
+        )
+        return
+    yield f"For {listed(names)}, rows are ranked only within a fold."
+    if ranking == "mean of folds" and (averaged := [m.name for m in metrics if m.pools_fold_ranks]):
+        yield (
+            f"In this stored run, {listed(averaged)} is a mean over the folds, which is too high "
+            "where a fold has few positives. A run in a new folder corrects that."
         )
 
 

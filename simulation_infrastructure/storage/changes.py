@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.compat.format_1 import one_grid
 from simulation_infrastructure.storage.manifest import Manifest
 from simulation_infrastructure.storage.sources import HASH_MARK
@@ -35,12 +36,21 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
                 continue
             where = f"algorithm {new.name!r}"
             own = list(_differences(where, was.spec, new.spec))
+            own += [] if own else _input_clashes(where, was.inputs, new.inputs)
             yield from own
             if has_iloss and new.gives_posteriors and not own:
                 where = f"the iloss reference of {where}"
+                yield from _input_clashes(where, was.reference_inputs, new.reference_inputs)
                 yield from _differences(
                     where, *map(one_grid, (was.reference_spec, new.reference_spec))
                 )
+
+
+def _input_clashes(where: str, old: list[str], new: list[str]) -> list[str]:
+    if old == new:
+        return []
+    now, before = (listed(inputs or ["the features and labels alone"]) for inputs in (new, old))
+    return [f"{where} is now fitted with {now}, and its stored rows were fitted with {before}"]
 
 
 def _has_other_data(old: object, new: object) -> bool:
@@ -118,8 +128,8 @@ def merged(stored: Manifest, wanted: Manifest) -> Manifest:
     scenarios = {entry.name: entry for entry in stored.scenarios}
     for scenario in wanted.scenarios:
         old = scenarios.get(scenario.name, scenario)
-        listed = {entry.name for entry in scenario.algorithms}
-        dropped = [entry for entry in old.algorithms if entry.name not in listed]
+        names = {entry.name for entry in scenario.algorithms}
+        dropped = [entry for entry in old.algorithms if entry.name not in names]
         scenarios[scenario.name] = replace(scenario, algorithms=scenario.algorithms + dropped)
     return replace(
         wanted,

@@ -21,10 +21,14 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
             if not entry.is_built_in:
                 yield metric.column, entry.spec
             elif metric.needs_reference and algorithm.gives_posteriors:
-                yield metric.column, one_grid(algorithm.reference_spec)
+                yield (
+                    metric.column,
+                    _with_inputs(one_grid(algorithm.reference_spec), algorithm.reference_inputs),
+                )
             elif metric.only_ranks:
                 is_pooled = bool(scenario.folds) and scenario.pools_ranks
-                yield metric.column, [is_pooled, algorithm.gives_scores]
+                pools_folds = metric.pools_fold_ranks and scenario.ranking == "within folds"
+                yield metric.column, [is_pooled, algorithm.gives_scores, *["ranks"] * pools_folds]
             elif metric.needs != COUNTS:
                 yield metric.column, None
 
@@ -33,7 +37,7 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
         (scenario.name, algorithm.name): {
             **run,
             "scenario": source,
-            "algorithm": _hash(algorithm.spec),
+            "algorithm": _hash(_with_inputs(algorithm.spec, algorithm.inputs)),
             **{_METRIC + name: _hash(spec) for name, spec in columns(scenario, algorithm)},
         }
         for scenario in manifest.scenarios
@@ -50,6 +54,11 @@ def column_of(part: str) -> str | None:
 def without(fingerprint: Fingerprint, columns: Collection[str]) -> Fingerprint:
     """That of rows on which these metrics were not measured."""
     return {part: digest for part, digest in fingerprint.items() if column_of(part) not in columns}
+
+
+def _with_inputs(spec: object, inputs: list[str]) -> object:
+    """Without any, the hash stays what earlier formats stored."""
+    return [spec, inputs] if inputs else spec
 
 
 def _hash(spec: object) -> str:

@@ -16,7 +16,13 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
-from simulation_infrastructure.common.designs import Design, Simulation, Splitting, TableSplit
+from simulation_infrastructure.common.designs import (
+    Design,
+    Ranking,
+    Simulation,
+    Splitting,
+    TableSplit,
+)
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.common.version import library_versions
 from simulation_infrastructure.metrics.lookup import resolve_metrics
@@ -38,7 +44,7 @@ from simulation_infrastructure.records.study import (
 from simulation_infrastructure.storage.blocks import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
 
-FORMAT, FORMAT_VERSION = "imbsim", 2
+FORMAT, FORMAT_VERSION = "imbsim", 3
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
 
 Spec = dict[str, object]
@@ -103,6 +109,8 @@ class AlgorithmEntry(Struct):
     role: Role = ""
     cut: Annotated[float, Meta(ge=-1, le=1)] | None = None
     components: list[Component] = msgspec.field(default_factory=list)
+    inputs: list[str] = []
+    reference_inputs: list[str] = []
 
     def record(self) -> AlgorithmRecord:
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))
@@ -121,6 +129,7 @@ class ScenarioEntry(Struct):
     algorithms: Annotated[list[AlgorithmEntry], Meta(min_length=1)]
     stopping_note: str = ""
     pools_ranks: bool = True
+    averages_folds: bool = True
     parent: str = ""
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
@@ -131,11 +140,17 @@ class ScenarioEntry(Struct):
         algorithms = [algorithm.record() for algorithm in self.algorithms]
         return _recast(asdict(self), ScenarioRecord, algorithms=algorithms, design=self._design())
 
+    @property
+    def ranking(self) -> Ranking:
+        if self.pools_ranks:
+            return "pooled scores"
+        return "mean of folds" if self.averages_folds else "within folds"
+
     def _design(self) -> Design:
         """The format marks a simulation by 0 folds, and a companion by its parent."""
         if not self.folds:
-            return Simulation(pools_ranks=self.pools_ranks)
-        split = _recast(asdict(self), TableSplit, n_folds=self.folds)
+            return Simulation(ranking=self.ranking)
+        split = _recast(asdict(self), TableSplit, n_folds=self.folds, ranking=self.ranking)
         return split.resamples(**vars(split)) if self.parent else split
 
 
@@ -179,9 +194,13 @@ class Manifest(Struct):
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
         follows = same and keep_predictions is None and not parent
-        pools_ranks = plan.design.pools_ranks or any(s.pools_ranks for s in same or self.scenarios)
+        ranking, used = plan.design.ranking, {s.ranking for s in same or self.scenarios}
+        if ranking == "pooled scores" or "pooled scores" in used:
+            ranking = "pooled scores"
+        elif "mean of folds" in used and any(metric.pools_fold_ranks for metric in self.measured()):
+            ranking = "mean of folds"
         return replace(
-            plan.with_design(pools_ranks=pools_ranks),
+            plan.with_design(ranking=ranking),
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
             algorithms=tuple(
                 replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
@@ -232,6 +251,8 @@ def describe(
                 factors=_plain(algorithm.factors),
                 spec=spec(planned.step.builder.recipe),
                 reference_spec=spec(planned.reference.builder.recipe),
+                inputs=plan.inputs_of(planned.step),
+                reference_inputs=plan.inputs_of(planned.reference),
             )
             for algorithm, planned in zip(scenario.algorithms, plan.algorithms, strict=True)
         ]
@@ -240,6 +261,8 @@ def describe(
             vars(scenario) | vars(plan.design),
             ScenarioEntry,
             folds=0 if plan.design.is_simulation else plan.design.n_folds,
+            pools_ranks=plan.design.ranking == "pooled scores",
+            averages_folds=plan.design.ranking != "within folds",
             keep_predictions=plan.keep_predictions,
             factors=factors,
             spec=dgp,

@@ -40,5 +40,5 @@ def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
         if len(rare) >= FEWEST_POSITIVES:
             cases = len(rare if table.groups is None else np.unique(table.groups[rare]))
             companion = replace(plan, name=name, source=plan_source(recipe), keep_predictions=0)
-            inherited = {"parent": plan.name, "pools_ranks": plan.design.pools_ranks}
+            inherited = {"parent": plan.name, "ranking": plan.design.ranking}
             yield companion.with_design(minority=cases, **inherited), kind.count

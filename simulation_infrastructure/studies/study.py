@@ -14,6 +14,7 @@ from simulation_infrastructure.analysis.views import (
     check_baseline,
     check_statistic,
 )
+from simulation_infrastructure.common.designs import Ranking
 from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
@@ -59,7 +60,7 @@ class Study:
     published: str = ""
     view: View = field(default_factory=View)
     stop: StoppingRule | None = None
-    pools_ranks: bool = False
+    ranking: Ranking = "within folds"
     origin: str = ""
     """The study file, for error messages."""
     references: Mapping[str, NamedReference] = field(default_factory=dict)
@@ -207,7 +208,7 @@ class Study:
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
             replace(
-                p.with_design(pools_ranks=self.pools_ranks),
+                p.with_design(ranking=self.ranking),
                 metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
                 notes=self.notes,
                 seed=seed,

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.common.errors import InputError, check_path, option, unknown
@@ -46,14 +48,16 @@ def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "
         )
     if not isinstance(name, str) or name not in steps:
         raise unknown("algorithm", str(name), steps)
-    step, rows = steps[name], slice(table.test_start)
-    abilities = step.gives_posteriors, step.gives_scores
+    step, rows = steps[name], np.arange(table.test_start or len(table.y))
+    abilities = step.gives_posteriors, step.gives_scores, step.code_columns
     algorithm = Algorithm(name, step.builder.recipe, step.form, plan.on_libraries, *abilities)
     cut = _goals_cut(record) if step.gives_posteriors else None
     model = TableClassifier(algorithm, table.schema, cut=cut, random_state=plan.seed)
     with keeping_directory():
         names = table.schema.target.names
-        return model._learn(table.schema, table.features[rows], table.y[rows], names)
+        return model._learn(
+            table.schema, table.features[rows], table.y[rows], names, table.facts(rows)
+        )
 
 
 def _goals_cut(record: StudyRecord) -> float | None:

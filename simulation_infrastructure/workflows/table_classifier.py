@@ -25,7 +25,7 @@ from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.recipes import Recipe
 from simulation_infrastructure.planning.seeds import algorithm_seed, fit_key
-from simulation_infrastructure.planning.table_forms import Form
+from simulation_infrastructure.planning.table_forms import Form, with_codes
 from simulation_infrastructure.protocols import use_libraries
 from simulation_infrastructure.replicates.outputs import (
     checked_labels,
@@ -33,6 +33,8 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
+from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
+from simulation_infrastructure.routing.handover import fit_with
 
 Rows = pd.DataFrame | ArrayLike
 
@@ -47,6 +49,7 @@ class Algorithm:
     on_libraries: bool
     gives_posteriors: bool
     gives_scores: bool
+    code_columns: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return self.name
@@ -153,7 +156,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _learn(
-        self, schema: Schema, features: Floats, y: Ints, names: tuple[object, object]
+        self,
+        schema: Schema,
+        features: Floats,
+        y: Ints,
+        names: tuple[object, object],
+        facts: RowFacts = NO_FACTS,
     ) -> Self:
         if len(np.unique(y)) < 2:
             raise InputError("y has only one class. Give rows of both.")
@@ -170,17 +178,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.feature_names_in_ = np.array(schema.names, object)
         self.n_features_in_ = len(schema.names)
         builder, key = Builder(self.algorithm.recipe), fit_key(self.random_state, 0, 0)
-        work = partial(self._fit_algorithm, builder, key, features, y)
+        work = partial(self._fit_algorithm, builder, key, features, y, facts)
         Guard(builder.recipe).call(algorithm_seed(key, builder.stream), work)
         return self
 
-    def _fit_algorithm(self, builder: Builder, key: int, features: Floats, y: Ints) -> None:
+    def _fit_algorithm(
+        self, builder: Builder, key: int, features: Floats, y: Ints, facts: RowFacts
+    ) -> None:
         is_encoded = self.algorithm.form == "encoded"
         supplies = {"category_columns": self.encoding_.category_columns} if is_encoded else {}
         estimator = builder.build(key, supplies)
         if self.algorithm.on_libraries:
             use_libraries(estimator)
-        estimator.fit(self._encoded(features), y.copy())
+        fit_with(estimator, self._encoded(features), y.copy(), facts)
         self.estimator_ = estimator
         self.cut_ = self._own_cut(features) if self.cut is None else self.cut
 
@@ -221,12 +231,17 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _encoded(self, features: Floats) -> Any:
         """An array or a data frame, as the algorithm got in the comparison."""
-        schema = self._schema
-        if self.algorithm.form == "raw":
-            categories = [[texts[0] for texts in known.spellings] for known in schema.features]
-            return as_frame(features, schema.names, categories)
+        form, names = self.algorithm.form, list(self._schema.names)
+        if form == "raw":
+            categories = [
+                [texts[0] for texts in known.spellings] for known in self._schema.features
+            ]
+            return as_frame(features, names, categories)
         X = np.ascontiguousarray(self.encoding_.apply(features))
-        return pd.DataFrame(X, columns=list(schema.names)) if self.algorithm.form == "scaled" else X
+        if form == "encoded":
+            return X
+        scaled, raw = pd.DataFrame(X, columns=names), pd.DataFrame(features, columns=names)
+        return with_codes(scaled, raw, self.algorithm.code_columns)
 
     def _posterior(self, inputs: Floats) -> Floats:
         return positive_column(posteriors_from(self.estimator_, inputs))

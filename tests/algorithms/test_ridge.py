@@ -7,8 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from algorithms import LR, ROS, RUS, SMOTE, TIR, ClassWeights, Recalibrate, Threshold
-from algorithms.kernels.ridge_path import held_out_losses
-from algorithms.ridge import candidates, folds_of
+from algorithms.ridge import candidates, compiled_losses, folds_of
 from dgps import LogisticDGP
 from simulation_infrastructure import run
 from simulation_infrastructure.common.errors import InputError
@@ -25,11 +24,11 @@ def test_the_path_and_the_choice_are_scikit_learns(draw, is_weighted):
     grid, folds = candidates(weight.sum()), folds_of(y)
     p = np.empty((len(grid), len(y)))
     for point, C in enumerate(grid):
-        for kept in folds != np.arange(10)[:, None]:
+        for kept, held_out in folds:
             fitted = library(C).fit(X[kept], y[kept], weight[kept])
-            p[point, ~kept] = fitted.predict_proba(X[~kept])[:, 1]
+            p[point, held_out] = fitted.predict_proba(X[held_out])[:, 1]
     expected = [log_loss(y, row, sample_weight=weight, normalize=False) for row in p]
-    assert_allclose(held_out_losses(X, y, weight, folds, 10, 1 / grid), expected, rtol=1e-7)
+    assert_allclose(compiled_losses(X, y, weight, folds, grid), expected, rtol=1e-7)
     model = LR("cv").fit(X, y, weight)
     assert grid[np.argmin(expected)] == model.C_
     assert_allclose(model.coef_, library(model.C_).fit(X, y, weight).coef_, atol=1e-7)
@@ -38,7 +37,7 @@ def test_the_path_and_the_choice_are_scikit_learns(draw, is_weighted):
 def test_the_grid_runs_from_64_to_0_and_the_folds_are_stratified():
     assert_allclose(1 / (500 * candidates(500)[[0, -1]]), [64, 0])
     y = np.repeat([0, 1], [170, 30])
-    assert_array_equal(np.bincount(folds_of(y), y), np.full(10, 3))
+    assert_array_equal([y[held_out].sum() for _, held_out in folds_of(y)], np.full(10, 3))
 
 
 @pytest.mark.parametrize("gap", [0, 30])

@@ -1,16 +1,19 @@
 """Cross-validation, in the place of a DGP."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
-from dgps.datasets.splits.folds import Fold, OwnSplitter, are_same, folds_of
+from dgps.datasets.splits.folds import OwnSplitter, are_same, folds_of
 from simulation_infrastructure.common.designs import Design, Splitting, TableSplit
 from simulation_infrastructure.common.errors import InputError, check_integer, counted
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Split, Supplies, built_in
+from simulation_infrastructure.routing.facts import RowFacts
+from simulation_infrastructure.routing.row_folds import Fold
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,6 +100,15 @@ class CrossValidation:
 
     def _columns(self) -> dict[str, bool]:
         return dict(zip(self.dataset.columns, self.dataset.is_category, strict=True))
+
+    def _facts(self, seed: int, fold: int) -> RowFacts:
+        return self.dataset.facts(self._rows(seed, fold)[0])
+
+    def _test_labels(self, seed: int, fold: int) -> Ints:
+        return self.dataset.y[self._folds(seed)[fold].test]
+
+    def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
+        return self.dataset.number_labels(labels)
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
         import pandas as pd

@@ -5,10 +5,11 @@ from typing import cast
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable
-from dgps.datasets.splits.folds import Fold, OwnSplitter, are_same, check_apart, folds_of
+from dgps.datasets.splits.folds import OwnSplitter, are_same, check_apart, folds_of
 from simulation_infrastructure.common.errors import InputError, check_integer, counted, option
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Params, Splitter, offers
+from simulation_infrastructure.routing.row_folds import Fold
 
 DEFAULT_FOLDS = 10
 _CLASSES = {1: "positive", 0: "negative"}

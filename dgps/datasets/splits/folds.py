@@ -1,10 +1,9 @@
 """Which rows of a table train and which test: by class, by group, by time, or by a splitter."""
 
 import copy
-import heapq
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,16 +11,7 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.common.errors import InputError, counted, option
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Splitter
-
-
-class Fold(NamedTuple):
-    test: Ints
-    train: Ints | None = None
-    """None for all the other rows, which leave-one-out could not hold for every fold."""
-
-    def rows(self, n_rows: int) -> tuple[Ints, Ints]:
-        train = np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
-        return train, self.test
+from simulation_infrastructure.routing.row_folds import Fold, forward_folds, grouped_folds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,50 +83,13 @@ def folds_of(table: LabelledTable, count: int, own: OwnSplitter | None, seed: in
     if table.test_start is not None:
         return [Fold(np.arange(table.test_start, len(table.y)))]
     if table.times is not None:
-        return _forward(table.times, table.groups, count)
+        return forward_folds(table.times, table.groups, count)
     if table.groups is not None:
-        return _grouped(table.y, table.groups, count, seed)
+        return grouped_folds(table.y, table.groups, count, seed)
     from sklearn.model_selection import StratifiedKFold
 
     splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
     return [Fold(test) for _, test in splitter.split(table.y, table.y)]
-
-
-def _grouped(y: Ints, groups: Ints, count: int, seed: int) -> list[Fold]:
-    """Largest first, each group joins the fold with least of the rarer class, or else the other.
-
-    scikit-learn's StratifiedGroupKFold tries every group in every fold, which takes far longer.
-    """
-    is_rare = y == int(2 * y.sum() <= len(y))
-    rare, common = (np.bincount(groups, rows).astype(np.int64) for rows in (is_rare, ~is_rare))
-    order = np.lexsort((np.random.default_rng(seed).random(len(rare)), -common, -rare))
-    fold_of = np.empty_like(rare)
-    loads = [(0, 0, fold) for fold in range(count)]
-    for members in (order[rare[order] > 0], order[rare[order] == 0]):
-        for group in members.tolist():
-            n_rare, n_common, fold = loads[0]
-            fold_of[group] = fold
-            heapq.heapreplace(loads, (n_rare + rare[group], n_common + common[group], fold))
-        loads = sorted((0, n_common, fold) for _, n_common, fold in loads)
-    return [Fold(np.flatnonzero(fold_of[groups] == fold)) for fold in range(count)]
-
-
-def _forward(times: Ints, groups: Ints | None, count: int) -> list[Fold]:
-    """TimeSeriesSplit's cuts, each moved to the nearest change of time that is still free."""
-    distinct, sizes = np.unique(times, return_counts=True)
-    before, size = np.cumsum(sizes) - sizes, len(times) // (count + 1)
-    cuts = [0]
-    for left in range(count, 0, -1):
-        nearest = int(np.abs(before - (len(times) - left * size)).argmin())
-        cuts.append(min(max(nearest, cuts[-1] + 1), len(distinct) - left))
-    period = np.searchsorted(distinct[cuts], times, side="right") - 1
-    folds = []
-    for number in range(1, count + 1):
-        is_test, is_train = period == number, period < number
-        if groups is not None:
-            is_train &= ~np.isin(groups, groups[is_test])
-        folds.append(Fold(np.flatnonzero(is_test), np.flatnonzero(is_train)))
-    return folds
 
 
 def are_same(first: list[Fold], second: list[Fold]) -> bool:

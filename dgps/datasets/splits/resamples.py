@@ -7,10 +7,11 @@ import numpy as np
 
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.splits.cross_validation import CrossValidation
-from dgps.datasets.splits.folds import Fold, folds_of
+from dgps.datasets.splits.folds import folds_of
 from simulation_infrastructure.common.designs import Bootstrapped, Design, Splitting, WithinHalves
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import built_in
+from simulation_infrastructure.routing.row_folds import Fold
 
 
 @built_in

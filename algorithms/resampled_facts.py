@@ -1,0 +1,71 @@
+"""The weights, groups and times of the rows that a sampler returns."""
+
+from dataclasses import replace
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from algorithms.inputs import is_frame
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.routing.facts import WEIGHTS, RowFacts
+
+
+class Resample(NamedTuple):
+    X: Floats
+    y: Ints
+    origins: Ints | None = None
+    """The number of the row that each row copies, or -1 for a synthetic row. None if unknown."""
+
+
+def facts_after(resample: Resample, X: Floats, y: Ints, facts: RowFacts) -> RowFacts:
+    """A copy of a row keeps that row's facts.
+
+    A synthetic row gets the mean weight of its class. It shares its other facts, such as its
+    group, with the nearest real row of its class, from which it differs least.
+    """
+    new_y = np.asarray(resample.y, np.int64)
+    origins = _matched(resample, X, y) if resample.origins is None else resample.origins.copy()
+    is_synthetic = origins < 0
+    for label in np.unique(new_y[is_synthetic]) if facts.known - WEIGHTS else ():
+        from scipy.spatial import KDTree
+
+        real, new = np.flatnonzero(y == label), is_synthetic & (new_y == label)
+        origins[new] = real[KDTree(_numbers(X)[real]).query(_numbers(resample.X)[new])[1]]
+    after = facts.take(origins)
+    if facts.sample_weight is None:
+        return after
+    means = np.bincount(y, facts.sample_weight) / np.bincount(y)
+    weights = np.where(is_synthetic, means[new_y], facts.sample_weight[origins])
+    return replace(after, sample_weight=weights)
+
+
+def weights_at_ratio(y: Ints, weights: Floats, totals: Floats, ratio: float) -> Floats:
+    """Scale each class to at least `ratio` of the largest of `totals`, and all to a mean of 1."""
+    wanted = np.maximum(totals, ratio * totals.max())
+    scaled = weights * wanted[y] / np.bincount(y, weights)[y]
+    return np.asarray(scaled / scaled.mean())
+
+
+def _matched(resample: Resample, X: Floats, y: Ints) -> Ints:
+    """Find the origins by the rows' values. Equal rows are matched in their order."""
+    import pandas as pd
+
+    def keys(table: Floats, labels: Ints) -> list[int]:
+        frame = pd.DataFrame(table).reset_index(drop=True)
+        frame = pd.concat([frame, pd.Series(np.asarray(labels, np.int64))], axis=1)
+        numbers = dict.fromkeys(frame.select_dtypes("number").columns, np.float64)
+        return pd.util.hash_pandas_object(frame.astype(numbers), index=False).tolist()
+
+    places: dict[int, list[int]] = {}
+    for row, key in enumerate(keys(X, y)):
+        places.setdefault(key, []).append(row)
+    turns = {key: cycle(rows) for key, rows in places.items()}
+    found = [next(turns[key]) if key in turns else -1 for key in keys(resample.X, resample.y)]
+    return np.array(found, np.int64)
+
+
+def _numbers(X: Floats) -> Floats:
+    """The numeric columns, after a constant one that serves a table which has none."""
+    numbers = X.select_dtypes("number").to_numpy(np.float64) if is_frame(X) else X
+    return np.column_stack([np.zeros(len(numbers)), np.nan_to_num(numbers)])

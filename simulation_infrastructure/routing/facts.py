@@ -1,0 +1,85 @@
+"""What is known about a model's rows besides their features and classes."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.routing.row_folds import (
+    forward_folds,
+    grouped_folds,
+    stratified_folds,
+)
+
+WEIGHTS, FOLD_FACTS = frozenset({"sample_weight"}), frozenset({"groups", "times"})
+"""The names of the facts that a weighted fit wants, and those that inner folds want."""
+
+InnerFolds = list[tuple[Ints, Ints]]
+"""The training rows and the held-out rows of each fold."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowFacts:
+    """Each array has an entry for each row, and is None where that fact is not known.
+
+    Attributes:
+        sample_weight: How much each row counts.
+        groups: Rows with the same number must stay on one side of every split.
+        times: A row may only be predicted from rows with a smaller number.
+    """
+
+    sample_weight: Floats | None = None
+    groups: Ints | None = None
+    times: Ints | None = None
+
+    @property
+    def known(self) -> frozenset[str]:
+        return frozenset(f.name for f in fields(self) if getattr(self, f.name) is not None)
+
+    def only(self, names: frozenset[str]) -> Self:
+        return replace(self, **dict.fromkeys(self.known - names))
+
+    def take(self, rows: Ints) -> Self:
+        if self is NO_FACTS:
+            return self
+        return replace(self, **{name: np.asarray(getattr(self, name))[rows] for name in self.known})
+
+    def class_totals(self, y: Ints) -> Floats:
+        return np.bincount(y, self.sample_weight).astype(np.float64)
+
+    def inner_folds(self, y: Ints, count: int, random: np.random.Generator) -> InnerFolds:
+        """At most `count` folds that keep groups together and train only on the past.
+
+        A fold whose training rows lack a class is left out, so the list may be empty. Under
+        `times`, the earliest rows are never held out.
+        """
+        groups = None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        if self.times is not None:
+            folds = forward_folds(self.times, groups, min(count, len(np.unique(self.times)) - 1))
+        elif groups is not None:
+            folds = grouped_folds(y, groups, count, random)
+        else:
+            folds = stratified_folds(y, count, random)
+        splits = (fold.rows(len(y)) for fold in folds if len(fold.test))
+        return [(train, test) for train, test in splits if has_every_class(y, train)]
+
+    def allows(self, train: Ints, test: Ints) -> bool:
+        """Whether a split keeps groups together and trains on no later row."""
+        if self.groups is not None and np.isin(self.groups[test], self.groups[train]).any():
+            return False
+        return self.times is None or bool(self.times[train].max() <= self.times[test].min())
+
+
+NO_FACTS = RowFacts()
+
+
+class KnowsFacts(Protocol):
+    """A source of datasets that knows more about its rows than their features and classes."""
+
+    def _facts(self, seed: int, fold: int) -> RowFacts:
+        """Those of the fold's training rows."""
+
+
+def has_every_class(y: Ints, rows: Ints) -> bool:
+    return bool(np.count_nonzero(np.bincount(y[rows])) == np.count_nonzero(np.bincount(y)))

@@ -1,0 +1,64 @@
+"""The one way in which any model is fitted with facts about its rows.
+
+A model says what it wants in one of three ways. Our own classes have `_wanted_facts`. A plain class
+names `sample_weight`, `groups` or `times` as a parameter of its `fit`. A scikit-learn model is read
+through its parameters, by `library_weights` and `library_folds`.
+"""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
+from simulation_infrastructure.routing.library_folds import folds_replaced, parts_with_folds
+from simulation_infrastructure.routing.library_weights import fit_weighted, takes_weights
+
+
+def wanted_by(model: Any) -> frozenset[str]:
+    """The names of the facts that the model or any of its parts can use."""
+    if takes_facts(model.__class__):
+        return frozenset(model._wanted_facts())
+    wanted = FOLD_FACTS if any(parts_with_folds(model)) else _named_in_fit(model)
+    return wanted | WEIGHTS if takes_weights(model) else wanted
+
+
+def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
+    """Fit the model with those of the facts that it wants."""
+    if facts is NO_FACTS or not facts.known:
+        model.fit(X, y)
+    elif takes_facts(model.__class__):
+        model._fit_with(X, y, facts)
+    else:
+        named = {name: getattr(facts, name).copy() for name in _named_in_fit(model) & facts.known}
+        with folds_replaced(model, X, y, facts):
+            if facts.sample_weight is not None and takes_weights(model):
+                fit_weighted(model, X, y, facts.sample_weight.copy(), named)
+            else:
+                model.fit(X, y, **named)
+
+
+def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowFacts) -> None:
+    """The same for a correction whose base is already `fitted`."""
+    if takes_facts(model.__class__):
+        model._fit_on_base_with(fitted, X, y, facts)
+    else:
+        model.fit_on_base(fitted, X, y)
+
+
+@cache
+def takes_facts(kind: type) -> bool:
+    """One of our classes does, unless a subclass fits in its own way, which must be obeyed."""
+    for owner in kind.__mro__:
+        if "_fit_with" in vars(owner):
+            return True
+        if {"fit", "fit_on_base"} & vars(owner).keys():
+            return False
+    return False
+
+
+def _named_in_fit(model: Any) -> frozenset[str]:
+    try:
+        return FOLD_FACTS.intersection(inspect.signature(model.fit).parameters)
+    except ValueError:  # Compiled methods may not say what they take.
+        return frozenset()
