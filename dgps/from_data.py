@@ -173,7 +173,7 @@ class FromData:
         train, test = (
             own_frame(self.data, rows)
             if raw
-            else pd.DataFrame(self._population.X[rows], columns=list(self.data.columns))
+            else pd.DataFrame(self._population.X[rows], columns=self.data.scaled_columns)
             for rows in np.split(self._draw(seed)[0], [self.n_train_samples])
         )
         return train, test

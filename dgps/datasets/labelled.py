@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from dgps.datasets.columns.encoding import MISSING_CODE, Encoding
+from dgps.datasets.columns.encoding import MISSING_CODE, Encoding, indicator_names
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.routing.facts import RowFacts
@@ -41,6 +41,7 @@ class LabelledTable:
         test_start: The first row of a separate test file, whose rows come last.
         test_offset: The rows of the training file, labelled or not, where there is a test file.
         unlabelled: The positions in the user's table of the rows left out for having no label.
+        indicated: The features that get a 0/1 column for whether their value is missing.
     """
 
     name: str
@@ -59,6 +60,7 @@ class LabelledTable:
     test_start: int | None = None
     test_offset: int = 0
     unlabelled: tuple[int, ...] = ()
+    indicated: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
@@ -67,6 +69,11 @@ class LabelledTable:
     def __deepcopy__(self, _: object) -> Self:
         """Nothing changes it, and every replicate would copy it."""
         return self
+
+    @property
+    def scaled_columns(self) -> list[str]:
+        """The names of the encoded columns, in a table that has no categories."""
+        return [*self.columns, *indicator_names(self.columns, self.indicated)]
 
     @cached_property
     def positions(self) -> Ints:
@@ -99,6 +106,8 @@ class LabelledTable:
         for name, part in {"g": self.groups, "t": self.times, "s": self.test_start}.items():
             if part is not None:
                 digest.update(name.encode() + np.asarray(part, "<i8").tobytes())
+        if self.indicated:
+            digest.update(b"i" + np.asarray(self.indicated, "<i8").tobytes())
         return digest.hexdigest()
 
     def _specification(self) -> dict[str, object]:
@@ -151,6 +160,7 @@ def encode_fold(
     """
     rows = dataset.features[np.concatenate([train, test])]
     has_gaps = np.asarray(np.isnan(rows).any(axis=0))
-    encoding = Encoding.learn(rows[: len(train)], np.array(dataset.is_category), has_gaps)
+    is_category = np.array(dataset.is_category)
+    encoding = Encoding.learn(rows[: len(train)], is_category, has_gaps, dataset.indicated)
     X = encoding.apply(rows)
     return X[: len(train)], X[len(train) :], encoding.category_columns

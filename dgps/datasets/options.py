@@ -1,6 +1,7 @@
 """The options for reading a table: checking them, and warning of those that changed nothing."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -45,6 +46,8 @@ class Options(NamedTuple):
     date_order: str | None
     groups: str | None
     time: str | None
+    impute: str | None
+    """None for the default, which stored runs leave out."""
 
     def check(self) -> None:
         for name in ("delimiter", "decimal", "encoding", "date_order"):
@@ -52,6 +55,8 @@ class Options(NamedTuple):
                 raise InputError(f"{option(name)} takes text, got {value!r}.")
         if self.date_order is not None:
             check_choice(option("date_order"), self.date_order, ("dmy", "mdy"))
+        if self.impute is not None:
+            check_choice(option("impute"), self.impute, ("median", "indicator"))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{option('decimal')} takes '.' or ',', got {self.decimal!r}.")
         if self.header is not None:
@@ -68,8 +73,6 @@ def as_text(name: str, value: object) -> str | None:
 
 
 def as_list(name: str, values: object) -> list[str]:
-    if isinstance(values, Mapping) and name == "missing":
-        raise InputError(f"{option(name)} takes markers for all columns alike, not a dict.")
     if isinstance(values, Iterable) and pd.api.types.is_list_like(values):
         return [str(as_text(name, value)) for value in values]
     return [] if values is None else [str(values)]
@@ -77,6 +80,13 @@ def as_list(name: str, values: object) -> list[str]:
 
 def as_texts(name: str, values: object) -> list[str]:
     return [text.strip() for text in as_list(name, values)]
+
+
+def as_markers(missing: object) -> list[str]:
+    """{"age": [-1, 999]} is stored as the command line gives it: age=-1 and age=999."""
+    if not isinstance(missing, Mapping):
+        return as_texts("missing", missing)
+    return [f"{name}={text}" for name in missing for text in as_texts("missing", missing[name])]
 
 
 def as_positive(value: object) -> str | list[str] | None:
@@ -99,8 +109,10 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
     if options.decimal and not _any_cell(texts, r"\d[.,]|[.,]\d"):
         yield no_effect("decimal", "here: no number is written with a point or a comma.")
     for marker in options.missing:
-        if not _is_met(marker, columns):
-            yield no_effect("missing", f"for {shown(marker)}: no cell holds it.")
+        if not any(_is_met(marker, table) for table in tables):
+            is_misspelt = "=" in marker and tables[0].split_marker(marker)[0] is None
+            cause = ", and the part before = names no column" * is_misspelt
+            yield no_effect("missing", f"for {shown(marker)}: no cell holds it{cause}.")
     dropped = {tables[0].find(wanted, option("drop")) for wanted in options.drop}
     for name, wanted in (("keep", options.keep), ("categorical", options.categorical)):
         for column in (tables[0].find(text, option(name)) for text in wanted):
@@ -112,8 +124,10 @@ def _any_cell(columns: Sequence[Column], pattern: str) -> bool:
     return any(pc.match_substring_regex(column.cells, pattern).true_count for column in columns)
 
 
-def _is_met(marker: str, columns: Sequence[Column]) -> bool:
+def _is_met(given: str, table: RawTable) -> bool:
     """Whether any cell holds the marker, as text in any letter case or as the same number."""
+    only, marker = table.split_marker(given)
+    columns = [replace(c, missing=(), misfit="") for c in ([only] if only else table.columns)]
     return any(
         pc.equal(pc.utf8_lower(column.cells), marker.lower()).true_count for column in columns
     ) or any(

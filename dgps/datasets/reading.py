@@ -1,6 +1,7 @@
 """A user's file or data frame, as a LabelledTable."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -15,7 +16,15 @@ from dgps.datasets.formats.frames_and_workbooks import read_frame
 from dgps.datasets.formats.raw_table import RawTable
 from dgps.datasets.formats.table_bounds import check_one_header
 from dgps.datasets.labelled import LabelledTable
-from dgps.datasets.options import Options, Several, as_positive, as_text, as_texts, unused_options
+from dgps.datasets.options import (
+    Options,
+    Several,
+    as_markers,
+    as_positive,
+    as_text,
+    as_texts,
+    unused_options,
+)
 from dgps.datasets.splits.test_table import joined, with_test_rows
 from simulation_infrastructure.common.errors import InputError, located, option
 
@@ -30,7 +39,7 @@ def read_dataset(
     header: bool | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
-    missing: Several = (),
+    missing: Several | Mapping[str | int, object] = (),
     categorical: Several = (),
     drop: Several = (),
     keep: Several = (),
@@ -38,6 +47,7 @@ def read_dataset(
     groups: str | int | None = None,
     time: str | int | None = None,
     test: str | Path | pd.DataFrame | None = None,
+    impute: str = "median",
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
@@ -50,7 +60,7 @@ def read_dataset(
         header: Whether the first row holds names.
         encoding: The text encoding.
         sheet: A workbook's sheet, by name or number. By default the longest.
-        missing: Other markers of a missing value.
+        missing: Other markers of a missing value. "age=999" or {"age": 999} is for one column.
         categorical: Columns whose numbers are codes for categories.
         drop: Columns to leave out.
         keep: Columns to keep although they look like identifiers.
@@ -58,6 +68,8 @@ def read_dataset(
         groups: The column whose equal values stay on one side of every split. It is no feature.
         time: The column of dates or numbers by which only earlier rows train. It is no feature.
         test: A table to test on, which is read as `source` is. Its rows come last.
+        impute: "median" fills in missing numbers. "indicator" also adds a 0/1 column for each
+            numeric feature that has missing values.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
@@ -68,7 +80,7 @@ def read_dataset(
         target=as_text("target", target),
         positive=as_positive(positive),
         decimal=decimal,
-        missing=as_texts("missing", missing),
+        missing=as_markers(missing),
         categorical=as_texts("categorical", categorical),
         drop=as_texts("drop", drop),
         keep=as_texts("keep", keep),
@@ -79,6 +91,7 @@ def read_dataset(
         date_order=date_order,
         groups=as_text("groups", groups),
         time=as_text("time", time),
+        impute=None if impute == "median" else as_text("impute", impute),
     )
     options.check()
     if not isinstance(test, str | os.PathLike | pd.DataFrame | None):
@@ -92,6 +105,8 @@ def read_dataset(
         )
     with located("the data frame" if isinstance(source, pd.DataFrame) else str(source)):
         name, table = _open(source, options)
+        for column in missing if isinstance(missing, Mapping) else ():
+            table.find(str(column), option("missing"))
         dataset = interpret(name, table, options)
     tables = [table]
     if test is not None:

@@ -149,7 +149,13 @@ _OPTIONS = {
     "--encoding": _option("of the text; default: detected", "NAME"),
     "--sheet": _option("of a workbook", "NAME"),
     "--date-order": _option("how to read 01/02/2024; default: detected", choices=("dmy", "mdy")),
-    "--missing": _option("one more marker of a missing value; repeatable", "TEXT", action="append"),
+    "--missing": _option(
+        "one more marker of a missing value; repeatable", "[COLUMN=]TEXT", action="append"
+    ),
+    "--impute": _option(
+        "indicator adds a 0/1 column where numbers are missing; default: median",
+        choices=("median", "indicator"),
+    ),
     "--categorical": _option("read it as categories; repeatable", "COLUMN", action="append"),
     "--drop": _option("leave it out; repeatable", "COLUMN", action="append"),
     "--keep": _option(
@@ -232,7 +238,7 @@ _COMMANDS = {
             "splitting the rows": ("--folds", "--groups", "--time", "--test"),
             "reading the file": (
                 *("--delimiter", "--decimal", "--header", "--encoding"),
-                *("--sheet", "--date-order", "--missing"),
+                *("--sheet", "--date-order", "--missing", "--impute"),
             ),
             "the study": ("--study", *_STUDY, *_STOPPING),
             "tables and verdicts": _SHOWING,

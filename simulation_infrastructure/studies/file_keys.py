@@ -63,7 +63,7 @@ class Comparison(Struct):
 
 # `read_dataset` checks these, for a study file as for any other caller.
 READING = (
-    *("target", "positive", "drop", "keep", "categorical", "groups", "time"),
+    *("target", "positive", "drop", "keep", "categorical", "groups", "time", "impute"),
     *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
 )
 

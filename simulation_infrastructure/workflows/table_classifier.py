@@ -1,7 +1,8 @@
 """An algorithm with the reading and the encoding of its table, as a scikit-learn classifier."""
 
 import pickle
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -13,12 +14,13 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from dgps.datasets.columns.encoding import Encoding
+from dgps.datasets.columns.encoding import UNSEEN_CODE, Encoding, indicator_names, numbers_with_gaps
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.frames_and_workbooks import read_frame
-from dgps.datasets.formats.raw_table import RawTable
+from dgps.datasets.formats.raw_table import shown
 from dgps.datasets.labelled import as_frame
-from simulation_infrastructure.common.errors import InputError, check_number, located
+from simulation_infrastructure.common.errors import InputError, check_number, first_few, located
+from simulation_infrastructure.compat.saved_models import updated
 from simulation_infrastructure.executors.shipping import dumps_with_code, user_modules
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
@@ -35,6 +37,7 @@ from simulation_infrastructure.replicates.outputs import (
 )
 from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
 from simulation_infrastructure.routing.handover import fit_with
+from simulation_infrastructure.workflows.new_rows import as_table
 
 Rows = pd.DataFrame | ArrayLike
 
@@ -72,7 +75,6 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes:
         classes_: The two labels, sorted. The columns of `predict_proba` are in this order.
         positive_class_: The label of the class of interest.
-        cut_: Its posterior above which it is predicted. None where no cut gives the predictions.
         feature_names_in_: The columns that are used, in the order that an array needs.
         n_features_in_: Their number.
         estimator_: The fitted algorithm, to which the positive class is 1.
@@ -99,14 +101,25 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X: A data frame with the table's columns, or an array of its features.
             y: The table's labels, or two others. Rows with no label are left out.
         """
-        check_consistent_length(X, y)
         with located("X"):
-            table = _as_table(X)
+            table = as_table(X)
             schema = self.schema.widened(table)
             features = schema.read(table)
+        check_consistent_length(features, y)
         sides, names = self._sides(y)
         known = ~np.isnan(sides)
         return self._learn(schema, features[known], sides[known].astype(np.int64), names)
+
+    @property
+    def cut_(self) -> float | None:
+        """The positive class is predicted above this posterior. None where no cut decides."""
+        check_is_fitted(self, "estimator_")
+        self._check_cut()
+        return self._algorithms_cut if self.cut is None else self.cut
+
+    @cut_.setter
+    def cut_(self, cut: float | None) -> None:
+        self.cut = cut
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """The label of each row of `X`."""
@@ -147,7 +160,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {"packed": dumps_with_code(super().__getstate__(), user_modules())}
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
-        super().__setstate__(pickle.loads(state["packed"]))
+        super().__setstate__(updated(pickle.loads(state["packed"])))
 
     def __sklearn_tags__(self) -> object:
         tags = super().__sklearn_tags__()
@@ -165,13 +178,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         if len(np.unique(y)) < 2:
             raise InputError("y has only one class. Give rows of both.")
-        if self.cut is not None:
-            check_number("cut", self.cut, 0, 1)
-            if not self.algorithm.gives_posteriors:
-                raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
+        self._check_cut()
         is_category = np.array([known.kind == "categorical" for known in schema.features])
         self._schema = schema
-        self.encoding_ = Encoding.learn(features, is_category, np.ones_like(is_category))
+        indicated = numbers_with_gaps(features, is_category) if schema.adds_indicators else ()
+        self.encoding_ = Encoding.learn(features, is_category, np.ones_like(is_category), indicated)
         self.classes_ = np.sort(pd.Series(names).to_numpy())
         self._positive = self.classes_.tolist().index(names[1])
         self.positive_class_ = names[1]
@@ -192,14 +203,22 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             use_libraries(estimator)
         fit_with(estimator, self._encoded(features), y.copy(), facts)
         self.estimator_ = estimator
-        self.cut_ = self._own_cut(features) if self.cut is None else self.cut
+        self._algorithms_cut = self._own_cut(features)
+
+    def _check_cut(self) -> None:
+        """Wherever the cut is used, since `set_params` can change it after the fit."""
+        if self.cut is not None:
+            check_number("cut", self.cut, 0, 1)
+            if not self.algorithm.gives_posteriors:
+                raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
 
     def _own_cut(self, features: Floats) -> float | None:
         """Any algorithm may decide in its own way, so the cut is tried on the training rows."""
         if not self.algorithm.gives_posteriors:
             return None
         cut = float(getattr(self.estimator_, "cut_", 0.5))
-        labels, p = self._decide(self._encoded(features)), self._posterior(self._encoded(features))
+        labels = checked_labels(self.estimator_.predict(self._encoded(features)), len(features))
+        p = self._posterior(self._encoded(features))
         return cut if np.array_equal(labels, p > cut) else None
 
     def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, object]]:
@@ -227,7 +246,17 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _inputs(self, X: Rows) -> Any:
         check_is_fitted(self, "estimator_")
         with located("X"):
-            return self._encoded(self._schema.read(_as_table(X)))
+            features = self._schema.read(as_table(X))
+        is_unseen = (features == UNSEEN_CODE) & self.encoding_.is_category
+        is_all_new = is_unseen.any(axis=0) & (is_unseen | np.isnan(features)).all(axis=0)
+        for known in (self._schema.features[j] for j in np.flatnonzero(is_all_new)):
+            examples = first_few((shown(texts[0]) for texts in known.spellings), 5)
+            warnings.warn(
+                f"X: no value of column {known.name or known.number!r} is a category of the "
+                f"training table, so the model cannot use that column. It knows {examples}.",
+                stacklevel=3,
+            )
+        return self._encoded(features)
 
     def _encoded(self, features: Floats) -> Any:
         """An array or a data frame, as the algorithm got in the comparison."""
@@ -240,31 +269,15 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = np.ascontiguousarray(self.encoding_.apply(features))
         if form == "encoded":
             return X
-        scaled, raw = pd.DataFrame(X, columns=names), pd.DataFrame(features, columns=names)
+        scaled = pd.DataFrame(X, columns=names + indicator_names(names, self.encoding_.indicated))
+        raw = pd.DataFrame(features, columns=names)
         return with_codes(scaled, raw, self.algorithm.code_columns)
 
     def _posterior(self, inputs: Floats) -> Floats:
         return positive_column(posteriors_from(self.estimator_, inputs))
 
     def _decide(self, inputs: Floats) -> Ints:
+        self._check_cut()
         if self.cut is not None:
             return (self._posterior(inputs) > self.cut).astype(np.int64)
         return checked_labels(self.estimator_.predict(inputs), len(inputs))
-
-
-def _as_table(X: Rows) -> RawTable:
-    if not isinstance(X, pd.DataFrame) and np.ndim(X) != 2:
-        raise InputError(
-            f"it must be a data frame or rows by columns, got a {type(X).__name__} of shape "
-            f"{np.shape(X)}. For one row, give pandas.DataFrame([row])."
-        )
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X, object))
-    if not len(frame):
-        raise InputError("it has no rows.")
-    if frame.columns.dtype.kind == "i":
-        # As pandas numbers the columns of a file with no header.
-        frame = frame.sort_index(axis=1)
-    table = read_frame(frame.infer_objects())
-    if frame is not X:
-        table.columns = [replace(column, name="") for column in table.columns]
-    return table

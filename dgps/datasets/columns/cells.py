@@ -7,9 +7,12 @@ units and accountants' signs.
 import re
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -66,14 +69,31 @@ def read_values(column: Column, missing: list[str]) -> Values:
     if column.misfit and (column.declared or not column.is_category):
         raise InputError(column.misfit)
     usual = {*MISSING, *SPREADSHEET_ERRORS} - {text.lower() for text in column.declared if text}
-    absent = among(column.cells, [*usual, *missing])
+    markers = [*missing, *column.missing]
+    absent = among(column.cells, [*usual, *markers])
     cells = pc.if_else(absent, None, column.cells)
     numbers = parse_numbers(cells, column.decimal)
-    if missing:
+    _keep_typed_numbers(column, cells, numbers)
+    if markers:
         # So that -999 also marks -999.0.
-        marked = np.isin(numbers, parse_numbers(pa.array(missing), column.decimal))
+        marked = np.isin(numbers, parse_numbers(pa.array(markers), column.decimal))
+        if column.is_category and not column.holds_numbers:
+            forms = set(map(as_written, markers))
+            marked[marked] = [as_written(t) in forms for t in cells.filter(marked).to_pylist()]
         cells, numbers[marked] = pc.if_else(marked, None, cells), np.nan
     return Values(cells, numbers)
+
+
+def _keep_typed_numbers(column: Column, cells: Cells, numbers: Floats) -> None:
+    """Where a frame mixes numbers with text, only the text follows the column's decimal mark."""
+    if column.typed is None or column.holds_numbers:
+        return
+    if not pd.api.types.infer_dtype(column.typed).startswith("mixed"):
+        return
+    for row, value in enumerate(column.typed):
+        is_typed = isinstance(value, Real | Decimal) and not isinstance(value, bool)
+        if is_typed and cells[row].is_valid:
+            numbers[row] = float(str(value) if isinstance(value, int) else value)
 
 
 def check_no_hashes(column: Column, values: Values) -> None:
@@ -96,11 +116,19 @@ def check_no_hashes(column: Column, values: Values) -> None:
 
 
 def category_key(text: str, number: float) -> str:
-    """The same for every way of writing one category."""
+    """The same for every way of writing one number or one word."""
     # Long codes differ in digits that a float does not hold.
     if abs(number) < 2**53:
         return repr(float(number) + 0.0)
     return folded(text).removesuffix(".")
+
+
+def as_written(number: str) -> str:
+    """What tells apart codes that are equal as numbers: 042 and 42, or 3.1 and 3.10.
+
+    1.0 is still 1, because programs write whole numbers in both ways.
+    """
+    return re.sub(r"^[-+\N{MINUS SIGN}]|[.,]0*$", "", folded(unquoted(number)))
 
 
 def unquoted(text: str) -> str:
@@ -119,6 +147,16 @@ def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
             keys[position], numbers[position] = key, value
 
 
+def _part_codes(texts: list[str], keys: list[str], numbers: Floats) -> None:
+    """Give their own keys to codes that are equal as numbers but are written differently."""
+    uses = Counter(keys)
+    alike = [i for i, key in enumerate(keys) if uses[key] > 1 and abs(numbers[i]) < 2**53]
+    forms = Counter(key for key, _ in {(keys[i], as_written(texts[i])) for i in alike})
+    for i in alike:
+        if forms[keys[i]] > 1:
+            keys[i] += f" {as_written(texts[i])}"
+
+
 def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
     """Numbered in sorted order, so that neither the format nor the spelling matters."""
     encoded = values.cells.dictionary_encode()
@@ -132,6 +170,7 @@ def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
         keys = [f"{k} {text}" if uses[k] > 1 else k for k, text in zip(keys, texts, strict=True)]
     else:
         _merge_quoted(texts, keys, numbers)
+        _part_codes(texts, keys, numbers)
     order = dict(zip(keys, np.where(np.abs(numbers) < 2**53, numbers, np.inf), strict=False))
     code = {key: i for i, key in enumerate(sorted(order, key=lambda key: (order[key], key)))}
     spellings: list[list[str]] = [[] for _ in code]

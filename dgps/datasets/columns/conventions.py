@@ -1,6 +1,6 @@
 """How one column of the training table was read, so that new cells are read the same way."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,7 +13,9 @@ from dgps.datasets.columns.cells import (
     Categories,
     Values,
     among,
+    as_written,
     category_key,
+    is_number,
     parse_numbers,
     read_categories,
     read_values,
@@ -22,6 +24,7 @@ from dgps.datasets.columns.cells import (
 )
 from dgps.datasets.columns.dates import as_seconds
 from dgps.datasets.columns.encoding import UNSEEN_CODE
+from dgps.datasets.columns.flags import FLAGS, flag_codes
 from dgps.datasets.formats.raw_table import Column, shown
 from simulation_infrastructure.common.errors import InputError, counted, option
 from simulation_infrastructure.numerics import Floats
@@ -42,10 +45,12 @@ class Convention:
     spellings: tuple[tuple[str, ...], ...] = ()
     null_code: int | None = None
     """The category that a frame's NaN stands for, as pandas.read_csv makes NaN of None."""
+    is_flag: bool = False
+    """The column is numeric, and holds only 0 and 1."""
 
     @classmethod
     def of(cls, column: Column, kind: str, missing: list[str]) -> Self:
-        return cls(column.number, column.name, kind, column.decimal, tuple(missing))
+        return cls(column.number, column.name, kind, column.decimal, (*missing, *column.missing))
 
     def with_categories(self, found: Categories, declared: tuple[str, ...] = ()) -> Self:
         return replace(
@@ -64,14 +69,17 @@ class Convention:
         new = Values(cells.filter(is_new), numbers[is_new])
         return self.with_categories(read_categories(new, self.declared))
 
-    def read(self, column: Column) -> Floats:
-        """NaN is missing, and a category is its number or else UNSEEN_CODE."""
+    def read(self, column: Column, any_flag: bool = True) -> Floats:
+        """NaN is missing, and a category is its number or else UNSEEN_CODE.
+
+        With `any_flag`, a column that held True and False also takes 1 and 0, or yes and no.
+        """
         values = self._values(column)
         if self.kind == "numeric":
             return self._numbers(column, values)
         if self.kind == "date":
             return as_seconds(column, values.cells, self.date_order)[0]
-        codes = self._codes(values, column.decimal or self.decimal)
+        codes = self._codes(column, values, any_flag)
         if self.null_code is not None and column.typed is not None:
             codes[column.typed.isna().to_numpy()] = self.null_code
         return codes
@@ -79,10 +87,23 @@ class Convention:
     def _values(self, column: Column) -> Values:
         decimal, is_category = column.decimal or self.decimal, self.kind == "categorical"
         alike = replace(column, decimal=decimal, is_category=is_category, declared=self.declared)
-        return read_values(alike, list(self.missing))
+        if column.holds_periods and (texts := self._period_texts(column)):
+            alike.cells = pa.array(texts, pa.string())
+        return read_values(replace(alike, missing=()), list(self.missing))
+
+    def _period_texts(self, column: Column) -> list[str] | None:
+        """Periods as a file has them, such as 2021Q1. None where the training table had dates."""
+        assert column.typed is not None
+        texts = list(map(str, column.typed))
+        are_known = not set(texts).isdisjoint(text for known in self.spellings for text in known)
+        return texts if are_known or self.kind == "numeric" else None
 
     def _numbers(self, column: Column, values: Values) -> Floats:
         cells, numbers = values
+        if self.is_flag:
+            words = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
+            keys = _keys(cells.filter(words).to_pylist(), None)
+            numbers[words] = [FLAGS.get(key, np.nan) for key in keys]
         is_given = pc.and_(cells.is_valid(), pc.invert(among(cells, MISSING_AMONG_NUMBERS)))
         units = units_of(cells, numbers)
         # As within one table: 5% may mean 5 or 0.05.
@@ -104,20 +125,36 @@ class Convention:
             )
         return numbers
 
-    def _codes(self, values: Values, decimal: str | None) -> Floats:
+    def _codes(self, column: Column, values: Values, any_flag: bool) -> Floats:
         encoded = values.cells.dictionary_encode()
         texts = encoded.dictionary.to_pylist()
         by_text = {text: code for code, known in enumerate(self.spellings) for text in known}
-        by_key = {key: code for code, key in enumerate(self.keys)}
-        bare = _keys([known[0] for known in self.spellings], self.decimal)
-        uses = Counter(bare)
-        by_key = {key: code for code, key in enumerate(bare) if uses[key] == 1} | by_key
-        codes = [
-            by_text.get(text, by_key.get(key, UNSEEN_CODE))
-            for text, key in zip(texts, _keys(texts, decimal), strict=True)
-        ]
+        by_key = defaultdict(list)
+        for code, key in enumerate(_keys([known[0] for known in self.spellings], self.decimal)):
+            by_key[key].append(code)
+        by_flag = flag_codes(self.keys) if any_flag else {}
+
+        def code_of(text: str, key: str) -> int:
+            alike = by_key[key]
+            if column.holds_numbers and len(alike) > 1 and not self.declared:
+                raise self._ambiguous(column, text, alike)
+            if text in by_text:
+                return by_text[text]
+            if not column.holds_numbers and not self.declared and is_number(unquoted(text)):
+                form = as_written(text)
+                alike = [code for code in alike if form in map(as_written, self.spellings[code])]
+            return alike[0] if len(alike) == 1 else by_flag.get(key, UNSEEN_CODE)
+
+        codes = map(code_of, texts, _keys(texts, column.decimal or self.decimal))
         read: Floats = np.array([*codes, np.nan])[encoded.indices.fill_null(-1).to_numpy()]
         return read
+
+    def _ambiguous(self, column: Column, number: str, codes: list[int]) -> InputError:
+        meanings = " or ".join(shown(self.spellings[code][0]) for code in codes)
+        return InputError(
+            f"{column} has the number {number}, which may be the code {meanings} of the training "
+            "table. Give the column as text, as pandas.read_csv(..., dtype=str) reads it."
+        )
 
 
 def _keys(texts: list[str], decimal: str | None) -> list[str]:

@@ -1,5 +1,6 @@
 """Imputing, scaling and one-hot encoding: learnt from some rows, and then applied to any."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Self
@@ -15,7 +16,11 @@ UNSEEN_CODE = -2
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """A number becomes (number / size - mean) / deviation. The categories follow the numbers."""
+    """A number becomes (number / size - mean) / deviation.
+
+    The numbers come first, then the indicators of missing values, which are scaled in the same
+    way, and then the categories.
+    """
 
     is_category: Bools
     medians: Floats
@@ -24,11 +29,19 @@ class Encoding:
     deviations: Floats
     codes: tuple[Floats, ...]
     """For each column of categories, those that get a column."""
+    indicated: tuple[int, ...] = ()
+    """The features that get a 0/1 column for whether their value is missing."""
 
     @classmethod
-    def learn(cls, rows: Floats, is_category: Bools, may_be_missing: Bools) -> Self:
+    def learn(
+        cls,
+        rows: Floats,
+        is_category: Bools,
+        may_be_missing: Bools,
+        indicated: tuple[int, ...] = (),
+    ) -> Self:
         """Medians are slow, so only the features that `may_be_missing` get one."""
-        numbers = rows[:, ~is_category]
+        numbers = _numbers(rows, is_category, indicated)
         medians = np.full(numbers.shape[1], np.nan)
         for j in np.flatnonzero(may_be_missing[~is_category]):
             missing = np.isnan(numbers[:, j])
@@ -40,7 +53,7 @@ class Encoding:
         numbers -= (means := numbers.mean(axis=0))
         deviations = np.where(varies, numbers.std(axis=0), 1.0)
         codes = tuple(map(np.unique, _codes(rows, is_category)))
-        return cls(is_category, medians, sizes, means, deviations, codes)
+        return cls(is_category, medians, sizes, means, deviations, codes, indicated)
 
     @property
     def category_columns(self) -> tuple[tuple[int, int], ...]:
@@ -48,7 +61,7 @@ class Encoding:
         return tuple(pairwise(accumulate(map(len, self.codes), initial=len(self.means))))
 
     def apply(self, rows: Floats) -> Floats:
-        numbers = rows[:, ~self.is_category]
+        numbers = _numbers(rows, self.is_category, self.indicated)
         np.copyto(numbers, self.medians, where=np.isnan(numbers))
         numbers /= self.sizes
         numbers -= self.means
@@ -56,6 +69,27 @@ class Encoding:
         pairs = zip(_codes(rows, self.is_category), self.codes, strict=True)
         flags = [codes[:, None] == known for codes, known in pairs]
         return np.hstack([numbers, *flags], dtype=np.float64)
+
+
+def numbers_with_gaps(rows: Floats, is_category: Bools) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(np.isnan(rows).any(axis=0) & ~is_category).tolist())
+
+
+def indicator_names(names: Sequence[str], indicated: tuple[int, ...]) -> list[str]:
+    """income_missing for income, with more underscores if the table has that name already."""
+    taken, added = set(names), []
+    for feature in indicated:
+        name = f"{names[feature]}_missing"
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        added.append(name)
+    return added
+
+
+def _numbers(rows: Floats, is_category: Bools, indicated: tuple[int, ...]) -> Floats:
+    numbers = rows[:, ~is_category]
+    return np.hstack([numbers, np.isnan(rows[:, indicated])]) if indicated else numbers
 
 
 def _codes(rows: Floats, is_category: Bools) -> Floats:

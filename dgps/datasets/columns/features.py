@@ -97,7 +97,9 @@ class FeatureReader(NamedTuple):
                 f"{option('categorical')}. {option('missing', word)} confirms that it is missing."
             )
         convention = Convention.of(column, "numeric", self.missing)
-        return Feature(column, replace(convention, units=units_of(*values)), numbers)
+        is_flag = bool((np.isnan(numbers) | (numbers == 0) | (numbers == 1)).all())
+        convention = replace(convention, units=units_of(*values), is_flag=is_flag)
+        return Feature(column, convention, numbers)
 
     def _leaves_out_text(self, column: Column, values: Values) -> bool:
         encoded = values.cells.dictionary_encode()
@@ -168,7 +170,8 @@ def _categorical(
     if len(keys) > limits.MAX_CATEGORIES:
         raise InputError(
             f"{column} has {len(keys):,} categories, and the limit is {limits.MAX_CATEGORIES:,}. "
-            f"Group the rare ones, or leave it out with {option('drop')}."
+            f"Group the rare ones, or leave it out with {option('drop')}. If it says which rows "
+            f"belong together, give it to {option('groups')}."
         )
     if merged := next((texts for texts in spellings if len(texts) > 1), None):
         warnings.append(f"Took {shown(merged[0])} and {shown(merged[1])} in {column} as the same.")

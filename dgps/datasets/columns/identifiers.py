@@ -1,10 +1,11 @@
 """Whether a column names the rows, or their owners, instead of measuring them."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from dgps.datasets.columns.leaks import follows_values
+from dgps.datasets.columns.leaks import clusters_by_value, follows_values
 from simulation_infrastructure.numerics import Floats, Ints
 
 ID_NAME = re.compile(
@@ -20,7 +21,9 @@ SERIAL_NAME = re.compile(
     r"(?i:(^|[\W_])(no\.?|nr|nbr|num|number|code|key|ref|reference|serial)$|#$)"
     r"|[a-z](No|Nr|Nbr|Num|Number|Code|Key|Ref)$"
 )
+FILE_NAME = re.compile(r".*\w\.[A-Za-z][A-Za-z0-9]{1,6}|.*\\.+|.*/.*/.+")
 MANY = 20
+MOST_ROWS_OF_A_SOURCE = 50
 
 
 def are_whole(numbers: Floats) -> bool:
@@ -77,3 +80,12 @@ def may_name_owners(numbers: Floats, y: Ints) -> bool:
     if n_distinct < max(MANY, len(known) / MANY):
         return False
     return bool(known.max() > MANY * len(known)) and follows_values(numbers, y)
+
+
+def may_name_sources(names: Sequence[str], codes: Floats, y: Ints, n_columns: int) -> bool:
+    """Of categories with a few rows each: whether they are files, or their rows are alike."""
+    n_known = int(np.sum(~np.isnan(codes)))
+    if not max(MANY, n_known / MOST_ROWS_OF_A_SOURCE) <= len(names) <= 0.9 * n_known:
+        return False
+    are_files = sum(bool(FILE_NAME.fullmatch(name[-200:])) for name in names) > 0.9 * len(names)
+    return are_files or clusters_by_value(codes, y, n_columns)

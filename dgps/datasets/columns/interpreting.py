@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from dgps.datasets import limits
 from dgps.datasets.columns.cells import settle_decimals
 from dgps.datasets.columns.conventions import Convention
+from dgps.datasets.columns.doubts import doubts_about
+from dgps.datasets.columns.encoding import indicator_names, numbers_with_gaps
 from dgps.datasets.columns.features import Feature, FeatureReader, MixedColumnError
-from dgps.datasets.columns.identifiers import are_whole, may_name_owners
 from dgps.datasets.columns.labels import Labels, read_labels
-from dgps.datasets.columns.leaks import comes_in_stretches, find_leaks
 from dgps.datasets.columns.roles import with_roles
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.raw_table import Column, RawTable
@@ -21,9 +21,10 @@ from dgps.datasets.options import Options, as_list
 from simulation_infrastructure.common.errors import (
     InputError,
     counted,
+    first_few,
+    no_effect,
     option,
 )
-from simulation_infrastructure.numerics import Ints
 
 MOST_LISTED = 50
 
@@ -31,6 +32,7 @@ MOST_LISTED = 50
 def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
         raise InputError("it has no rows of data.")
+    table.assign_markers(options.missing)
     dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
     kept = {table.find(wanted, option("keep")) for wanted in options.keep}
     for wanted in options.categorical:
@@ -62,7 +64,7 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
-    warnings += _leak_warnings(features, y)
+    warnings += doubts_about(features, rows, y, options)
     names = _distinct_names([feature.column for feature in features])
     header = tuple(column.name for column in table.columns)
     dataset = LabelledTable(
@@ -73,11 +75,23 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
         understood=(f"Read as: {', '.join(table.parsed)}", *_described(features), *about_labels),
         warnings=tuple(warnings),
         columns=names,
-        schema=Schema(header, _conventions(features), names, target),
+        schema=Schema(header, _conventions(features), names, target, options.impute == "indicator"),
         categories=tuple(feature.categories for feature in features),
         unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
     )
+    if options.impute == "indicator":
+        dataset = _with_indicators(dataset)
     return with_roles(dataset, table, roles, options.missing, options.decimal, options.date_order)
+
+
+def _with_indicators(dataset: LabelledTable) -> LabelledTable:
+    indicated = numbers_with_gaps(dataset.features, np.array(dataset.is_category))
+    if not indicated:
+        unused = no_effect("impute", "here: no numeric feature has a missing value.")
+        return replace(dataset, warnings=(*dataset.warnings, unused))
+    names = first_few(indicator_names(dataset.columns, indicated), MOST_LISTED)
+    line = f"Indicators of missing values, for each model that gets imputed values: {names}"
+    return replace(dataset, indicated=indicated, understood=(*dataset.understood, line))
 
 
 def _read_columns(
@@ -118,33 +132,6 @@ def _refusal(problems: list[str], mixed: list[str | int]) -> InputError:
     if mixed:
         lines.append(f"If the numbers with words are codes, give {option('categorical', mixed)}")
     return InputError("\n".join(lines))
-
-
-def _leak_warnings(features: list[Feature], y: Ints) -> list[str]:
-    values, is_category = [f.values for f in features], [f.kind == "categorical" for f in features]
-    errors, warnings = dict(find_leaks(values, is_category, y)), []
-    for number, (column, _, numbers, *_) in enumerate(features):
-        dropping = option("drop", column.name or column.number)
-        if number in errors:
-            warnings.append(
-                f"The label is given away by {column}: alone, it tells the class of "
-                f"{len(y) - errors[number]:,} of the {len(y):,} rows. If it is known only after "
-                f"the outcome, or is an identifier, give {dropping}."
-            )
-        elif is_category[number] or not are_whole(numbers):
-            continue
-        elif comes_in_stretches(numbers, y, len(features)):
-            warnings.append(
-                f"The classes come in stretches along {column}, whose values hardly repeat. If it "
-                "is a serial number or a time stamp, a model learns the order of the rows from it "
-                f"and the scores are too good: give {dropping}."
-            )
-        elif may_name_owners(numbers, y):
-            warnings.append(
-                f"Rows that share a value of {column} nearly always share their class. If it is an "
-                f"identifier, such as a customer's, the scores are too good: give {dropping}."
-            )
-    return warnings
 
 
 def _conventions(features: list[Feature]) -> tuple[Convention, ...]:

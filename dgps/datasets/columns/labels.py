@@ -38,9 +38,12 @@ class Target:
     """What to call 0 and 1: the user's own label, where that side is one class."""
     positive_is_rarer: bool
 
-    def read(self, column: Column) -> Floats:
-        """1, 0, or NaN for a row with no label."""
-        codes = self.convention.read(column)
+    def read(self, column: Column, any_flag: bool = False) -> Floats:
+        """1, 0, or NaN for a row with no label.
+
+        By default 1 does not mean yes, because in Python it may mean the positive class.
+        """
+        codes = self.convention.read(column, any_flag)
         if len(unseen := np.flatnonzero(codes == UNSEEN_CODE)):
             known = ", ".join(shown(texts[0]) for texts in self.convention.spellings[:20])
             raise InputError(
@@ -190,8 +193,9 @@ def _check_is_classes(column: Column, values: Values) -> None:
 
 
 def _find_class(column: Column, classes: Categories, positive: str) -> int:
-    if [positive.strip()] in classes.spellings:
-        return classes.spellings.index([positive.strip()])
+    for code, texts in enumerate(classes.spellings):
+        if positive.strip() in texts:
+            return code
     bare = unquoted(positive.strip())
     for text in (positive.strip(), bare, f"'{bare}'", f'"{bare}"'):
         for decimal in (column.decimal, "."):

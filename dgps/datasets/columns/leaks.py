@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from simulation_infrastructure.numerics import Floats, Ints
 
@@ -15,6 +16,8 @@ FALSE_ALARMS = 0.001
 SCREENED = 500
 """The rows of each class that every column is tried on first."""
 FEW_VALUES = 20
+LEAST_CORRELATION = 0.2
+"""Between the labels of two rows that share a value."""
 MOST_STRETCHES, MOST_STRETCHES_IF_SORTED = 0.25, 0.75
 """Of the smaller class along a serial number, as a share of those that chance would give."""
 
@@ -45,6 +48,20 @@ def follows_values(codes: Floats, y: Ints) -> bool:
     """Whether rows that share a value nearly always share their class, beyond chance."""
     known = ~np.isnan(codes)
     return _is_telling(_by_value(*_counts(codes[known], y[known])), y[known], 1)
+
+
+def clusters_by_value(codes: Floats, y: Ints, n_columns: int) -> bool:
+    """Whether rows that share a value tend to share their class, by a chi-squared test."""
+    known = ~np.isnan(codes)
+    zeros, ones = (counts[:-1] for counts in _counts(codes[known], y[known]))
+    sizes, share = zeros + ones, y[known].mean()
+    if not 0 < share < 1:
+        return False
+    statistic = np.sum((ones - sizes * share) ** 2 / sizes) / (share * (1 - share))
+    freedom = len(sizes) - 1
+    correlation = (statistic - freedom) / (sizes.sum() - len(sizes))
+    is_beyond_chance = chdtrc(freedom, statistic) < FALSE_ALARMS / n_columns
+    return bool(correlation >= LEAST_CORRELATION and is_beyond_chance)
 
 
 def comes_in_stretches(numbers: Floats, y: Ints, n_columns: int) -> bool:

@@ -23,6 +23,8 @@ class Schema:
     names: tuple[str, ...]
     """The names of the features, made distinct."""
     target: Target
+    adds_indicators: bool = False
+    """Whether each numeric feature that has missing values also gets a 0/1 column."""
 
     def __repr__(self) -> str:
         return f"<{counted(len(self.features), 'feature')}>"
@@ -39,7 +41,7 @@ class Schema:
     def read_labels(self, table: RawTable) -> Floats:
         """1, 0, or NaN for a row with no label."""
         ((_, column),) = self._paired(table, (self.target.convention,))
-        return self.target.read(column)
+        return self.target.read(column, any_flag=True)
 
     def counterpart(self, column: Column, table: RawTable) -> Column:
         """The column of `table` that matches this column of the training table."""

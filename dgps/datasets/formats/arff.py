@@ -57,10 +57,11 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
     # What a sparse row means by leaving a value out.
     defaults = [column.declared[0] if column.declared else "0" for column in columns]
     grid = to_grid(_rows(lines, defaults), len(columns))
+    table = RawTable(columns, ["KEEL" if roles else "ARFF"])
+    table.assign_markers(missing)
     for column, kind, cells in zip(columns, kinds, grid, strict=True):
         column.cells = cells
-        _hold_to_type(column, kind, missing)
-    table = RawTable(columns, ["KEEL" if roles else "ARFF"])
+        _hold_to_type(column, kind, [*missing, *column.missing])
     outputs = [table.find(name, "@outputs") for name in roles.get("@output", [])]
     table.target = outputs[-1] if outputs else None
     if "@input" in roles and outputs:

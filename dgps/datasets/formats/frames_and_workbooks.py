@@ -31,29 +31,41 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 MAX_SHEET_ROWS = 1_048_576
 RECALCULATE = "Open the workbook in Excel or LibreOffice, recalculate it and save it."
 
 
 def read_frame(frame: pd.DataFrame) -> RawTable:
     limits.check_shape(*frame.shape)
-    columns = []
-    for number, (name, series) in enumerate(frame.items(), 1):
-        if series.dtype.kind == "m":
-            series = series.dt.total_seconds()
-        # Arrow writes the shortest text that gives the same float back, so nothing is lost.
-        try:
-            cells = pa.table({"cells": series})["cells"].cast(pa.string()).combine_chunks()
-        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-            texts = [str(cell).encode(errors="backslashreplace") for cell in series.astype(object)]
-            cells = pa.array(texts, pa.string(), mask=series.isna().to_numpy())
-        is_category = isinstance(series.dtype, pd.CategoricalDtype)
-        decimal = "." if series.dtype.kind in "iuf" else None
-        cells = pc.utf8_trim_whitespace(cells.fill_null(""))
-        columns.append(Column(number, str(name).strip(), cells, is_category, decimal, typed=series))
+    columns = [
+        _typed_column(number, str(name).strip(), series)
+        for number, (name, series) in enumerate(frame.items(), 1)
+    ]
     named = [name for name in frame.index.names if name is not None]
     left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
     return RawTable(columns, ["a data frame"], left_out)
+
+
+def _typed_column(number: int, name: str, series: pd.Series) -> Column:
+    is_category = isinstance(series.dtype, pd.CategoricalDtype)
+    kind = pd.api.types.infer_dtype(series.cat.categories if is_category else series.dropna())
+    if kind.startswith("timedelta"):
+        series = pd.to_timedelta(series.astype(object)).dt.total_seconds()
+    values = series
+    if kind == "period":
+        values = series.astype(object).map(lambda period: period.start_time, na_action="ignore")
+    # Arrow writes the shortest text that gives the same float back, so nothing is lost.
+    try:
+        cells = pa.table({"cells": values})["cells"].cast(pa.string()).combine_chunks()
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        texts = [str(cell).encode(errors="backslashreplace") for cell in values.astype(object)]
+        cells = pa.array(texts, pa.string(), mask=values.isna().to_numpy())
+    cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+    column = Column(number, name, cells, is_category, typed=series, holds_periods=kind == "period")
+    if series.dtype.kind in "iuf" or kind in NUMBER_KINDS:
+        column.decimal, column.holds_numbers = ".", True
+    return column
 
 
 def read_parquet(raw: bytes) -> RawTable:

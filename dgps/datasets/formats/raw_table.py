@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
-from simulation_infrastructure.common.errors import InputError, unknown
+from simulation_infrastructure.common.errors import InputError, option, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +33,12 @@ class Column:
     """Why the file lacks some of its values, and how to get them."""
     typed: "pd.Series | None" = None
     """The values that the cells were made from, where the source is a frame."""
+    holds_numbers: bool = False
+    """All of those values are numbers, so their cells do not show how they were once written."""
+    holds_periods: bool = False
+    """Those values are pandas' periods. Each cell is the date on which its period starts."""
+    missing: tuple[str, ...] = ()
+    """The user's markers of a missing value in this column alone."""
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"
@@ -72,6 +78,22 @@ class RawTable:
             f"{problem} {asker} takes a name in the header, or a number from 1 to "
             f"{len(self.columns)}."
         )
+
+    def split_marker(self, marker: str) -> tuple[Column | None, str]:
+        """The column and the text of COLUMN=TEXT. Any other marker is for all columns."""
+        known = {_words(column.name) for column in self.columns} - {""}
+        numbers = {str(column.number) for column in self.columns}
+        # A name may hold an equals sign too.
+        for sign in reversed(list(re.finditer("=", marker))):
+            name, text = marker[: sign.start()], marker[sign.end() :]
+            if _words(name) in known or name.strip() in numbers:
+                return self.find(name, option("missing")), text.strip()
+        return None, marker
+
+    def assign_markers(self, markers: list[str]) -> None:
+        for column, text in map(self.split_marker, markers):
+            if column and text not in column.missing:
+                column.missing += (text,)
 
 
 def folded(text: str) -> str:

@@ -82,7 +82,8 @@ class CrossValidation:
     def n_features(self) -> int:
         """After one-hot encoding, near enough."""
         codes = self.dataset.features[:, list(self.dataset.is_category)]
-        return len(self.dataset.is_category) + int(np.fmax.reduce(codes, initial=0).sum())
+        n_columns = len(self.dataset.is_category) + len(self.dataset.indicated)
+        return n_columns + int(np.fmax.reduce(codes, initial=0).sum())
 
     @property
     def weights(self) -> tuple[float, float]:
@@ -116,7 +117,7 @@ class CrossValidation:
         table, (train, test) = self.dataset, self._rows(seed, fold)
         if raw:
             return own_frame(table, train), own_frame(table, test)
-        (X_train, X_test, _), names = encode_fold(table, train, test), list(table.columns)
+        (X_train, X_test, _), names = encode_fold(table, train, test), table.scaled_columns
         return pd.DataFrame(X_train, columns=names), pd.DataFrame(X_test, columns=names)
 
     def _splitting(self) -> Splitting:

@@ -175,7 +175,7 @@ def test_a_date_against_the_given_order_is_refused():
         ({"target": Y}, "target= takes a name"),
         ({"drop": [["x"]]}, "drop= takes a name"),
         ({"positive": []}, "empty"),
-        ({"missing": {"x": 0}}, "not a dict"),
+        ({"missing": {"nowhere": 0}}, "unknown column 'nowhere'"),
         ({"delimiter": 1}, "takes text"),
         ({"encoding": 8}, "takes text"),
         ({"date_order": "ymd"}, "dmy, mdy"),

@@ -1,0 +1,107 @@
+"""Warnings about features that were read, but that may make the scores wrong."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dgps.datasets.columns.features import Feature
+from dgps.datasets.columns.gaps import find_sentinels, gaps_tell_the_class
+from dgps.datasets.columns.identifiers import are_whole, may_name_owners, may_name_sources
+from dgps.datasets.columns.leaks import comes_in_stretches, find_leaks
+from dgps.datasets.formats.raw_table import shown
+from dgps.datasets.options import Options
+from simulation_infrastructure.common.errors import counted, first_few, option
+from simulation_infrastructure.numerics import Ints
+
+MOST_NAMED = 5
+
+
+def doubts_about(features: list[Feature], rows: Ints, y: Ints, options: Options) -> Iterator[str]:
+    """`rows` are the positions in the table of the rows that have a label."""
+    is_category = [feature.kind == "categorical" for feature in features]
+    leaks = dict(find_leaks([feature.values for feature in features], is_category, y))
+    with_telling_gaps = []
+    for number, feature in enumerate(features):
+        if number in leaks:
+            yield _given_away(feature, leaks[number], len(y))
+        if is_category[number]:
+            if options.groups is None:
+                yield from _shared_names(feature, y, len(features))
+            continue
+        if number not in leaks:
+            yield from _serial_numbers(feature, y, len(features))
+            if options.impute is None and gaps_tell_the_class(feature.values, y, len(features)):
+                with_telling_gaps.append(str(feature.column))
+        yield from _leading_zeros(feature)
+        yield from _sentinels(feature, rows)
+    if with_telling_gaps:
+        yield (
+            f"One class has far more missing values in {first_few(with_telling_gaps, MOST_NAMED)}, "
+            "and filling in the median hides that. If values will be missing in the same way "
+            f"when you predict, give {option('impute', 'indicator')}."
+        )
+
+
+def _named_in(name: str, feature: Feature) -> str:
+    return option(name, feature.column.name or feature.column.number)
+
+
+def _given_away(feature: Feature, errors: int, n_rows: int) -> str:
+    return (
+        f"The label is given away by {feature.column}: alone, it tells the class of "
+        f"{n_rows - errors:,} of the {n_rows:,} rows. If it is known only after "
+        f"the outcome, or is an identifier, give {_named_in('drop', feature)}."
+    )
+
+
+def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
+    if not are_whole(feature.values):
+        return
+    if comes_in_stretches(feature.values, y, n_columns):
+        yield (
+            f"The classes come in stretches along {feature.column}, whose values hardly repeat. "
+            "If it is a serial number or a time stamp, a model learns the order of the rows from "
+            f"it and the scores are too good: give {_named_in('drop', feature)}."
+        )
+    elif may_name_owners(feature.values, y):
+        yield (
+            f"Rows that share a value of {feature.column} nearly always share their class. If it "
+            "is an identifier, such as a customer's, the scores are too good: give "
+            f"{_named_in('groups', feature)} or {_named_in('drop', feature)}."
+        )
+
+
+def _shared_names(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
+    names = feature.categories
+    if not feature.column.is_category and may_name_sources(names, feature.values, y, n_columns):
+        yield (
+            f"Each of the {len(names):,} values of {feature.column}, such as {shown(names[0])}, "
+            "is shared by a few rows. If those rows come from one file, person or site, and you "
+            "will predict for new ones, the scores are too good: give "
+            f"{_named_in('groups', feature)}. {_named_in('categorical', feature)} confirms that "
+            "the column is a feature."
+        )
+
+
+def _leading_zeros(feature: Feature) -> Iterator[str]:
+    column = feature.column
+    if feature.kind != "numeric" or column.holds_numbers:
+        return
+    padded = column.cells.filter(pc.match_substring_regex(column.cells, "^0[0-9]"))
+    if codes := set(pc.unique(padded).to_pylist()) - set(feature.convention.missing):
+        yield (
+            f"Took {column} as numbers, although {shown(min(codes))} has a leading zero. If its "
+            f"values are codes, give {_named_in('categorical', feature)}."
+        )
+
+
+def _sentinels(feature: Feature, rows: Ints) -> Iterator[str]:
+    column = feature.column
+    for value, count in find_sentinels(feature.values).items():
+        text = column.cells[rows[np.argmax(feature.values == value)]].as_py()
+        marking = option("missing", f"{column.name or column.number}={text}")
+        yield (
+            f"{shown(text)} in {column} ({counted(count, 'cell')}) stands apart from the other "
+            f"values. If it means that the value is missing, give {marking}."
+        )

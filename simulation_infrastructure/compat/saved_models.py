@@ -1,0 +1,35 @@
+"""A fitted TableClassifier that 94f323b saved, with what today's would have learnt in its fit."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from dgps.datasets.columns.conventions import Convention
+from dgps.datasets.formats.raw_table import Column
+
+
+class _OrdinalPeriods(Convention):
+    """Numbers that may have been pandas' periods, which that release read as their ordinals."""
+
+    def _period_texts(self, column: Column) -> list[str] | None:
+        assert column.typed is not None
+        return ["" if period != period else str(period.ordinal) for period in column.typed]
+
+
+def updated(state: dict[str, Any]) -> dict[str, Any]:
+    """`state` holds the model's attributes. Only that release stored `cut_` among them."""
+    if "cut_" not in state:
+        return state
+    has_cut = state.pop("cut_") is not None
+    state["_algorithms_cut"] = float(getattr(state["estimator_"], "cut_", 0.5)) if has_cut else None
+    schema, encoding = state["_schema"], state["encoding_"]
+    features = list(schema.features)
+    numbers = [i for i, known in enumerate(features) if known.kind != "categorical"]
+    moments = zip(numbers, encoding.sizes, encoding.means, encoding.deviations, strict=True)
+    for i, size, mean, deviation in moments:
+        # The variance of a column of zeros and ones follows from its mean.
+        if size == 1 and math.isclose(deviation**2, mean * (1 - mean)):
+            features[i] = replace(features[i], is_flag=True)
+        elif features[i].kind == "numeric" and features[i].decimal is None:
+            features[i] = _OrdinalPeriods(**vars(features[i]))
+    return state | {"_schema": replace(schema, features=tuple(features))}
