@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dgps.datasets.columns.cells import read_values
-from dgps.datasets.columns.dates import DAY_AND_MONTH
+from dgps.datasets.columns.date_formats import check_format
+from dgps.datasets.columns.dates import DAY_AND_MONTH, has_typed_dates
 from dgps.datasets.formats.raw_table import Column, RawTable, shown
 from simulation_infrastructure.common.errors import (
     InputError,
@@ -44,6 +45,7 @@ class Options(NamedTuple):
     encoding: str | None
     sheet: str | None
     date_order: str | None
+    date_format: list[str]
     groups: str | None
     time: str | None
     impute: str | None
@@ -97,13 +99,32 @@ def as_positive(value: object) -> str | list[str] | None:
     return labels if labels[1:] else next(iter(labels), None)
 
 
+def as_date_formats(value: object) -> list[str]:
+    """{"when": "%d%m%Y"} is stored as the command line gives it: when=%d%m%Y."""
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    else:
+        pairs = [text.rpartition("=")[::2] for text in as_list("date_format", value)]
+    formats = set()
+    for column, form in pairs:
+        if not (name := str(column).strip()) or not isinstance(form, str) or "=" in form:
+            raise InputError(
+                f"{option('date_format')} takes a column and its format, as in "
+                f"{option('date_format', 'born=%d/%m/%Y')}, got {form!r}."
+            )
+        check_format(name, form)
+        formats.add(f"{name}={form}")
+    return sorted(formats)
+
+
 def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str]:
     """Warn of each option that changed nothing. `tables` are the data and any test table."""
     for name, formats in _FORMATS.items():
         if options._asdict()[name] is not None and all(name not in t.form_options for t in tables):
             yield no_effect(name, f"here: it is for {formats}.")
     columns = [column for table in tables for column in table.columns]
-    if options.date_order and not _any_cell(columns, f"^{DAY_AND_MONTH.pattern}"):
+    unformatted = [column for column in columns if not column.date_format]
+    if options.date_order and not _any_cell(unformatted, f"^{DAY_AND_MONTH.pattern}"):
         yield no_effect("date_order", "here: no cell is a date like 01/02/2024.")
     texts = [c for c in columns if c.typed is None or c.typed.dtype.kind not in "fiu"]
     if options.decimal and not _any_cell(texts, r"\d[.,]|[.,]\d"):
@@ -118,6 +139,11 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
         for column in (tables[0].find(text, option(name)) for text in wanted):
             if column in dropped:
                 yield no_effect(name, f"for {column}, which {option('drop')} leaves out.")
+    for column in (column for column in tables[0].columns if column.date_format):
+        if column in dropped:
+            yield no_effect("date_format", f"for {column}, which {option('drop')} leaves out.")
+        elif has_typed_dates(column):
+            yield no_effect("date_format", f"for {column}, which holds dates and not text.")
 
 
 def _any_cell(columns: Sequence[Column], pattern: str) -> bool:

@@ -19,6 +19,7 @@ from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.options import (
     Options,
     Several,
+    as_date_formats,
     as_markers,
     as_positive,
     as_text,
@@ -44,6 +45,7 @@ def read_dataset(
     drop: Several = (),
     keep: Several = (),
     date_order: str | None = None,
+    date_format: Mapping[str, str] | Mapping[int, str] | Several = (),
     groups: str | int | None = None,
     time: str | int | None = None,
     test: str | Path | pd.DataFrame | None = None,
@@ -65,6 +67,7 @@ def read_dataset(
         drop: Columns to leave out.
         keep: Columns to keep although they look like identifiers.
         date_order: "dmy" or "mdy": how to read 01/02/2024. By default, as other cells show.
+        date_format: For each column, how its dates are written, as in {"when": "%d%m%Y"}.
         groups: The column whose equal values stay on one side of every split. It is no feature.
         time: The column of dates or numbers by which only earlier rows train. It is no feature.
         test: A table to test on, which is read as `source` is. Its rows come last.
@@ -89,6 +92,7 @@ def read_dataset(
         encoding=encoding,
         sheet=as_text("sheet", sheet),
         date_order=date_order,
+        date_format=as_date_formats(date_format),
         groups=as_text("groups", groups),
         time=as_text("time", time),
         impute=None if impute == "median" else as_text("impute", impute),

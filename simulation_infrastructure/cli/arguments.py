@@ -149,6 +149,11 @@ _OPTIONS = {
     "--encoding": _option("of the text; default: detected", "NAME"),
     "--sheet": _option("of a workbook", "NAME"),
     "--date-order": _option("how to read 01/02/2024; default: detected", choices=("dmy", "mdy")),
+    "--date-format": _option(
+        "how its dates are written, as in when=%%d%%m%%Y; repeatable",
+        "COLUMN=FORMAT",
+        action="append",
+    ),
     "--missing": _option(
         "one more marker of a missing value; repeatable", "[COLUMN=]TEXT", action="append"
     ),
@@ -238,7 +243,7 @@ _COMMANDS = {
             "splitting the rows": ("--folds", "--groups", "--time", "--test"),
             "reading the file": (
                 *("--delimiter", "--decimal", "--header", "--encoding"),
-                *("--sheet", "--date-order", "--missing", "--impute"),
+                *("--sheet", "--date-order", "--date-format", "--missing", "--impute"),
             ),
             "the study": ("--study", *_STUDY, *_STOPPING),
             "tables and verdicts": _SHOWING,

@@ -43,8 +43,14 @@ def decode(raw: bytes) -> tuple[str, str] | None:
 
     # Validity and byte-order marks decide. The library's test of how much a sample looks like
     # prose is given nothing to judge, since it takes a UTF-8 column of euros for Windows-1252.
+    # Nor may it obey words such as charset=windows-1252, which in a table are only a cell's text.
     match = from_bytes(
-        raw, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=list(_ENCODINGS)
+        raw,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=list(_ENCODINGS),
+        preemptive_behaviour=False,
     ).best()
     return None if match is None else (str(match), _ENCODINGS[match.encoding])
 

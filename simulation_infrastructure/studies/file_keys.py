@@ -65,6 +65,7 @@ class Comparison(Struct):
 READING = (
     *("target", "positive", "drop", "keep", "categorical", "groups", "time", "impute"),
     *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
+    "date_format",
 )
 
 

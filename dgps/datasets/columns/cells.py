@@ -223,7 +223,7 @@ def settle_decimals(
     problems = {}
     undecided, marks = [], set()
     for column in columns:
-        if column.decimal is None:
+        if column.decimal is None and not column.date_format:
             column.decimal, doubtful = (decimal, None) if decimal else _evidence(column.cells)
             if column.decimal:
                 marks.add(column.decimal)

@@ -22,7 +22,7 @@ from dgps.datasets.columns.cells import (
     units_of,
     unquoted,
 )
-from dgps.datasets.columns.dates import as_seconds
+from dgps.datasets.columns.dates import as_dates
 from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.columns.flags import FLAGS, flag_codes
 from dgps.datasets.formats.raw_table import Column, shown
@@ -47,6 +47,9 @@ class Convention:
     """The category that a frame's NaN stands for, as pandas.read_csv makes NaN of None."""
     is_flag: bool = False
     """The column is numeric, and holds only 0 and 1."""
+    date_format: str | None = None
+    first_year: int | None = 1976
+    """Two-digit years lie in the 100 years from this one. The default is for older models."""
 
     @classmethod
     def of(cls, column: Column, kind: str, missing: list[str]) -> Self:
@@ -78,7 +81,8 @@ class Convention:
         if self.kind == "numeric":
             return self._numbers(column, values)
         if self.kind == "date":
-            return as_seconds(column, values.cells, self.date_order)[0]
+            alike = replace(column, date_format=self.date_format)
+            return as_dates(alike, values.cells, self.date_order, self.first_year).seconds
         codes = self._codes(column, values, any_flag)
         if self.null_code is not None and column.typed is not None:
             codes[column.typed.isna().to_numpy()] = self.null_code

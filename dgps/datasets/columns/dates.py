@@ -1,57 +1,142 @@
-"""Dates, as seconds since 1970. pandas converts, once the day and the month are told apart."""
+"""Dates, as seconds since 1970. pandas converts, once the day and the century are settled."""
 
 import re
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dgps.datasets.columns.cells import other_uses
+from dgps.datasets.columns.centuries import choose_first_year, in_full
+from dgps.datasets.columns.date_formats import format_option, parse, parse_formatted
 from dgps.datasets.formats.raw_table import Cells, Column, shown
 from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.numerics import Floats
 
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_YEAR = r"(?:1[89]|2[01])\d\d"
+_TIME = r"(?:[ T:]\d\d?:\d\d.*)?"
+_UP_TO_12, _UP_TO_31 = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_BEFORE_SHORT_YEAR = (
+    r"\d\d?/\d\d?/",
+    # Codes are written with dots and dashes too, so these two must be possible dates.
+    rf"{_UP_TO_31}[-.]{_UP_TO_12}[-.]",
+    rf"{_UP_TO_12}-{_UP_TO_31}-",
+    rf"\d\d?[-/ ]?{_MONTH}[-/ ]?",
+    rf"{_MONTH} \d\d?, ",
+)
+_WITH_FULL_YEAR = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?[ -][a-z]{3,9}[ -]\d{4}",
+    r"[a-z]{3,9} \d\d?, \d{4}",
+    rf"(?:\d\d?[-/ ]?)?{_MONTH}[-/, ]*{_YEAR}",
+    rf"{_MONTH}[-/ ]\d\d?[-/ ]{_YEAR}",
+    rf"{_YEAR}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?",
+)
+_SHORT_YEAR = re.compile(rf"({'|'.join(_BEFORE_SHORT_YEAR)})(\d\d)({_TIME})", re.IGNORECASE)
+_QUARTER = re.compile(
+    rf"{_YEAR}[-/ ]?Q[1-4]|Q[1-4][-/ ]?{_YEAR}|[1-4]Q[-/ ]?{_YEAR}", re.IGNORECASE
+)
 DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:\d\d.*)?"
+    rf"(?:{'|'.join(_WITH_FULL_YEAR)}){_TIME}|{_SHORT_YEAR.pattern}|{_QUARTER.pattern}",
+    re.IGNORECASE,
 )
 DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
 
 
-def read_dates(column: Column, cells: Cells, order: str | None) -> tuple[Floats, str | None] | None:
-    """None unless most cells are dates."""
+class Dates(NamedTuple):
+    seconds: Floats
+    order: str | None
+    """Either "dmy" or "mdy", if the user gave the order or the cells settle it."""
+    first_year: int | None
+    """A year of two digits lies in the 100 years that start with this one."""
+    notes: tuple[str, ...] = ()
+    """Tells the user how years of two digits were read, if there are any."""
+
+
+def read_dates(column: Column, cells: Cells, order: str | None) -> Dates | None:
+    """None unless the column has a date format, or most of its cells are dates."""
     sample = cells.drop_null()[:200].to_pylist()
-    if sum(bool(DATE.fullmatch(cell)) for cell in sample) <= len(sample) / 2:
-        return None
-    return as_seconds(column, cells, order)
+    are_dates = sum(bool(DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
+    return as_dates(column, cells, order, None) if column.date_format or are_dates else None
 
 
-def as_seconds(column: Column, cells: Cells, order: str | None) -> tuple[Floats, str | None]:
-    """The dates, and the order of day and month, if that was given or the cells settle it."""
+def has_typed_dates(column: Column) -> bool:
+    """Whether a frame holds the column as dates, which no format applies to."""
+    kinds = ("datetime64", "datetime", "date", "period")
+    return column.typed is not None and pd.api.types.infer_dtype(column.typed) in kinds
+
+
+def as_dates(column: Column, cells: Cells, order: str | None, first_year: int | None) -> Dates:
+    """Read every cell as a date. The cells settle `order` and `first_year` where those are None."""
     if cells.null_count == len(cells):
-        return np.full(len(cells), np.nan), order
+        return Dates(np.full(len(cells), np.nan), order, first_year)
     encoded = cells.dictionary_encode()
     texts = pd.Series(encoded.dictionary.to_pylist())
-    seconds = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    others = texts[np.isnan(seconds) & texts.map(lambda text: bool(DATE.fullmatch(text)))]
-    if len(others):
-        day_first = _is_day_first(column, list(others), order)
-        if any(map(DAY_AND_MONTH.match, others)):
-            order = "dmy" if day_first else "mdy"
-        seconds[others.index] = _seconds(
-            pd.to_datetime(others, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-        )
-    if np.isnan(seconds).any():
-        raise InputError(
-            f"{column} holds dates, but {shown(texts[np.isnan(seconds)].iloc[0])} is not one. "
-            f"Correct it, mark it with {option('missing')}, or {other_uses()}."
-        )
-    dates: Floats = np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()]
-    return dates, order
+    form = None if has_typed_dates(column) else column.date_format
+    if form:
+        dates, first_year = parse_formatted(texts, form, first_year)
+        has_short_years = "%y" in form
+    else:
+        dates, order, first_year, has_short_years = _parse_usual(column, texts, order, first_year)
+    if dates.isna().any():
+        raise _not_a_date(column, texts[dates.isna()].iloc[0], form)
+    seconds = (dates.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    note = f"Two-digit years in {column}: read as {dates.min().year} to {dates.max().year}"
+    by_row = np.append(seconds, np.nan)[encoded.indices.fill_null(-1).to_numpy()]
+    return Dates(by_row, order, first_year, (note,) if has_short_years else ())
 
 
-def _seconds(dates: "pd.Series[pd.Timestamp]") -> Floats:
-    microseconds = dates.dt.tz_localize(None).to_numpy("datetime64[us]")
-    return np.array((microseconds - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+def _not_a_date(column: Column, text: str, form: str | None) -> InputError:
+    if form:
+        return InputError(
+            f"{shown(text)} in {column} does not fit {format_option(column, form)}. Correct the "
+            f"cell or the format, or mark the cell with {option('missing')}."
+        )
+    return InputError(
+        f"{column} holds dates, but {shown(text)} is not one. Correct it, mark it with "
+        f"{option('missing')}, say how the dates are written with {format_option(column)}, or "
+        f"{other_uses()}."
+    )
+
+
+def _parse_usual(
+    column: Column, texts: "pd.Series[str]", order: str | None, first_year: int | None
+) -> "tuple[pd.Series[pd.Timestamp], str | None, int, bool]":
+    """The dates, their order and first year, and whether any year has two digits."""
+    dates = parse(texts, "ISO8601")
+    others = {row: text for row, text in texts[dates.isna()].items() if DATE.fullmatch(text)}
+    day_first = _is_day_first(column, list(others.values()), order)
+    if any(map(DAY_AND_MONTH.match, others.values())):
+        order = "dmy" if day_first else "mdy"
+
+    def fill_in(by_row: dict[Hashable, str]) -> None:
+        if by_row:
+            plain = pd.Series(by_row).map(_as_pandas_reads)
+            dates[plain.index] = parse(plain, "mixed", day_first)
+
+    short = {row: parts for row, text in others.items() if (parts := _SHORT_YEAR.fullmatch(text))}
+    fill_in({row: text for row, text in others.items() if row not in short})
+    short_years = np.array([int(parts[2]) for parts in short.values()], np.int64)
+    if first_year is None:
+        first_year = choose_first_year(short_years, np.asarray(dates.dropna().dt.year, np.int64))
+    years = zip(short.items(), in_full(short_years, first_year), strict=True)
+    fill_in({row: f"{parts[1]}{year}{parts[3]}" for (row, parts), year in years})
+    return dates, order, first_year, bool(short)
+
+
+def _as_pandas_reads(text: str) -> str:
+    """A quarter becomes its first month, and SAS's 01JAN2019:10:30 loses its first colon."""
+    if not _QUARTER.fullmatch(text):
+        return re.sub(r"^([^:]*\d{4}):", r"\1 ", text)
+    (year,) = re.findall(_YEAR + r"(?!\d)", text)
+    quarter = int(text.replace(year, "").strip("Qq-/ "))
+    return f"{year} {('Jan', 'Apr', 'Jul', 'Oct')[quarter - 1]}"
 
 
 def _is_day_first(column: Column, texts: list[str], order: str | None) -> bool:

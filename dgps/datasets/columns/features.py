@@ -37,6 +37,8 @@ class Feature(NamedTuple):
     values: Floats
     width: int = 1
     """Its columns after one-hot encoding."""
+    notes: tuple[str, ...] = ()
+    """Lines that tell the user how it was read."""
 
     @property
     def kind(self) -> str:
@@ -69,12 +71,17 @@ class FeatureReader(NamedTuple):
         check_no_hashes(column, values)
         if cells.null_count and (errors := among(column.cells, SPREADSHEET_ERRORS).true_count):
             warnings.append(f"Took {counted(errors, 'spreadsheet error')} in {column} as missing.")
-        if not column.is_category:
-            if _is_numeric(column, values, rows, warnings):
+        if column.date_format or not column.is_category:
+            if not column.date_format and _is_numeric(column, values, rows, warnings):
                 return self._numeric(column, values, keep)
             if (dates := read_dates(column, values.cells, self.date_order)) is not None:
-                convention = Convention.of(column, "date", self.missing)
-                return Feature(column, replace(convention, date_order=dates[1]), dates[0])
+                convention = replace(
+                    Convention.of(column, "date", self.missing),
+                    date_order=dates.order,
+                    date_format=column.date_format,
+                    first_year=dates.first_year,
+                )
+                return Feature(column, convention, dates.seconds, notes=dates.notes)
         if not keep and self._leaves_out_text(column, values):
             return None
         return _categorical(column, values, self.missing, warnings)

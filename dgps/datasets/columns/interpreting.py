@@ -16,6 +16,7 @@ from dgps.datasets.columns.labels import Labels, read_labels
 from dgps.datasets.columns.roles import with_roles
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.raw_table import Column, RawTable
+from dgps.datasets.formats.slipped_rows import with_slipped_rows
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.options import Options, as_list
 from simulation_infrastructure.common.errors import (
@@ -56,6 +57,7 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
             raise InputError(f"{label} is the target. Give another column to {option(role)}.")
     if label in dropped:
         raise InputError(f"{label} is the target, so {option('drop')} cannot leave it out.")
+    _set_date_formats(table, options, label)
     if label.flaw:
         raise InputError(label.flaw)
     warnings = table.warnings
@@ -94,6 +96,23 @@ def _with_indicators(dataset: LabelledTable) -> LabelledTable:
     return replace(dataset, indicated=indicated, understood=(*dataset.understood, line))
 
 
+def _set_date_formats(table: RawTable, options: Options, label: Column) -> None:
+    coded = {table.find(name, option("categorical")): "categorical" for name in options.categorical}
+    if options.groups is not None and options.groups != options.time:
+        coded[table.find(options.groups, option("groups"))] = "groups"
+    coded[label] = "target"
+    for name, _, form in (text.rpartition("=") for text in options.date_format):
+        column = table.find(name, option("date_format"))
+        if column in coded:
+            raise InputError(
+                f"{column} is read as categories, for {option(coded[column])}. Leave it out of "
+                f"{option('date_format')}."
+            )
+        if column.date_format not in (None, form):
+            raise InputError(f"{option('date_format')} gives {column} two formats. Give one.")
+        column.date_format = form
+
+
 def _read_columns(
     table: RawTable, columns: list[Column], label: Column, kept: set[Column], options: Options
 ) -> tuple[Labels, list[Feature]]:
@@ -118,7 +137,7 @@ def _read_columns(
             if isinstance(error, MixedColumnError):
                 mixed.append(column.name or column.number)
     if problems or labels is None:
-        raise _refusal(list(problems.values()), mixed)
+        raise with_slipped_rows(_refusal(list(problems.values()), mixed), table)
     return labels, features
 
 
@@ -162,6 +181,7 @@ def _described(features: list[Feature]) -> list[str]:
         + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()),
         "Missing values: "
         + (f"{sum(gaps):,}, in {counted(len(gaps), 'column')}" if gaps else "none"),
+        *(note for feature in features for note in feature.notes),
     ]
 
 

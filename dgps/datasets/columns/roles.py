@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from dgps.datasets.columns.cells import (
@@ -12,10 +13,11 @@ from dgps.datasets.columns.cells import (
     read_values,
     settle_decimals,
 )
+from dgps.datasets.columns.date_formats import format_option, formats_in_another_order
 from dgps.datasets.columns.dates import read_dates
 from dgps.datasets.formats.raw_table import Column, RawTable, shown
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.common.errors import InputError, counted, option
+from simulation_infrastructure.common.errors import InputError, counted, listed, option
 from simulation_infrastructure.numerics import Ints
 
 
@@ -36,8 +38,8 @@ def with_roles(
     if column := roles.get("time"):
         if problems := settle_decimals(table, [column], decimal):
             raise InputError(problems[column])
-        times, line = _read_times(column, rows, missing, date_order)
-        lines.append(line)
+        times, about_times = _read_times(column, rows, missing, date_order)
+        lines += about_times
     return replace(
         dataset, groups=groups, times=times, understood=tuple(lines), warnings=tuple(warnings)
     )
@@ -66,8 +68,8 @@ def _read_groups(
 
 def _read_times(
     column: Column, rows: Ints, missing: list[str], date_order: str | None
-) -> tuple[Ints, str]:
-    """Each of those rows' place among the distinct times, and a line that describes them."""
+) -> tuple[Ints, list[str]]:
+    """Each of those rows' place among the distinct times, and lines that describe the times."""
     cells, numbers = _values(column, rows, missing)
     if cells.null_count:
         first = rows[cells.is_null().index(True).as_py()]
@@ -75,19 +77,38 @@ def _read_times(
             f"{column} has no time in {counted(cells.null_count, 'row')}, first in data row "
             f"{first + 1:,}. {option('time')} needs every row's: fill them in, or remove the rows."
         )
-    if np.isnan(numbers).any():
+    notes: tuple[str, ...] = ()
+    if column.date_format or np.isnan(numbers).any():
         days = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d)$", r"\1-01")
-        dates = read_dates(column, days, date_order)
-        numbers = numbers if dates is None else dates[0]
+        if dates := read_dates(column, cells if column.date_format else days, date_order):
+            numbers, notes = dates.seconds, dates.notes
+    else:
+        _check_not_dates(column, Values(cells, numbers))
     if len(unread := np.flatnonzero(~np.isfinite(numbers))):
         raise InputError(
             f"{option('time')} takes dates or numbers, but {column} has "
             f"{shown(cells[unread[0]].as_py())} in data row {rows[unread[0]] + 1:,}. "
-            "Write dates as 2024-01-31, or number the periods."
+            f"Say how its dates are written with {format_option(column)}, where a format is like "
+            "%d/%m/%Y, or number the periods."
         )
     times = np.unique(numbers, return_inverse=True)[1].astype(np.int64)
     earliest, latest = (shown(cells[row].as_py()) for row in (times.argmin(), times.argmax()))
-    return times, f"Times: {times.max() + 1:,} in {column}, from {earliest} to {latest}"
+    return times, [f"Times: {times.max() + 1:,} in {column}, from {earliest} to {latest}", *notes]
+
+
+def _check_not_dates(column: Column, values: Values) -> None:
+    """Refuse numbers such as 31082021, whose order as dates is not their order as numbers."""
+    encoded = values.cells.dictionary_encode()
+    texts = pd.Series(encoded.dictionary.to_pylist())
+    numbers = np.empty(len(texts))
+    numbers[encoded.indices.to_numpy()] = values.numbers
+    if formats := formats_in_another_order(texts, numbers):
+        choices = listed((format_option(column, form) for form in formats), "or")
+        raise InputError(
+            f"{column} has numbers that look like dates, such as {shown(texts.iloc[-1])}, and as "
+            f"dates they come in another order. Say how they are written, with {choices}. If "
+            "they are not dates, number the periods 1, 2, 3 and so on."
+        )
 
 
 def _values(column: Column, rows: Ints, missing: list[str]) -> Values:

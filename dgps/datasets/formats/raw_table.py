@@ -39,6 +39,8 @@ class Column:
     """Those values are pandas' periods. Each cell is the date on which its period starts."""
     missing: tuple[str, ...] = ()
     """The user's markers of a missing value in this column alone."""
+    date_format: str | None = None
+    """How the user says that its dates are written, as for strptime."""
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"

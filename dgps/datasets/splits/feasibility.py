@@ -101,7 +101,9 @@ def _check_periods(table: LabelledTable, folds: int, n_times: int) -> None:
     if table.groups is not None and folds < n_times:
         problem += " The groups of a test period are left out of its training rows."
         advice = f"If the model will meet the same groups again, leave out {option('groups')}."
-    fewer = next((n for n in range(min(folds, n_times) - 1, 1, -1) if not lack(n)), None)
+    # Trying a count costs folds times rows, so on a large table only small counts are tried.
+    most = min(folds - 1, n_times - 1, max(DEFAULT_FOLDS, 100_000 // len(table.y)))
+    fewer = next((n for n in range(most, 1, -1) if not lack(n)), None)
     raise InputError(f"{problem} " + (f"Use {option('folds', fewer)}." if fewer else advice))
 
 

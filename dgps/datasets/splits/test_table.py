@@ -8,6 +8,7 @@ import pyarrow as pa
 from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.raw_table import Column, RawTable, shown
+from dgps.datasets.formats.slipped_rows import with_slipped_rows
 from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.common.errors import InputError, counted
 from simulation_infrastructure.numerics import Floats, Ints
@@ -16,7 +17,10 @@ from simulation_infrastructure.numerics import Floats, Ints
 def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
         raise InputError("it has no rows of data.")
-    features, labels = schema.read(table), schema.read_labels(table)
+    try:
+        features, labels = schema.read(table), schema.read_labels(table)
+    except InputError as error:
+        raise with_slipped_rows(error, table) from None
     unlabelled = np.flatnonzero(np.isnan(labels))
     features, y = np.delete(features, unlabelled, 0), np.delete(labels, unlabelled).astype(np.int64)
     if not len(y):

@@ -228,7 +228,7 @@ def test_utf_16_with_no_mark_is_read_with_a_warning(codec, tmp_path):
     guessed, told = (read_dataset(tmp_path / "people.csv", encoding=e) for e in (None, codec))
     assert_same(guessed)
     assert_same(told)
-    assert "encoding='utf-16-le'" in guessed.warnings[0]
+    assert f"encoding='{codec}'" in guessed.warnings[0]
     assert not told.warnings
 
 

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from dgps.datasets.reading import read_dataset
 from dgps.datasets.splits.cross_validation import CrossValidation
 from dgps.datasets.splits.feasibility import split_arguments
+from dgps.datasets.splits.folds import folds_of
 from simulation_infrastructure import InputError, compare, load
 from simulation_infrastructure.cli.command_api import replay
 
@@ -190,6 +191,20 @@ class Restless:
 def test_refusals(columns, options, message):
     with pytest.raises(InputError, match=message):
         compare(visits().assign(**columns), "LR", quiet=True, **options)
+
+
+def test_too_many_folds_on_a_large_table_are_refused_without_trying_each_count(monkeypatch):
+    table = read_dataset(visits(20_000).assign(day=np.arange(20_000) // 4), time="day")
+    tried = []
+
+    def counting(table, count, *others):
+        tried.append(count)
+        return folds_of(table, count, *others)
+
+    monkeypatch.setattr("dgps.datasets.splits.feasibility.folds_of", counting)
+    with pytest.raises(InputError, match=r"5,000 different times.*Use folds=10\."):
+        split_arguments(table, 6000)
+    assert tried == [10]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,109 @@
+"""Dates in a format of strptime, such as %d%m%Y, and numbers that may be such dates."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from dgps.datasets.columns.centuries import choose_first_year, in_full
+from dgps.datasets.formats.raw_table import Column
+from simulation_infrastructure.common.errors import InputError, option
+from simulation_infrastructure.numerics import Floats
+
+# Formats whose dates are valid numbers, and need not sort as those numbers do.
+_NUMBER_LIKE = (
+    *("%m.%Y", "%Y.%m", "%m%Y", "%d%m%Y", "%m%d%Y"),
+    *("%d%m%Y%H%M", "%m%d%Y%H%M", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S"),
+    *("%d%m%y", "%m%d%y", "%y%m%d", "%m.%y", "%m%y", "%y%m"),
+)
+
+
+def format_option(column: Column, form: str = "FORMAT") -> str:
+    return option("date_format", f"{column.name or column.number}={form}")
+
+
+def check_format(name: str, form: str) -> None:
+    """Refuse a format that cannot read back a date that it wrote."""
+    given = option("date_format", f"{name}={form}")
+    try:
+        written = datetime(2024, 11, 23, 10, 45, 56, tzinfo=UTC).strftime(form)
+        is_usable = pd.to_datetime(written, format=form).strftime(form) == written != form
+    except (ValueError, re.error):
+        is_usable = False
+    if not is_usable:
+        raise InputError(
+            f"{given} has no format that dates can be read by. Use the codes of Python's "
+            "strptime, such as %d/%m/%Y for 31/01/2024 or %b-%y for Jan-24."
+        )
+    if "%M" in form and "%H" not in form and "%I" not in form:
+        raise InputError(f"{given} has minutes, %M, but no hours. Write %m for the month.")
+
+
+def parse(texts: "pd.Series[str]", form: str, day_first: bool = False) -> "pd.Series[pd.Timestamp]":
+    """The dates in UTC, with NaT for a text that does not fit the format."""
+    # In every format, pandas would read these two words from the clock.
+    texts = texts.mask(texts.isin(["now", "today"]))
+    dates = pd.to_datetime(texts, format=form, dayfirst=day_first, utc=True, errors="coerce")
+    return dates.dt.tz_localize(None).dt.as_unit("us")
+
+
+def parse_formatted(
+    texts: "pd.Series[str]", form: str, first_year: int | None
+) -> "tuple[pd.Series[pd.Timestamp], int]":
+    """The dates, and the first year that two digits stand for, which is chosen if it is None."""
+    dates = parse(_with_lost_zeros(texts, form), form)
+    years = dates.dropna().dt.year
+    full, none = np.asarray(years, np.int64), np.empty(0, np.int64)
+    if "%y" not in form:
+        return dates, first_year or choose_first_year(none, full)
+    first_year = first_year or choose_first_year(full % 100, none)
+    shifts = in_full(full % 100, first_year) - full
+    for shift in np.unique(shifts[shifts != 0]).tolist():
+        moved = years.index[shifts == shift]
+        dates[moved] += pd.DateOffset(years=shift)
+    return dates, first_year
+
+
+def _with_lost_zeros(texts: "pd.Series[str]", form: str) -> "pd.Series[str]":
+    """Restore the zeros that a date loses when a program stores it as a number.
+
+    Without its first zero, 01082021 would be read as 10 August.
+    """
+    if re.fullmatch(r"(%[YymdjHMS])+", form):
+        texts = texts.str.replace(r"\.0+$", "", regex=True)
+        width = len(datetime(2024, 1, 1).strftime(form))
+        return texts if form.startswith("%Y") else texts.str.zfill(width)
+    if form == "%m.%Y":
+        return texts.map(lambda text: re.sub(r"\.\d+$", lambda year: year[0].ljust(5, "0"), text))
+    # Beside 2021.09, the month of 2021.1 is October.
+    if form == "%m.%y" or (form == "%Y.%m" and texts.str.contains(r"\.0\d$").any()):
+        return texts.str.replace(r"(\.\d)$", r"\g<1>0", regex=True)
+    return texts
+
+
+def formats_in_another_order(texts: "pd.Series[str]", numbers: Floats) -> list[str]:
+    """The formats that these distinct numbers fit, if one of them would sort the rows otherwise."""
+    fitting, is_reordered = [], False
+    for form in _NUMBER_LIKE:
+        # A few cells rule out most formats, and much sooner than all the cells would.
+        if _plausible_dates(texts[:: len(texts) // 200 + 1], form) is None:
+            continue
+        if (dates := _plausible_dates(texts, form)) is not None:
+            fitting.append(form)
+            as_numbers = pd.Series(numbers[dates.index]).rank()
+            is_reordered |= not np.array_equal(dates.rank(), as_numbers)
+    return fitting if is_reordered else []
+
+
+def _plausible_dates(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp] | None":
+    """The cells that are dates in this format. None if they may well fit it by chance."""
+    dates = parse_formatted(texts, form, None)[0]
+    dates = dates[dates.dt.year.between(1900, 2100)]
+    if len(dates) < 0.9 * len(texts):
+        return None
+    if "%y" not in form:
+        return dates
+    # Any two digits are a year, so counters fit too. Their "years" fill the century.
+    years, days = dates.dt.year, 100 * dates.dt.month + dates.dt.day
+    return dates if years.max() - years.min() < 30 and days.nunique() >= 6 else None
