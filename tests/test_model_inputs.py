@@ -127,6 +127,15 @@ def test_a_period_is_the_date_on_which_it_starts(dtype):
         np.testing.assert_array_equal(both.features[N:], both.features[:N])
 
 
+@pytest.mark.parametrize("written", [[2, 5], ["2 days", "5 days"]])
+def test_a_duration_is_not_taken_for_a_number_of_unknown_unit(written):
+    durations = TABLE.assign(stay=pd.to_timedelta(np.resize([2, 5], N), "D"))
+    both = read_dataset(durations, target="y", test=durations.astype({"stay": object}))
+    assert both.features[N : N + 2, 2].tolist() == [2 * 86400, 5 * 86400]
+    with pytest.raises(InputError, match="'stay' holds lengths of time"):
+        read_dataset(TABLE.assign(stay=np.resize(written, N)), target="y", test=durations)
+
+
 def test_a_period_matches_the_text_that_a_file_had():
     years = np.resize(["2019", "2021"], N)
     test = TABLE.assign(year=pd.PeriodIndex(years, freq="Y"))

@@ -50,6 +50,8 @@ class Convention:
     date_format: str | None = None
     first_year: int | None = 1976
     """Two-digit years lie in the 100 years from this one. The default is for older models."""
+    takes_durations: bool = True
+    """False where the numbers are in a unit of their own, which need not be seconds."""
 
     @classmethod
     def of(cls, column: Column, kind: str, missing: list[str]) -> Self:
@@ -104,6 +106,11 @@ class Convention:
 
     def _numbers(self, column: Column, values: Values) -> Floats:
         cells, numbers = values
+        if column.holds_durations and (self.units or not self.takes_durations):
+            raise InputError(
+                f"{column} holds lengths of time, but in the training table it holds numbers. "
+                "Give numbers in the same unit, such as .dt.days for days."
+            )
         if self.is_flag:
             words = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
             keys = _keys(cells.filter(words).to_pylist(), None)

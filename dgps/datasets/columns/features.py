@@ -105,7 +105,12 @@ class FeatureReader(NamedTuple):
             )
         convention = Convention.of(column, "numeric", self.missing)
         is_flag = bool((np.isnan(numbers) | (numbers == 0) | (numbers == 1)).all())
-        convention = replace(convention, units=units_of(*values), is_flag=is_flag)
+        convention = replace(
+            convention,
+            units=units_of(*values),
+            is_flag=is_flag,
+            takes_durations=column.holds_durations,
+        )
         return Feature(column, convention, numbers)
 
     def _leaves_out_text(self, column: Column, values: Values) -> bool:

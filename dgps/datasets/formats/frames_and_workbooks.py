@@ -63,6 +63,7 @@ def _typed_column(number: int, name: str, series: pd.Series) -> Column:
         cells = pa.array(texts, pa.string(), mask=values.isna().to_numpy())
     cells = pc.utf8_trim_whitespace(cells.fill_null(""))
     column = Column(number, name, cells, is_category, typed=series, holds_periods=kind == "period")
+    column.holds_durations = kind.startswith("timedelta")
     if series.dtype.kind in "iuf" or kind in NUMBER_KINDS:
         column.decimal, column.holds_numbers = ".", True
     return column

@@ -35,6 +35,8 @@ class Column:
     """The values that the cells were made from, where the source is a frame."""
     holds_numbers: bool = False
     """All of those values are numbers, so their cells do not show how they were once written."""
+    holds_durations: bool = False
+    """Those values were lengths of time, and are now seconds."""
     holds_periods: bool = False
     """Those values are pandas' periods. Each cell is the date on which its period starts."""
     missing: tuple[str, ...] = ()

@@ -166,6 +166,14 @@ def test_indicators_reach_frames_and_saved_models_but_not_a_frozen_model(gaps):
             assert model.predict(new).tolist() == [True, False]
 
 
+def test_a_study_file_takes_both_options(gaps, tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text('impute = "indicator"\nmissing = { income = [-999] }\n')
+    options = {"folds": 3, "metrics": "auc", "quiet": True}
+    marked = compare(gaps.fillna(-999), [LR], study=study, **options).summary()
+    assert marked.equals(compare(gaps, [LR], impute="indicator", **options).summary())
+
+
 def test_a_stored_run_knows_its_imputation(gaps, tmp_path):
     gaps.to_csv(path := tmp_path / "t.csv", index=False)
     assert read_dataset(path, impute="median").arguments.keys() == {"source"}
