@@ -35,6 +35,12 @@ class CorrelatedFeatures:
         X = normals.reshape(len(normals), -1, self.n_features)
         return X @ self._cholesky.T if self.correlation else X
 
+    def _whitened(self, X: Floats) -> Floats:
+        """The rows of `X` with their correlation undone."""
+        if not self.correlation:
+            return np.ascontiguousarray(X, dtype=np.float64)
+        return X @ _inverse_factor(self.n_features, self.correlation, self._block).T
+
 
 @lru_cache(maxsize=16)
 def _cholesky_factor(n_features: int, correlation: float, n_correlated: int) -> Floats:
@@ -43,3 +49,8 @@ def _cholesky_factor(n_features: int, correlation: float, n_correlated: int) -> 
     matrix[:n_correlated, :n_correlated] = correlation
     np.fill_diagonal(matrix, 1)
     return np.asarray(np.linalg.cholesky(matrix))
+
+
+@lru_cache(maxsize=16)
+def _inverse_factor(n_features: int, correlation: float, n_correlated: int) -> Floats:
+    return np.asarray(np.linalg.inv(_cholesky_factor(n_features, correlation, n_correlated)))

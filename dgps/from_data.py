@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
+from dgps.seeds import Seed
 from simulation_infrastructure.common.designs import Design, Simulation
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, unknown
 from simulation_infrastructure.numerics import Floats, Ints
@@ -102,8 +103,11 @@ class FromData:
         """After encoding."""
         return int(self._population.X.shape[1])
 
-    def sample(self, seed: int) -> Split:
-        """Draw X_train, X_test, y_train and y_test, with all randomness from `seed`."""
+    def sample(self, seed: Seed) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data.
+
+        A seed of None gives fresh data on every call.
+        """
         (rows, y), X, train = self._draw(seed), self._population.X, self.n_train_samples
         return X[rows[:train]], X[rows[train:]], y[:train], y[train:]
 
@@ -178,7 +182,7 @@ class FromData:
         )
         return train, test
 
-    def _draw(self, seed: int) -> tuple[Ints, Ints]:
+    def _draw(self, seed: Seed) -> tuple[Ints, Ints]:
         """Never the real labels: copies of a row would be in both the training and the test set."""
         random, p = np.random.default_rng(seed), self._population.p
         rows = random.integers(len(p), size=self.n_train_samples + self.n_test_samples)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.seeds import Seed
 from dgps.stacks import sample_one, split_at
 from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
@@ -91,11 +92,14 @@ class GaussianDGP(CorrelatedFeatures):
         precision = self.n_features - block + block / (1 + (block - 1) * self.correlation)
         return NormalDist().inv_cdf(self.auc) / math.sqrt(precision / (1 + self.variance_ratio))
 
-    def sample(self, seed: int) -> Split:
-        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
+    def sample(self, seed: Seed) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data.
+
+        A seed of None gives fresh data on every call.
+        """
         return sample_one(self, seed)
 
-    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+    def _sample_stack(self, seeds: Sequence[Seed]) -> Split:
         rows = self.n_train_samples + self.n_test_samples
         cells = rows * self.n_features
         streams = pcg64.Streams(seeds)
@@ -115,9 +119,8 @@ class GaussianDGP(CorrelatedFeatures):
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`, at the test rows' prevalence."""
         prevalence = self.test_prevalence or self.prevalence
-        whiten = np.linalg.inv(self._cholesky).T
-        from_negative = np.square(X @ whiten).sum(axis=1)
-        from_positive = np.square((X - self.shift) @ whiten).sum(axis=1) / self.variance_ratio
+        from_negative = np.square(self._whitened(X)).sum(axis=1)
+        from_positive = np.square(self._whitened(X - self.shift)).sum(axis=1) / self.variance_ratio
         log_odds = (
             math.log(prevalence / (1 - prevalence))
             - self.n_features / 2 * math.log(self.variance_ratio)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
+from dgps.seeds import Seed
 from dgps.stacks import sample_one, split_at
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
@@ -140,11 +141,14 @@ class LogisticDGP(CorrelatedFeatures):
         variance_of_sum = self.n_features + block * (block - 1) * self.correlation
         return _solve(self.prevalence, self.auc)[1] / math.sqrt(variance_of_sum)
 
-    def sample(self, seed: int) -> Split:
-        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
+    def sample(self, seed: Seed) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data.
+
+        A seed of None gives fresh data on every call.
+        """
         return sample_one(self, seed)
 
-    def _sample_stack(self, seeds: Sequence[int]) -> Split:
+    def _sample_stack(self, seeds: Sequence[Seed]) -> Split:
         rows = self.n_train_samples + self.n_test_samples
         streams = pcg64.Streams(seeds)
         X = self._features(streams.draw(normals=rows * self.n_features)[1])

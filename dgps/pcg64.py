@@ -14,6 +14,7 @@ from numba.np.random import _constants as ziggurat
 from numpy import uint64
 from numpy.typing import NDArray
 
+from dgps.seeds import Seed
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import exact_kernel, exact_step
 
@@ -37,11 +38,16 @@ _TAIL_START, _TAIL_SCALE = ziggurat.ziggurat_nor_r, ziggurat.ziggurat_nor_inv_r
 class Streams:
     """A generator for each seed."""
 
-    def __init__(self, seeds: Sequence[int]) -> None:
-        words = max(_POOL_WORDS, math.ceil(int(max(seeds)).bit_length() / 32))
-        entropy = bytearray().join([int(seed).to_bytes(4 * words, "little") for seed in seeds])
-        self._entropy = np.frombuffer(entropy, "<u4").reshape(len(seeds), words)
+    def __init__(self, seeds: Sequence[Seed]) -> None:
         self._states = np.zeros((len(seeds), 4), uint64)
+        whole = [seed if isinstance(seed, int) else 0 for seed in seeds]
+        words = max(_POOL_WORDS, math.ceil(max(whole).bit_length() / 32))
+        entropy = bytearray().join([seed.to_bytes(4 * words, "little") for seed in whole])
+        self._entropy = np.frombuffer(entropy, "<u4").reshape(len(seeds), words)
+        for row, seed in enumerate(seeds):
+            if not isinstance(seed, int):  # The kernel seeds from whole numbers only.
+                seeded = np.random.PCG64(seed).state["state"]
+                self._states[row] = *divmod(seeded["state"], 2**64), *divmod(seeded["inc"], 2**64)
 
     def draw(
         self, *, coins: int = 0, chance: float = 0, normals: int = 0, uniforms: int = 0

@@ -1,14 +1,16 @@
 """scikit-learn's make_classification as a DGP."""
 
 import math
+import numbers
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import cast
 
 import numpy as np
 
 from dgps import make_classification_stream as stream
 from dgps.mersenne import MOST_SEED
-from dgps.stacks import sample_one
+from dgps.seeds import Seed, check_seed, random_state
 from simulation_infrastructure.common.errors import (
     InputError,
     check_flag,
@@ -95,9 +97,16 @@ class SKImbalancedTwoClassesDGP:
                 "n_informative."
             )
 
-    def sample(self, seed: int) -> Split:
-        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data."""
-        return sample_one(self, seed, MOST_SEED)
+    def sample(self, seed: Seed | np.random.RandomState) -> Split:
+        """Draw X_train, X_test, y_train and y_test. The same `seed` gives the same data.
+
+        A seed of None gives fresh data on every call.
+        """
+        if isinstance(seed, numbers.Integral):
+            check_seed(seed, MOST_SEED)
+            X_train, X_test, y_train, y_test = self._sample_stack([int(seed)])
+            return X_train[0], X_test[0], y_train[0], y_test[0]
+        return self._sample_with_library(seed)
 
     def _sample_stack(self, seeds: Sequence[int]) -> Split:
         extras = (self.n_redundant, self.n_repeated, self.hypercube, self.shift, self.scale)
@@ -118,18 +127,24 @@ class SKImbalancedTwoClassesDGP:
         X_train, X_test, y_train, y_test = map(np.array, parts)
         return X_train, X_test, y_train, y_test
 
-    def _sample_with_library(self, seed: int) -> Split:
-        X, y = self._draw(seed, self.n_train_samples + self.n_test_samples)
+    def _sample_with_library(self, seed: Seed | np.random.RandomState) -> Split:
+        X, y = self._draw(random_state(seed), self.n_train_samples + self.n_test_samples)
+        is_whole = isinstance(seed, numbers.Integral)
         # The library refuses to stratify fewer than two rows a class, or into fewer than two.
-        if self._on_libraries and min(*np.bincount(y, minlength=2), self.n_test_samples) > 1:
+        can_stratify = min(*np.bincount(y, minlength=2), self.n_test_samples) > 1
+        if can_stratify and (self._on_libraries or not is_whole):
             from sklearn.model_selection import train_test_split
 
             train, test = train_test_split(
-                np.arange(len(y)), test_size=self.n_test_samples, stratify=y, random_state=seed
+                np.arange(len(y)),
+                test_size=self.n_test_samples,
+                stratify=y,
+                random_state=random_state(seed),
             )
         else:
+            whole = seed if is_whole else random_state(seed).randint(2**31)
             (picked,) = stream.split_by_class(
-                [seed], y.astype(np.uint8)[None], self.n_train_samples
+                [cast(int, whole)], y.astype(np.uint8)[None], self.n_train_samples
             )
             train, test = np.split(picked, [self.n_train_samples])
         return X.take(train, axis=0), X.take(test, axis=0), y.take(train), y.take(test)
@@ -138,7 +153,7 @@ class SKImbalancedTwoClassesDGP:
     def _informative(self) -> int:
         return min(2, self.num_features) if self.n_informative is None else self.n_informative
 
-    def _draw(self, seed: int, rows: int) -> tuple[Floats, Ints]:
+    def _draw(self, random: np.random.RandomState, rows: int) -> tuple[Floats, Ints]:
         from sklearn.datasets import make_classification
 
         X, y = make_classification(
@@ -154,7 +169,7 @@ class SKImbalancedTwoClassesDGP:
             hypercube=self.hypercube,
             shift=self.shift,
             scale=self.scale,
-            random_state=seed,
+            random_state=random,
         )
         return X, y
 

@@ -1,16 +1,21 @@
 """Between single datasets and stacks of them."""
 
-import math
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from simulation_infrastructure.common.errors import check_integer
+from dgps.seeds import Seed, check_seed
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.protocols import DrawsStacks, Split
+from simulation_infrastructure.protocols import Split
 
 
-def sample_one(dgp: DrawsStacks, seed: int, most_seed: float = math.inf) -> Split:
-    check_integer("seed", seed, 0, most_seed)
+class _DrawsFromAnySeed(Protocol):
+    def _sample_stack(self, seeds: Sequence[Seed]) -> Split: ...
+
+
+def sample_one(dgp: _DrawsFromAnySeed, seed: Seed) -> Split:
+    check_seed(seed)
     X_train, X_test, y_train, y_test = dgp._sample_stack([seed])
     return X_train[0], X_test[0], y_train[0], y_test[0]
 

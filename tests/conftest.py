@@ -1,4 +1,5 @@
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -31,6 +32,24 @@ def _hear_ctrl_c():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture(scope="session")
+def assert_same_draws():
+    """Compares lists of our arrays with a library's, bit for bit except on ARM.
+
+    There the libraries' compilers fuse multiplies with adds, which changes the last bits.
+    """
+    is_arm = platform.machine().lower().startswith(("arm", "aarch"))
+
+    def check(ours, theirs):
+        for our_part, their_part in zip(ours, theirs, strict=True):
+            if is_arm and our_part.dtype.kind == "f":
+                np.testing.assert_allclose(our_part, their_part, 1e-11, 1e-11, strict=True)
+            else:
+                np.testing.assert_array_equal(our_part, their_part, strict=True)
+
+    return check
 
 
 @pytest.fixture(scope="session")

@@ -118,3 +118,8 @@ def test_a_study_files_grid_of_tables_is_read_beside_it_with_the_options(table, 
 def test_another_table_does_not_silently_lose_the_target(table):
     with pytest.raises(InputError, match="its own FromData"):
         grid(FromData(table, target="late"), data=["other.csv"])
+
+
+def test_no_seed_draws_fresh_rows(table):
+    dgp = FromData(table)
+    assert not np.array_equal(dgp.sample(None)[0], dgp.sample(None)[0])

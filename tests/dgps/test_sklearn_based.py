@@ -32,7 +32,7 @@ def assert_same_split(ours, theirs):
     class_sep=st.sampled_from([0.1, 1, 2.7]),
 )
 def test_datasets_equal_scikit_learns(
-    seed, train, test, positives, informative, noise, clusters, flip_y, class_sep
+    assert_same_draws, seed, train, test, positives, informative, noise, clusters, flip_y, class_sep
 ):
     weights, features = [1 - positives, positives], informative + noise
     shared = {
@@ -46,7 +46,7 @@ def test_datasets_equal_scikit_learns(
     assume(np.bincount(y, minlength=2).min() > 1)
     expected = train_test_split(X, y, test_size=test, stratify=y, random_state=seed)
     dgp = SKImbalancedTwoClassesDGP(train, test, weights, features, **shared)
-    assert_same_split(dgp.sample(seed), expected)
+    assert_same_draws(dgp.sample(seed), expected)
 
 
 @pytest.mark.parametrize(
@@ -72,14 +72,16 @@ def test_every_parameter_reaches_make_classification(extra):
         (10, 5, (1, 0)),
     ],
 )
-def test_both_engines_give_the_same_data_in_the_sizes_asked_for(train, test, weights):
+def test_both_engines_give_the_same_data_in_the_sizes_asked_for(
+    assert_same_draws, train, test, weights
+):
     fast, reference = (SKImbalancedTwoClassesDGP(train, test, weights) for _ in range(2))
     use_libraries(reference)
     for seed in range(25):
         split = fast.sample(seed)
         assert [part.shape for part in split] == [(train, 2), (test, 2), (train,), (test,)]
         assert len(np.unique(np.vstack(split[:2]), axis=0)) == train + test
-        assert_same_split(split, reference.sample(seed))
+        assert_same_draws(split, reference.sample(seed))
 
 
 def test_threads_do_not_share_a_random_stream():

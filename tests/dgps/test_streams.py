@@ -16,14 +16,14 @@ def assert_same(ours, theirs):
         assert_array_equal(our_part, their_part, strict=True)
 
 
-def test_pcg64_gives_numpys_numbers():
+def test_pcg64_gives_numpys_numbers(assert_same_draws):
     seeds = [*SEEDS, np.int32(7), 2**32, 2**64 + 5, 2**128 - 1, 2**128, 3**200]
     drawn = pcg64.Streams(seeds).draw(coins=101, chance=0.3, normals=50_001, uniforms=33)
     assert np.abs(drawn[1]).max() > 4  # In the ziggurat's tail, which has a method of its own.
     for seed, *ours in zip(seeds, *drawn, strict=True):
         random = np.random.default_rng(seed)
         coins = (random.random(101) < 0.3).astype(np.int64)
-        assert_same(ours, [coins, random.standard_normal(50_001), random.random(33)])
+        assert_same_draws(ours, [coins, random.standard_normal(50_001), random.random(33)])
 
 
 @numba.njit
@@ -35,13 +35,13 @@ def fill_from_mersenne(stream, seed, uniforms, order, normals):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_mersenne_gives_numpys_numbers(seed):
+def test_mersenne_gives_numpys_numbers(seed, assert_same_draws):
     for size in [0, 1, 2, 3, 311, 312, 512, 513, 624, 1024, 1025, 5000]:
         uniforms, order, normals = np.empty(size), np.arange(size), np.empty(2 * size)
         fill_from_mersenne(mersenne.new_stream(), seed, uniforms, order, normals)
         random = np.random.RandomState(seed)
         expected = random.rand(size), random.permutation(size), random.standard_normal(2 * size)
-        assert_same([uniforms, order, normals], expected)
+        assert_same_draws([uniforms, order, normals], expected)
 
 
 def features_from_numpy(dgp, random, rows):
@@ -61,10 +61,10 @@ def logistic_from_numpy(dgp, random, rows):
     return X, (random.random(rows) < dgp.true_posterior(X)).astype(np.int64)
 
 
-def assert_as_numpy(dgp, from_numpy, seed):
+def ours_and_numpys(dgp, from_numpy, seed):
     train = dgp.n_train_samples
     X, y = from_numpy(dgp, np.random.default_rng(seed), train + dgp.n_test_samples)
-    assert_same(dgp.sample(seed), [X[:train], X[train:], y[:train], y[train:]])
+    return dgp.sample(seed), [X[:train], X[train:], y[:train], y[train:]]
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)
@@ -75,10 +75,16 @@ def assert_as_numpy(dgp, from_numpy, seed):
     auc=st.sampled_from([0.5, 0.85, 0.999]),
     correlation=st.sampled_from([0, 0.2]),
 )
-def test_known_truth_datasets_equal_plain_numpys(seed, sizes, prevalence, auc, correlation):
+def test_known_truth_datasets_equal_plain_numpys(
+    assert_same_draws, seed, sizes, prevalence, auc, correlation
+):
     shared = *sizes, prevalence, auc
-    assert_as_numpy(GaussianDGP(*shared, 0.7, correlation), gaussian_from_numpy, seed)
-    assert_as_numpy(LogisticDGP(*shared, correlation), logistic_from_numpy, seed)
+    assert_same_draws(
+        *ours_and_numpys(GaussianDGP(*shared, 0.7, correlation), gaussian_from_numpy, seed)
+    )
+    assert_same_draws(
+        *ours_and_numpys(LogisticDGP(*shared, correlation), logistic_from_numpy, seed)
+    )
 
 
 def test_a_close_call_is_settled_by_the_true_posterior():
@@ -124,3 +130,28 @@ def test_a_stack_holds_each_seeds_sample(dgp):
 def test_a_bad_seed_is_refused(dgp, seed):
     with pytest.raises(InputError, match="seed must be a whole number"):
         dgp.sample(seed)
+
+
+OTHER_SEEDS = [[1, 2], (3,), np.arange(7), np.random.SeedSequence(5, spawn_key=(2,)), True]
+
+
+@pytest.mark.parametrize("seed", OTHER_SEEDS)
+def test_a_seed_that_numpy_takes_gives_numpys_dataset(seed, assert_same_draws):
+    assert_same_draws(*ours_and_numpys(GaussianDGP(), gaussian_from_numpy, seed))
+    assert_same_draws(*ours_and_numpys(LogisticDGP(), logistic_from_numpy, seed))
+
+
+@pytest.mark.parametrize("seed", OTHER_SEEDS)
+def test_such_a_seed_repeats_make_classification(seed):
+    dgp = SKImbalancedTwoClassesDGP()
+    assert_same(dgp.sample(seed), dgp.sample(seed))
+
+
+@pytest.mark.parametrize(
+    "dgp",
+    [GaussianDGP(), LogisticDGP(), SKImbalancedTwoClassesDGP(), SKImbalancedTwoClassesDGP(50, 1)],
+)
+def test_no_seed_draws_a_fresh_dataset(dgp):
+    first, second = dgp.sample(seed=None), dgp.sample(seed=None)
+    assert [part.shape for part in first] == [part.shape for part in dgp.sample(0)]
+    assert not np.array_equal(first[0], second[0])
