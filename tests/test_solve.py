@@ -155,3 +155,32 @@ def test_the_command_solves_for_each_algorithm(cli, tmp_path):
     assert [line["algorithm"] for line in csv.DictReader(io.StringIO(paired.out))] == ["Bayes"]
     assert "No crossing" in paired.err
     assert cli(*command, "--baseline", "Baze").status == 2
+
+
+@pytest.mark.parametrize("precision", [1e-160, 1e-300, 5e-324])
+def test_a_precision_out_of_reach_is_capped(precision):
+    with pytest.warns(UserWarning, match="short of the precision"):
+        found = solve(BALANCED, [Bayes], **QUESTION, precision=precision, replicates=500)
+    assert found.outcome == "capped"
+
+
+@pytest.mark.parametrize(
+    "extreme",
+    [
+        {"precision": 10**400},
+        {"target": {"accuracy": 10**400}},
+        {"vary": {"n_train_samples": (10, 10**400)}},
+        {"vary": {"variance_ratio": (1e-300, 1e300)}},
+        {"vary": {"shift": (-1e308, 1e308)}},
+    ],
+)
+def test_a_number_beyond_floating_point_is_refused(extreme):
+    with pytest.raises(InputError, match=r"must be a|too wide"):
+        solve(BALANCED, [Bayes], **QUESTION | extreme)
+
+
+@pytest.mark.filterwarnings("ignore:.*Hit the cap")
+@pytest.mark.parametrize(("mcse", "replicates"), [(5e-324, 150), (1e-300, 150), (1e308, 100)])
+def test_an_extreme_target_for_the_mcse_ends_at_the_cap_or_at_once(simulate, mcse, replicates):
+    results = simulate([Bayes], until={"accuracy": mcse}, replicates=150)
+    assert len(results.rows()) == replicates

@@ -155,7 +155,7 @@ class Search:
                 is_central = abs(found.position - centre) <= max(flank / 2, axis.step(centre))
                 if shortfall <= 1 and is_local and is_central:
                     return Finding("solved", found)
-                growth = min(max(1.05 * shortfall**2 - 1, 0.1), 1.5)
+                growth = min(max(1.05 * min(shortfall, 2) ** 2 - 1, 0.1), 1.5)
                 size = max(int(growth * curve.n), _SMALLEST_ROUND)
                 centre = found.position
                 flank = max(_FLANK * half / math.sqrt(1 + growth), flank / 3)

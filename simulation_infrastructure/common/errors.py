@@ -169,11 +169,12 @@ def check_integer(name: str, value: object, minimum: int, maximum: float = math.
 def check_number(name: str, value: object, low: float, high: float, ends: str = "[]") -> None:
     """Require a number in an interval. `ends` holds its brackets, such as "(]"."""
     if type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool)):
-        number = float(value)
-        above = number >= low if ends[0] == "[" else number > low
-        below = number <= high if ends[1] == "]" else number < high
-        if above and below:
-            return
+        with suppress(OverflowError):  # A whole number may be too large for a float.
+            number = float(value)
+            above = number >= low if ends[0] == "[" else number > low
+            below = number <= high if ends[1] == "]" else number < high
+            if above and below:
+                return
     interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
     raise InputError(f"{name} must be a number in {interval}, got {value!r}.")
 

@@ -3,9 +3,11 @@
 import math
 import numbers
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from simulation_infrastructure.analysis.search import SMALLEST_CAP, Axis
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP
@@ -76,15 +78,26 @@ def question_of(
         raise InputError(
             f"the range of {parameter} goes from {low} to {high}. Give a lower end, then a higher."
         )
+    width, ratio = float(high) - float(low), float(high) / float(low) if low > 0 else 1
+    if not (0 < width < math.inf and ratio < math.inf):
+        raise InputError(
+            f"the range of {parameter}, from {low} to {high}, is too wide or too narrow to be "
+            "divided into steps. Give ends nearer to the values that you expect."
+        )
     name, level = _only_entry("target", target, {"calibration_slope": 0.9})
     metric = _metric(study.keyed(), name)
-    if isinstance(level, bool) or not (isinstance(level, numbers.Real) and math.isfinite(level)):
+    if isinstance(level, bool) or not (isinstance(level, numbers.Real) and _is_finite(level)):
         raise InputError(f"the target of {metric.name} must be a finite number, got {level!r}.")
-    precision = (high - low) / 100 if precision is None else precision
+    precision = max((high - low) / 100, math.ulp(0)) if precision is None else precision
     check_number("the precision", precision, 0, math.inf, "()")
     cap = DEFAULT_CAP if cap is None else cap
     check_integer("the cap on replicates", cap, SMALLEST_CAP, MOST_REPLICATES)
     return Question(study, parameter, (low, high), metric, float(level), float(precision), int(cap))
+
+
+def _is_finite(number: Any) -> bool:
+    """Unlike `math.isfinite`, this takes a whole number that is too large for a float."""
+    return bool(abs(number) <= sys.float_info.max)
 
 
 def _metric(study: Study, wanted: object) -> Metric:
