@@ -8,8 +8,12 @@ import numpy as np
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.firth_newton import fit_firth
 from algorithms.logistic import LogisticModel
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
+
+# Each step builds matrices of features by features, which soon dwarf a table with fewer rows.
+_MOST_FEATURES_IF_WIDE = 1000
 
 
 @built_in
@@ -19,7 +23,7 @@ class Firth(LogisticModel):
 
     It maximises the log likelihood plus half the log determinant of the information. That removes
     the coefficients' first-order bias, and draws the posteriors towards one half. For two classes
-    only.
+    only. Above 1,000 features, it needs more rows than features.
 
     Attributes:
         coef_: The slopes after `fit`, of shape (1, features).
@@ -51,6 +55,12 @@ class Firth(LogisticModel):
         """
         X, y, counts, weight = self._training_set(X, y, sample_weight)
         require_two_classes("Firth", counts)
+        if _is_too_wide(len(X), X.shape[1]):
+            raise InputError(
+                f"Firth cannot fit {X.shape[1]:,} features to {len(X):,} rows: its penalty needs "
+                "more rows than features. Select fewer features, or use LR, whose ridge penalty "
+                "suits wide data."
+            )
         self._keep_fit(*self._fit_spans(X, y, weight[None], np.array([[0, len(X)]])))
         return self
 
@@ -62,4 +72,10 @@ class Firth(LogisticModel):
         return "the fit did not converge; fewer or less collinear features would steady it"
 
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+        """A dataset that is too wide is skipped, so that `fit` refuses it."""
+        spans[_is_too_wide(spans[:, 1] - spans[:, 0], X.shape[1])] = 0
         return fit_firth(X, y, weight, spans)
+
+
+def _is_too_wide(rows: int | Ints, features: int) -> Bools:
+    return np.asarray((rows <= features) & (features > _MOST_FEATURES_IF_WIDE))

@@ -11,7 +11,7 @@ import numpy as np
 
 from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
 from algorithms.kernels import newton
-from algorithms.ridge import tuned_c
+from algorithms.ridge import MANY_FEATURES, tuned_c
 from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
@@ -207,14 +207,7 @@ class LR(LogisticModel):
             self._library_model = LogisticRegression(C=self.C_, max_iter=1000).fit(X, y, weight)
             return self
         self._library_model = None
-        ridge = 1 / self.C_
-        if len(X) >= _rows_for_quasi_newton(X.shape[1]):
-            from algorithms.quasi_newton import fit_large
-
-            self._coefficients = np.empty(X.shape[1] + 1)
-            if fit_large(X, y, weight, ridge, self._coefficients):
-                return self
-        self._keep_fit(*newton.fit_logistic(X, y, weight[None], np.array([[0, len(X)]]), ridge))
+        self._keep_fit(*_fit_one(X, y, weight, 1 / self.C_))
         return self
 
     def uncorrected(self) -> "LR":
@@ -229,9 +222,45 @@ class LR(LogisticModel):
         return self.C != "cv"
 
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-        """Large datasets are skipped, because `fit` solves them by quasi-Newton steps."""
-        spans[spans[:, 1] - spans[:, 0] >= _rows_for_quasi_newton(X.shape[1])] = 0
-        return newton.fit_logistic(X, y, weight, spans, 1 / float(self.C))
+        """Large or wide datasets are skipped, because `fit` solves them by quasi-Newton steps."""
+        rows, features, ridge = spans[:, 1] - spans[:, 0], X.shape[1], 1 / float(self.C)
+        spans[rows >= _rows_for_quasi_newton(features)] = 0
+        spans[rows < _rows_for_a_hessian(features, ridge)] = 0
+        return newton.fit_logistic(X, y, weight, spans, ridge)
+
+
+def _fit_one(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, Ints]:
+    """The coefficients and status, as a stack of one, by the quickest method for X's shape."""
+    if len(X) >= _rows_for_a_hessian(X.shape[1], ridge):
+        return _fit_with_hessians(X, y, weight, ridge)
+    from algorithms.many_features import RowSpace, fit_by_gradients
+
+    coefficients, status = fit_by_gradients(X, y, weight, ridge)
+    if status != newton.STALLED:
+        return coefficients[None], np.array([status])
+    if len(X) >= X.shape[1]:
+        return _fit_with_hessians(X, y, weight, ridge)
+    space = RowSpace(X)
+    reduced, statuses = _fit_with_hessians(space.rows, y, weight, ridge)
+    return space.restored(reduced[0])[None], statuses
+
+
+def _fit_with_hessians(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, Ints]:
+    if len(X) >= _rows_for_quasi_newton(X.shape[1]):
+        from algorithms.quasi_newton import fit_large
+
+        coefficients = np.empty((1, X.shape[1] + 1))
+        if fit_large(X, y, weight, ridge, coefficients[0]):
+            return coefficients, np.array([newton.CONVERGED])
+    return newton.fit_logistic(X, y, weight[None], np.array([[0, len(X)]]), ridge)
+
+
+def _rows_for_a_hessian(features: int, ridge: float) -> int:
+    """With fewer rows than this, gradients alone find the optimum sooner."""
+    if features >= MANY_FEATURES:
+        # Without a penalty, gradients can show only that the classes are separable.
+        return features * (150 if ridge else 4)
+    return features // 2 if features >= 100 and ridge else 0
 
 
 def _rows_for_quasi_newton(features: int) -> float:

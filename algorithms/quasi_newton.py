@@ -6,6 +6,7 @@ method, which can say what went wrong.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -17,47 +18,54 @@ from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import logistic_terms
 
 Solve = Callable[[Floats], Floats]
+History = deque[tuple[Floats, Floats, float]]  # Steps, changes of gradient, and their products.
 Data = tuple[Floats, Ints, Floats]  # X, y and the rows' weights.
 
 # In standardised coefficients. The last step is taken too, which leaves a fraction of it as error.
 _ROUGH_STEP, _LAST_STEP, _ERROR_BOUND = 8e-3, 1e-7, 1e-6
 _ROUGH_STEPS, _STEPS, _ROUNDS, _HALVINGS = 10, 16, 8, 20
+_STEPS_REMEMBERED = 16
 _SAMPLE_ROWS_PER_FEATURE, _LONGEST_STRIDE = 75, 9
 # A Hessian from further away than this says little about the curvature here.
 _FARTHEST_HESSIAN = 0.5
 _ROWS_AT_A_TIME, _ROWS_IN_CACHE = 1024, 32
 
 
-class _Search:
-    """In standardised coordinates, with the intercept last."""
+class Search:
+    """A search for the optimum, in centred and scaled coordinates, with the intercept last."""
 
     def __init__(
-        self, data: Data, centres: Floats, scales: Floats, ridge: float, start: Floats
+        self,
+        loss: Callable[..., float],
+        data: Data,
+        centres: Floats,
+        scales: Floats,
+        ridge: float,
+        start: Floats,
     ) -> None:
-        self._data, self._centres, self._scales = data, centres, scales
+        """`loss` is a kernel with the arguments of `_loss_and_gradient`."""
+        self._loss, self._data, self._centres, self._scales = loss, data, centres, scales
         self._penalty = ridge * np.append(np.square(scales[:-1]), 0.0)
         self._curvature = np.empty(len(data[0]))
         self.point = start
-        self._objective, self.gradient = self._evaluate(start)
+        self.objective, self.gradient = self._evaluate(start)
 
     def _evaluate(self, point: Floats) -> tuple[float, Floats]:
         gradient, shrinkage = np.empty(len(point)), self._penalty * point
         coefficients = point * self._scales
-        loss = _loss_and_gradient(
-            *self._data, self._centres, coefficients, gradient, self._curvature
-        )
+        loss = self._loss(*self._data, self._centres, coefficients, gradient, self._curvature)
         return loss + float(shrinkage @ point) / 2, gradient * self._scales + shrinkage
 
-    def travel(self, solve: Solve, steps: int, enough: float) -> Floats | None:
-        """L-BFGS. Returns the step not yet taken, once that is under `enough`."""
-        history: list[tuple[Floats, Floats, float]] = []
+    def travel(self, solve: Solve, steps: int, is_done: Callable[[Floats], bool]) -> Floats | None:
+        """Take L-BFGS steps until `is_done(step)`, and return that step, which is not yet taken."""
+        history: History = deque(maxlen=_STEPS_REMEMBERED)
         for _ in range(steps):
             step = -_two_loops(self.gradient, history, solve)
-            if np.abs(step).max() < enough:
+            if is_done(step):
                 return step
             for _ in range(_HALVINGS):
                 objective, gradient = self._evaluate(self.point + step)
-                if objective <= self._objective * (1 + 1e-11):
+                if objective <= self.objective * (1 + 1e-11):
                     break
                 step /= 2
             else:
@@ -65,7 +73,7 @@ class _Search:
             change = gradient - self.gradient
             if (bend := float(step @ change)) > 0:
                 history.append((step, change, bend))
-            self.point, self._objective, self.gradient = self.point + step, objective, gradient
+            self.point, self.objective, self.gradient = self.point + step, objective, gradient
         return None
 
     def newton(self, factor: int) -> Solve | None:
@@ -84,9 +92,11 @@ class _Search:
         return lambda vector: lapack.dpotrs(lower, vector / factor, lower=True)[0]
 
 
-def _two_loops(
-    gradient: Floats, history: list[tuple[Floats, Floats, float]], solve: Solve
-) -> Floats:
+def is_shorter(limit: float, step: Floats) -> bool:
+    return bool(np.abs(step).max() < limit)
+
+
+def _two_loops(gradient: Floats, history: History, solve: Solve) -> Floats:
     direction, shares = gradient.copy(), []
     for step, change, bend in reversed(history):
         shares.append(step @ direction / bend)
@@ -112,10 +122,12 @@ def fit_large(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Fl
         stride = min(max(len(X) // (_SAMPLE_ROWS_PER_FEATURE * X.shape[1]), 1), _LONGEST_STRIDE)
         data, rows = (X, y, weight), slice(None, None, stride)
         some = (X[rows].copy(), y[rows].copy(), weight[rows].copy()) if stride > 1 else data
+        search = partial(Search, _loss_and_gradient)
         try:
-            rough = _Search(some, centres, scales, ridge / stride, start)
-            rough.travel(partial(np.multiply, stride / curvature), _ROUGH_STEPS, _ROUGH_STEP)
-            whole = _Search(data, centres, scales, ridge, rough.point) if stride > 1 else rough
+            rough = search(some, centres, scales, ridge / stride, start)
+            is_close = partial(is_shorter, _ROUGH_STEP)
+            rough.travel(partial(np.multiply, stride / curvature), _ROUGH_STEPS, is_close)
+            whole = search(data, centres, scales, ridge, rough.point) if stride > 1 else rough
             optimum = _refine(whole, rough.newton(stride), stride)
         except FloatingPointError:
             return False
@@ -126,14 +138,14 @@ def fit_large(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Fl
     return True
 
 
-def _refine(search: _Search, solve: Solve | None, stride: int) -> Floats | None:
+def _refine(search: Search, solve: Solve | None, stride: int) -> Floats | None:
     for _ in range(_ROUNDS):
         if solve is None:
             solve, stride = search.newton(1), 1
         if solve is None:
             return None
         origin = search.point
-        step = search.travel(solve, _STEPS, _LAST_STEP)
+        step = search.travel(solve, _STEPS, partial(is_shorter, _LAST_STEP))
         # The Hessian of some rows is never above that of all, so its Newton step errs long.
         bound = stride * np.abs(solve(search.gradient)).max()
         is_near = np.abs(search.point - origin).max() < _FARTHEST_HESSIAN

@@ -14,6 +14,8 @@ from simulation_infrastructure.routing.facts import (
 )
 
 _FOLDS = 10
+MANY_FEATURES = 256
+"""From this many features, a fit uses gradients and avoids Hessians."""
 # The penalty for each row, 1 / (nC). A tie goes to the first, which is the strongest.
 _LAMBDAS = np.append(64 * 0.5 ** np.arange(24), 0)
 
@@ -44,6 +46,10 @@ def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool)
 
 
 def compiled_losses(X: Floats, y: Ints, weight: Floats, folds: InnerFolds, grid: Floats) -> Floats:
+    if X.shape[1] >= MANY_FEATURES:
+        from algorithms.many_features import path_losses
+
+        return path_losses(X, y, weight, folds, 1 / grid)
     is_train, is_test = np.zeros((2, len(folds), len(y)), np.bool_)
     for fold, (train, test) in enumerate(folds):
         is_train[fold, train] = is_test[fold, test] = True

@@ -2,7 +2,8 @@
 
 import time
 import tracemalloc
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from algorithms import LR, SMOTE
 from algorithms.ridge import candidates, folds_of
 
 _SHAPES = [(rows, features) for rows in (100, 1000, 10_000, 100_000) for features in (2, 20, 200)]
+_WIDE_SHAPES = [(180, 5000), (40, 30_000), (1000, 5000), (2000, 2000)]
 
 
 def _fit_times(rows: int, features: int, correlated: int) -> list[float]:
@@ -34,19 +36,40 @@ def one_fit() -> Iterator[Line]:
         yield speed_up(f"One fit, {rows:,} rows by {features}, against the library", ours, theirs)
 
 
+def _peak_memory(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def wide_fit() -> Iterator[Line]:
+    """In CPU time, on independent features. The peak memory includes the data."""
+    for rows, features in _WIDE_SHAPES:
+        X = np.random.default_rng(0).standard_normal((rows, features))
+        y = (np.arange(rows) % 5 == 0).astype(np.int64)
+        works = [partial(model.fit, X, y) for model in (LR(), LogisticRegression())]
+        with threadpool_limits(1):
+            in_turns(*works, rounds=1)
+            times = medians(*(partial(seconds, w, time.process_time) for w in works), rounds=5)
+            ours, theirs = ((X.nbytes + _peak_memory(work)) / 1e6 for work in works)
+        line = speed_up(f"One fit, {rows:,} rows by {features:,}, against the library", *times)
+        yield line._replace(measured=f"{line.measured}; {ours:.0f} MB against {theirs:.0f} MB")
+
+
 def tuned_ridge() -> Iterator[Line]:
     """In CPU time, with the same folds and grid."""
     X, _, y, _ = peer.gaussian(0, 2500, 0, 12, block=0)
     ours = LR(C="cv")
     theirs = LogisticRegressionCV(
         Cs=candidates(len(y)),
-        l1_ratios=(0,),
         cv=folds_of(y),
         scoring="neg_log_loss",
-        use_legacy_attributes=False,
     )
     works = [partial(model.fit, X, y) for model in (ours, theirs)]
-    with threadpool_limits(1):
+    # Some versions announce new defaults, by way of arguments that other versions lack.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=FutureWarning):
         in_turns(*works, rounds=1)
         times = medians(*(partial(seconds, work, time.process_time) for work in works), rounds=5)
     if not np.allclose(ours.predict_proba(X), theirs.predict_proba(X), rtol=0, atol=0.01):
@@ -71,10 +94,7 @@ def large_smote() -> Iterator[Line]:
         ours = partial(SMOTE(_NoFit(), random_state=0).fit, X, y)
         theirs = partial(over_sampling.SMOTE(random_state=0).fit_resample, X, y)
         with threadpool_limits(1):
-            tracemalloc.start()
-            ours()
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+            peak = _peak_memory(ours)
             times = in_turns(ours, theirs)
         line = speed_up(f"SMOTE, 20,000 minority rows by {features}, against the library", *times)
         yield line._replace(measured=f"{line.measured}; {peak / 1e6:.0f} MB")

@@ -22,7 +22,7 @@ BENCHMARKS = {
         intervals.halving,
         *(scale.two_threads, scale.one_file, scale.serial_share, scale.contention),
         *(scale.many_replicates, scale.many_scenarios, fits.one_fit, fits.large_smote),
-        fits.tuned_ridge,
+        *(fits.wide_fit, fits.tuned_ridge),
     )
 }
 

@@ -62,7 +62,7 @@ def bits(p):
 def from_the_libraries(y, p, other, weights):
     labels, has_both, weighted = labels_of(p), 0 < y.sum() < len(y), {"sample_weight": weights}
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        y, labels, labels=[0, 1], zero_division=np.nan, **weighted
+        y, labels, labels=[0, 1], average=None, zero_division=np.nan, **weighted
     )
 
     def mean(values):
