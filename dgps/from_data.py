@@ -171,6 +171,9 @@ class FromData:
     def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
         return self.data.number_labels(labels)
 
+    def _merged_classes(self) -> str:
+        return self.data.merged_classes
+
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
         import pandas as pd
 

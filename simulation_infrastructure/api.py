@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import chdir
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from simulation_infrastructure.analysis.views import Margin
 from simulation_infrastructure.common.errors import InputError, check_path, no_effect, option
 from simulation_infrastructure.common.paths import anchored, keeping_directory
 from simulation_infrastructure.common.progress import Progress
+from simulation_infrastructure.executors.time_limit import time_limit
 from simulation_infrastructure.metrics.lookup import MetricChoice
 from simulation_infrastructure.orchestrator import StudyRun
 from simulation_infrastructure.planning.recipes import Variant, as_variant
@@ -32,6 +34,9 @@ from simulation_infrastructure.studies.unused_settings import idle_settings
 
 Names = str | Iterable[str]
 
+show_results: ContextVar[Callable[[Results], None]] = ContextVar("show_results")
+"""The command line sets this, to print the tables before a final fit can fail or hang."""
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run.
@@ -43,6 +48,23 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, results: Results) -> None:
         super().__init__("the finished replicates are in this exception's `results`")
         self.results = results
+
+
+class ModelNotSaved(InputError):
+    """A comparison ended, but its model could not be fitted or written.
+
+    Args:
+        cause: What went wrong, and how to fix it.
+        results: The comparison's results, which are kept as the attribute of that name.
+    """
+
+    def __init__(self, cause: str, results: Results) -> None:
+        super().__init__(cause)
+        self.results = results
+        self.add_note("The comparison is finished, and is in this exception's `results`.")
+
+    def __reduce__(self) -> tuple[type, tuple[str, Results]]:
+        return type(self), (str(self), self.results)
 
 
 def grid(source: object, /, **values: Iterable[object]) -> list[Variant]:
@@ -134,7 +156,7 @@ def run(
         [0.2, 0.7]
     """
     pool = Pool(workers, executor, scheduler, Progress(quiet), timeout)
-    with keeping_directory():
+    with keeping_directory(), time_limit(timeout):
         if isinstance(study, (str, os.PathLike)):
             source = study if isinstance(study, str) else Path(study)
             study = find_study(source, data, scenarios, pool.progress)
@@ -192,6 +214,10 @@ def compare(
         save_model: A file to write the recommended model to, for `joblib.load`. It needs a goal.
         **reading: `target`, `groups`, `time` and the command line's other options for a file.
 
+    Raises:
+        InputError: Before any work, where an argument cannot be used. Also after the run, where
+            the model could not be saved: the error's `results` then holds the comparison.
+
     Example:
         >>> from sklearn.datasets import load_breast_cancer
         >>> frame = load_breast_cancer(as_frame=True).frame
@@ -204,8 +230,9 @@ def compare(
 
     check_keywords(reading, compare.__kwdefaults__ or ())
     check_path("study", study)
+    check_path("out", out)
     pool = Pool(workers, executor, scheduler, Progress(quiet), timeout)
-    with keeping_directory():
+    with keeping_directory(), time_limit(timeout):
         file = StudyFile(Path(study)) if study else None
         compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
         if file:
@@ -215,19 +242,21 @@ def compare(
             if unused := " or ".join(file.simulation_keys):
                 pool.progress.inform(f"compare does not use the {unused} of {study}")
         with chdir(anchored(Path())):
-            chosen = comparison_study(data, compared, folds, reading, pool.progress)
+            chosen = comparison_study(data, compared, folds, reading, pool.progress, out)
         chosen = file.settings(chosen.scenarios) if file else chosen
         chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
         are_default = algorithms is None and not (file and file.lists_algorithms)
         wanted = file.goal if file and goal is None else goal
-        chosen = aimed(chosen, compared, wanted, base, are_default)
+        with time_limit(chosen.timeout):
+            chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1)
         chosen = replace(with_references(chosen, references), resamples=True)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
         results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)
         if path:
-            deploying.save_model(results.model(), path)
+            with time_limit(chosen.timeout):
+                _save_model(results, path)
             pool.progress.inform(f"wrote the model, {results.recommended}, to {path}")
         return results
 
@@ -316,7 +345,21 @@ def _results(study: Study, pool: Pool, out: str | Path | None) -> Results:
     if pool.scheduler and pool.workers:
         reason = f"with {option('scheduler')}: the run uses all the workers of that cluster."
         pool.progress.warn(no_effect("workers", reason))
-    results = Results(study_run.finish(), study_run.plans)
+    with time_limit(pool.timeout):
+        results = Results(study_run.finish(), study_run.plans)
+    if show := show_results.get(None):
+        show(results)
     if results.partial:
         raise Interrupted(results)
     return results
+
+
+def _save_model(results: Results, path: Path) -> None:
+    from simulation_infrastructure.workflows.deploying import save_model
+
+    try:
+        save_model(results._record, results._plans, path)
+    except KeyboardInterrupt:
+        raise Interrupted(results) from None
+    except InputError as error:
+        raise ModelNotSaved(str(error), results) from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -143,6 +144,7 @@ class StudyRun:
         record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
         record.versions = store.admit(record, plans)
         blocks = list(store.blocks())
+        self._check_earlier_tables(store, blocks)
         if is_amended := backfill(store, plans, self.pool):
             blocks = list(store.amended_blocks())
         for scenario, block in blocks:
@@ -159,11 +161,32 @@ class StudyRun:
             upgrade = f"the versions have changed ({changed})"
             started = [ledger for ledger in self._ledgers.values() if ledger.started()]
             self._progress.inform(f"{upgrade}, so some stored replicates are computed again")
-            if drift := _first_drift(started, self.pool):
+            if drift := _first_drift(started, self.pool, "the versions have changed"):
                 store.refuse([f"{upgrade}, and {drift}"])
             self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
         store.begin(record.versions)
         return is_amended
+
+    def _check_earlier_tables(self, store: "Store", blocks: Sequence[tuple[str, Block]]) -> None:
+        """Where the manifest has no details of a table, look for a change in the stored results."""
+        from simulation_infrastructure.compat.earlier_tables import changes_on_record
+
+        for stored in (entry for entry in store.undetailed if entry.name in self._ledgers):
+            plan = self._ledgers[stored.name].plan
+            # Only a model that gets a data frame can see the names of columns and categories.
+            readers = [a.name for a in plan.algorithms if a.step.form != "encoded"]
+            measured = tuple(m for m in plan.metrics if not store.has_gaps_in(m.column))
+            plan = replace(plan, metrics=measured)
+            whole, by_name = (Ledger(p, {}, stored.requested) for p in (plan, plan.only(readers)))
+            for block in (block for name, block in blocks if name == stored.name):
+                whole.restore(block)
+                by_name.restore(block)
+            store.refuse(list(changes_on_record(stored, plan, whole.record())))
+            doubt = "the folder does not record the table's names"
+            if by_name.started():
+                self._progress.inform(f"{doubt}, so a stored replicate is computed again")
+                if drift := _first_drift([by_name], self.pool, doubt):
+                    store.refuse([f"{drift}, so a column or a category may have been renamed"])
 
 
 def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
@@ -175,8 +198,8 @@ def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
     )
 
 
-def _first_drift(started: Sequence[Ledger], pool: Pool) -> str | None:
-    """Recompute some stored replicates, and describe the first that today's libraries change."""
+def _first_drift(started: Sequence[Ledger], pool: Pool, doubt: str) -> str | None:
+    """Recompute some stored replicates, and describe the first that comes out differently."""
     jobs, stored = [], {}
     for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
         for name in ledger.started():
@@ -201,7 +224,7 @@ def _first_drift(started: Sequence[Ledger], pool: Pool) -> str | None:
         if new.retry:
             cause = new.errors.get(number) or new.warnings[number][-1]
             raise InputError(
-                f"the versions have changed, and {name} could not be checked on {where}: "
+                f"{doubt}, and {name} could not be checked on {where}: "
                 f"{cause}. Fix the error, then run the same command again."
             )
         if not old.agrees_with(new):

@@ -177,6 +177,9 @@ class HasTable(Protocol):
     def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
         """The class of each of the user's labels. None if the table lacks one of them."""
 
+    def _merged_classes(self) -> str:
+        """A sentence that says how several classes became two. Empty where there were two."""
+
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
 
 
@@ -258,6 +261,13 @@ class Specified(Protocol):
     """An argument, such as a user's table, that says what a stored run keeps of it."""
 
     def _specification(self) -> dict[str, object]: ...
+
+    def _details(self) -> dict[str, str]:
+        """More hashes for a stored run to compare. Seeds do not depend on these."""
+
+
+FILE_ARGUMENTS = ("source", "test", "path")
+"""The `arguments` of a table's specification that are paths."""
 
 
 @dataclass(frozen=True)

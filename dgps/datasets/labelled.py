@@ -1,6 +1,7 @@
 """A real dataset once it is read, and the numbers that a fold makes of it."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -98,6 +99,19 @@ class LabelledTable:
             return None
         return None if np.isnan(classes).any() else classes.astype(int).tolist()
 
+    @property
+    def merged_classes(self) -> str:
+        """A sentence for a caption, where the target has more than two classes."""
+        if self.schema is None:
+            return ""
+        target = self.schema.target
+        labels = [repr(texts[0]) for texts in target.convention.spellings]
+        others = len(labels) + target.blank_is_class - len(target.positive)
+        if others == len(target.positive) == 1:
+            return ""
+        rest = f"the other {others} classes together" if others > 1 else "the rest"
+        return f"Class 1 is {' or '.join(labels[i] for i in target.positive)}, against {rest}."
+
     @cached_property
     def _sha256(self) -> str:
         digest = hashlib.sha256(bytes(self.is_category))
@@ -115,6 +129,20 @@ class LabelledTable:
         if self.reader is None:
             return {"opaque": "a data frame", "sha256": self._sha256}
         return {"call": self.reader, "arguments": dict(self.arguments), "sha256": self._sha256}
+
+    def _details(self) -> dict[str, str]:
+        """Hashes of what results can depend on besides the numbers. Messages quote the keys."""
+        skipped = [row for row in self.unlabelled if row < self.positions[-1]]
+        details = {
+            "column names": self.columns,
+            "category names": self.categories,
+            "class labels": self.schema and [str(name) for name in self.schema.target.names],
+            "row positions": [self.test_offset, skipped],
+        }
+        return {
+            name: hashlib.sha256(json.dumps(detail).encode()).hexdigest()[:16]
+            for name, detail in details.items()
+        }
 
 
 def own_frame(dataset: LabelledTable, rows: Ints) -> "pd.DataFrame":

@@ -2,14 +2,15 @@
 
 import gc
 import os
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from pathlib import Path
 from typing import TextIO
 
 from simulation_infrastructure.cli.arguments import parse
 from simulation_infrastructure.common.errors import InputError, command_line
+from simulation_infrastructure.common.paths import shareable_command
 from simulation_infrastructure.common.streams import reserved_stdout
 
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
@@ -56,7 +57,7 @@ def _serve(given: list[str], out: TextIO, owns_process: bool) -> int:
     # The workers are the parallelism. Set before the libraries load, this also starts them faster.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    serving = command_line.set(shlex.join(["imbsim", *given]))
+    serving = command_line.set(shareable_command(["imbsim", *given], Path.cwd()))
     try:
         with _never_collected() if owns_process else nullcontext():
             from simulation_infrastructure.cli.commands import COMMANDS

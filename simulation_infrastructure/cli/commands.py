@@ -87,14 +87,24 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
     if arguments.keep_predictions and not arguments.out:
         reason = "here: predictions are seen only in a stored run and its report. Add --out DIR."
         Progress().warn(no_effect("keep_predictions", reason))
+    status = DONE
+
+    def show(results: Results) -> None:
+        nonlocal status
+        status = _show(results, arguments, out)
+        out.flush()
+
+    showing = api.show_results.set(show)
     try:
-        results = function(**options)
+        function(**options)
     except api.Interrupted as stop:
-        _show(stop.results, arguments, out)
+        loss = "these results are partial" if stop.results.partial else "the model was not saved"
         advice = ". The same command resumes" if arguments.out else ""
-        Progress().say(f"interrupted: these results are partial{advice}")
+        Progress().say(f"interrupted: {loss}{advice}")
         return INTERRUPTED
-    return _show(results, arguments, out)
+    finally:
+        api.show_results.reset(showing)
+    return status
 
 
 def _show(results: Results, arguments: Namespace, out: TextIO) -> int:

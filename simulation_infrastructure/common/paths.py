@@ -2,11 +2,13 @@
 
 import math
 import os
+import re
 import secrets
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 UNFINISHED_PREFIX = ".unfinished-"
 
@@ -35,6 +37,37 @@ def keeping_directory() -> Iterator[None]:
 def anchored(path: str | Path) -> Path:
     """The absolute path that the caller meant, wherever a plug-in has gone since."""
     return (_start.get(Path()) / Path(path).expanduser()).absolute()
+
+
+def relative_path(file: str | Path, folder: Path) -> str:
+    """The way from `folder` to `file`. A file on another Windows drive keeps its own path."""
+    # A link to a file keeps its name, whose ending may say how the file is to be read.
+    place = Path(file).parent.resolve() / Path(file).name
+    try:
+        return Path(os.path.relpath(place, folder.resolve())).as_posix()
+    except ValueError:
+        return place.as_posix()
+
+
+def file_name(path: str) -> str:
+    """The last part of a path from any system."""
+    return PureWindowsPath(path).name
+
+
+def shareable_command(words: Iterable[str], start: Path | None = None) -> str:
+    """A command without absolute paths: each is relative to `start`, or else like .../loans.csv."""
+
+    def shortened(piece: str) -> str:
+        path = PureWindowsPath(piece)  # This reads the paths of any system.
+        if not (path.root and path.name):
+            return piece
+        if start and start.name and Path(piece).is_relative_to(start):
+            return Path(piece).relative_to(start).as_posix()
+        return f".../{path.name}"
+
+    # A path may follow an option's name, or be in a list: --metrics=gm,/code/own.py:missed
+    pieces = (re.split(r"(^--[\w-]+=|,\s*)", word) for word in words)
+    return shlex.join("".join(map(shortened, word)) for word in pieces)
 
 
 def decode(raw: bytes) -> tuple[str, str] | None:

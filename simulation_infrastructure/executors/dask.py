@@ -127,7 +127,7 @@ class Dask:
             raise _failure(error) from error
         self._pending.add(remote)
         remote.add_done_callback(partial(self._relay, local))
-        return local
+        return self._notes.learn_from(plan, local)
 
     def close(self) -> None:
         self._is_busy = bool(self._pending)

@@ -34,9 +34,10 @@ class Processes:
 
     def submit(self, plan: Plan, task: Task) -> Future[Block]:
         order = Order.of(plan, self._packer, task, self._timeout)
-        return self._pool.submit(
+        future = self._pool.submit(
             lambda: self._supervisor().run(order, self._cancelled.is_set, self._overdue.put)
         )
+        return self._notes.learn_from(plan, future)
 
     def start(self) -> Future[None]:
         """Start all the workers. The future is done once the first worker is ready."""

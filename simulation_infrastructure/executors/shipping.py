@@ -3,13 +3,14 @@
 import pickle
 import sys
 import uuid
+from collections.abc import Callable
 from functools import lru_cache
 from types import ModuleType
 from weakref import WeakKeyDictionary
 
 import cloudpickle
 
-from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.errors import InputError, command_line
 from simulation_infrastructure.executors.conditions import (
     BLAS_CAP,
     sklearn_settings,
@@ -70,6 +71,21 @@ def _unpack(packed: bytes) -> tuple[Plan, Params]:
     except ImportError as error:
         raise InputError(f"a worker lacks a library: {error}. Install it there.") from None
     return unpacked
+
+
+def pack_call(work: Callable[[], object]) -> bytes:
+    return dumps_with_code((work, sklearn_settings(), command_line.get()), user_modules())
+
+
+def call_packed(packed: bytes, board: Board) -> object:
+    work, settings, command = pickle.loads(packed)
+    command_line.set(command)  # So that a message spells an option as the user does.
+    with BLAS_CAP.held(), worker_conditions(settings):
+        board.post(0, 0, 0)
+        try:
+            return work()
+        finally:
+            board.clear()
 
 
 def run_packed(packed: bytes, task: Task, board: Board) -> Block:

@@ -22,11 +22,11 @@ import psutil
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.executors.child import Request
 from simulation_infrastructure.executors.crash_backoff import CrashBackoff
-from simulation_infrastructure.executors.shipping import Packer, run_packed
+from simulation_infrastructure.executors.shipping import Packer, call_packed, pack_call, run_packed
 from simulation_infrastructure.executors.timing import Overdue, Stopwatch, Usual
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block
-from simulation_infrastructure.replicates.attempts import Attempt, Board, actors_of
+from simulation_infrastructure.replicates.attempts import Attempt, Board, Result, actors_of
 from simulation_infrastructure.replicates.block import Task
 
 WORKER_ENVIRONMENT = {
@@ -181,6 +181,21 @@ class Supervisor:
                     backoff.record(block.replicates, task.skipped or {}, order.actors)
                 return block
 
+    def call(self, work: Callable[[], Result], timeout: float) -> Result:
+        """Make one call in the child. A timeout or a crash is raised as an error."""
+        watch = Stopwatch(self._started().board, "", [""], {})
+
+        def look() -> None:
+            watch.look()
+            _enforce(timeout, watch)
+
+        try:
+            return cast(
+                Result, self._ask(partial(call_packed, pack_call(work)), lambda: False, look)
+            )
+        except _WorkerLost as lost:
+            raise lost.error from None
+
     def close(self) -> None:
         if self._child is not None:
             self._child.kill()
@@ -189,16 +204,16 @@ class Supervisor:
     def _run_once(
         self, order: Order, is_cancelled: Callable[[], bool], tell: Callable[[Overdue], None]
     ) -> Block:
-        watch = Stopwatch(self._started().board, order.scenario, order.actors, self._usual)
+        watch = Stopwatch(
+            self._started().board, order.scenario, order.actors, self._usual, order.task
+        )
 
         def look() -> None:
             watch.look()
-            if order.timeout is None:
-                if overdue := watch.newly_overdue():
-                    tell(overdue)
-            elif watch.seconds > order.timeout:
-                error = TimeoutError(f"stopped at the timeout of {order.timeout:g} s")
-                raise _WorkerLost(watch.attempt, error)
+            if order.timeout is not None:
+                _enforce(order.timeout, watch)
+            elif overdue := watch.newly_overdue():
+                tell(overdue)
 
         block = self._ask(partial(run_packed, order.packed, order.task), is_cancelled, look)
         watch.look()
@@ -227,6 +242,11 @@ class Supervisor:
         except BaseException:
             self.close()
             raise
+
+
+def _enforce(timeout: float, watch: Stopwatch) -> None:
+    if watch.seconds > timeout:
+        raise _WorkerLost(watch.attempt, TimeoutError(f"stopped at the timeout of {timeout:g} s"))
 
 
 def _skipping(task: Task, attempt: Attempt, error: Exception, is_cut: bool) -> Task:

@@ -44,8 +44,8 @@ class Threads:
     def submit(self, plan: Plan, task: Task) -> Future[Block]:
         board, actors = Board(), list(actors_of(plan).values())
         future = self._pool.submit(self._run, plan, task, board)
-        self._watches[future] = Stopwatch(board, plan.name, actors, self._usual)
-        return future
+        self._watches[future] = Stopwatch(board, plan.name, actors, self._usual, task)
+        return self._notes.learn_from(plan, future)
 
     def notes(self) -> list[str]:
         if self._is_compiling:

@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import cast
 
@@ -38,6 +39,9 @@ from simulation_infrastructure.protocols import (
 
 Example = Callable[[], tuple[Floats, Ints]]
 """Gives a training set of the study."""
+
+rehearse: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("rehearse")
+"""Set under a timeout. It makes a call in a worker process, and raises if that hangs or crashes."""
 
 
 def admit_dgp(builder: Builder) -> DGPProtocol:
@@ -107,17 +111,28 @@ def _fitted_trial(
     builder: Builder, supplies: Supplies, example: Example | None
 ) -> AlgorithmProtocol | None:
     """On made-up rows, which is quick, or on the study's own if the model needs their columns."""
+    for draw in filter(None, (_made_up_rows, example)):
+        # A fit that fails is reported by the replicates, with its cause.
+        with suppress(Exception):
+            if elsewhere := rehearse.get(None):
+                elsewhere(partial(_fit_and_discard, builder, supplies, draw))
+            return _fitted(builder, supplies, draw)
+    return None
 
-    def fitted(draw: Example) -> AlgorithmProtocol:
+
+def _fitted(builder: Builder, supplies: Supplies, draw: Example) -> AlgorithmProtocol:
+    def fit() -> AlgorithmProtocol:
         model: AlgorithmProtocol = builder.build(0, supplies)
         model.fit(*draw())
         return model
 
-    for draw in filter(None, (_made_up_rows, example)):
-        # A fit that fails is reported by the replicates, with its cause.
-        with suppress(Exception), warnings.catch_warnings(action="ignore"), global_state_kept():
-            return Guard(builder.recipe).call(0, partial(fitted, draw))
-    return None
+    with warnings.catch_warnings(action="ignore"), global_state_kept():
+        return Guard(builder.recipe).call(0, fit)
+
+
+def _fit_and_discard(builder: Builder, supplies: Supplies, draw: Example) -> None:
+    """A fitted model may hold something that cannot be sent back from a worker process."""
+    _fitted(builder, supplies, draw)
 
 
 def _made_up_rows() -> tuple[Floats, Ints]:

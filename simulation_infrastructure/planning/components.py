@@ -5,12 +5,14 @@ import itertools
 from collections.abc import Callable, Collection, Mapping
 from weakref import WeakKeyDictionary
 
+from simulation_infrastructure.common.paths import file_name
 from simulation_infrastructure.common.version import PACKAGES
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.containers import items_of
 from simulation_infrastructure.planning.installed import is_user_module
 from simulation_infrastructure.planning.recipes import Recipe, parameters_of
 from simulation_infrastructure.planning.specification import short_name, specify
+from simulation_infrastructure.protocols import FILE_ARGUMENTS
 from simulation_infrastructure.records.study import Component
 
 Find = Callable[[str], object]
@@ -71,7 +73,8 @@ def specified_components(spec: object, find: Find) -> list[Component]:
             case {"name": str(at)}:
                 return name(at)
             case {"call": _, "arguments": dict(options), "sha256": str(digest)}:
-                read = "".join(f"{key}: {option}, " for key, option in options.items())
+                files = {key: file_name(options[key]) for key in FILE_ARGUMENTS if key in options}
+                read = "".join(f"{key}: {option}, " for key, option in (options | files).items())
                 return f"a table ({read}SHA-256 {digest[:12]})"
             case {"opaque": str(at), "state": state}:
                 return f"{name(at)} {text(state, place)}"

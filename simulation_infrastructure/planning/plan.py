@@ -80,6 +80,7 @@ class Source:
     """For a table, whether each column holds categories."""
     known_facts: frozenset[str]
     """The names of the facts that it knows about its rows, such as their groups."""
+    merged_classes: str
     draws_stacks: bool
     remarks: Remarks
     shared: DataSource | None

@@ -83,6 +83,7 @@ def plan_source(recipe: Recipe) -> Source:
         test_rows=_size(dgp, "n_test_samples") * design.n_folds or int(dgp.n_train_samples),
         columns=dgp._columns() if offers(dgp, HasTable) else {},
         known_facts=dgp._facts(0, 0).known if offers(dgp, KnowsFacts) else frozenset(),
+        merged_classes=dgp._merged_classes() if offers(dgp, HasTable) else "",
         draws_stacks=offers(dgp, DrawsStacks) and recipe.is_all_ours,
         remarks=dgp._remarks() if offers(dgp, ReadsData) else Remarks(),
         shared=cast(DataSource, dgp) if is_shared else None,
@@ -166,8 +167,9 @@ class _Steps:
     def can_be_unencoded(self, recipe: Recipe) -> bool:
         return self.form_for(recipe) != "raw" and not part_needing_numbers(recipe)
 
-    def _example(self, recipe: Recipe) -> tuple[Floats, Ints]:
-        data, form = self._source.build(0, False), self.form_for(recipe)
+    @staticmethod
+    def _example(source: Source, form: Form) -> tuple[Floats, Ints]:
+        data = source.build(0, False)
         X, _, y, _ = data._dataset(0, 0)[0]
         if form != "encoded":
             X = cast(Floats, cast(HasTable, data)._frames(0, 0, form == "raw")[0])
@@ -190,7 +192,8 @@ class _Steps:
             if self.form_for(recipe) == "raw":
                 refuse_unreadable_table(recipe, self._columns)
             builder = Builder(recipe)
-            trial = admit_algorithm(builder, self._supplies, partial(self._example, recipe))
+            example = partial(self._example, self._source, self.form_for(recipe))
+            trial = admit_algorithm(builder, self._supplies, example)
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
             step = Step(
                 builder=builder,

@@ -20,6 +20,8 @@ from simulation_infrastructure.protocols import HasParams, Specified, offers
 
 Locate = Callable[[Callable[..., object]], str]
 """Names a class or a function."""
+OfTable = Callable[[Specified], object]
+"""Describes a user's table."""
 
 _DEEPEST = 30
 _MOST_CUTS = 5000
@@ -30,9 +32,13 @@ class _Tangled(Exception):
     """An object's attributes lead back to it in too many ways to list."""
 
 
-def specify(value: object, locate: Locate) -> Any:
+def _as_specified(table: Specified) -> object:
+    return table._specification()
+
+
+def specify(value: object, locate: Locate, of_table: OfTable = _as_specified) -> Any:
     """Anything but a plain value or a list becomes an object whose first key says what it is."""
-    return _Describer(locate).argument(value, 0)
+    return _Describer(locate, of_table).argument(value, 0)
 
 
 class _Describer:
@@ -41,8 +47,10 @@ class _Describer:
     An object that cannot be listed is hashed whole.
     """
 
-    def __init__(self, locate: Locate, tells_all_apart: bool = False) -> None:
-        self._locate, self._tells_all_apart = locate, tells_all_apart
+    def __init__(
+        self, locate: Locate, of_table: OfTable = _as_specified, tells_all_apart: bool = False
+    ) -> None:
+        self._locate, self._of_table, self._tells_all_apart = locate, of_table, tells_all_apart
         self._cuts = 0
 
     def argument(self, value: object, depth: int) -> Any:
@@ -111,7 +119,7 @@ class _Describer:
 
     def _object(self, value: object, inner: Callable[[object], object]) -> object:
         if offers(value, Specified):
-            return value._specification()
+            return self._of_table(value)
         if isinstance(value, GENERATORS):
             return self._generator(value)
         if _is_distribution(value):

@@ -165,6 +165,7 @@ class Ledger:
                 *self._repeat_notes(),
             ],
             sample=self.sample,
+            classes=source.merged_classes,
             stopping_note=self._stopping_note,
             components=components_of(source.builder.recipe),
         )

@@ -71,7 +71,9 @@ def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> 
     resamples = table.scenario.resamples
     rough = "rough " if resamples and resamples.design.minority < ENOUGH_POSITIVES else ""
     interval = "" if math.isnan(gain.low) else f" ({rough}95% interval {low} to {high})"
-    return f"It scores {ours} against {theirs} for {other.name}, a gain of {size}{interval}"
+    # A moved cut keeps the plain learner, which must not seem to be compared with itself.
+    rival = "with its usual cut" if chosen.role in ("cut", "tuned") else f"for {other.name}"
+    return f"It scores {ours} against {theirs} {rival}, a gain of {size}{interval}"
 
 
 def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:

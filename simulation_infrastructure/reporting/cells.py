@@ -1,25 +1,36 @@
 """What the tables of both layouts share: their numbers as text, and the words that explain them."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import Difference
 from simulation_infrastructure.analysis.summaries import statistic_name, summarise
-from simulation_infrastructure.common.errors import counted
+from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.document import decimals_for, number, with_error
+
+NO_INTERVAL = "no interval"
 
 
 def estimate_basis(
     scenario: ScenarioRecord, statistic: str, alike: Sequence[ScenarioRecord]
 ) -> str:
     """What the numbers are. `alike` are all the scenarios of the table."""
-    counts = sorted({len(algorithm.rows) for s in alike for algorithm in s.algorithms})
     design = scenario.design
+    counts = sorted(
+        {
+            len(algorithm.rows)
+            for s in alike
+            if s.design.unit == design.unit
+            for algorithm in s.algorithms
+        }
+    )
     most = counted(counts[-1], design.unit)
     size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
     if design.is_simulation:
@@ -30,6 +41,35 @@ def estimate_basis(
     if design.n_folds == 1:
         return f"{lead} One split gives no standard error."
     return f"{lead} Folds are not independent, so there is no standard error."
+
+
+def notes_by_scenario(
+    scenarios: Sequence[ScenarioRecord], notes_of: Callable[[ScenarioRecord], list[str]]
+) -> list[str]:
+    """Each note once, after the scenarios that it is about."""
+    places = defaultdict(list)
+    for scenario in scenarios:
+        for note in dict.fromkeys(notes_of(scenario)):
+            places[note].append(scenario.name)
+    return [
+        f"{'Every scenario' if len(names) == len(scenarios) > 1 else listed(names)}: {note}"
+        for note, names in places.items()
+    ]
+
+
+def shared_caption(
+    scenarios: Sequence[ScenarioRecord], caption_of: Callable[[ScenarioRecord], str]
+) -> tuple[str, list[str]]:
+    """The sentences that are true of all the scenarios, and notes that hold the other sentences."""
+    sentences = {s.name: re.split(r"(?<=\.) (?=[A-Z])", caption_of(s).strip()) for s in scenarios}
+    first, *others = sentences.values()
+    shared = [sentence for sentence in first if all(sentence in other for other in others)]
+
+    def rest(scenario: ScenarioRecord) -> list[str]:
+        own = " ".join(sentence for sentence in sentences[scenario.name] if sentence not in shared)
+        return [own] if own else []
+
+    return " ".join(shared), notes_by_scenario(scenarios, rest)
 
 
 def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
@@ -54,6 +94,11 @@ def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:
     """The difference, and its interval if it has one."""
     value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
     return value, "" if math.isnan(d.low) else f"{low} to {high}"
+
+
+def verdict_text(d: Difference) -> str:
+    """Undecided would suggest an interval that was too wide."""
+    return NO_INTERVAL if math.isnan(d.low) else d.verdict
 
 
 def compared_quantity(metric: Metric) -> str:

@@ -32,7 +32,7 @@ def _why_none(scenario: ScenarioRecord) -> str:
         )
     return (
         "This run has no intervals, so there are no verdicts. To get them, run compare with "
-        f"{option('baseline')} or {option('goal')}. Stored rows are reused."
+        f"{option('baseline')} or {option('goal')}."
     )
 
 

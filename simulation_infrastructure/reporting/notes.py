@@ -11,6 +11,7 @@ from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 
 _MOST_CAUSES = 3
+_NEARLY_PERFECT = 0.995
 # As a row of the table, and as a model that has none.
 _USUAL_REFERENCES = ("LR", "LR()")
 
@@ -24,6 +25,7 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
         *_grouped(_gaps(scenario, metrics)),
         *_grouped(_warnings(scenario)),
         *_references(scenario, metrics),
+        *leak_notes(scenario, metrics),
         *filter(None, [scenario.stopping_note]),
         *ranking_notes(scenario, metrics),
         *scenario.notes,
@@ -37,7 +39,7 @@ def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterat
     if ranking == "pooled scores":
         yield (
             f"For {listed(names)}, the folds are pooled, which compares the scores of different "
-            "fits and can mislead. In a new folder, compare ranks rows only within a fold."
+            "fits and can mislead."
         )
         return
     yield f"For {listed(names)}, rows are ranked only within a fold."
@@ -46,6 +48,22 @@ def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterat
             f"In this stored run, {listed(averaged)} is a mean over the folds, which is too high "
             "where a fold has few positives. A run in a new folder corrects that."
         )
+
+
+def leak_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
+    """For real data. GM is always at hand, since the confusion counts give it."""
+    if scenario.design.is_simulation:
+        return []
+    for metric in (*(m for m in metrics if m.only_ranks), CORE["gm"]):
+        for algorithm in scenario.algorithms:
+            score = summarise(scenario, algorithm, metric).estimate("mean").value
+            if score >= _NEARLY_PERFECT:
+                return [
+                    f"{algorithm.name} is nearly perfect, with {score:.3f} for {metric.name}. That "
+                    "usually means a leak. Look for a feature that is known only after the "
+                    "outcome, and for rows of one case in both the training and the test set."
+                ]
+    return []
 
 
 def tied_share(d: Difference) -> str:

@@ -10,6 +10,7 @@ from simulation_infrastructure.reporting.cells import (
     compared_quantity,
     difference_texts,
     missing_interval_notes,
+    verdict_text,
 )
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.document import (
@@ -42,7 +43,7 @@ def _in_brief(
     cells = {}
     for d in found:
         decimals = decimals_for(o.estimate.mcse for o in found if o.metric is d.metric)
-        verdict = f"{d.verdict} " * scenario.has_intervals
+        verdict = f"{verdict_text(d)} " * scenario.has_intervals
         value = number(d.estimate.value, decimals, "+")
         cells[d.algorithm, compared_quantity(d.metric)] = verdict + value
     names, columns = (dict.fromkeys(keys) for keys in zip(*cells, strict=True))
@@ -99,7 +100,7 @@ def _verdict_row(d: Difference, found: Sequence[Difference]) -> list[str]:
     return [
         compared_quantity(d.metric),
         d.algorithm,
-        d.verdict,
+        verdict_text(d),
         value,
         mcse,
         interval or "-",

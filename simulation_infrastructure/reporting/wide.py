@@ -1,10 +1,8 @@
 """The wide layout: a table for each metric, with scenarios down and algorithms across."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences
-from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 from simulation_infrastructure.reporting.cells import (
@@ -13,7 +11,10 @@ from simulation_infrastructure.reporting.cells import (
     estimate_basis,
     estimate_cells,
     missing_interval_notes,
+    notes_by_scenario,
+    shared_caption,
     training_sets,
+    verdict_text,
 )
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.document import (
@@ -28,12 +29,15 @@ from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
 
 def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> list[Section]:
     statistic = record.view.statistic
-    lead = " ".join(dict.fromkeys(estimate_basis(s, statistic, scenarios) for s in scenarios))
+    lead, notes = shared_caption(
+        scenarios, lambda s: f"{estimate_basis(s, statistic, scenarios)} {s.classes}"
+    )
+    lead = lead or "The notes below say what each scenario's numbers are."
     paired = {s.name: differences(record, s) for s in scenarios}
     sections = []
     for metric in record.metrics:
         table = _table(scenarios, estimate_cells(scenarios, metric, statistic))
-        sections.append(Section(metric.name, lead, table))
+        sections.append(Section(metric.name, lead, table, notes))
         found = {name: [d for d in all_ if d.metric is metric] for name, all_ in paired.items()}
         if judged := [s for s in scenarios if found[s.name]]:
             sections.append(_verdicts(record, judged, metric, found))
@@ -51,20 +55,6 @@ def _table(scenarios: Sequence[ScenarioRecord], cells: Mapping[tuple[str, str], 
     return Table([*header, *columns], rows, len(header))
 
 
-def _notes(
-    scenarios: Sequence[ScenarioRecord], notes_of: Callable[[ScenarioRecord], list[str]]
-) -> list[str]:
-    """Each note once, after the scenarios that it is about."""
-    places = defaultdict(list)
-    for scenario in scenarios:
-        for note in dict.fromkeys(notes_of(scenario)):
-            places[note].append(scenario.name)
-    return [
-        f"{'Every scenario' if len(names) == len(scenarios) > 1 else listed(names)}: {note}"
-        for note, names in places.items()
-    ]
-
-
 def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Section:
     cells = {}
     size = "mean " * any(s.design.has_uneven_folds for s in scenarios) + "training rows"
@@ -72,7 +62,7 @@ def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Sect
         unit = f"{s.design.unit}s"
         cells[s.name, unit] = f"{s.finished:,}" + " (partial)" * s.is_partial
         cells[s.name, size], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
-    notes = _notes(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
+    notes = notes_by_scenario(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
     return Section("Scenarios", "", _table(scenarios, cells), notes)
 
 
@@ -90,9 +80,10 @@ def _verdicts(
         f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
         "intervals are adjusted for all the comparisons in a scenario (Bonferroni)."
     )
-    lead = " ".join(
-        dict.fromkeys(simulated if s.design.is_simulation else interval_basis(s) for s in scenarios)
+    lead, bases = shared_caption(
+        scenarios, lambda s: simulated if s.design.is_simulation else interval_basis(s)
     )
+    lead = lead or "The notes below say what each scenario's differences rest on."
 
     def notes_of(s: ScenarioRecord) -> list[str]:
         own = found[s.name]
@@ -107,11 +98,13 @@ def _verdicts(
         return [margin] * s.has_intervals + doubts
 
     title = f"{compared_quantity(metric)}: against {record.view.baseline}"
-    return Section(title, lead, _table(scenarios, cells), _notes(scenarios, notes_of))
+    return Section(
+        title, lead, _table(scenarios, cells), bases + notes_by_scenario(scenarios, notes_of)
+    )
 
 
 def _verdict(scenario: ScenarioRecord, d: Difference, decimals: int) -> str:
     decimals = decimals_showing(d.estimate.mcse, decimals)
     value, interval = difference_texts(d, decimals)
     interval = interval and f" ({interval})"
-    return f"{d.verdict} {value}{interval}" if scenario.has_intervals else value
+    return f"{verdict_text(d)} {value}{interval}" if scenario.has_intervals else value

@@ -10,6 +10,7 @@ from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.compat.format_1 import one_grid
 from simulation_infrastructure.storage.manifest import Manifest
 from simulation_infrastructure.storage.sources import HASH_MARK
+from simulation_infrastructure.storage.tables import changed_details, tables_in
 
 
 def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
@@ -70,6 +71,9 @@ def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
 
 def _differences(where: str, old: object, new: object) -> Iterator[str]:
     if canonical(old) == canonical(new):
+        for tables in zip(tables_in(old), tables_in(new), strict=False):
+            if changed := changed_details(*tables):
+                yield f"{where}: the table's {listed(changed)} have changed"
         return
     (title, digest), (new_title, new_digest) = _code(old), _code(new)
     before, now = _arguments(old), _arguments(new)
@@ -93,6 +97,8 @@ def _content(spec: object) -> object:
     match spec:
         case {"call": _, "sha256": digest}:
             return digest
+        case {"opaque": kind, "sha256": digest, "details": _}:
+            return {"opaque": kind, "sha256": digest}
         case dict():
             return {key: _content(value) for key, value in spec.items()}
         case list():

@@ -8,8 +8,11 @@ from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.storage.blocks import Fingerprint
 from simulation_infrastructure.storage.changes import canonical
 from simulation_infrastructure.storage.manifest import AlgorithmEntry, Manifest, ScenarioEntry
+from simulation_infrastructure.storage.tables import details_of, tables_in
 
 _METRIC = "metric "
+TABLE = "table's "
+"""Begins the parts that hold a table's details, which blocks from before format 3 lack."""
 
 
 def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
@@ -37,6 +40,7 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
         (scenario.name, algorithm.name): {
             **run,
             "scenario": source,
+            **_table_parts(scenario),
             "algorithm": _hash(_with_inputs(algorithm.spec, algorithm.inputs)),
             **{_METRIC + name: _hash(spec) for name, spec in columns(scenario, algorithm)},
         }
@@ -44,6 +48,11 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
         for source in [_hash(scenario.spec)]
         for algorithm in scenario.algorithms
     }
+
+
+def _table_parts(scenario: ScenarioEntry) -> Fingerprint:
+    table = next(tables_in(scenario.spec), {})
+    return {TABLE + name: digest for name, digest in details_of(table).items()}
 
 
 def column_of(part: str) -> str | None:

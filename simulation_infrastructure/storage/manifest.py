@@ -7,7 +7,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -25,6 +25,7 @@ from simulation_infrastructure.common.designs import (
 )
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.common.version import library_versions
+from simulation_infrastructure.compat.earlier_tables import bring_up_to_date
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import COUNTS, FIT, POSTERIORS, TRIAL, Metric
 from simulation_infrastructure.metrics.user_metrics import UserMetric
@@ -43,6 +44,7 @@ from simulation_infrastructure.records.study import (
 )
 from simulation_infrastructure.storage.blocks import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
+from simulation_infrastructure.storage.tables import stored_table
 
 FORMAT, FORMAT_VERSION = "imbsim", 3
 MANIFEST, SPARE = "manifest.json", ".manifest-copy.json"
@@ -133,6 +135,7 @@ class ScenarioEntry(Struct):
     parent: str = ""
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
+    classes: str = ""
     keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     components: list[Component] = msgspec.field(default_factory=list)
 
@@ -241,7 +244,7 @@ def describe(
     if stored:
         taken = (taken | {*column_names(stored.measured())}) - stored.factor_columns.keys()
     locate = Locator(folder)
-    spec = cache(lambda recipe: specify(recipe, locate))
+    spec = cache(lambda recipe: specify(recipe, locate, partial(stored_table, folder=folder)))
 
     def entry(scenario: ScenarioRecord, plan: Plan) -> ScenarioEntry:
         algorithms = [
@@ -311,6 +314,7 @@ def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:
             faults.append(f"{path} is damaged ({error})")
             continue
         manifest = _convert(path, content)
+        bring_up_to_date(manifest, folder)
         if faults:
             warn(f"{faults[0]}, so its copy was used")
         return manifest

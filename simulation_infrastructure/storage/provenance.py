@@ -9,7 +9,7 @@ from simulation_infrastructure.common.errors import InputError, first_few
 from simulation_infrastructure.compat.format_1 import UnmarkedBlocks
 from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.storage.blocks import About, StoredBlock
-from simulation_infrastructure.storage.fingerprints import column_of, fingerprints
+from simulation_infrastructure.storage.fingerprints import TABLE, column_of, fingerprints
 from simulation_infrastructure.storage.manifest import Manifest
 
 _MOST_FAULTS_SHOWN, _MOST_FILES_SHOWN = 3, 10
@@ -114,6 +114,7 @@ class Provenance:
                 (part, digest)
                 for part, digest in self._expected[key].items()
                 if column_of(part) is None or (part in found and column_of(part) in self._columns)
+                if part in found or not part.startswith(TABLE)
             )
             if parts := [part for part, digest in binding if found.get(part) != digest]:
                 yield f"{_rows_of(key)} were made with another specification of the {parts[0]}"

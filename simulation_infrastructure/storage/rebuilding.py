@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant
 from simulation_infrastructure.storage.loading import require_manifest
 from simulation_infrastructure.storage.sources import HASH_MARK, SourceEntry, source_hash
+from simulation_infrastructure.storage.tables import Table, changed_details, files_of, stored_table
 
 
 def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Plan:
@@ -88,7 +89,7 @@ class _Rebuilder:
                 vars(prototype).update(members)
                 return Recipe(kind, members, prototype)
             case {"call": str(location), "arguments": dict(arguments)}:
-                return self._find(location)(**self._each(arguments))
+                return self._table(location, arguments, cast(Table, spec))
             case {"name": str(location)}:
                 return self._find(location)
             case dict():
@@ -101,6 +102,14 @@ class _Rebuilder:
                     "lists."
                 )
         return spec
+
+    def _table(self, reader: str, arguments: dict[str, object], stored: Table) -> object:
+        files = {key: str(self._folder / file) for key, file in files_of(stored).items()}
+        table = self._find(reader)(**self._each(arguments) | files)
+        now, title = stored_table(table, self._folder), f"the table {table.name}"
+        if now["sha256"] != stored.get("sha256") or changed_details(stored, now):
+            self.edited.append(title)
+        return table
 
     def _each(self, members: dict[str, object]) -> dict[str, object]:
         return {name: self(value) for name, value in members.items()}

@@ -5,7 +5,6 @@ import hashlib
 import importlib.util
 import inspect
 import linecache
-import os
 import symtable
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +15,7 @@ from types import CodeType, ModuleType
 
 from msgspec import Struct
 
+from simulation_infrastructure.common.paths import relative_path
 from simulation_infrastructure.compat.moved import stored_name
 from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX, is_editable_module
@@ -75,9 +75,7 @@ class Locator:
         name = (
             f"{Path(file).name if file else '__main__'}:{short_name(named)}{HASH_MARK}{digest[:16]}"
         )
-        relative = (
-            file and Path(os.path.relpath(Path(file).resolve(), self._folder.resolve())).as_posix()
-        )
+        relative = file and relative_path(Path(file).resolve(), self._folder)
         module = None if named.__module__.startswith(FILE_MODULE_PREFIX) else named.__module__
         self.sources[name] = SourceEntry(digest, relative, module)
         return name

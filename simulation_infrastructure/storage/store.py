@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from simulation_infrastructure.common.errors import InputError, first_few
 from simulation_infrastructure.common.paths import UNFINISHED_PREFIX, write_atomically
+from simulation_infrastructure.compat.earlier_tables import lacks_details
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
@@ -78,6 +79,7 @@ class Store:
 
     Attributes:
         versions: The library versions that computed the stored rows. Empty for a new folder.
+        undetailed: The stored scenarios whose table is from before format 3.
         gaps: After `blocks`, the files whose rows lack a metric, which `amend` can add.
     """
 
@@ -89,6 +91,8 @@ class Store:
         has_results = any(block_files(folder)) or any(block_files(folder, PREDICTIONS))
         self._stored = stored if has_results else None
         self.versions = self._stored.versions if self._stored else {}
+        scenarios = self._stored.scenarios if self._stored else []
+        self.undetailed = [s for s in scenarios if lacks_details(s) and not s.parent]
         self.gaps: list[Gap] = []
         with self._writing_to(folder / ROWS):
             finish_renaming(folder / ROWS)
@@ -97,6 +101,10 @@ class Store:
     def has_new_columns(self) -> bool:
         """Every file must get new columns before the manifest does, so that `rows` is one table."""
         return self._stored is not None and self._columns != column_names(self._stored.measured())
+
+    def has_gaps_in(self, column: str) -> bool:
+        """After `blocks`: whether some stored rows lack that metric."""
+        return any(column in lacks for gap in self.gaps for lacks in gap.lacks.values())
 
     def widen(self, plans: Sequence[Plan], keep_predictions: int | None) -> list[Plan]:
         """Add to the plans each built-in metric that the stored rows have, even if not shown."""

@@ -1,13 +1,16 @@
 """Studies that cross-validate on real data."""
 
 import inspect
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.splits.cross_validation import CrossValidation
 from dgps.datasets.splits.feasibility import DEFAULT_FOLDS, check_folds, split_arguments
 from simulation_infrastructure.common.errors import InputError, located, no_effect, option, unknown
+from simulation_infrastructure.common.paths import anchored
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.protocols import Params, Splitter
 from simulation_infrastructure.scenarios import SimulationScenario
@@ -33,12 +36,28 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
             raise unknown("keyword", name, [*options, *others])
 
 
+def _by_path(
+    file: str | Path, sources: Sequence[tuple[object, object]], out: str | Path | None
+) -> str:
+    """The name of a file whose stem is shared. An absolute path loses the folders common to all."""
+    from simulation_infrastructure.storage.manifest import read_manifest
+
+    stored = read_manifest(anchored(out), lambda _: None) if out else None
+    if not os.path.isabs(file) or (stored and any(s.name == str(file) for s in stored.scenarios)):
+        return str(file)
+    files = [Path(path).absolute() for _, path in sources if isinstance(path, str | os.PathLike)]
+    alike = [other for other in files if other.stem == Path(file).stem]
+    shared = (p for p in Path(file).parents if all(other.is_relative_to(p) for other in alike))
+    return Path(file).relative_to(next(shared, Path(file).anchor)).as_posix()
+
+
 def comparison_study(
     data: object,
     algorithms: Sequence[object],
     folds: int | Splitter | None,
     reading: Params,
     progress: Progress,
+    out: str | Path | None = None,
 ) -> Study:
     """`data` is files or data frames: one, a list, or a dict by name."""
     from dgps.datasets.reading import read_dataset
@@ -58,7 +77,9 @@ def comparison_study(
     scenarios = []
     for position, ((name, source), dataset) in enumerate(zip(sources, datasets, strict=True), 1):
         if name is None and stems.count(dataset.name) > 1:
-            name = str(source) if dataset.reader else f"{dataset.name} {position}"
+            name = (
+                _by_path(source, sources, out) if dataset.reader else f"{dataset.name} {position}"
+            )
         name = name or dataset.name
         for line in dataset.understood:
             progress.explain(f"{name}: {line}")

@@ -26,6 +26,7 @@ from simulation_infrastructure.common.errors import (
     option,
     unknown,
 )
+from simulation_infrastructure.executors.time_limit import time_limit
 from simulation_infrastructure.metrics.lookup import (
     CALIBRATION,
     DEFAULT_METRICS,
@@ -102,7 +103,7 @@ class Study:
         """With a metric for each key that a function of a Trial returns, which takes a pilot."""
         if all(metric.needs != TRIAL for metric in self.metrics):
             return self
-        with located(self.origin) if self.origin else nullcontext():
+        with located(self.origin) if self.origin else nullcontext(), time_limit(self.timeout):
             return replace(self, metrics=with_keys_found(self.metrics, self._plans()))
 
     def titled(self, name: str | None, aim: str | None) -> "Study":
@@ -163,7 +164,7 @@ class Study:
     @global_state_kept()
     def plans(self) -> list[Plan]:
         """Validate everything, and plan each scenario."""
-        with located(self.origin) if self.origin else nullcontext():
+        with located(self.origin) if self.origin else nullcontext(), time_limit(self.timeout):
             plans = self._plans()
         check_statistic(self.view, (plan.design for plan in plans))
         check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))

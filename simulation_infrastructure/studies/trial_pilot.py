@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
+from simulation_infrastructure.executors.time_limit import run_in_time
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.metrics.user_metrics import metrics_of_keys
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.replicates.block import FoldBlock, Task, run_block
+from simulation_infrastructure.replicates.block import FoldBlock, Task
 
 _MOST_REPLICATES_TRIED = 5
 
@@ -38,7 +39,7 @@ def _returned(plan: Plan, metrics: Sequence[Metric], replicate: int) -> list[tup
     if not metrics:
         return []
     pilot = replace(plan, metrics=tuple(metrics), keep_predictions=0)
-    block = cast(FoldBlock, run_block(pilot, Task(range(replicate, replicate + 1), 0, fold=0)))
+    block = cast(FoldBlock, run_in_time(pilot, Task(range(replicate, replicate + 1), 0, fold=0)))
     return [
         key for fold in block.fitted for own in fold.outcomes for key in own.measured.get(0, {})
     ]

@@ -4,7 +4,9 @@ import os
 import pickle
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -15,6 +17,7 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.common.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.common.paths import anchored, keeping_directory, write_atomically
+from simulation_infrastructure.executors.time_limit import call_in_time
 from simulation_infrastructure.metrics.lookup import find_metric
 from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.plan import Plan
@@ -74,8 +77,13 @@ def note_final_cuts(record: StudyRecord, plans: Sequence[Plan]) -> None:
             continue
         (planned,) = plan.only([chosen.name]).algorithms
         if planned.step.builder.recipe.is_all_ours:
-            with warnings.catch_warnings(action="ignore"):  # The model's own fit will give them.
-                chosen.cut = fit_model(record, [plan], chosen.name).cut_
+            with suppress(Exception):  # The advice can do without the cut.
+                chosen.cut = call_in_time(partial(_final_cut, record, plan, chosen.name))
+
+
+def _final_cut(record: StudyRecord, plan: Plan, name: str) -> float | None:
+    with warnings.catch_warnings(action="ignore"):  # The model's own fit will give them.
+        return fit_model(record, [plan], name).cut_
 
 
 def _only_plan(plans: Sequence[Plan]) -> Plan:
@@ -119,16 +127,38 @@ def model_path(
     return path
 
 
-def save_model(model: "TableClassifier", path: Path) -> None:
-    """A plain pickle, which joblib reads too."""
+def save_model(record: StudyRecord, plans: Sequence[Plan], path: Path) -> None:
+    """Fit the recommended model, and write it as a plain pickle, which joblib reads too."""
     try:
-        content = pickle.dumps(model)
+        content = call_in_time(partial(_pickled_model, record, plans))
+    except (TimeoutError, ChildProcessError) as error:
+        raise _unfitted(record, error) from error
+    _write(path, content)
+
+
+def _unfitted(record: StudyRecord, error: BaseException) -> InputError:
+    fix = f"Raise {option('timeout')}" if isinstance(error, TimeoutError) else "Fix the error"
+    cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
+    return InputError(
+        f"no model was saved, as the final fit of {recommended_name(record)} on all rows failed: "
+        f"{cause}. {fix}, then run the comparison again."
+    )
+
+
+def _pickled_model(record: StudyRecord, plans: Sequence[Plan]) -> bytes:
+    try:
+        model = fit_model(record, plans, None)
+    except (Exception, SystemExit) as error:  # Whatever a plug-in's fit raises.
+        if recommended_name(record) is None:
+            raise
+        raise _unfitted(record, error) from error
+    try:
+        return pickle.dumps(model)
     except Exception as error:  # Whatever a plug-in's own state raises.
         raise InputError(
             f"the model of {model.algorithm} cannot be pickled: {error}. Keep open files, locks "
             f"and the like out of its attributes, or leave out {option('save_model')}."
         ) from error
-    _write(path, content)
 
 
 def _write(path: Path, content: bytes | None) -> None:

@@ -60,7 +60,36 @@ def test_overdue_is_judged_against_the_usual_time(monkeypatch):
         for _ in range(seconds + 1):
             watch.look()
             named.append(watch.newly_overdue())
-    assert list(filter(None, named)) == [("s", "slow", 2, 700)]
+    assert list(filter(None, named)) == [("s", "slow", 2, 700, False)]
+
+
+def notes_on(monkeypatch, calls, usual):
+    """`calls` has each call's replicate and seconds, on one worker."""
+    clock, board = iter(range(10_000)), Board()
+    monkeypatch.setattr(timing, "time", type("Clock", (), {"monotonic": clock.__next__}))
+    watch, notes, said = timing.Stopwatch(board, "s", ["slow"], usual), timing.OverdueNotes(), []
+    for replicate, seconds in calls:
+        board.post(0, replicate, 0)
+        for _ in range(seconds + 1):
+            watch.look()
+            said += notes.about(filter(None, [watch.newly_overdue()]))
+    return said
+
+
+@pytest.mark.parametrize("usual", [{}, {("a small table", "slow"): 0.1}])
+def test_fits_that_are_all_slow_get_no_note(monkeypatch, usual):
+    assert notes_on(monkeypatch, [(0, 90), (1, 120), (2, 80)], usual) == []
+
+
+def test_a_first_fit_that_never_ends_gets_one_note(monkeypatch):
+    (note,) = notes_on(monkeypatch, [(0, 1000)], {})
+    assert "has yet to finish its first call" in note
+    assert "after 300 s" in note
+
+
+def test_a_hang_after_fits_too_quick_to_be_seen_is_overdue(monkeypatch):
+    (note,) = notes_on(monkeypatch, [(5, 40)], {})
+    assert "overdue on replicate 5, still running after 10 s" in note
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_cross_validation_has_ranks_for_findings(made_up):
 
 def test_one_replicate_decides_nothing(made_up):
     text = Parsed(page(made_up(replicates=1), Layout(), [])).text
-    assert "A and B are undecided against LR in both scenarios." in text
+    assert "A and B are without an interval against LR in both scenarios." in text
 
 
 def test_a_run_from_python_says_whose_versions_are_shown(made_up):
@@ -173,6 +173,6 @@ def test_findings_count_the_pairs_left_out_and_the_ties(made_up):
     big, small = ([a.rows.columns["auc"] for a in s.algorithms] for s in record.scenarios)
     big[1][:7], small[1][:], small[2][:27] = np.nan, np.nan, small[0][:27]
     said = sentences(record)
-    assert "A and B are better than LR in big; undecided in small." in said
+    assert "A and B are better than LR in big; without an interval in small." in said
     assert said[-2].endswith("failed: 30 of 30 for A in small and 7 of 30 for A in big.")
     assert said[-1] == "Many pairs are tied: 90% for B in small."

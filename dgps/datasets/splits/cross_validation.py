@@ -111,6 +111,9 @@ class CrossValidation:
     def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
         return self.dataset.number_labels(labels)
 
+    def _merged_classes(self) -> str:
+        return self.dataset.merged_classes
+
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
         import pandas as pd
 

@@ -14,7 +14,7 @@ from simulation_infrastructure.analysis.winners import winner
 from simulation_infrastructure.common.errors import InputError, check_choice, option, unknown
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
-from simulation_infrastructure.reporting.cells import compared_quantity
+from simulation_infrastructure.reporting.cells import NO_INTERVAL, compared_quantity, verdict_text
 from simulation_infrastructure.reporting.document import decimals_for, number
 from simulation_infrastructure.reporting.figures.factors import grid_values, label, varying
 from simulation_infrastructure.reporting.figures.sheet import Sheet, metric_title, plain
@@ -155,7 +155,7 @@ def _differences(
     return f"{algorithm} minus {baseline}: {compared_quantity(metric)}", {
         name: _Tile(
             number(d.estimate.value, decimals, "+"),
-            d.verdict,
+            verdict_text(d),
             to_hex(colormaps["RdBu"](0.5 + 0.28 * sign * d.estimate.value / largest)),
         )
         for name, d in found.items()
@@ -168,7 +168,7 @@ def _tint(colour: str, strength: float) -> str:
 
 
 def _draw_tile(axes: Axes, x: int, y: int, tile: _Tile, room: int) -> None:
-    hatch = "///" if tile.verdict == "undecided" else None
+    hatch = "///" if tile.verdict in ("undecided", NO_INTERVAL) else None
     corner = x - 0.48, y - 0.48
     axes.add_patch(Rectangle(corner, 0.96, 0.96, fc=tile.colour, ec="#b0b0b0", lw=0, hatch=hatch))
     text = f"{plain(tile.text, max(room, 10), 2)}\n{tile.verdict}"

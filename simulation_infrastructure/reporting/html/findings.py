@@ -11,10 +11,17 @@ from simulation_infrastructure.analysis.summaries import summarise
 from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.cells import compared_quantity, difference_texts
+from simulation_infrastructure.reporting.cells import (
+    NO_INTERVAL,
+    compared_quantity,
+    difference_texts,
+    notes_by_scenario,
+    shared_caption,
+    verdict_text,
+)
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis
 from simulation_infrastructure.reporting.document import Section, decimals_for, number
-from simulation_infrastructure.reporting.notes import tied_share
+from simulation_infrastructure.reporting.notes import leak_notes, tied_share
 from simulation_infrastructure.reporting.tables import Layout, rank_finding
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
@@ -26,6 +33,7 @@ _PHRASES = {
     "lower": "lower than",
     "equivalent": "equivalent to",
     "undecided": "undecided against",
+    NO_INTERVAL: "without an interval against",
 }
 
 
@@ -44,7 +52,12 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     ] + _from_verdicts(record)
     if len(record.scenarios) == 1 and not record.scenarios[0].has_intervals:
         sections += _from_one_dataset(record, record.scenarios[0])
-    return sections or [Section("", "No two algorithms have results that can be compared.")]
+    sections = sections or [Section("", "No two algorithms have results that can be compared.")]
+    # These change what every finding means, so they stand beside the first.
+    sections[0].notes += notes_by_scenario(
+        record.scenarios, lambda s: [*filter(None, [s.classes]), *leak_notes(s, record.metrics)]
+    )
+    return sections
 
 
 def _from_verdicts(record: StudyRecord) -> list[Section]:
@@ -62,10 +75,12 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         "comparisons in a scenario. Equivalent means that the whole interval is within the "
         "margin. Undecided means that these replicates cannot tell."
     )
+    bases: list[str] = []
     if not any(scenario.design.is_simulation for scenario in record.scenarios):
-        bases = dict.fromkeys(interval_basis(s) for s in record.scenarios if s.has_intervals)
+        judged = [scenario for scenario in record.scenarios if scenario.has_intervals]
+        basis, bases = shared_caption(judged, interval_basis)
         lead = (
-            f"Each algorithm is compared with {baseline} on the same rows. {' '.join(bases)} "
+            f"Each algorithm is compared with {baseline} on the same rows. {basis} "
             "Equivalent means that the whole interval is within the margin. Undecided means that "
             "these rows cannot tell."
         )
@@ -82,7 +97,7 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         for metric in sorted(record.metrics, key=lambda metric: metric is not leading)
         if (found := by_metric[metric.name])
     ]
-    return [first, Section("", lead), *others]
+    return [first, Section("", lead, notes=bases), *others]
 
 
 def _margins(found: Sequence[tuple[str, Difference]]) -> str:
@@ -114,12 +129,14 @@ def _sentences(found: Sequence[tuple[str, Difference]], baseline: str, total: in
     """One for all the algorithms of which the same can be said."""
     places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for scenario, d in found:
-        places[d.algorithm][d.verdict].append(scenario)
+        places[d.algorithm][verdict_text(d)].append(scenario)
     alike = defaultdict(list)
     for algorithm, by_verdict in places.items():
         first, *others = (verdict for verdict in _PHRASES if verdict in by_verdict)
         clauses = [f"{_PHRASES[first]} {baseline} in {_where(by_verdict[first], total)}"]
-        clauses += [f"{verdict} in {_where(by_verdict[verdict], total)}" for verdict in others]
+        for verdict in others:
+            words = "without an interval" if verdict == NO_INTERVAL else verdict
+            clauses.append(f"{words} in {_where(by_verdict[verdict], total)}")
         # Equal counts are not enough: a shared sentence implies the same scenarios.
         alike["; ".join(clauses), str(by_verdict)].append(algorithm)
     sentences = [

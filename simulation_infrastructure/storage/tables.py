@@ -1,0 +1,49 @@
+"""What a manifest keeps of a user's table: where it is, and hashes of what it holds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from simulation_infrastructure.common.paths import relative_path
+from simulation_infrastructure.protocols import FILE_ARGUMENTS, Specified
+
+Table = dict[str, Any]
+
+
+def stored_table(table: Specified, folder: Path) -> Table:
+    stored: Table = table._specification() | {"details": table._details()}
+    for key, file in files_of(stored).items():
+        stored["arguments"][key] = relative_path(file, folder)
+    return stored
+
+
+def files_of(table: Table) -> dict[str, str]:
+    """The paths among the arguments that read the table. A data frame has none."""
+    match table:
+        case {"arguments": dict(given)}:
+            return {key: given[key] for key in FILE_ARGUMENTS if isinstance(given.get(key), str)}
+    return {}
+
+
+def details_of(table: Table) -> dict[str, str]:
+    """Empty for a table that was stored before format 3."""
+    details = table.get("details")
+    return details if isinstance(details, dict) else {}
+
+
+def tables_in(spec: object) -> Iterator[Table]:
+    """The tables at any depth of a specification."""
+    match spec:
+        case {"call": _, "sha256": _} | {"opaque": "a data frame", "sha256": _}:
+            yield spec  # type: ignore[misc]
+        case dict():
+            yield from tables_in(list(spec.values()))
+        case list():
+            for item in spec:
+                yield from tables_in(item)
+
+
+def changed_details(old: Table, new: Table) -> list[str]:
+    """Such as "column names". A detail that either table lacks is not compared."""
+    now = details_of(new)
+    return [name for name, digest in details_of(old).items() if now.get(name, digest) != digest]
