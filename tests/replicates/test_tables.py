@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from imblearn.over_sampling import SMOTENC
 from imblearn.pipeline import make_pipeline
+from scipy.stats import rankdata
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -32,15 +33,22 @@ def table():
     return pd.DataFrame({"town": town, "signal": signal, "noise": noise, "y": y})
 
 
-def means(table, model, metrics="average_precision", **options):
+def means(table, model, metrics="auc", **options):
     results = compare(table, model, folds=5, metrics=metrics, quiet=True, **options)
     assert results.rows().error.isna().all(), results.rows().error.tolist()
     return results.summary()["mean"].tolist()
 
 
+def shares_of_pairs(y):
+    pairs = np.array([y[test].sum() * (1 - y[test]).sum() for _, test in FOLDS.split(y, y)])
+    return pairs / pairs.sum()
+
+
 def by_hand(table, model):
     X = table.drop(columns="y").astype({"town": "category"} if "town" in table else {})
-    return cross_val_score(model, X, table.y, cv=FOLDS, scoring="average_precision").mean()
+    return cross_val_score(model, X, table.y, cv=FOLDS, scoring="roc_auc") @ shares_of_pairs(
+        table.y
+    )
 
 
 def selecting(column):
@@ -100,16 +108,16 @@ def test_a_table_of_numbers_keeps_its_scaling_and_gains_its_names(table, capsys)
 @pytest.mark.parametrize("engine", ["compiled", "sklearn"])
 def test_ranks_are_compared_only_within_a_fold(table, engine):
     numbers = table[["noise", "y"]]
-    aucs, pairs, precisions = [], [], []
+    aucs, ranks = [], np.empty(len(table))
     for train, test in FOLDS.split(numbers, numbers.y):
         model = make_pipeline(StandardScaler(), LogisticRegression())
         model.fit(numbers[["noise"]].iloc[train], numbers.y.iloc[train])
         y, p = numbers.y.iloc[test], model.predict_proba(numbers[["noise"]].iloc[test])[:, 1]
         aucs.append(roc_auc_score(y, p))
-        pairs.append(y.sum() * (1 - y).sum())
-        precisions.append(average_precision_score(y, p))
+        ranks[test] = (rankdata(p) - 0.5) / len(p)
     found = means(numbers, [LR, DummyClassifier()], "auc,average_precision", engine=engine)
-    assert found[:3] == pytest.approx([np.average(aucs, weights=pairs), np.mean(precisions), 0.5])
+    expected = [aucs @ shares_of_pairs(table.y), average_precision_score(table.y, ranks), 0.5]
+    assert found == pytest.approx([*expected, table.y.mean()])
 
 
 def test_a_format_1_folder_says_that_it_is_pooled(tmp_path):
