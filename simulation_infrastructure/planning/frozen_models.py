@@ -1,6 +1,5 @@
 """Reading a model that was fitted beforehand, on the user's own labels, through its `classes_`."""
 
-from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +11,19 @@ from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.recipes import Recipe
-
-NumberLabels = Callable[[Sequence[object]], list[int] | None]
-"""Gives the study's class for each of the user's labels, or None if the table lacks one."""
+from simulation_infrastructure.protocols import HasTable
 
 
-def with_study_classes(recipe: Recipe, number_labels: NumberLabels) -> Recipe:
+def with_study_classes(recipe: Recipe, table: HasTable) -> Recipe:
     """`recipe` keeps its fit when it is cloned. It is returned as it is if it needs no change."""
     model = Builder(recipe).build(0, {})
     if not hasattr(model, "classes_") or isinstance(getattr(model, "estimator", 0), Renumbered):
         return recipe
     labels = np.asarray(model.classes_).tolist()
-    numbers = number_labels(labels)
+    # Where the table has more classes, 0 and 1 stand for the two sides, and not for two of those.
+    if labels == [0, 1] and table._merged_classes():
+        return recipe
+    numbers = table._number_labels(labels)
     # A model whose labels are not the table's may have been fitted on the study's own numbers.
     if labels == list(range(len(labels))) and numbers in (None, labels):
         return recipe

@@ -183,7 +183,7 @@ class _Steps:
             return replace(part, params=map_leaves(self._with_study_classes, dict(part.params)))
         from simulation_infrastructure.planning.frozen_models import with_study_classes
 
-        return with_study_classes(part, cast(HasTable, self._source.build(0, False))._number_labels)
+        return with_study_classes(part, cast(HasTable, self._source.build(0, False)))
 
     def of(self, recipe: Recipe) -> Step:
         recipe = self._with_study_classes(recipe) if self._columns else recipe

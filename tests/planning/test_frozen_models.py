@@ -52,3 +52,11 @@ def test_a_frozen_model_with_foreign_labels_is_refused():
     frozen = FrozenEstimator(LogisticRegression().fit(X, np.where(IS_RARE, "x", "y")))
     with pytest.raises(InputError, match=r"fitted on the labels \['x', 'y'\]"):
         scores(IS_RARE, [frozen])
+
+
+@pytest.mark.parametrize("rare", [0, 1, 2])
+def test_a_frozen_model_of_one_class_against_the_rest_keeps_its_sides(rare):
+    labels = np.where(IS_RARE, rare, (rare + 1 + np.arange(300) % 2) % 3)
+    fitted = LogisticRegression().fit(X, IS_RARE.astype(int))
+    found = scores(labels, [FrozenEstimator(fitted)], metrics="brier", positive=rare)[1].item()
+    assert found == pytest.approx(brier_score_loss(IS_RARE, fitted.predict_proba(X)[:, 1]))
