@@ -59,7 +59,8 @@ def shareable_command(words: Iterable[str], start: Path | None = None) -> str:
 
     def shortened(piece: str) -> str:
         path = PureWindowsPath(piece)  # This reads the paths of any system.
-        if not (path.root and path.name):
+        # A backslash alone makes no path of a delimiter such as \t.
+        if not (path.name and (piece.startswith("/") or path.is_absolute())):
             return piece
         if start and start.name and Path(piece).is_relative_to(start):
             return Path(piece).relative_to(start).as_posix()

@@ -142,6 +142,7 @@ def test_an_earlier_folder_is_shown_without_its_paths(tmp_path):
         ("--data=/home/ann/sets/", "--data=.../sets"),
         ("gm,/home/ann/own.py:missed", "gm,.../own.py:missed"),
         (r"C:\Users\ann\a.csv", ".../a.csv"),
+        (r"\t", r"'\t'"),
         *((word, word) for word in ("../a.csv", "/", "n/a", "tcp://127.0.0.1:8786")),
     ],
 )
