@@ -95,7 +95,8 @@ class Resampler(TrainingCorrection, ABC):
             return *self._resample(X, y, counts)[:2], NO_FACTS
         totals = facts.class_totals(y)
         ratio = None if facts.sample_weight is None else self._ratio_asked(totals)
-        if ratio is not None and totals.min() >= ratio * totals.max():
+        # Weights that balance the classes do so only up to rounding.
+        if ratio is not None and totals.min() >= (1 - 1e-9) * ratio * totals.max():
             return X, y, facts
         # Where negatives were sampled, the class that is rare by weight can have the most rows.
         if ratio is None or counts[totals.argmin()] == min(counts):

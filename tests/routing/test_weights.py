@@ -122,3 +122,12 @@ def test_a_cleaning_sampler_leaves_the_weights_as_they_are():
     got = training_set(Resampled(Keeps(), sampler=TomekLinks()), np.where(Y == 1, 1.0, 20.0))
     assert len(got.y) < len(Y)
     assert_allclose(got.weights, np.where(got.y == 1, 1, 20))
+
+
+def test_a_sampler_leaves_alone_the_classes_that_weights_have_balanced():
+    features = np.random.default_rng(0).normal(size=(200, 2))
+    for positives in range(20, 32):
+        labels = (np.arange(200) < positives).astype(int)
+        both = ClassWeights(RUS(random_state=0)).fit(features, labels)
+        expected = ClassWeights().fit(features, labels).predict_proba(features)
+        np.testing.assert_allclose(both.predict_proba(features), expected)
