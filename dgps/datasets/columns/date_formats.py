@@ -14,6 +14,7 @@ from simulation_infrastructure.numerics import Floats
 # Formats whose dates are valid numbers, and need not sort as those numbers do.
 _NUMBER_LIKE = (
     *("%m.%Y", "%Y.%m", "%m%Y", "%d%m%Y", "%m%d%Y"),
+    *("%m,%Y", "%Y,%m", "%Y%m", "%V.%G", "%V,%G", "%V%G"),
     *("%d%m%Y%H%M", "%m%d%Y%H%M", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S"),
     *("%d%m%y", "%m%d%y", "%y%m%d", "%m.%y", "%m%y", "%y%m"),
 )
@@ -28,7 +29,8 @@ def check_format(name: str, form: str) -> None:
     given = option("date_format", f"{name}={form}")
     try:
         written = datetime(2024, 11, 23, 10, 45, 56, tzinfo=UTC).strftime(form)
-        is_usable = pd.to_datetime(written, format=form).strftime(form) == written != form
+        read = parse(pd.Series([written]), form).dt.strftime(form)[0]
+        is_usable = read == written != form
     except (ValueError, re.error):
         is_usable = False
     if not is_usable:
@@ -44,6 +46,9 @@ def parse(texts: "pd.Series[str]", form: str, day_first: bool = False) -> "pd.Se
     """The dates in UTC, with NaT for a text that does not fit the format."""
     # In every format, pandas would read these two words from the clock.
     texts = texts.mask(texts.isin(["now", "today"]))
+    # strptime reads a week only together with a weekday, so a week alone is given its Monday.
+    if re.search("%[UVW]", form) and not re.search("%[aAdjuw]", form):
+        texts, form = texts + " 1", form + " %w"
     dates = pd.to_datetime(texts, format=form, dayfirst=day_first, utc=True, errors="coerce")
     return dates.dt.tz_localize(None).dt.as_unit("us")
 
@@ -70,15 +75,16 @@ def _with_lost_zeros(texts: "pd.Series[str]", form: str) -> "pd.Series[str]":
 
     Without its first zero, 01082021 would be read as 10 August.
     """
-    if re.fullmatch(r"(%[YymdjHMS])+", form):
+    if re.fullmatch(r"(%[YGymdjUVWHMS])+", form):
         texts = texts.str.replace(r"\.0+$", "", regex=True)
         width = len(datetime(2024, 1, 1).strftime(form))
-        return texts if form.startswith("%Y") else texts.str.zfill(width)
-    if form == "%m.%Y":
-        return texts.map(lambda text: re.sub(r"\.\d+$", lambda year: year[0].ljust(5, "0"), text))
+        return texts if form.startswith(("%Y", "%G")) else texts.str.zfill(width)
+    if re.fullmatch("%[mUVW][.,]%[YG]", form):
+        return texts.map(lambda text: re.sub(r"[.,]\d+$", lambda year: year[0].ljust(5, "0"), text))
     # Beside 2021.09, the month of 2021.1 is October.
-    if form == "%m.%y" or (form == "%Y.%m" and texts.str.contains(r"\.0\d$").any()):
-        return texts.str.replace(r"(\.\d)$", r"\g<1>0", regex=True)
+    is_year_first = re.fullmatch("%[YG][.,]%[mUVW]", form)
+    if form == "%m.%y" or (is_year_first and texts.str.contains(r"[.,]0\d$").any()):
+        return texts.str.replace(r"([.,]\d)$", r"\g<1>0", regex=True)
     return texts
 
 

@@ -124,10 +124,25 @@ def _parse_usual(
     fill_in({row: text for row, text in others.items() if row not in short})
     short_years = np.array([int(parts[2]) for parts in short.values()], np.int64)
     if first_year is None:
+        _check_year_is_last(column, list(short.values()))
         first_year = choose_first_year(short_years, np.asarray(dates.dropna().dt.year, np.int64))
     years = zip(short.items(), in_full(short_years, first_year), strict=True)
     fill_in({row: f"{parts[1]}{year}{parts[3]}" for (row, parts), year in years})
     return dates, order, first_year, bool(short)
+
+
+def _check_year_is_last(column: Column, dates: list[re.Match[str]]) -> None:
+    """Refuse dates such as 24/01/31, whose last numbers run through the days of a month."""
+    fields = [parts for date in dates if (parts := DAY_AND_MONTH.match(date[0]))]
+    last = {int(date[2]) for date in dates}
+    if fields and len(last) >= 28 and last <= set(range(1, 32)):
+        year_first, day_first = (fields[0][2].join(f"%{c}" for c in o) for o in ("ymd", "dmy"))
+        raise InputError(
+            f"{shown(fields[0].string)} in {column} may have the year first, since the last "
+            f"numbers run from {min(last)} to {max(last)} as days do. Say how the dates are "
+            f"written, as with {format_option(column, year_first)} or "
+            f"{format_option(column, day_first)}."
+        )
 
 
 def _as_pandas_reads(text: str) -> str:

@@ -16,6 +16,7 @@ from simulation_infrastructure.cli import main
 
 MONTHS = pd.date_range("2019-01-01", periods=36, freq="MS")
 DAYS = pd.date_range("2019-11-20", periods=90, freq="5D")
+MONDAYS = pd.date_range("2019-01-07", periods=120, freq="7D")
 BIRTHS = pd.date_range("1940-01-13", "1997-12-31", periods=90).normalize()
 
 
@@ -77,6 +78,29 @@ def test_numbers_that_are_dates_need_a_format(dates, form, stored_as):
     assert read_when(when, date_format={"when": form}) == seconds(dates)
 
 
+@pytest.mark.parametrize(
+    ("dates", "form", "when"),
+    [
+        (MONTHS, "%m,%Y", MONTHS.strftime("%m,%Y")),
+        (MONTHS, "%m,%Y", MONTHS.strftime("%m,%Y").str.strip("0")),
+        (MONTHS, "%Y,%m", [f"{month.year},{month.month}" for month in MONTHS]),
+        (MONTHS, "%Y%m", [f"{month.year}{month.month}" for month in MONTHS]),
+        (MONDAYS, "%V.%G", MONDAYS.strftime("%V.%G").astype(float)),
+        (MONDAYS, "%V%G", MONDAYS.strftime("%V%G").astype(int)),
+        *((DAYS, form, DAYS.strftime(form)) for form in ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")),
+    ],
+)
+def test_other_spellings_that_would_sort_wrongly_need_a_format(dates, form, when):
+    with pytest.raises(InputError, match=f"date_format='when={form}'"):
+        read_dataset(frame(when), time="when")
+    assert read_when(when, date_format={"when": form}) == seconds(dates)
+
+
+@pytest.mark.parametrize("form", ["%G-W%V", "%G%V", "%Y-%W", "%U/%Y", "%G-W%V-%u"])
+def test_a_week_is_its_monday(form):
+    assert read_when(MONDAYS.strftime(form), date_format={"when": form}) == seconds(MONDAYS)
+
+
 def test_months_after_a_year_and_a_dot():
     unpadded = [f"{month.year}.{month.month}" for month in MONTHS]
     with pytest.raises(InputError, match=r"when=%Y\.%m"):
@@ -94,6 +118,8 @@ def test_months_after_a_year_and_a_dot():
         *(range(42005, 43100, 30), [101, 102, 201, 202, 301, 302], seconds(DAYS)),
         *(np.round(2010 + np.arange(48) / parts, 2) for parts in (4, 10, 12)),
         np.arange(4, 48) / 4,
+        MONDAYS.strftime("%G%V"),
+        [f"{year}{quarter}" for year in range(2015, 2022) for quarter in (1, 2, 3, 4)],
     ],
 )
 def test_numbers_in_their_own_order_need_no_format(when):
