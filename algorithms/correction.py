@@ -37,7 +37,7 @@ from simulation_infrastructure.routing.facts import (
     RowFacts,
     has_every_class,
 )
-from simulation_infrastructure.routing.handover import fit_with, wanted_by
+from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
 
 
 class Learner(Protocol):
@@ -148,9 +148,12 @@ class TrainingCorrection(KeepsPosteriors):
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`."""
+        return self._predict_with(X, NO_FACTS)
+
+    def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
         if self._columns is not None:
             check_columns(X, self._columns)
-        return np.asarray(self._fitted.predict(X))
+        return np.asarray(predict_with(self._fitted, X, facts))
 
     @property
     def predict_proba(self) -> Callable[[Floats], Floats]:

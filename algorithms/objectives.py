@@ -1,16 +1,23 @@
 """What tuning maximises: gm - imb / 2, a metric of the confusion counts, or a user's function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, located
-from simulation_infrastructure.metrics.built_in import BUILT_IN, GeometricMean, Imbalance
+from simulation_infrastructure.metrics.built_in import (
+    BUILT_IN,
+    Cost,
+    GeometricMean,
+    Imbalance,
+    RowCost,
+)
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
 from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.routing.facts import AMOUNTS, RowFacts
 
 ObjectiveChoice = str | Callable[..., float] | None
 Side = Literal["left", "right"]
@@ -18,18 +25,32 @@ Side = Literal["left", "right"]
 _CALLS_PER_PASS = 101
 
 
-def objective_metric(choice: ObjectiveChoice) -> Metric | None:
+def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric | None:
+    """Only a cut can aim at a capacity or a floor."""
     if choice is None:
         return None
     with located("objective"):
         metric, *others = resolve_metrics(choice)
-        if others or not metric.reads_labels:
+        if others or not (metric.reads_labels or (for_a_cut and metric.constraint)):
             raise InputError(
                 "this must be one metric of the predicted labels, such as 'f1' or 'cost(fn=20)', "
                 f"or a function of (y_true, y_pred), got {choice!r}."
             )
         metric.require_direction()
     return metric
+
+
+def facts_read_by(metric: Metric | None) -> frozenset[str]:
+    return AMOUNTS if metric and metric.cost_columns else frozenset()
+
+
+def amounts_for(metric: Metric, facts: RowFacts) -> Mapping[str, Floats]:
+    if facts.amounts is None:
+        raise InputError(
+            f"{metric.name} reads each row's own cost from a table, so it works only in compare "
+            "and in the model that compare gives."
+        )
+    return facts.amounts
 
 
 def best_candidate(candidates: Floats, merits: Floats, neutral: float) -> float:
@@ -44,6 +65,15 @@ class Objective(NamedTuple):
     metric: Metric | None
     """None is gm - imb / 2."""
     weights: Floats | None = None
+
+    @staticmethod
+    def of(y: Ints, metric: Metric | None, facts: RowFacts) -> "Objective":
+        """Costs for each row are the same as plain errors, on rows that weigh what they cost."""
+        weights = facts.sample_weight
+        if not isinstance(metric, RowCost):
+            return Objective(y, metric, weights)
+        costs = metric.errors(y, amounts_for(metric, facts))
+        return Objective(y, Cost(), costs if weights is None else costs * weights)
 
     def weight_below(self, values: Floats, rows: Bools, cuts: Floats, side: Side) -> Floats:
         """For each cut, the weight of those `rows` whose value lies before it in sorted order."""

@@ -11,7 +11,7 @@ from algorithms.blends import Blend, BlendedStack, Terms, tally
 from algorithms.correction import PosteriorCorrection, TrainingCorrection, TuningRows
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.two_class_rules import search_stack
-from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
+from algorithms.objectives import Objective, ObjectiveChoice, facts_read_by, objective_metric
 from algorithms.strength_search import TUNERS, Strengths
 from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.functions import entropy
@@ -77,6 +77,9 @@ class Rule(PosteriorCorrection):
         blend = self._blend(self._softened(self._posteriors(X)))
         return blend.predict(self.strength_, not self._on_libraries)
 
+    def _wanted_facts(self) -> frozenset[str]:
+        return super()._wanted_facts() | facts_read_by(objective_metric(self.objective))
+
     @property
     def _is_tuned(self) -> bool:
         return self.strength is None
@@ -89,7 +92,7 @@ class Rule(PosteriorCorrection):
         rows = self._tuning_rows(X, y, facts)
         rows = rows._replace(posteriors=self._softened(rows.posteriors))
         self._orient(rows)
-        objective = Objective(rows.y, objective_metric(self.objective), rows.facts.sample_weight)
+        objective = Objective.of(rows.y, objective_metric(self.objective), rows.facts)
         self.strength_ = self._tuned(rows.posteriors, objective)
 
     def _tuned(self, posteriors: Floats, objective: Objective) -> float:

@@ -1,19 +1,31 @@
 """Classifiers that cut a posterior: the base's (Threshold) or the true one (Bayes)."""
 
+import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from algorithms.blends import tally
 from algorithms.correction import KeepsPosteriors, PosteriorCorrection
 from algorithms.inputs import require_two_classes
-from algorithms.objectives import Objective, ObjectiveChoice, objective_metric
+from algorithms.objectives import (
+    Objective,
+    ObjectiveChoice,
+    amounts_for,
+    facts_read_by,
+    objective_metric,
+)
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
+from simulation_infrastructure.metrics.built_in import RowCost
+from simulation_infrastructure.metrics.metric import ConfusionMetric
+from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
 from simulation_infrastructure.routing.facts import (
+    NO_FACTS,
     RowFacts,
 )
 
@@ -23,6 +35,17 @@ def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
         check_choice("cut", cut, words)
     else:
         check_number("cut", cut, 0, 1)
+
+
+def _cut_within(constraint: Constraint, cuts: Cuts) -> float:
+    if (cut := constraint.cut(cuts)) is not None:
+        return cut
+    warnings.warn(
+        f"no cut reaches a {constraint.name} of {constraint.level:g} on the training rows, so the "
+        "one that comes closest was taken",
+        stacklevel=2,
+    )
+    return constraint.nearest(cuts)[0]
 
 
 class _CutStack(NamedTuple):
@@ -49,7 +72,8 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
             accuracy, and else the prevalence.
 
     Attributes:
-        cut_: The cut as a number, after `fit`.
+        cut_: The cut as a number, after `fit`. None where each row has its own costs.
+        factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
 
     Example:
         >>> import numpy as np
@@ -74,11 +98,28 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_cut(self.cut, ("prevalence", "tuned"))
-        self._metric = objective_metric(self.objective)
+        self._metric = objective_metric(self.objective, for_a_cut=True)
+        if self._metric and self._metric.constraint and not self._is_tuned:
+            raise InputError(f"theory gives no cut for {self._metric.name}. Use TunedThreshold.")
 
     def predict(self, X: Floats) -> Ints:
         """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
-        return (self._posteriors(X)[:, 1] > self.cut_).astype(np.int64)
+        return self._predict_with(X, NO_FACTS)
+
+    def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
+        p = self._posteriors(X)[:, 1]
+        if (costs := self._row_costs) is None:
+            return (p > cast(float, self.cut_)).astype(np.int64)
+        return (costs.stakes(p, amounts_for(costs, facts)) > self._stake_cut).astype(np.int64)
+
+    @property
+    def _row_costs(self) -> RowCost | None:
+        """The objective, where it gives each row a cut of its own."""
+        is_chosen = isinstance(self.cut, str) and isinstance(self._metric, RowCost)
+        return cast(RowCost, self._metric) if is_chosen else None
+
+    def _wanted_facts(self) -> frozenset[str]:
+        return super()._wanted_facts() | facts_read_by(self._row_costs)
 
     def predict_proba(self, X: Floats) -> Floats:
         """The base's posteriors for each row of `X`."""
@@ -90,42 +131,50 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 
     def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
         require_two_classes("Threshold", self._counts)
+        costs = self._row_costs
         if self._is_tuned:
             posteriors, y, facts = self._tuning_rows(X, y, facts)
-            self.cut_ = self._tuned(posteriors[:, 1], y, facts.sample_weight)
+            p = posteriors[:, 1]
+            scores = p if costs is None else costs.stakes(p, amounts_for(costs, facts))
+            cut = self._tuned(scores, Objective.of(y, self._metric, facts))
         else:
-            self.cut_ = self._untuned(self._counts[1] / sum(self._counts))
+            cut = 0.5 if costs else self._untuned(self._counts[1] / sum(self._counts))
+        self.cut_: float | None = None if costs else cut
+        if costs:
+            self._stake_cut, self.factor_ = cut, max(cut, 0) / (1 - cut) if cut < 1 else math.inf
 
     def _untuned(self, prevalence: float) -> float:
         if not isinstance(self.cut, str):
             return float(self.cut)
         return self._metric.best_cut(prevalence) if self._metric else prevalence
 
-    def _tuned(self, p: Floats, y: Ints, weights: Floats | None = None) -> float:
+    def _tuned(self, p: Floats, objective: Objective) -> float:
         """The best cut between neighbouring posteriors. Ties go to the cut nearest the neutral."""
+        y, metric, weights = objective
+        if metric and metric.constraint:
+            return _cut_within(metric.constraint, Cuts.of(y, p, weights))
         distinct = np.unique(p)
         neutral, extremes = 0.5, []
-        if self._metric:
-            neutral = self._metric.best_cut(float(np.average(y, weights=weights)))
+        if metric:
+            neutral = metric.best_cut(float(np.average(y, weights=weights)))
             # Flagging every row, or none, can be the best for an objective.
             extremes = [0.0 if distinct[0] > 0 else -np.finfo(float).tiny, 1.0]
         cuts = np.append((distinct[:-1] + distinct[1:]) / 2, [neutral, *extremes])
-        objective = Objective(y, self._metric, weights)
         spared = objective.weight_below(p, y == 0, cuts, "right")
         found = objective.weight_below(-p, y == 1, -cuts, "left")
         hits = np.column_stack([spared, found])
         return objective.best(cuts, hits, lambda cut: (p > cut).astype(np.int64), neutral)
 
     def _fits_stacks(self) -> bool:
-        is_ours = self._metric is None or self._metric.function is None
-        return is_ours and self._needs_only_posteriors()
+        is_plain = self._metric is None or isinstance(self._metric, ConfusionMetric)
+        return is_plain and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
         counts, _, lacks_a_class = tally(X, y)
         cuts = np.array([self._untuned(share) for share in (counts[:, 1] / y.shape[1]).tolist()])
         if self._is_tuned:
             for index in np.flatnonzero(~lacks_a_class):
-                cuts[index] = self._tuned(X[index], y[index])
+                cuts[index] = self._tuned(X[index], Objective(y[index], self._metric))
         return _CutStack(cuts, lacks_a_class)
 
 
@@ -142,7 +191,8 @@ class TunedThreshold(Threshold):
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
 
     Attributes:
-        cut_: The cut, after `fit`.
+        cut_: The cut, after `fit`. None where each row has its own costs.
+        factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
     """
 
     _: KW_ONLY

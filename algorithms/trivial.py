@@ -13,9 +13,9 @@ from simulation_infrastructure.protocols import Tags, built_in
 class _Constant:
     _imbsim_tags = Tags(ignores_features=True)
 
-    def fit(self, X: Floats, y: Ints) -> Self:
-        """Set the one posterior that every row gets, from `y` at most. `X` is not used."""
-        self._p = self._posterior(y)
+    def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
+        """Set every row's posterior, from `y` and `sample_weight` at most. `X` is not used."""
+        self._p = self._posterior(float(np.average(y, weights=sample_weight)))
         return self
 
     def predict(self, X: Floats) -> Ints:
@@ -31,7 +31,7 @@ class _Constant:
         return self
 
     @abstractmethod
-    def _posterior(self, y: Ints) -> float: ...
+    def _posterior(self, prevalence: float) -> float: ...
 
 
 @built_in
@@ -41,7 +41,7 @@ class AllPositive(_Constant):
 
     name = "AllPositive"
 
-    def _posterior(self, y: Ints) -> float:
+    def _posterior(self, prevalence: float) -> float:
         return 1.0
 
 
@@ -52,7 +52,7 @@ class AllNegative(_Constant):
 
     name = "AllNegative"
 
-    def _posterior(self, y: Ints) -> float:
+    def _posterior(self, prevalence: float) -> float:
         return 0.0
 
 
@@ -70,5 +70,5 @@ class Prevalence(_Constant):
 
     name = "Prevalence"
 
-    def _posterior(self, y: Ints) -> float:
-        return float(np.mean(y))
+    def _posterior(self, prevalence: float) -> float:
+        return prevalence

@@ -56,15 +56,16 @@ class ModelNotSaved(InputError):
     Args:
         cause: What went wrong, and how to fix it.
         results: The comparison's results, which are kept as the attribute of that name.
+        is_unmet: Whether the cause is that no model meets the goal, which is a finding.
     """
 
-    def __init__(self, cause: str, results: Results) -> None:
+    def __init__(self, cause: str, results: Results, is_unmet: bool = False) -> None:
         super().__init__(cause)
-        self.results = results
+        self.results, self.is_unmet = results, is_unmet
         self.add_note("The comparison is finished, and is in this exception's `results`.")
 
-    def __reduce__(self) -> tuple[type, tuple[str, Results]]:
-        return type(self), (str(self), self.results)
+    def __reduce__(self) -> tuple[type, tuple[str, Results, bool]]:
+        return type(self), (str(self), self.results, self.is_unmet)
 
 
 def grid(source: object, /, **values: Iterable[object]) -> list[Variant]:
@@ -176,6 +177,7 @@ def compare(
     folds: int | Splitter | None = None,
     goal: str | Callable[..., float] | None = None,
     base: object = None,
+    intervals: str | None = None,
     study: str | Path | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -206,6 +208,8 @@ def compare(
         goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
             plain cuts and trivial rules, and brings intervals and a recommendation.
         base: The learner under all the corrections: a model, or a study file's `type`.
+        intervals: "halves", "bootstrap" or "none". By default halves where every learner is LR or
+            Firth, and else a bootstrap, which needs no more fits. A stored run keeps its own.
         study: A study file to take the algorithms from, and any setting that is left at None.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
@@ -237,6 +241,7 @@ def compare(
         compared = file.algorithms() if file and algorithms is None else algorithms_of(algorithms)
         if file:
             folds = file.folds if folds is None and reading.get("test") is None else folds
+            intervals = file.intervals if intervals is None else intervals
             base = file.base() if base is None else base
             reading = file.reading() | {k: v for k, v in reading.items() if v is not None}
             if unused := " or ".join(file.simulation_keys):
@@ -249,7 +254,7 @@ def compare(
         wanted = file.goal if file and goal is None else goal
         with time_limit(chosen.timeout):
             chosen = aimed(chosen, compared, wanted, base, are_default)
-        chosen = chosen.keeping(keep_predictions, default=1)
+        chosen = chosen.keeping(keep_predictions, default=1).with_intervals(intervals)
         chosen = replace(with_references(chosen, references), resamples=True)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
@@ -347,6 +352,7 @@ def _results(study: Study, pool: Pool, out: str | Path | None) -> Results:
         pool.progress.warn(no_effect("workers", reason))
     with time_limit(pool.timeout):
         results = Results(study_run.finish(), study_run.plans)
+    results._fitted = study_run.final_models
     if show := show_results.get(None):
         show(results)
     if results.partial:
@@ -355,11 +361,11 @@ def _results(study: Study, pool: Pool, out: str | Path | None) -> Results:
 
 
 def _save_model(results: Results, path: Path) -> None:
-    from simulation_infrastructure.workflows.deploying import save_model
+    from simulation_infrastructure.workflows.deploying import UnmetGoal, save_model
 
     try:
-        save_model(results._record, results._plans, path)
+        save_model(results._record, results._plans, results._fitted, path)
     except KeyboardInterrupt:
         raise Interrupted(results) from None
     except InputError as error:
-        raise ModelNotSaved(str(error), results) from error
+        raise ModelNotSaved(str(error), results, isinstance(error, UnmetGoal)) from error

@@ -15,11 +15,13 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.records.rows import Block, Rows
 from simulation_infrastructure.records.study import StudyRecord, with_companions_attached
+from simulation_infrastructure.replicates.block import FittedBlock
 from simulation_infrastructure.replicates.ledger import Job, Ledger
 from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
-from simulation_infrastructure.workflows.deploying import note_final_cuts
+from simulation_infrastructure.workflows.deploying import FittedModels
+from simulation_infrastructure.workflows.final_cuts import note_final_cuts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,6 +88,7 @@ class StudyRun:
         if out == "":
             raise InputError("out is empty. Give it a value, or leave it out.")
         self.plans, self.pool = study.plans(), pool
+        self.final_models: FittedModels = {}
         self._study, self._out, self._progress = study, out, pool.progress
 
     def finish(self) -> StudyRecord:
@@ -93,22 +96,20 @@ class StudyRun:
         study = self._study
         check_room_for_predictions(_predictions_to_keep(study, self.plans))
         remark_on(self.plans, self._progress)
-        requests = study.requests(self.plans)
         with self._opened_store() as store:
+            widened = store.widen(self.plans, study.predictions_wanted) if store else self.plans
+            requests = study.requests(widened)
             plans = [plan for plan, _, _ in requests]
-            plans = store.widen(plans, study.keep_predictions) if store else plans
-            self._ledgers = {
-                plan.name: Ledger(plan, factors, replicates, study.stop)
-                for plan, (_, factors, replicates) in zip(plans, requests, strict=True)
-            }
+            self._ledgers = {request[0].name: Ledger(*request, study.stop) for request in requests}
             record = study.empty_record()
             is_amended = store is not None and self._resume(store, record, plans)
             if jobs := self._missing():
-                self.pool.run_jobs(jobs, partial(self._gather, store))
+                self.pool.run_jobs(self._holding_bootstraps(jobs), partial(self._gather, store))
             elif not is_amended:
                 self._progress.inform(f"all of this is already stored in {self._out}")
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
-            note_final_cuts(record, plans)
+            stored_cuts = store.cuts(study.goal) if store else {}
+            self.final_models = note_final_cuts(record, plans, self.pool, stored_cuts)
             if store:
                 store.finish(record)
         record.scenarios = with_companions_attached(record.scenarios)
@@ -127,11 +128,33 @@ class StudyRun:
     def _missing(self) -> list[Job]:
         return [job for ledger in self._ledgers.values() for job in ledger.next_jobs()]
 
+    def _holding_bootstraps(self, jobs: Sequence[Job]) -> list[Job]:
+        """Hold a bootstrap back if another job is about to make the predictions that it scores."""
+
+        def names(plan: Plan) -> list[str]:
+            return [algorithm.name for algorithm in plan.algorithms]
+
+        first = {job.plan.name: job.plan for job in jobs if job.replicates[0] == 0}
+        self._held: dict[Plan, Job] = {}
+        ready = []
+        for job in jobs:
+            parent = None if job.plan.design.refits else first.get(job.plan.design.parent)
+            if parent and parent not in self._held and names(parent) == names(job.plan):
+                self._held[parent] = job
+            else:
+                ready.append(job)
+        return ready
+
     def _gather(self, store: "Store | None", plan: Plan, block: Block) -> list[Job]:
-        block = self._ledgers[plan.name].news(block)
+        news = self._ledgers[plan.name].news(block)
         if store:
-            store.add(plan.name, block)
-        return self._ledgers[plan.name].finish(block)
+            store.add(plan.name, news)
+        jobs = self._ledgers[plan.name].finish(news)
+        if block.replicates[0] == 0 and (bootstrap := self._held.pop(plan, None)):
+            jobs.append(
+                bootstrap._replace(fitted=[block] if isinstance(block, FittedBlock) else [])
+            )
+        return jobs
 
     def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> bool:
         """Put the stored rows in the ledgers, and write the study down.

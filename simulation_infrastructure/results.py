@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from simulation_infrastructure.planning.plan import Plan
+    from simulation_infrastructure.workflows.deploying import FittedModels
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
 
@@ -39,11 +40,12 @@ class Results:
 
     def __init__(self, record: StudyRecord, plans: "Sequence[Plan]" = ()) -> None:
         self._plans = plans
+        self._fitted: FittedModels = {}
         self._record, self._layout = record, layout_of(record)
 
     def __getstate__(self) -> dict[str, object]:
         """The plans hold the user's data and code, which a pickle of the results leaves out."""
-        return vars(self) | {"_plans": ()}
+        return vars(self) | {"_plans": (), "_fitted": {}}
 
     @property
     def partial(self) -> bool:
@@ -52,7 +54,10 @@ class Results:
 
     @property
     def recommended(self) -> str | None:
-        """The name of the algorithm to use. None without a goal, or with several datasets."""
+        """The name of the algorithm to use.
+
+        None without a goal, with several datasets, or where no algorithm meets the goal's floor.
+        """
         return recommended_name(self._record)
 
     def view(
@@ -98,7 +103,7 @@ class Results:
         """
         from simulation_infrastructure.workflows.deploying import fit_model
 
-        return fit_model(self._record, self._plans, algorithm)
+        return fit_model(self._record, self._plans, algorithm, self._fitted)
 
     def summary(self) -> "pd.DataFrame":
         """A row for each scenario, algorithm and metric: the columns of the CSV."""

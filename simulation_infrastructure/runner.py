@@ -12,8 +12,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
@@ -31,7 +32,7 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.remarks import remark_on
 from simulation_infrastructure.protocols import DGPProtocol, Params
 from simulation_infrastructure.records.rows import Block
-from simulation_infrastructure.replicates.block import FoldBlock, Task
+from simulation_infrastructure.replicates.block import FittedBlock, Task
 from simulation_infrastructure.replicates.ledger import Job, Ledger
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
@@ -182,7 +183,7 @@ class _Feed:
         self._depth, self._shortest = _ON_A_CLUSTER if pool.scheduler else _ON_THIS_MACHINE
         self._ready: deque[tuple[Plan, Task]] = deque()
         self._running: dict[Future[Block], tuple[Plan, Task]] = {}
-        self._folds: dict[tuple[Plan, range], dict[int, FoldBlock]] = defaultdict(dict)
+        self._folds: dict[tuple[Plan, range], dict[int, FittedBlock]] = defaultdict(dict)
         self._finished: queue.SimpleQueue[Future[Block] | None] = queue.SimpleQueue()
         self._pace: dict[str, float] = {}
         self._latest_pace = math.inf
@@ -220,7 +221,7 @@ class _Feed:
             future.add_done_callback(self._finished.put)
 
     def _cut(self) -> None:
-        plan, replicates = self._waiting.popleft()
+        plan, replicates, fitted = self._waiting.popleft()
         seconds = min(max((perf_counter() - self._started) / 100, self._shortest), _LONGEST_BLOCK)
         pace = self._pace.get(plan.name, self._latest_pace)
         # Towards the end blocks shrink, so that the workers finish together.
@@ -229,11 +230,13 @@ class _Feed:
         # Too few repeats of a cross-validation are left to go round, so its folds are shared.
         is_shared = plan.design.n_folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
         size = 1 if is_shared else size
-        if not plan.design.refits:  # Every block would repeat the same fits.
-            size, is_shared = len(replicates), False
+        if not plan.design.refits:
+            # Each block of a bootstrap needs all the predictions, or else repeats their fits.
+            parts = self._executor.workers if fitted else 1
+            size, is_shared = math.ceil(cast(Resamples, plan.design).count / parts), False
         if replicates[size:]:
-            self._waiting.appendleft(Job(plan, replicates[size:]))
-        task = Task(replicates[:size], 2 * seconds)
+            self._waiting.appendleft(Job(plan, replicates[size:], fitted))
+        task = Task(replicates[:size], 2 * seconds, fitted=fitted)
         self._unassigned -= len(task.replicates)
         folds = range(plan.design.n_folds) if is_shared else [None]
         self._ready += [(plan, task._replace(fold=fold)) for fold in folds]
@@ -247,19 +250,20 @@ class _Feed:
         if isinstance(error, KeyboardInterrupt) or (error and self._is_interrupted):
             self._is_interrupted = True
             return
-        if isinstance(block := future.result(), FoldBlock):
-            self._gather_fold(plan, task, block)
+        block = future.result()
+        if task.fold is not None:
+            self._gather_fold(plan, task, cast(FittedBlock, block))
             return
         pace = max(block.seconds / len(block.replicates), 1e-6)
         self._pace[plan.name] = self._latest_pace = pace
         left = task.replicates[len(block.replicates) :]
         more = self._on_block(plan, block)
         self._progress.advance(len(block.replicates), sum(len(job.replicates) for job in more))
-        for job in more + ([Job(plan, left)] if left else []):
+        for job in more + ([Job(plan, left, task.fitted)] if left else []):
             self._waiting.appendleft(job)
             self._unassigned += len(job.replicates)
 
-    def _gather_fold(self, plan: Plan, task: Task, block: FoldBlock) -> None:
+    def _gather_fold(self, plan: Plan, task: Task, block: FittedBlock) -> None:
         folds = self._folds[plan, task.replicates]
         folds[task.fold or 0] = block
         if len(folds) == plan.design.n_folds:

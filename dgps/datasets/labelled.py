@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -42,6 +42,8 @@ class LabelledTable:
         test_start: The first row of a separate test file, whose rows come last.
         test_offset: The rows of the training file, labelled or not, where there is a test file.
         unlabelled: The positions in the user's table of the rows left out for having no label.
+        sample_weight: How many cases each row stands for.
+        amounts: The columns that costs read, under the names that the costs give them.
         indicated: The features that get a 0/1 column for whether their value is missing.
     """
 
@@ -61,6 +63,8 @@ class LabelledTable:
     test_start: int | None = None
     test_offset: int = 0
     unlabelled: tuple[int, ...] = ()
+    sample_weight: Floats | None = None
+    amounts: Mapping[str, Floats] = field(default_factory=dict)
     indicated: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
@@ -82,8 +86,17 @@ class LabelledTable:
         return np.delete(np.arange(len(self.y) + len(self.unlabelled)), list(self.unlabelled))
 
     def facts(self, rows: Ints) -> RowFacts:
-        """What a model that is trained on these rows may know about them."""
-        return RowFacts(groups=self.groups, times=self.times).take(rows)
+        """What is known about these rows, with their weights as the table has them."""
+        return RowFacts(self.sample_weight, self.groups, self.times, self.amounts or None).take(
+            rows
+        )
+
+    def training_facts(self, rows: Ints) -> RowFacts:
+        """The same with the weights scaled to a mean of 1, so that their unit changes no fit."""
+        facts = self.facts(rows)
+        if facts.sample_weight is None:
+            return facts
+        return replace(facts, sample_weight=facts.sample_weight / facts.sample_weight.mean())
 
     def number_labels(self, labels: Sequence[object]) -> list[int] | None:
         """The class of each of the user's labels. None if the target lacks one of them."""

@@ -37,8 +37,7 @@ def with_predictions(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord
 
 def pooled(algorithm: AlgorithmRecord) -> Kept:
     """Over its kept replicates, of which there must be one."""
-    parts = (algorithm.kept[replicate] for replicate in sorted(algorithm.kept))
-    return Kept._make(map(np.concatenate, zip(*parts, strict=True)))
+    return Kept.joined([algorithm.kept[replicate] for replicate in sorted(algorithm.kept)])
 
 
 def _flagged(y: Bools, p: Floats) -> tuple[Ints, Ints]:

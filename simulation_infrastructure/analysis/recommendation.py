@@ -38,7 +38,7 @@ class Standings:
     def ranked(self, *roles: Role) -> list[AlgorithmRecord]:
         """Those that have a value, with the best first."""
         found = [a for a in self.scenario.algorithms if a.role in roles]
-        found = [a for a in found if not math.isnan(self.value(a))]
+        found = [a for a in found if not math.isnan(self.value(a)) and self._can_meet_goal(a)]
         return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role)))
 
     def gain(self, algorithm: AlgorithmRecord, over: AlgorithmRecord) -> Difference:
@@ -53,9 +53,26 @@ class Standings:
     def recommended(self) -> AlgorithmRecord | None:
         """A correction must win by more than a standard error, so it needs one."""
         if (simplest := self.simplest()) is None:
-            return None
+            # Under a floor, it may be that only a correction reaches it.
+            return next(iter(self.ranked("")), None) if self.goal.constraint else None
         gains = ((rival, self.gain(rival, simplest).estimate) for rival in self.ranked(""))
         return next((rival for rival, gain in gains if gain.value > gain.mcse), simplest)
+
+    def best_reach(self) -> tuple[AlgorithmRecord, float] | None:
+        """Where no algorithm meets the goal's floor: the one that comes closest, and its level."""
+        floor, algorithms = self.goal.constraint, self.scenario.algorithms
+        scored = [a for a in algorithms if a.gives_posteriors and 0 in a.kept]
+        if floor is None or not scored or any(map(self._can_meet_goal, scored)):
+            return None
+        reaches = ((a, floor.nearest(a.kept[0].cuts)[1]) for a in scored)
+        return max(reaches, key=lambda reach: reach[1])
+
+    def _can_meet_goal(self, algorithm: AlgorithmRecord) -> bool:
+        """Whether a cut of its held-out posteriors meets the goal's capacity or floor, if any."""
+        if (constraint := self.goal.constraint) is None:
+            return True
+        kept = algorithm.kept.get(0) if algorithm.gives_posteriors else None
+        return kept is not None and constraint.cut(kept.cuts) is not None
 
     def _loss(self, algorithm: AlgorithmRecord) -> float:
         """Rounded, so that equal values which were reached by different arithmetic tie."""

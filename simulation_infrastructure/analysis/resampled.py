@@ -40,6 +40,7 @@ def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
     caveat = f"Perhaps too narrow, as {lost}" if len(defined) < len(draws) else ""
     # Two halves are compared with each other, and single draws with all the other draws.
     error = math.sqrt(defined.var(ddof=1, axis=1 if design.draw_size > 1 else 0).mean())
+    error *= design.widening
     tied, largest = float(np.mean(defined == 0)), float(np.abs(defined).max())
     if tied < design.telling_ties and error > 1e-9 * largest:
         return Spread(error, Z_95 * error, caveat)

@@ -182,6 +182,10 @@ _OPTIONS = {
         "the interval's half-width; default: 1%% of the range", "SIZE", type=float
     ),
     "--baseline": _option("give paired verdicts against this algorithm", "NAME"),
+    "--intervals": _option(
+        "default: halves over LR or Firth, and else bootstrap, which needs no more fits",
+        choices=("halves", "bootstrap", "none"),
+    ),
     "--margin": _option(
         "with a baseline, differences this small count as equivalent",
         "[METRIC=]SIZE",
@@ -246,7 +250,7 @@ _COMMANDS = {
                 *("--sheet", "--date-order", "--date-format", "--missing", "--impute"),
             ),
             "the study": ("--study", *_STUDY, *_STOPPING),
-            "tables and verdicts": _SHOWING,
+            "tables and verdicts": (*_SHOWING, "--intervals"),
             "output": (*_PRINTING, *_STORING),
             "where it runs": _COMPUTING,
         },

@@ -102,6 +102,11 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
         advice = ". The same command resumes" if arguments.out else ""
         Progress().say(f"interrupted: {loss}{advice}")
         return INTERRUPTED
+    except api.ModelNotSaved as error:
+        if not error.is_unmet:
+            raise
+        Progress().say(str(error))
+        return FAILED
     finally:
         api.show_results.reset(showing)
     return status

@@ -1,10 +1,13 @@
 """Where a replicate's rows come from, and what follows from that for pooling and for captions."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 Splitting = Literal["", "groups", "time", "test", "splitter"]
 """How a table is split. Empty for plain stratified folds, and for a simulation."""
+
+Intervals = Literal["", "halves", "bootstrap", "none"]
 
 Ranking = Literal["within folds", "mean of folds", "pooled scores"]
 """Rows are ranked within their fold. The other two ways are those of earlier releases.
@@ -21,6 +24,8 @@ class Design:
     Attributes:
         ranking: How ranking metrics treat the folds.
         repeats_alike: Whether every replicate has the same split.
+        is_weighted: Whether the rows have sampling weights.
+        intervals: For a table, how its intervals are made. Empty where that is not settled.
         parent: For `Resamples`, the name of the scenario that is resampled.
         minority: For `Resamples`, the rows of the rarer class that are drawn from, or their groups.
     """
@@ -29,6 +34,8 @@ class Design:
     splitting: Splitting = ""
     ranking: Ranking = "within folds"
     repeats_alike: bool = False
+    is_weighted: bool = False
+    intervals: Intervals = ""
     parent: str = ""
     minority: int = 0
 
@@ -40,6 +47,16 @@ class Design:
     """What the tables call a replicate."""
     source_name: ClassVar = "the folds"
     """What a message calls the maker of the datasets."""
+
+    @property
+    def is_fixed_split(self) -> bool:
+        """Whether times or a test file decide which rows are tested, whatever the seed."""
+        return self.splitting in ("test", "time")
+
+    @property
+    def is_bootstrapped(self) -> bool:
+        """Whether a companion scores the predictions of its replicate 0 again."""
+        return self.intervals == "bootstrap" and not self.parent
 
     @property
     def has_uneven_folds(self) -> bool:
@@ -71,24 +88,24 @@ class Simulation(Design):
 class TableSplit(Design):
     """Each replicate is one pass over a table's folds, its test periods or its test file."""
 
-    @property
-    def resamples(self) -> "type[Resamples]":
-        """The design of its intervals. Where time or a test file fixes the split, halves cannot."""
-        return Bootstrapped if self.splitting in ("test", "time") else WithinHalves
-
 
 class Resamples(Design):
     """The replicates of a companion scenario, from which the intervals of a table come."""
 
     count: ClassVar[int]
     """The number of replicates."""
-    label: ClassVar[str]
-    """What is added to the parent's name."""
+    label: ClassVar[Intervals]
+    """The user's name for it, which is also added to the parent's name."""
     draws_name: ClassVar[str]
     draw_size: ClassVar[int]
     """The replicates that one random draw gives."""
     telling_ties: ClassVar[float]
     """The share of tied resamples above which their spread is not trusted."""
+
+    @property
+    def widening(self) -> float:
+        """What the standard error over the resamples is multiplied by."""
+        return 1.0
 
     def interval_caption(self, parent: Design) -> str:
         """Completes "Each interval comes from"."""
@@ -122,8 +139,21 @@ class Bootstrapped(Resamples):
         0.1,
     )  # Where one row differs, 37% of the draws leave it out and tie.
 
+    @property
+    def widening(self) -> float:
+        """A cross-validation scores the method, so the luck of the training rows counts too."""
+        return 1.0 if self.is_fixed_split else math.sqrt(2)
+
     def interval_caption(self, parent: Design) -> str:
+        if not self.is_fixed_split:
+            return (
+                f"{self.count} paired bootstrap resamples of the out-of-fold predictions. It is "
+                "widened by a factor of 1.41, to allow for the luck of the training rows."
+            )
         return (
             f"{self.count} paired bootstrap resamples of the test rows. "
             "That leaves out the luck of the training set."
         )
+
+
+RESAMPLES: dict[str, type[Resamples]] = {kind.label: kind for kind in (WithinHalves, Bootstrapped)}

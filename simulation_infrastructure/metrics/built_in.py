@@ -3,21 +3,25 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from simulation_infrastructure.common.errors import check_number
+from simulation_infrastructure.common.calls import Call, as_typed, split_list, value_of
+from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio
 from simulation_infrastructure.metrics.metric import FIT, TRUTH, ConfusionMetric, Metric
+from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
 from simulation_infrastructure.metrics.predictions import Predictions
-from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.numerics import Floats, Ints
 
 Kind = TypeVar("Kind", bound=type[Metric])
 
 BUILT_IN: dict[str, Metric] = {}
 """By name and by alias, each with its default arguments."""
 
+_FLOORS = {"sensitivity": "recall", "ppv": "precision", "recall_0": "specificity"}
+"""The other names of the floors."""
 _EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST_SCALE = 0.1
 """A mean over all rows shrinks with the rare class, so its scale does too, up to this cap."""
@@ -31,21 +35,71 @@ def _register(kind: Kind) -> Kind:
     return kind
 
 
+class Rate(ConfusionMetric):
+    """Read at the algorithm's own cut, or at a capacity or a floor as in recall(flag=0.02)."""
+
+    constraints: tuple[str, ...] = ()
+
+    def called(self, call: Call) -> Metric:
+        spelt = [*self.constraints, *(k for k, v in _FLOORS.items() if v in self.constraints)]
+        (name, level), *others = self._numbers(call, spelt).items()
+        if others:
+            raise InputError(f"give one of {', '.join(self.constraints)}, and not several.")
+        return AtConstraint(self, name, level)
+
+    def check_argument(self, name: str, value: float) -> None:
+        check_number(name, value, 0, 1, "(]")
+
+
+class AtConstraint(Metric):
+    """A capacity flags the same share of each fold. A floor reads the pooled posteriors."""
+
+    constraint: Constraint
+
+    def __init__(self, rate: Rate, argument: str, level: float) -> None:
+        super().__init__(f"{rate.name}({argument}={level:.12g})")
+        self.family, self.constraint = (
+            rate.family,
+            Constraint(_FLOORS.get(argument, argument), level),
+        )
+        self.only_ranks = self.constraint.is_capacity
+        where = f"{self.constraint.name} is {level:g}"
+        if self.constraint.is_capacity:
+            where = f"the highest {100 * level:g}% of the scores are flagged"
+        self.meaning = f"{rate.name} where {where}"
+
+    @property
+    def column(self) -> str:
+        return f"{self.family}({self.constraint.name}={self.constraint.level:.12g})"
+
+    def compute(self, predictions: Predictions) -> Floats:
+        parts = predictions.folds if self.constraint.is_capacity else [predictions]
+        cells = np.zeros((2, 2, len(predictions.cases)))
+        for part in parts:
+            y, weights = part.cases.y, part.cases.weights
+            for s in np.flatnonzero(part.cases.total):
+                cuts = Cuts.of(y[s], part.p[s], None if weights is None else weights[s])
+                cells[..., s] += self.constraint.point(cuts).cells
+        return cast(Rate, BUILT_IN[self.family]).of(Confusion(cells))
+
+
 @_register
-class Precision(ConfusionMetric):
+class Precision(Rate):
     family, aliases, meaning = "precision", ("ppv",), "TP / (TP + FP)"
     why_no_goal = "flagging a single row can win it"
     label = 1
+    constraints: tuple[str, ...] = ("flag", "recall")
 
     def of(self, confusion: Confusion) -> Floats:
         return np.asarray(confusion.precisions[self.label])
 
 
 @_register
-class Recall(ConfusionMetric):
+class Recall(Rate):
     family, aliases, meaning = "recall", ("sensitivity",), "TP / (TP + FN)"
     why_no_goal = "flagging every row always wins it"
     label = 1
+    constraints: tuple[str, ...] = ("flag", "precision", "specificity")
 
     def of(self, confusion: Confusion) -> Floats:
         return np.asarray(confusion.recalls[self.label])
@@ -65,14 +119,14 @@ class F1(ConfusionMetric):
 class Precision0(Precision):
     family, aliases, meaning = "precision_0", ("npv",), "precision of class 0"
     why_no_goal = "sparing a single row can win it"
-    label = 0
+    label, constraints = 0, ()
 
 
 @_register
 class Recall0(Recall):
     family, aliases, meaning = "recall_0", ("specificity",), "recall of class 0"
     why_no_goal = "flagging no row always wins it"
-    label = 0
+    label, constraints = 0, ("recall",)
 
 
 @_register
@@ -156,6 +210,14 @@ class Cost(ConfusionMetric):
         if not (self.fp and self.fn):
             self.why_no_goal = "one kind of error is free, so a trivial rule always wins it"
 
+    def called(self, call: Call) -> Metric:
+        prices = {k: _price(text) for k, text in call.named.items() if k in self.defaults}
+        if not any(price.column for price in prices.values()):
+            return super().called(call)
+        factors = {key: repr(price.factor) for key, price in prices.items()}
+        self._numbers(call._replace(named=call.named | factors), self.defaults)
+        return RowCost(**{"fp": Price(1.0), "fn": Price(1.0)} | prices)
+
     def of(self, confusion: Confusion) -> Floats:
         cells = confusion.cells
         return ratio(self.fp * cells[0, 1] + self.fn * cells[1, 0], confusion.total)
@@ -165,6 +227,63 @@ class Cost(ConfusionMetric):
 
     def best_cut(self, prevalence: float) -> float:
         return self.fp / (self.fp + self.fn) if self.fp + self.fn else prevalence
+
+
+class Price(NamedTuple):
+    """What one kind of error costs: a number, or that number times a column of the table."""
+
+    factor: float
+    column: str = ""
+
+    def __str__(self) -> str:
+        if not self.column:
+            return f"{self.factor:.12g}"
+        return f"{self.factor:.12g}*" * (self.factor != 1) + as_typed(self.column)
+
+    def of(self, amounts: Mapping[str, Floats]) -> Floats | float:
+        return self.factor * amounts[self.column] if self.column else self.factor
+
+
+def _price(text: str) -> Price:
+    terms = [value_of(term) for term in split_list(text, "*")]
+    columns = [term for term in terms if isinstance(term, str)]
+    numbers = [cast(float, term) for term in terms if type(term) in (int, float)]
+    if not terms or columns[1:] or "" in columns or len(columns) + len(numbers) < len(terms):
+        raise InputError(f"a cost must be a number, a column, or a number times one, got {text!r}.")
+    return Price(float(math.prod(numbers)), *columns)
+
+
+class RowCost(Metric):
+    """The weighted mean of each row's own cost of its error, as in cost(fn=0.6*amount)."""
+
+    family, better, meaning = "cost", "lower", "mean of each row's own cost of its error"
+    needs = FIT
+
+    def __init__(self, fp: Price, fn: Price) -> None:
+        super().__init__(f"cost(fp={fp},fn={fn})")
+        self.fp, self.fn = fp, fn
+        self.cost_columns = tuple(dict.fromkeys(price.column for price in (fp, fn) if price.column))
+        self.why_no_goal = Cost("", {"fp": fp.factor, "fn": fn.factor}).why_no_goal
+
+    @property
+    def column(self) -> str:
+        return self.name
+
+    def errors(self, y: Ints, amounts: Mapping[str, Floats]) -> Floats:
+        """What it would cost to predict each row wrongly."""
+        return np.where(y, self.fn.of(amounts), self.fp.of(amounts))
+
+    def stakes(self, p: Floats, amounts: Mapping[str, Floats]) -> Floats:
+        """Each row's score, which is above one half where p * fn > (1 - p) * fp."""
+        missed, wasted = p * self.fn.of(amounts), (1 - p) * self.fp.of(amounts)
+        return np.nan_to_num(ratio(missed, missed + wasted))
+
+    def compute(self, predictions: Predictions) -> Floats:
+        cases = predictions.cases
+        return cases.mean((predictions.labels != cases.y) * self.errors(cases.y, cases.amounts))
+
+    def scale(self, prevalence: float) -> float:
+        return _LARGEST_SCALE
 
 
 @_register
@@ -364,3 +483,19 @@ class ObservedOverExpected(Metric):
     def compute(self, predictions: Predictions) -> Floats:
         cases = predictions.cases
         return ratio(cases.sum(cases.y), cases.sum(predictions.p))
+
+
+@_register
+class FBeta(ConfusionMetric):
+    family, meaning = "fbeta", "as f1, but recall counts beta times as much as precision"
+    defaults: ClassVar[Mapping[str, float]] = {"beta": 1.0}
+
+    def check_argument(self, name: str, value: float) -> None:
+        check_number(name, value, 0, 1e100, "(]")
+
+    def of(self, confusion: Confusion) -> Floats:
+        square = self.arguments["beta"] ** 2
+        scores = ratio(
+            (1 + square) * confusion.hits, square * confusion.actual + confusion.predicted
+        )
+        return np.asarray(scores[1])

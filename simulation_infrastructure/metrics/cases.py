@@ -1,6 +1,7 @@
 """What gets scored: weighted cases of K classes, and the confusion matrix of decisions on them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -15,6 +16,11 @@ Array = TypeVar("Array", Floats, Ints)
 def ratio(top: Floats, bottom: Floats) -> Floats:
     """NaN where `bottom` is 0, because an undefined value is not a zero."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """The rows of several folds, one after another."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def take(array: Array, rows: Ints) -> Array:
@@ -32,6 +38,7 @@ class Cases:
             In a bootstrap resample, a weight is the number of times that the row was drawn.
         fold: The fold that tested each row, indexed by row alone. None for a single fit.
         truth: The true posterior of class 1, where the DGP knows it.
+        amounts: The columns of the user's table that costs read, by name.
         n_classes: The number of classes, whether or not `y` holds them all.
         ranking: How ranking metrics treat the folds.
     """
@@ -40,8 +47,23 @@ class Cases:
     weights: Floats | None = None
     fold: Ints | None = None
     truth: Floats | None = None
+    amounts: Mapping[str, Floats] = field(default_factory=dict)
     n_classes: int = 2
     ranking: Ranking = "within folds"
+
+    @classmethod
+    def pooled(cls, folds: Sequence[Self], ranking: Ranking) -> Self:
+        """The test rows of all folds. Only a simulation has a truth, and it has one fold."""
+        first, sizes = folds[0], [fold.y.shape[1] for fold in folds]
+        weights = [fold.weights for fold in folds if fold.weights is not None]
+        return replace(
+            first,
+            y=joined([fold.y for fold in folds]),
+            weights=joined(weights) if weights else None,
+            fold=np.arange(len(folds)).repeat(sizes) if len(folds) > 1 else None,
+            amounts={name: joined([f.amounts[name] for f in folds]) for name in first.amounts},
+            ranking=ranking,
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -54,6 +76,7 @@ class Cases:
             weights=None if self.weights is None else take(self.weights, rows),
             fold=None if self.fold is None else self.fold[rows],
             truth=None if self.truth is None else take(self.truth, rows),
+            amounts={name: take(values, rows) for name, values in self.amounts.items()},
         )
 
     @cached_property

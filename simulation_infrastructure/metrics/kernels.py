@@ -36,17 +36,19 @@ def take_positive_column(posteriors: Floats, positive: Floats) -> bool:
 
 
 @kernel
-def count_two_classes(y: Ints, labels: Ints, cells: Floats) -> None:
-    """Fill the cells of a `Confusion`, where there are two classes and no weights."""
+def count_two_classes(y: Ints, weights: Floats | None, labels: Ints, cells: Floats) -> None:
+    """Fill the cells of a `Confusion`, where there are two classes."""
     sets, rows = y.shape
     for s in range(sets):
-        hits, called, positives = 0, 0, 0
+        tp, fp, fn, tn = 0, 0, 0, 0
         for i in range(rows):
-            hits += y[s, i] & labels[s, i]
-            called += labels[s, i]
-            positives += y[s, i]
-        cells[1, 1, s], cells[0, 1, s], cells[1, 0, s] = hits, called - hits, positives - hits
-        cells[0, 0, s] = rows - called - positives + hits
+            weight = 1 if weights is None else weights[s, i]
+            actual, predicted = y[s, i], labels[s, i]
+            tp += weight * (actual & predicted)
+            fp += weight * (~actual & predicted)
+            fn += weight * (actual & ~predicted)
+            tn += weight * (1 - (actual | predicted))
+        cells[1, 1, s], cells[0, 1, s], cells[1, 0, s], cells[0, 0, s] = tp, fp, fn, tn
 
 
 @kernel

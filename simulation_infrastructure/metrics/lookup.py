@@ -1,8 +1,8 @@
 """From what a user types or passes, such as "gm,cost(fn=5)", to metrics."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from simulation_infrastructure.common.calls import parse_call, split_list
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.metrics.metric import Metric
@@ -24,7 +24,7 @@ def goal_first(goal: Metric, metrics: Sequence[Metric]) -> tuple[Metric, ...]:
 
 def measured_as(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
     """The metrics to compute and store: each quantity once, under its own name and no alias."""
-    by_column = {m.column: m if m.name == m.column else BUILT_IN[m.column] for m in metrics}
+    by_column = {m.column: m if m.name == m.column else _resolve(m.column, {}) for m in metrics}
     return tuple(by_column.values())
 
 
@@ -36,11 +36,6 @@ def find_metric(name: object, metrics: Sequence[Metric]) -> Metric:
         listed = ", ".join(metric.name for metric in metrics)
         raise InputError(f"{name} is not among the metrics, which are {listed}.")
     return wanted if wanted in same else same[0]
-
-
-def split_list(text: str) -> list[str]:
-    """Split "gm,cost(fp=1,fn=5)" at the commas outside brackets."""
-    return [part.strip() for part in re.split(r",(?![^()]*\))", text) if part.strip()]
 
 
 def resolve_metrics(wanted: object, known: Iterable[Metric] = ()) -> tuple[Metric, ...]:
@@ -68,28 +63,13 @@ def _resolve(item: object, known: Mapping[str, Metric]) -> Metric:
         raise InputError(f"a metric must be a name or a function, got {item!r}.")
     if item in known:
         return known[item]
-    family, bracket, rest = item.replace(" ", "").partition("(")
-    if family.lower() not in BUILT_IN:
-        raise unknown("metric", item, [*known, *BUILT_IN], meant)
-    metric = BUILT_IN[family.lower()]
-    if (own := known.get(metric.name)) and not (own.family or bracket):
-        return own
-    if not (bracket or metric.arguments):
-        return metric
     with located(f"metric {item!r}"):
-        return _with_arguments(metric, rest.removesuffix(")"))
-
-
-def _with_arguments(metric: Metric, text: str) -> Metric:
-    arguments = dict(metric.arguments)
-    for pair in filter(None, text.split(",")):
-        key, _, value = pair.partition("=")
-        if key not in arguments:
-            raise unknown("argument", key, arguments)
-        try:
-            arguments[key] = float(value)
-        except ValueError:
-            raise InputError(f"{key} must be a number, got {value!r}.") from None
-        metric.check_argument(key, arguments[key])
-    listed = ",".join(f"{key}={value:.12g}" for key, value in arguments.items())
-    return type(metric)(f"{metric.name}({listed})" if text else metric.name, arguments)
+        call = parse_call(item)
+    family = call.name.replace(" ", "").lower()
+    if family not in BUILT_IN:
+        raise unknown("metric", item, [*known, *BUILT_IN], meant)
+    if call.positional or call.named:
+        with located(f"metric {item!r}"):
+            return BUILT_IN[family].called(call)
+    own = known.get(family)
+    return own if own and not (own.family or "(" in item) else BUILT_IN[family]

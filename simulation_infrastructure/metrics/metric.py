@@ -1,14 +1,16 @@
 """The type that holds all that is known about a metric. `built_in.py` has the definitions."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from inspect import signature
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
-from simulation_infrastructure.common.errors import InputError, check_number
+from simulation_infrastructure.common.calls import Call, value_of
+from simulation_infrastructure.common.errors import InputError, check_number, unknown
 from simulation_infrastructure.metrics.cases import Cases, Confusion
+from simulation_infrastructure.metrics.operating_points import Constraint
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 
@@ -36,6 +38,10 @@ class Metric:
     """The arguments that it takes, with their default values."""
     function: Callable[..., float] | None = None
     """The user's function, if the metric is one."""
+    constraint: Constraint | None = None
+    """The capacity or floor at which it is read, whatever the algorithm's own labels are."""
+    cost_columns: tuple[str, ...] = ()
+    """The columns of the user's table that it reads."""
     only_ranks = False
     """It reads only the order of the rows, so a model's scores will do in place of posteriors."""
     pools_fold_ranks = False
@@ -72,19 +78,34 @@ class Metric:
     def call(self, y: Ints, predicted: Floats | Ints, weights: Floats | None) -> float:
         """Call a user's function on copies. If it takes no weights, they must be counts."""
         assert self.function is not None
-        if weights is not None and self.takes_weights:
-            return self.function(y.copy(), predicted.copy(), sample_weight=weights.copy())
+        if self.takes_weights:
+            own = np.ones(len(y)) if weights is None else weights.copy()
+            return self.function(y.copy(), predicted.copy(), sample_weight=own)
         times = 1 if weights is None else weights.astype(np.int64)
         if weights is not None and np.any(times != weights):
-            raise InputError(
-                f"the rows have weights, and the metric {self.name} takes none. "
-                "Give it the parameter sample_weight=None."
-            )
+            self.require_weights()
         return self.function(y.repeat(times), predicted.repeat(times))
 
     def notes(self, cases: Cases) -> list[str]:
         """What a reader should know about its values on the test rows of one table."""
         return []
+
+    def called(self, call: Call) -> "Metric":
+        """The metric with the arguments that a user typed after its name."""
+        arguments = self.arguments | self._numbers(call, self.defaults)
+        listed = ",".join(f"{key}={value:.12g}" for key, value in arguments.items())
+        return type(self)(f"{self.name}({listed})", arguments)
+
+    def _numbers(self, call: Call, valid: Collection[str]) -> dict[str, float]:
+        numbers = {}
+        for key, text in [*((text, "") for text in call.positional), *call.named.items()]:
+            if key not in valid:
+                raise unknown("argument", key, valid)
+            if type(value := value_of(text)) not in (int, float):
+                raise InputError(f"{key} must be a number, got {text!r}.")
+            self.check_argument(key, cast(float, value))
+            numbers[key] = float(cast(float, value))
+        return numbers
 
     def check_argument(self, name: str, value: float) -> None:
         check_number(name, value, 0, math.inf, "[)")
@@ -119,13 +140,22 @@ class Metric:
     @property
     def reads_labels(self) -> bool:
         """Whether it reads only the predicted labels, so that a cut can be tuned for it."""
-        return self.needs == COUNTS or (self.needs == FIT and self.function is not None)
+        return self.needs == COUNTS or (
+            self.needs == FIT and bool(self.function or self.cost_columns)
+        )
 
     def as_loss(self, values: Floats) -> Floats:
         """The values, turned so that lower is better."""
         if isinstance(self.better, float):
             return np.abs(values - self.better)
         return -values if self.better == "higher" else values
+
+    def require_weights(self) -> None:
+        if not (self.needs == TRIAL or self.takes_weights):
+            raise InputError(
+                f"the rows have weights, and your metric {self.name} would ignore them. Give it a "
+                f"parameter sample_weight, as in {self.name}(y_true, y_pred, sample_weight=None)."
+            )
 
     def require_direction(self) -> None:
         if self.better is None:

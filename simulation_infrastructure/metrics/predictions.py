@@ -45,10 +45,10 @@ class Predictions:
 
     @cached_property
     def confusion(self) -> Confusion:
-        if self.cases.weights is not None or self.cases.n_classes > 2:
+        if self.cases.n_classes > 2:
             return Confusion.of(self.cases, self.labels)
         cells = np.empty((2, 2, len(self.cases)))
-        kernels.count_two_classes(self.cases.y, self.labels, cells)
+        kernels.count_two_classes(self.cases.y, self.cases.weights, self.labels, cells)
         return Confusion(cells)
 
     def ranks_within_folds(self) -> Floats:

@@ -19,6 +19,7 @@ class Trial:
         y_test: Their classes.
         labels: The predicted class of each test row.
         p: The posterior of class 1 for each test row. None where the algorithm gives none.
+        sample_weight: The weight of each test row. None where each row counts once.
 
     Example:
         >>> from dgps import GaussianDGP
@@ -40,11 +41,13 @@ class Trial:
         y_test: Ints,
         labels: Ints,
         p: Floats | None,
+        sample_weight: Floats | None = None,
     ) -> None:
         self._model, self._dgp = model, dgp
         self.X_train, self.y_train = X_train.copy(), y_train.copy()
         self.X_test, self.y_test = X_test.copy(), y_test.copy()
         self.labels, self.p = labels.copy(), None if p is None else p.copy()
+        self.sample_weight = None if sample_weight is None else sample_weight.copy()
 
     @cached_property
     def model(self) -> Any:

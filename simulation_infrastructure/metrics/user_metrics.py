@@ -58,7 +58,8 @@ def _needs(function: Callable[..., float]) -> str:
     with suppress(TypeError, ValueError, IndexError):
         signature = inspect.signature(function)
         try:
-            signature.bind(None, None)
+            weights = {"sample_weight": None} if "sample_weight" in signature.parameters else {}
+            signature.bind(None, None, **weights)
         except TypeError:
             signature.bind(None)
             return TRIAL

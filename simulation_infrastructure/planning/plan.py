@@ -169,6 +169,13 @@ class Plan:
             forms.add("raw")
         return forms
 
+    def ignores_weights(self, algorithm: PlannedAlgorithm) -> bool:
+        """Whether the rows have weights that the algorithm's learner cannot take."""
+        step = algorithm.step
+        while step.base is not None:
+            step = step.base
+        return "sample_weight" in self.source.known_facts - step.wanted_facts
+
     def inputs_of(self, step: Step) -> list[str]:
         """What the step's results depend on, besides its recipe and the table."""
         facts = sorted(step.wanted_facts & self.source.known_facts)

@@ -82,7 +82,7 @@ def plan_source(recipe: Recipe) -> Source:
         working_bytes=working_bytes(dgp),
         test_rows=_size(dgp, "n_test_samples") * design.n_folds or int(dgp.n_train_samples),
         columns=dgp._columns() if offers(dgp, HasTable) else {},
-        known_facts=dgp._facts(0, 0).known if offers(dgp, KnowsFacts) else frozenset(),
+        known_facts=dgp._facts(0, 0)[0].known if offers(dgp, KnowsFacts) else frozenset(),
         merged_classes=dgp._merged_classes() if offers(dgp, HasTable) else "",
         draws_stacks=offers(dgp, DrawsStacks) and recipe.is_all_ours,
         remarks=dgp._remarks() if offers(dgp, ReadsData) else Remarks(),

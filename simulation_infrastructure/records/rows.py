@@ -1,13 +1,14 @@
 """The results of replicates, by algorithm: rows of numbers, and kept predictions."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.metrics.cases import Confusion
+from simulation_infrastructure.metrics.cases import Cases, Confusion
 from simulation_infrastructure.metrics.metric import COUNTS, ConfusionMetric, Metric
+from simulation_infrastructure.metrics.operating_points import Cuts
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 DATASET_COLUMNS = ("n_training", "train_prevalence", "test_prevalence")
@@ -103,6 +104,37 @@ class Kept(NamedTuple):
     label: Bools
     p: Floats
     """The posterior of class 1, or else its score. NaN where the algorithm gave neither."""
+    weight: Floats | None = None
+    amounts: Mapping[str, Floats] = {}
+    """The columns of the user's table that costs read, by name."""
+
+    @staticmethod
+    def joined(parts: Sequence["Kept"]) -> "Kept":
+        arrays = (np.concatenate([part[i] for part in parts]) for i in range(4))
+        weights = [part.weight for part in parts if part.weight is not None]
+        names = set(parts[0].amounts).intersection(*(part.amounts for part in parts))
+        amounts = {n: np.concatenate([part.amounts[n] for part in parts]) for n in sorted(names)}
+        return Kept._make([*arrays, np.concatenate(weights) if weights else None, amounts])
+
+    @property
+    def cases(self) -> Cases:
+        """As a stack of one test set, without its folds."""
+        weights = None if self.weight is None else self.weight[None]
+        amounts = {name: values[None] for name, values in self.amounts.items()}
+        return Cases(self.y[None].astype(np.int64), weights, amounts=amounts)
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion(Confusion.of(self.cases, self.label[None].astype(np.int64)).cells[..., 0])
+
+    @property
+    def cuts(self) -> Cuts:
+        return Cuts.of(self.y.astype(np.int64), self.p, self.weight)
+
+    def take(self, rows: Ints | slice) -> "Kept":
+        weight = None if self.weight is None else self.weight[rows]
+        amounts = {name: values[rows] for name, values in self.amounts.items()}
+        return Kept(self.row[rows], self.y[rows], self.label[rows], self.p[rows], weight, amounts)
 
 
 KeptByReplicate = dict[int, Kept]

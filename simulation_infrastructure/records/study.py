@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.metrics.built_in import CORE
@@ -26,6 +26,15 @@ class Component(TypedDict):
     """Whether `parameters` has the defaults too, and not only the arguments given."""
 
 
+class Counts(NamedTuple):
+    """The weights of the true and false positives, and of the false and true negatives."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+
 @dataclass
 class AlgorithmRecord:
     name: str
@@ -37,11 +46,15 @@ class AlgorithmRecord:
     rows: Rows
     gives_scores: bool = False
     role: Role = ""
+    ignores_weights: bool = False
+    """The rows have weights, and its learner was fitted without them."""
     kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
     unmeasured: dict[str, set[int]] = field(default_factory=dict, kw_only=True)
     """By column: the stored replicates whose run left that metric out."""
     cut: float | None = None
-    """That of its fit on all rows, where a recommendation names it."""
+    """The cut of its fit on all rows, where a recommendation names one."""
+    achieved: Counts | None = field(default=None, kw_only=True)
+    """Where it is recommended and the goal brings its own cut: that cut's held-out counts."""
     components: list[Component] = field(default_factory=list, kw_only=True)
 
 
@@ -148,8 +161,12 @@ class StudyRecord:
 
 def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
     """A companion is run and stored as a scenario, but only read through its parent."""
-    companions = {scenario.design.parent: scenario for scenario in scenarios}
-    return [replace(s, resamples=companions.get(s.name)) for s in scenarios if not s.design.parent]
+    companions = {(s.design.parent, s.design.intervals): s for s in scenarios}
+    return [
+        replace(s, resamples=companions.get((s.name, s.design.intervals)))
+        for s in scenarios
+        if not s.design.parent
+    ]
 
 
 def grid_suffix(factors: Mapping[str, object]) -> str:

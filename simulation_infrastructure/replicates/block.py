@@ -20,7 +20,7 @@ from simulation_infrastructure.replicates.attempts import Attempts, Board, Skipp
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
-from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, failed_rows
+from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, cases_of, failed_rows
 from simulation_infrastructure.replicates.trials import measure_trials
 
 _STACK_SECONDS = 0.05
@@ -32,8 +32,11 @@ np.empty(30_000_000, np.uint8)
 
 
 @dataclass
-class FoldBlock(Block):
-    """One fold of a replicate, fitted but not scored. Its rows only say what to retry."""
+class FittedBlock(Block):
+    """A block that also holds predictions for a later task to score.
+
+    Those are one fold of a replicate, or all folds of the replicate that a bootstrap resamples.
+    """
 
     fitted: list[FittedFold]
     undrawn: dict[int, str]
@@ -47,7 +50,7 @@ class Task(NamedTuple):
     skipped: SkippedCalls | None = None
     fold: int | None = None
     """Only fit this fold of the one replicate, so that other workers can fit the others."""
-    fitted: Sequence[FoldBlock] = ()
+    fitted: Sequence[FittedBlock] = ()
     """Predictions of every fold, in fold order. With these, only the scoring is left to do."""
 
 
@@ -82,9 +85,10 @@ def run_block(
     saw_a_draw |= any(part.used_global_random for part in task.fitted)
     seconds = perf_counter() - started + sum(part.seconds for part in task.fitted)
     block = numbers[:done], rows, seconds, stacks.sample, saw_a_draw
-    if task.fold is None:
+    if task.fold is None and not stacks.to_resample:
         return Block(*block, kept=stacks.kept)
-    return FoldBlock(*block, stacks.fitted, stacks.undrawn)
+    fitted = stacks.to_resample or stacks.fitted
+    return FittedBlock(*block, fitted, stacks.undrawn, kept=stacks.kept)
 
 
 class _Stacks:
@@ -95,6 +99,7 @@ class _Stacks:
         self._scored: list[dict[str, Rows]] = []
         self.fitted = [fold for part in task.fitted for fold in part.fitted]
         self.undrawn = {i: e for part in task.fitted[::-1] for i, e in part.undrawn.items()}
+        self.to_resample: list[FittedFold] = []
         self.sample: list[list[float]] = []
         self.kept: dict[str, KeptByReplicate] = {}
         self.largest = 1
@@ -122,6 +127,8 @@ class _Stacks:
             by_replicates[fitted.replicates[0]].append(fitted)
         for first, folds in by_replicates.items():
             if first not in self.undrawn:
+                if first == 0 and self._plan.design.is_bootstrapped:
+                    self.to_resample = folds
                 yield Scorer(self._plan, folds, self._incidents)
 
     def _fit(self, numbers: range, fold: int) -> Iterator[FittedFold]:
@@ -137,12 +144,12 @@ class _Stacks:
             outcomes = fitter.fit_all()
             if plan.trial_metrics and plan.design.refits:
                 measure_trials(plan, stack, fitter, self._incidents)
+            training = cases_of(stack.y_train, [train for train, _ in stack.facts])
             yield FittedFold(
                 replicates=stack.replicates,
-                y_test=stack.y_test,
-                truth=stack.truth,
+                cases=cases_of(stack.y_test, [test for _, test in stack.facts], stack.truth),
                 n_training=stack.y_train.shape[1],
-                train_positives=stack.y_train.sum(axis=1),
+                train_positives=training.sum(training.y),
                 warnings=stack.warnings,
                 outcomes=outcomes,
             )

@@ -38,7 +38,7 @@ class Stack:
     y_test: Ints
     supplies: list[Supplies]
     dgps: list[object]
-    facts: list[RowFacts]
+    facts: list[tuple[RowFacts, RowFacts]]
     truth: Floats | None = None
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     _datasets: dict[tuple[int, object], Dataset] = field(default_factory=dict)
@@ -173,7 +173,13 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
     keys = [fit_key(plan.seed, replicate, 0) for replicate in replicates]
     size = len(keys)
     stack = Stack(
-        list(replicates), 0, keys, *split, [supplies] * size, [dgp] * size, [NO_FACTS] * size
+        list(replicates),
+        0,
+        keys,
+        *split,
+        [supplies] * size,
+        [dgp] * size,
+        [(NO_FACTS, NO_FACTS)] * size,
     )
     if plan.wants_truth:
         stack.truth = np.array([supplies["true_posterior"](X) for X in stack.X_test])

@@ -34,7 +34,7 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
-from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with
+from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
 
 
 @dataclass
@@ -125,7 +125,8 @@ class Fitter:
         elif step.gives_posteriors:
             p = _p_of(step, model, X_test.copy())
         dgp, labels = self._stack.dgps[index], outcomes.labels[index]
-        return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p)
+        weights = self._stack.facts[index][1].sample_weight
+        return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p, weights)
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:
         """Return the datasets that are left, which is all of them where the step cannot."""
@@ -194,7 +195,7 @@ class Fitter:
         model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
         if self._plan.on_libraries:
             use_libraries(model)
-        X, y, facts = own(data.X_train), own(data.y_train), self._stack.facts[index]
+        X, y, (facts, test_facts) = own(data.X_train), own(data.y_train), self._stack.facts[index]
         if step.base is None:
             started = perf_counter()
             fit_with(model, X, y, facts)
@@ -205,7 +206,8 @@ class Fitter:
             started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 
-        labels, p = own(checked_labels(model.predict(own(data.X_test)), len(data.y_test))), None
+        predicted = predict_with(model, own(data.X_test), test_facts)
+        labels, p = own(checked_labels(predicted, len(data.y_test))), None
         if self._plan.keeps_p(step) and step.gives_scores:
             p = _p_of(step, model, own(data.X_test))
         elif self._plan.keeps_p(step):

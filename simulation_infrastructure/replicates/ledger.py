@@ -1,10 +1,10 @@
 """One scenario's rows so far, and what is still missing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
-from simulation_infrastructure.planning.seeds import dataset_seed
-from simulation_infrastructure.protocols import SplitsTable
 from simulation_infrastructure.records.rows import (
     COUNT_COLUMNS,
     STRAY_RANDOMNESS,
@@ -25,7 +23,8 @@ from simulation_infrastructure.records.rows import (
     column_names,
 )
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
-from simulation_infrastructure.replicates.scoring import pooled_cases
+from simulation_infrastructure.replicates.block import FittedBlock
+from simulation_infrastructure.replicates.scoring import tested_cases
 
 _STALLED_LAG = 0.05
 
@@ -33,6 +32,8 @@ _STALLED_LAG = 0.05
 class Job(NamedTuple):
     plan: Plan
     replicates: range
+    fitted: Sequence[FittedBlock] = ()
+    """For a bootstrap, its parent's predictions. Without them, it makes those fits again."""
 
 
 class Ledger:
@@ -159,6 +160,7 @@ class Ledger:
                 *source.remarks.notes,
                 *self.plan.notes,
                 *self._metric_notes(),
+                *self._weight_notes(),
                 *self._reference_notes(),
                 *self._stalling_notes(),
                 *self._doubts(),
@@ -172,14 +174,19 @@ class Ledger:
 
     def _metric_notes(self) -> list[str]:
         """From the test rows of the first repeat."""
-        plan, design = self.plan, self.plan.design
-        if design.is_simulation or design.parent:
+        plan = self.plan
+        if plan.design.is_simulation or plan.design.parent:
             return []
-        table, seed = cast(SplitsTable, plan.source.build(0, False)), dataset_seed(plan.seed, 0)
-        cases = pooled_cases(
-            design, [table._test_labels(seed, k)[None] for k in range(design.n_folds)]
-        )
+        cases = tested_cases(plan, 0)
         return [note for metric in plan.metrics for note in metric.notes(cases)]
+
+    def _weight_notes(self) -> list[str]:
+        names = [a.name for a in self.plan.algorithms if self.plan.ignores_weights(a)]
+        note = (
+            "The learner takes no weights, so it is fitted without them and only scored with them. "
+            "Its probabilities are those of the sample, and not of the population: "
+        )
+        return [f"{note}{listed(names)}."] if names else []
 
     def _repeat_notes(self) -> list[str]:
         note = (
@@ -201,6 +208,7 @@ class Ledger:
             rows=self.rows(algorithm.name),
             gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
             role=algorithm.role,
+            ignores_weights=self.plan.ignores_weights(algorithm),
             components=components_of(algorithm.step.builder.recipe),
             kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
         )

@@ -24,8 +24,8 @@ class Dataset(NamedTuple):
     supplies: Supplies
     dgp: object = None
     """The instance that drew it, which may remember what it drew."""
-    facts: RowFacts = NO_FACTS
-    """What is known about the training rows."""
+    facts: tuple[RowFacts, RowFacts] = NO_FACTS, NO_FACTS
+    """What is known about the training rows, and about the test rows."""
 
 
 def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:

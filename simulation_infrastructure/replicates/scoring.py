@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from simulation_infrastructure.common.designs import Design
-from simulation_infrastructure.metrics.cases import Array, Cases
+from simulation_infrastructure.metrics.cases import Cases, joined
 from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
@@ -28,16 +27,17 @@ from simulation_infrastructure.records.rows import (
 )
 from simulation_infrastructure.replicates.fitting import Outcomes
 from simulation_infrastructure.replicates.incidents import Incidents
+from simulation_infrastructure.routing.facts import RowFacts
 
 
 class FittedFold(NamedTuple):
     """What scoring needs of a stack, without its features. A simulation has one fold."""
 
     replicates: list[int]
-    y_test: Ints
-    truth: Floats | None
+    cases: Cases
     n_training: int
-    train_positives: Ints
+    train_positives: Floats
+    """By weight, where the training weights have a mean of 1."""
     warnings: dict[int, tuple[str, ...]]
     outcomes: list[Outcomes]
     """In the order of the plan's steps."""
@@ -49,11 +49,24 @@ def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
     return Rows(np.array(sorted(errors), np.int64), columns, errors)
 
 
-def pooled_cases(design: Design, labels: Sequence[Ints]) -> Cases:
-    """From the classes of each fold's test rows."""
-    sizes = [y.shape[1] for y in labels]
-    fold = np.arange(len(labels)).repeat(sizes) if len(labels) > 1 else None
-    return Cases(np.ascontiguousarray(_joined(labels)), fold=fold, ranking=design.ranking)
+def cases_of(y: Ints, facts: Sequence[RowFacts], truth: Floats | None = None) -> Cases:
+    """From the classes and the facts of each dataset of a stack."""
+    first, y = facts[0], np.ascontiguousarray(y)
+    weights = None if first.sample_weight is None else np.array([f.sample_weight for f in facts])
+    amounts = {
+        name: np.array([(own.amounts or {})[name] for own in facts]) for name in first.amounts or ()
+    }
+    return Cases(y, weights, truth=truth, amounts=amounts)
+
+
+def tested_cases(plan: Plan, replicate: int) -> Cases:
+    """The test rows of a table's folds, in the order of that replicate's predictions."""
+    table, seed = cast(Any, plan.source.build(0, False)), dataset_seed(plan.seed, replicate)
+    folds = [
+        cases_of(table._test_labels(seed, fold)[None], [table._facts(seed, fold)[1]])
+        for fold in range(plan.design.n_folds)
+    ]
+    return Cases.pooled(folds, plan.design.ranking)
 
 
 class Scorer:
@@ -62,8 +75,7 @@ class Scorer:
     def __init__(self, plan: Plan, folds: Sequence[FittedFold], incidents: Incidents) -> None:
         self._plan, self._folds, self._incidents = plan, folds, incidents
         self._replicates = folds[0].replicates
-        cases = pooled_cases(plan.design, [fold.y_test for fold in folds])
-        self._cases = replace(cases, truth=folds[0].truth)
+        self._cases = Cases.pooled([fold.cases for fold in folds], plan.design.ranking)
         by_step = zip(*(fold.outcomes for fold in folds), strict=True)
         self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
 
@@ -73,7 +85,8 @@ class Scorer:
         times = source._times_drawn(dataset_seed(self._plan.seed, replicate))
         resample = copy.copy(self)
         resample._replicates = [replicate]
-        resample._cases = replace(self._cases, weights=times[None].astype(np.float64))
+        own = 1.0 if self._cases.weights is None else self._cases.weights
+        resample._cases = replace(self._cases, weights=times[None].astype(np.float64) * own)
         return resample
 
     def rows(self) -> dict[str, Rows]:
@@ -92,13 +105,17 @@ class Scorer:
         for index, replicate in enumerate(self._replicates):
             if replicate >= self._plan.keep_predictions:
                 return
-            row, y = self._positions(replicate), self._cases.y[index] == 1
+            cases = self._cases
+            row, y = self._positions(replicate), cases.y[index] == 1
+            weight = None if cases.weights is None else cases.weights[index].copy()
+            amounts = {name: values[index].copy() for name, values in cases.amounts.items()}
             for algorithm in self._plan.algorithms:
                 step, own = algorithm.step, self._outcomes[algorithm.step]
                 if index not in own.errors:
                     has_p = step.gives_posteriors or step.gives_scores
                     p = own.p[index].copy() if has_p else np.full(len(y), math.nan)
-                    yield algorithm.name, replicate, Kept(row, y, own.labels[index] == 1, p)
+                    labels = own.labels[index] == 1
+                    yield algorithm.name, replicate, Kept(row, y, labels, p, weight, amounts)
 
     def _positions(self, replicate: int) -> Ints:
         """Where the test rows are in the user's table, or for a simulation in the test set."""
@@ -144,6 +161,8 @@ class Scorer:
         step, sets = algorithm.step, range(len(self._cases))
         is_ranked = step.gives_scores and algorithm.ranks_by_scores and metric.only_ranks
         if metric.needs_posteriors and not (step.gives_posteriors or is_ranked):
+            return np.full(len(sets), math.nan)
+        if metric.needs == TRIAL and not self._plan.design.refits:
             return np.full(len(sets), math.nan)
         if metric.needs == TRIAL:
             return np.array([self._of_trials(metric, step, index) for index in sets])
@@ -210,15 +229,11 @@ class Scorer:
                 self._heard[index] = tuple(dict.fromkeys([*self._heard[index], *notes]))
 
 
-def _joined(parts: Sequence[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-
-
 def _pooled(folds: Sequence[Outcomes]) -> Outcomes:
     if len(folds) == 1:
         return folds[0]
     seconds = np.mean([fold.seconds for fold in folds], axis=0)
-    pooled = Outcomes(_joined([f.labels for f in folds]), _joined([f.p for f in folds]), seconds)
+    pooled = Outcomes(joined([f.labels for f in folds]), joined([f.p for f in folds]), seconds)
     for number, fold in enumerate(folds):
         for index, error in fold.errors.items():
             pooled.errors.setdefault(index, f"{error} (fold {number})")

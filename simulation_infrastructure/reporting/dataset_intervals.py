@@ -24,8 +24,15 @@ def interval_basis(scenario: ScenarioRecord) -> str:
 
 
 def _why_none(scenario: ScenarioRecord) -> str:
+    if scenario.design.intervals == "none":
+        return (
+            f"There are no intervals, and so no verdicts, because of {option('intervals', 'none')}."
+        )
+    if scenario.design.is_weighted and scenario.design.intervals:
+        return f"There are no verdicts: an interval needs {FEWEST_POSITIVES} rows of each class."
     tested = (n for a in scenario.algorithms for n in a.rows.confusion().actual.min(axis=0))
-    if few := [int(count) for count in tested if count < FEWEST_POSITIVES]:
+    few = [int(count) for count in tested if count < FEWEST_POSITIVES]
+    if few and not scenario.design.is_weighted:
         return (
             f"The rarer class has {counted(few[0], 'tested row')} and an interval needs "
             f"{FEWEST_POSITIVES}, so there are no verdicts."

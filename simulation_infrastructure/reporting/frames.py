@@ -55,6 +55,7 @@ def predictions_frame(record: StudyRecord) -> pd.DataFrame:
                 "y": kept.y.astype(np.int64),
                 "label": kept.label.astype(np.int64),
                 "p": kept.p if algorithm.gives_posteriors else np.nan,
+                **({} if kept.weight is None else {"sample_weight": kept.weight}),
             }
         ).sort_values("row", kind="stable")
         for scenario in with_predictions(record.scenarios)

@@ -1,7 +1,8 @@
 """What is known about a model's rows besides their features and classes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from simulation_infrastructure.routing.row_folds import (
 
 WEIGHTS, FOLD_FACTS = frozenset({"sample_weight"}), frozenset({"groups", "times"})
 """The names of the facts that a weighted fit wants, and those that inner folds want."""
+AMOUNTS = frozenset({"amounts"})
 
 InnerFolds = list[tuple[Ints, Ints]]
 """The training rows and the held-out rows of each fold."""
@@ -27,11 +29,13 @@ class RowFacts:
         sample_weight: How much each row counts.
         groups: Rows with the same number must stay on one side of every split.
         times: A row may only be predicted from rows with a smaller number.
+        amounts: The columns of the user's table that costs read, by name.
     """
 
     sample_weight: Floats | None = None
     groups: Ints | None = None
     times: Ints | None = None
+    amounts: Mapping[str, Floats] | None = None
 
     @property
     def known(self) -> frozenset[str]:
@@ -43,7 +47,12 @@ class RowFacts:
     def take(self, rows: Ints) -> Self:
         if self is NO_FACTS:
             return self
-        return replace(self, **{name: np.asarray(getattr(self, name))[rows] for name in self.known})
+        taken: dict[str, Any] = {
+            name: np.asarray(getattr(self, name))[rows] for name in self.known - AMOUNTS
+        }
+        if self.amounts is not None:
+            taken["amounts"] = {name: values[rows] for name, values in self.amounts.items()}
+        return replace(self, **taken)
 
     def class_totals(self, y: Ints) -> Floats:
         return np.bincount(y, self.sample_weight).astype(np.float64)
@@ -77,8 +86,8 @@ NO_FACTS = RowFacts()
 class KnowsFacts(Protocol):
     """A source of datasets that knows more about its rows than their features and classes."""
 
-    def _facts(self, seed: int, fold: int) -> RowFacts:
-        """Those of the fold's training rows."""
+    def _facts(self, seed: int, fold: int) -> tuple[RowFacts, RowFacts]:
+        """Those of the fold's training rows, and those of its test rows."""
 
 
 def has_every_class(y: Ints, rows: Ints) -> bool:

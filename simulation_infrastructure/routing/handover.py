@@ -7,7 +7,7 @@ through its parameters, by `library_weights` and `library_folds`.
 
 import inspect
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
@@ -44,6 +44,17 @@ def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowF
         model._fit_on_base_with(fitted, X, y, facts)
     else:
         model.fit_on_base(fitted, X, y)
+
+
+def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
+    """The labels. Only a cut for each row reads a fact here: the row's own costs."""
+    if (
+        facts.amounts is not None
+        and takes_facts(model.__class__)
+        and hasattr(model, "_predict_with")
+    ):
+        return cast(Ints, model._predict_with(X, facts))
+    return cast(Ints, model.predict(X))
 
 
 @cache

@@ -22,6 +22,8 @@ from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate,
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
 # Written for those who read the rows directly. imbsim derives them from the counts again.
+_AMOUNT = "amount:"
+"""Stands before the name of a column that costs read, in a file of predictions."""
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
 # No metric or grid factor has this name, as it is no identifier.
 _RETRY = "machine-failure"
@@ -279,7 +281,7 @@ def encode_predictions(
     parts = [(name, i, kept) for name, own in block.kept.items() for i, kept in own.items()]
     names, replicates, all_kept = zip(*parts, strict=True)
     sizes = [len(kept.y) for kept in all_kept]
-    row, y, label, p = map(np.concatenate, zip(*all_kept, strict=True))
+    row, y, label, p, weight, amounts = Kept.joined(all_kept)
     is_posterior = np.repeat([name in with_posteriors for name in names], sizes)
     columns = {
         "scenario": pa.array([scenario.name]).dictionary_encode().take(np.zeros(len(y), np.int8)),
@@ -290,6 +292,8 @@ def encode_predictions(
         "label": label.astype(np.int8),
         "p": pa.array(p, mask=~is_posterior),
         "score": pa.array(p, mask=is_posterior),
+        **({} if weight is None else {"sample_weight": weight}),
+        **{_AMOUNT + name: values for name, values in amounts.items()},
     }
     repeating = ["scenario", "replicate", "algorithm", "y", "label"]
     about = About(run_id, [], False, fingerprints)
@@ -313,11 +317,20 @@ def _kept(table: pa.Table) -> dict[str, KeptByReplicate]:
     p, score = (table[name].cast(pa.float64()).to_numpy() for name in ("p", "score"))
     if np.any((p < 0) | (p > 1.001)):
         raise DamagedError
-    columns = row, y == 1, label == 1, np.where(np.isnan(p), score, p)
+    others = {
+        name: table[name].cast(pa.float64()).to_numpy()
+        for name in table.column_names
+        if name == "sample_weight" or name.startswith(_AMOUNT)
+    }
+    if not all(np.all((values >= 0) & (values < np.inf)) for values in others.values()):
+        raise DamagedError
+    weight = others.pop("sample_weight", None)
+    amounts = {name.removeprefix(_AMOUNT): values for name, values in others.items()}
+    joined = Kept(row, y == 1, label == 1, np.where(np.isnan(p), score, p), weight, amounts)
     owners = table["algorithm"].combine_chunks().dictionary_encode()
     is_last = (np.diff(owners.indices.to_numpy()) != 0) | (np.diff(replicates) != 0)
     kept: dict[str, KeptByReplicate] = {}
     for start, stop in pairwise([0, *(np.flatnonzero(is_last) + 1).tolist(), len(table)]):
         own = kept.setdefault(str(owners[start].as_py()), {})
-        own[int(replicates[start])] = Kept._make(column[start:stop] for column in columns)
+        own[int(replicates[start])] = joined.take(slice(start, stop))
     return kept

@@ -17,11 +17,14 @@ from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
 from simulation_infrastructure.common.designs import (
+    RESAMPLES,
     Design,
+    Intervals,
     Ranking,
     Simulation,
     Splitting,
     TableSplit,
+    WithinHalves,
 )
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.common.version import library_versions
@@ -37,6 +40,7 @@ from simulation_infrastructure.records.rows import Rows, column_names
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
     Component,
+    Counts,
     Role,
     ScenarioRecord,
     StudyRecord,
@@ -109,8 +113,10 @@ class AlgorithmEntry(Struct):
     reference_spec: Spec
     gives_scores: bool = False
     role: Role = ""
+    ignores_weights: bool = False
     cut: Annotated[float, Meta(ge=-1, le=1)] | None = None
     components: list[Component] = msgspec.field(default_factory=list)
+    achieved: Counts | None = None
     inputs: list[str] = []
     reference_inputs: list[str] = []
 
@@ -136,6 +142,8 @@ class ScenarioEntry(Struct):
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
     classes: str = ""
+    is_weighted: bool = False
+    intervals: Intervals = ""
     keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     components: list[Component] = msgspec.field(default_factory=list)
 
@@ -154,7 +162,9 @@ class ScenarioEntry(Struct):
         if not self.folds:
             return Simulation(ranking=self.ranking)
         split = _recast(asdict(self), TableSplit, n_folds=self.folds, ranking=self.ranking)
-        return split.resamples(**vars(split)) if self.parent else split
+        if not self.parent:
+            return split
+        return RESAMPLES.get(self.intervals, WithinHalves)(**vars(split))
 
 
 class Manifest(Struct):
@@ -180,6 +190,13 @@ class Manifest(Struct):
     """The files without fingerprints that the folder had when it was upgraded from format 1."""
     goal: str = ""
 
+    def __post_init__(self) -> None:
+        """Format 2 did not name a table's intervals, because its split decided them."""
+        parents = {scenario.parent for scenario in self.scenarios}
+        for entry in self.scenarios:
+            if not entry.intervals and (entry.parent or entry.name in parents):
+                entry.intervals = "bootstrap" if entry.splitting in ("test", "time") else "halves"
+
     def move_to(self, versions: Mapping[str, str]) -> None:
         """A library that the study has dropped keeps its version, as its rows stay."""
         latest = self.versions | dict(versions)
@@ -188,12 +205,13 @@ class Manifest(Struct):
         self.versions = latest
 
     def continued_by(self, plan: Plan, keep_predictions: int | None) -> Plan:
-        """With ranking metrics computed as the stored ones were.
+        """With ranking metrics computed as the stored ones were, and by default their intervals.
 
         Unless `keep_predictions` was given, as many predictions are kept too. A companion has none.
         """
         parent = plan.design.parent
         same = [scenario for scenario in self.scenarios if scenario.name == (parent or plan.name)]
+        intervals = plan.design.intervals or next((s.intervals for s in same), "")
         stored = [algorithm for scenario in same for algorithm in scenario.algorithms]
         unranked = {algorithm.name for algorithm in stored if not algorithm.gives_scores}
         follows = same and keep_predictions is None and not parent
@@ -203,7 +221,7 @@ class Manifest(Struct):
         elif "mean of folds" in used and any(metric.pools_fold_ranks for metric in self.measured()):
             ranking = "mean of folds"
         return replace(
-            plan.with_design(ranking=ranking),
+            plan.with_design(ranking=ranking, intervals=intervals),
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
             algorithms=tuple(
                 replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms

@@ -17,7 +17,7 @@ from simulation_infrastructure.compat.earlier_tables import lacks_details
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
-from simulation_infrastructure.records.study import StudyRecord
+from simulation_infrastructure.records.study import Counts, StudyRecord
 from simulation_infrastructure.storage import changes
 from simulation_infrastructure.storage.blocks import (
     amended,
@@ -211,10 +211,16 @@ class Store:
             if scenario := latest.get(entry.name):
                 entry.requested, entry.notes = scenario.requested, scenario.notes
                 entry.stopping_note = scenario.stopping_note
-                cuts = {algorithm.name: algorithm.cut for algorithm in scenario.algorithms}
+                by_name = {algorithm.name: algorithm for algorithm in scenario.algorithms}
                 for algorithm in entry.algorithms:
-                    algorithm.cut = cuts.get(algorithm.name, algorithm.cut)
+                    own = by_name.get(algorithm.name, algorithm)
+                    algorithm.cut, algorithm.achieved = own.cut, own.achieved
         self._write_manifest()
+
+    def cuts(self, goal: str) -> dict[tuple[str, str], tuple[float | None, Counts | None]]:
+        """What the latest run found for this goal, by scenario and algorithm. It took fits."""
+        scenarios = self._stored.scenarios if self._stored and self._stored.goal == goal else []
+        return {(s.name, a.name): (a.cut, a.achieved) for s in scenarios for a in s.algorithms}
 
     def refuse(self, clashes: list[str]) -> None:
         """Raise an InputError that lists the clashes, if there are any."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from dgps.datasets.splits.resamples import Bootstrap, Halves
 from simulation_infrastructure.analysis.resampled import (
     FEWEST_POSITIVES,
 )
-from simulation_infrastructure.common.designs import Bootstrapped, TableSplit
+from simulation_infrastructure.common.designs import RESAMPLES
 from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import make_recipe
@@ -21,24 +22,40 @@ from simulation_infrastructure.planning.seeds import dataset_seed
 _FOLDS_IN_A_HALF = 5
 
 
+def with_intervals_settled(plan: Plan, shown: Sequence[Metric]) -> Plan:
+    """Halves fit each learner ten times as often, which only our own learners can afford."""
+    if plan.design.intervals:
+        return plan
+    is_quick = all(algorithm.step.builder.recipe.is_all_ours for algorithm in plan.algorithms)
+    # A bootstrap makes no fits, so it says nothing of a Trial or of the time of a fit.
+    needs_fits = any(metric.needs == TRIAL or metric.why_no_interval for metric in shown)
+    is_halved = (is_quick or needs_fits) and not plan.design.is_fixed_split
+    return plan.with_design(intervals="halves" if is_halved else "bootstrap")
+
+
 def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
     """Each companion with its number of replicates. A dataset with too few positives has none."""
-    for plan in plans:
+    for plan in (plan for plan in plans if plan.design.intervals in RESAMPLES):
         own: CrossValidation = plan.source.builder.build(0, {})
-        table, kind = own.dataset, cast(TableSplit, plan.design).resamples
-        if kind is Bootstrapped:
-            recipe = make_recipe(Bootstrap, {"dataset": table, "folds": own.folds})
-            rows = np.concatenate(Bootstrap(table, own.folds).tested)
+        table, design = own.dataset, plan.design
+        arguments: dict[str, Any] = {"dataset": table}
+        if not design.is_fixed_split:
+            arguments["first_seed"] = dataset_seed(plan.seed, 0)
+        if design.intervals == "bootstrap":
+            arguments |= {"folds": own.folds, "splitter": own.splitter}
+            recipe = make_recipe(Bootstrap, arguments)
+            rows = np.unique(np.concatenate(Bootstrap(**arguments).tested))
         else:
-            halves = {"folds": _FOLDS_IN_A_HALF, "first_seed": dataset_seed(plan.seed, 0)}
-            recipe = make_recipe(Halves, {"dataset": table, **halves})
+            recipe = make_recipe(Halves, arguments | {"folds": _FOLDS_IN_A_HALF})
             rows = np.arange(len(table.y))
-        name = f"{plan.name} [{kind.label}]"
+        name = f"{plan.name} [{design.intervals}]"
         if any(other.name == name for other in plans):
             raise InputError(f"the intervals of {plan.name!r} need the name {name!r}. Rename that.")
         rare = min((rows[table.y[rows] == label] for label in (0, 1)), key=len)
         if len(rare) >= FEWEST_POSITIVES:
             cases = len(rare if table.groups is None else np.unique(table.groups[rare]))
             companion = replace(plan, name=name, source=plan_source(recipe), keep_predictions=0)
-            inherited = {"parent": plan.name, "ranking": plan.design.ranking}
-            yield companion.with_design(minority=cases, **inherited), kind.count
+            companion = companion.with_design(
+                parent=plan.name, minority=cases, ranking=design.ranking, intervals=design.intervals
+            )
+            yield companion, RESAMPLES[design.intervals].count

@@ -58,6 +58,7 @@ class Comparison(Struct):
     goal: Text = None
     base: Text = None
     folds: Folds = None
+    intervals: Text = None
     test: Text = None
 
 

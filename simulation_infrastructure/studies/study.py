@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeGuard, cast, get_args
 
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
 from simulation_infrastructure.analysis.views import (
@@ -14,7 +15,8 @@ from simulation_infrastructure.analysis.views import (
     check_baseline,
     check_statistic,
 )
-from simulation_infrastructure.common.designs import Ranking
+from simulation_infrastructure.common.calls import split_list
+from simulation_infrastructure.common.designs import Intervals, Ranking
 from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
@@ -33,7 +35,6 @@ from simulation_infrastructure.metrics.lookup import (
     MetricChoice,
     measured_as,
     resolve_metrics,
-    split_list,
 )
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.global_random import global_state_kept
@@ -71,6 +72,8 @@ class Study:
     kept_by_default: int = 0
     resamples: bool = False
     """Whether, given a baseline, its datasets are resampled for intervals."""
+    intervals: Intervals = ""
+    """How they are resampled. Empty leaves that to a stored run, and else to the learners."""
     timeout: float | None = None
     """The study file's, for a run that is given none."""
     notes: tuple[str, ...] = ()
@@ -172,14 +175,34 @@ class Study:
 
     def requests(self, plans: Sequence[Plan]) -> list[tuple[Plan, Params, int]]:
         """All that is run, with its factors and replicates: `plans`, and then any companions."""
-        own = [
-            (p, s.factors, int(s.n_simulations)) for p, s in zip(plans, self.scenarios, strict=True)
-        ]
-        if not self.resamples or self.view.baseline is None:
-            return own
-        from simulation_infrastructure.studies.companions import companions
+        resamples: list[tuple[Plan, Params, int]] = []
+        if self.resamples and self.view.baseline is not None:
+            from simulation_infrastructure.studies import companions
 
-        return own + [(plan, {}, count) for plan, count in companions(plans)]
+            plans = [companions.with_intervals_settled(plan, self.metrics) for plan in plans]
+            resamples = [(plan, {}, count) for plan, count in companions.companions(plans)]
+        own = zip(plans, self.scenarios, strict=True)
+        requests = [(plan, scenario.factors, int(scenario.n_simulations)) for plan, scenario in own]
+        return requests + resamples
+
+    @property
+    def _needs_predictions(self) -> bool:
+        return any(metric.constraint for metric in self.metrics if metric.name == self.goal)
+
+    @property
+    def predictions_wanted(self) -> int | None:
+        """The replicates whose predictions are to be kept. None leaves that to a stored run."""
+        return (
+            1
+            if self.keep_predictions is None and self._needs_predictions
+            else self.keep_predictions
+        )
+
+    def with_intervals(self, intervals: str | None) -> "Study":
+        if intervals is None:
+            return self
+        check_choice("intervals", intervals, get_args(Intervals)[1:])
+        return replace(self, intervals=cast(Intervals, intervals))
 
     def _plans(self) -> list[Plan]:
         if self.seed is not None:
@@ -205,11 +228,14 @@ class Study:
                 )
         if self.stop and not all(plan.design.is_simulation for plan in plans):
             raise no_stopping("until")
+        for plan in plans:
+            with located(plan.name):
+                self._check_table_options(plan)
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
             replace(
-                p.with_design(ranking=self.ranking),
+                p.with_design(ranking=self.ranking, intervals=self.intervals),
                 metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
                 notes=self.notes,
                 seed=seed,
@@ -218,6 +244,27 @@ class Study:
             )
             for p in plans
         ]
+
+    def _check_table_options(self, plan: Plan) -> None:
+        if self.intervals == "halves" and plan.design.is_fixed_split:
+            split = option(plan.design.splitting)
+            raise InputError(
+                f"{option('intervals', 'halves')} splits the rows at random, which {split} rules "
+                f"out. Use {option('intervals', 'bootstrap')}."
+            )
+        if self._needs_predictions and self.keep_predictions == 0:
+            raise InputError(
+                f"the cut for {self.goal} is chosen on kept predictions. Leave out "
+                f"{option('keep_predictions', 0)}."
+            )
+        for metric in self.metrics:
+            if plan.design.is_weighted:
+                metric.require_weights()
+            if metric.cost_columns and "amounts" not in plan.source.known_facts:
+                raise InputError(
+                    f"{metric.name} reads a column of a table, so it works only with compare. "
+                    "Give the costs as numbers, as in cost(fn=20)."
+                )
 
 
 def no_stopping(name: str) -> InputError:
@@ -234,8 +281,13 @@ def load_metrics(
     """`resolve_metrics`, with each `file.py:function` loaded from `folder`."""
     items = split_list(wanted) if isinstance(wanted, str) else wanted
     if isinstance(items, Iterable):
-        items = [load_object(i, folder) if isinstance(i, str) and ":" in i else i for i in items]
+        items = [load_object(i, folder) if _names_code(i) else i for i in items]
     return resolve_metrics(items, known)
+
+
+def _names_code(item: object) -> TypeGuard[str]:
+    """A colon inside a metric's brackets, as in cost(fn="a:b"), belongs to an argument."""
+    return isinstance(item, str) and ":" in item and not item.rstrip().endswith(")")
 
 
 def load_goal(wanted: object, folder: Path, known: Iterable[Metric] = ()) -> Metric:

@@ -79,6 +79,10 @@ class StudyFile:
     def folds(self) -> int | None:
         return self._comparison("folds").folds
 
+    @property
+    def intervals(self) -> str | None:
+        return self._comparison("intervals").intervals
+
     def reading(self) -> Toml:
         """The options for reading a table. The test file's path starts from the study's folder."""
         reading = {key: self._content[key] for key in READING if key in self._content}

@@ -9,7 +9,7 @@ from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.metrics.user_metrics import metrics_of_keys
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.replicates.block import FoldBlock, Task
+from simulation_infrastructure.replicates.block import FittedBlock, Task
 
 _MOST_REPLICATES_TRIED = 5
 
@@ -39,7 +39,7 @@ def _returned(plan: Plan, metrics: Sequence[Metric], replicate: int) -> list[tup
     if not metrics:
         return []
     pilot = replace(plan, metrics=tuple(metrics), keep_predictions=0)
-    block = cast(FoldBlock, run_in_time(pilot, Task(range(replicate, replicate + 1), 0, fold=0)))
+    block = cast(FittedBlock, run_in_time(pilot, Task(range(replicate, replicate + 1), 0, fold=0)))
     return [
         key for fold in block.fitted for own in fold.outcomes for key in own.measured.get(0, {})
     ]

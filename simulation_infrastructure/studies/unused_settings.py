@@ -13,6 +13,8 @@ def idle_settings(study: Study, plans: Sequence[Plan]) -> Iterator[str]:
     yield from idle_margins(study.view, study.metrics)
     if study.view.baseline is not None and all(len(plan.algorithms) == 1 for plan in plans):
         yield no_effect("baseline", f"here: {study.view.baseline} is the only algorithm.")
+    if study.intervals not in ("", "none") and study.view.baseline is None:
+        yield no_effect("intervals", f"without {option('baseline')} or {option('goal')}.")
     if study.references and not any(plan.measures_iloss for plan in plans):
         yield no_effect("references", f"without iloss. Add that to {option('metrics')}.")
     if any(plan.on_libraries for plan in plans) and not any(map(_has_two_engines, plans)):

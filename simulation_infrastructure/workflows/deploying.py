@@ -2,10 +2,7 @@
 
 import os
 import pickle
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,22 +10,34 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from algorithms import TunedThreshold
 from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.common.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.common.paths import anchored, keeping_directory, write_atomically
 from simulation_infrastructure.executors.time_limit import call_in_time
 from simulation_infrastructure.metrics.lookup import find_metric
+from simulation_infrastructure.metrics.metric import Metric
+from simulation_infrastructure.metrics.operating_points import FEWEST_FLAGGED
 from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records.study import StudyRecord, with_companions_attached
+from simulation_infrastructure.planning.recipes import Recipe, make_recipe
+from simulation_infrastructure.records.study import (
+    AlgorithmRecord,
+    StudyRecord,
+)
 from simulation_infrastructure.studies.study import Study
 
 if TYPE_CHECKING:
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
+FittedModels = dict[str, "TableClassifier"]
+"""By algorithm: the final fits that the run has already made, each to be handed out once."""
 
-def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "TableClassifier":
+
+def fit_model(
+    record: StudyRecord, plans: Sequence[Plan], name: str | None, fitted: FittedModels | None = None
+) -> "TableClassifier":
     from simulation_infrastructure.workflows.table_classifier import Algorithm, TableClassifier
 
     plan = _only_plan(plans)
@@ -40,6 +49,8 @@ def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "
         )
     steps = {algorithm.name: algorithm.step for algorithm in plan.algorithms}
     if (name := recommended_name(record) if name is None else name) is None:
+        if closest := next((found.best_reach() for found in standings(record)), None):
+            raise _unmet(find_metric(record.goal, record.metrics), closest[0].name, closest[1])
         cause = (
             f"as results for {record.goal} are missing. Mend or finish the run"
             if record.goal
@@ -51,39 +62,58 @@ def fit_model(record: StudyRecord, plans: Sequence[Plan], name: str | None) -> "
         )
     if not isinstance(name, str) or name not in steps:
         raise unknown("algorithm", str(name), steps)
+    if fitted and name in fitted:
+        return fitted.pop(name)
     step, rows = steps[name], np.arange(table.test_start or len(table.y))
     abilities = step.gives_posteriors, step.gives_scores, step.code_columns
-    algorithm = Algorithm(name, step.builder.recipe, step.form, plan.on_libraries, *abilities)
-    cut = _goals_cut(record) if step.gives_posteriors else None
+    recipe, cut = step.builder.recipe, None
+    if record.goal and step.gives_posteriors:
+        goal = find_metric(record.goal, record.metrics)
+        if goal.constraint and plan.design.splitting == "test":  # The test file must not set it.
+            recipe = tuned_to_goal(recipe, goal)
+        else:
+            (scenario,) = (s for s in record.scenarios if s.name == plan.name)
+            cut = goals_cut(goal, next(a for a in scenario.algorithms if a.name == name))
+    algorithm = Algorithm(name, recipe, step.form, plan.on_libraries, *abilities)
     model = TableClassifier(algorithm, table.schema, cut=cut, random_state=plan.seed)
     with keeping_directory():
         names = table.schema.target.names
         return model._learn(
-            table.schema, table.features[rows], table.y[rows], names, table.facts(rows)
+            table.schema, table.features[rows], table.y[rows], names, table.training_facts(rows)
         )
 
 
-def _goals_cut(record: StudyRecord) -> float | None:
-    """A goal such as net benefit flags the rows above its own cut, whatever the labels are."""
-    return find_metric(record.goal, record.metrics).own_cut if record.goal else None
+def goals_cut(goal: Metric, algorithm: AlgorithmRecord) -> float | None:
+    """The cut that a goal brings with it, whatever the algorithm's own labels are."""
+    if goal.constraint is None:
+        return goal.own_cut
+    if 0 not in algorithm.kept:
+        raise InputError(
+            f"{algorithm.name} failed on the first repeat, so it has no cut. See the notes."
+        )
+    cuts = algorithm.kept[0].cuts
+    if (cut := goal.constraint.cut(cuts)) is None:
+        raise _unmet(goal, algorithm.name, goal.constraint.nearest(cuts)[1])
+    return cut
 
 
-def note_final_cuts(record: StudyRecord, plans: Sequence[Plan]) -> None:
-    """Learn the cut of each recommended model, where it is all ours and so quick to fit."""
-    by_name = {plan.name: plan for plan in plans}
-    for table in standings(replace(record, scenarios=with_companions_attached(record.scenarios))):
-        chosen, plan = table.recommended(), by_name[table.scenario.name]
-        if chosen is None or chosen.role not in ("cut", "tuned"):
-            continue
-        (planned,) = plan.only([chosen.name]).algorithms
-        if planned.step.builder.recipe.is_all_ours:
-            with suppress(Exception):  # The advice can do without the cut.
-                chosen.cut = call_in_time(partial(_final_cut, record, plan, chosen.name))
+def tuned_to_goal(recipe: Recipe, goal: Metric) -> Recipe:
+    return make_recipe(
+        TunedThreshold, {"base": recipe, "objective": goal.column, "random_state": 0}
+    )
 
 
-def _final_cut(record: StudyRecord, plan: Plan, name: str) -> float | None:
-    with warnings.catch_warnings(action="ignore"):  # The model's own fit will give them.
-        return fit_model(record, [plan], name).cut_
+class UnmetGoal(InputError):
+    """No cut meets the goal's floor, so there is no model to give."""
+
+
+def _unmet(goal: Metric, name: str, reach: float) -> UnmetGoal:
+    assert goal.constraint is not None
+    return UnmetGoal(
+        f"there is no model for {goal.name}: no cut that flags at least {FEWEST_FLAGGED} rows has "
+        f"a {goal.constraint.name} of {goal.constraint.level:g}. {name} reaches {reach:.3f}. "
+        "Lower the floor, or try another learner."
+    )
 
 
 def _only_plan(plans: Sequence[Plan]) -> Plan:
@@ -127,10 +157,12 @@ def model_path(
     return path
 
 
-def save_model(record: StudyRecord, plans: Sequence[Plan], path: Path) -> None:
+def save_model(
+    record: StudyRecord, plans: Sequence[Plan], fitted: FittedModels, path: Path
+) -> None:
     """Fit the recommended model, and write it as a plain pickle, which joblib reads too."""
     try:
-        content = call_in_time(partial(_pickled_model, record, plans))
+        content = call_in_time(partial(_pickled_model, record, plans, fitted))
     except (TimeoutError, ChildProcessError) as error:
         raise _unfitted(record, error) from error
     _write(path, content)
@@ -145,9 +177,9 @@ def _unfitted(record: StudyRecord, error: BaseException) -> InputError:
     )
 
 
-def _pickled_model(record: StudyRecord, plans: Sequence[Plan]) -> bytes:
+def _pickled_model(record: StudyRecord, plans: Sequence[Plan], fitted: FittedModels) -> bytes:
     try:
-        model = fit_model(record, plans, None)
+        model = fit_model(record, plans, None, fitted)
     except (Exception, SystemExit) as error:  # Whatever a plug-in's fit raises.
         if recommended_name(record) is None:
             raise

@@ -1,5 +1,6 @@
 """An algorithm with the reading and the encoding of its table, as a scikit-learn classifier."""
 
+import math
 import pickle
 import warnings
 from dataclasses import dataclass
@@ -208,7 +209,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _check_cut(self) -> None:
         """Wherever the cut is used, since `set_params` can change it after the fit."""
         if self.cut is not None:
-            check_number("cut", self.cut, 0, 1)
+            # To flag the rows whose posterior is 0 too, a cut must lie just under 0.
+            if self.cut != math.nextafter(0, -1):
+                check_number("cut", self.cut, 0, 1)
             if not self.algorithm.gives_posteriors:
                 raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
 

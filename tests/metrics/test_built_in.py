@@ -18,7 +18,9 @@ from simulation_infrastructure.metrics.predictions import Predictions
 pytestmark = pytest.mark.parametrize("kind", [Predictions, LibraryPredictions])
 
 FAMILIES = [name for name, metric in BUILT_IN.items() if name == metric.family != "fit_seconds"]
-EVERY_METRIC = resolve_metrics([*FAMILIES, "cost(fp=2,fn=7)", "net_benefit(t=0.2)"])
+EVERY_METRIC = resolve_metrics(
+    [*FAMILIES, "cost(fp=2,fn=7)", "net_benefit(t=0.2)", "fbeta(beta=2)"]
+)
 
 
 @st.composite
@@ -77,6 +79,8 @@ def from_the_libraries(y, p, other, weights):
         "gm": geometric_mean_score(y, labels, **weighted) if has_both else math.nan,
         "am": metrics.balanced_accuracy_score(y, labels, **weighted) if has_both else math.nan,
         "imb": abs(recall[0] - recall[1]),
+        "fbeta": f1[1],
+        "fbeta(beta=2)": metrics.fbeta_score(y, labels, beta=2, zero_division=np.nan, **weighted),
         "cost": metrics.zero_one_loss(y, labels, **weighted),
         "cost(fp=2,fn=7)": mean(2 * (labels > y) + 7 * (labels < y)),
         "auc": metrics.roc_auc_score(y, p, **weighted) if has_both else math.nan,

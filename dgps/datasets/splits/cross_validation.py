@@ -88,11 +88,16 @@ class CrossValidation:
     @property
     def weights(self) -> tuple[float, float]:
         """Of the table that the final model is fitted on, so without a test file."""
-        prevalence = float(self.dataset.y[: self.dataset.test_start].mean())
+        rows = np.arange(self.dataset.test_start or len(self.dataset.y))
+        weights = self.dataset.facts(rows).sample_weight
+        prevalence = float(np.average(self.dataset.y[rows], weights=weights))
         return 1 - prevalence, prevalence
 
     def _design(self) -> Design:
-        return TableSplit(self.folds, self._splitting(), repeats_alike=self._repeats_alike())
+        is_weighted, alike = self.dataset.sample_weight is not None, self._repeats_alike()
+        return TableSplit(
+            self.folds, self._splitting(), repeats_alike=alike, is_weighted=is_weighted
+        )
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         y, (train, test) = self.dataset.y, self._rows(seed, fold)
@@ -102,8 +107,9 @@ class CrossValidation:
     def _columns(self) -> dict[str, bool]:
         return dict(zip(self.dataset.columns, self.dataset.is_category, strict=True))
 
-    def _facts(self, seed: int, fold: int) -> RowFacts:
-        return self.dataset.facts(self._rows(seed, fold)[0])
+    def _facts(self, seed: int, fold: int) -> tuple[RowFacts, RowFacts]:
+        train, test = self._rows(seed, fold)
+        return self.dataset.training_facts(train), self.dataset.facts(test)
 
     def _test_labels(self, seed: int, fold: int) -> Ints:
         return self.dataset.y[self._folds(seed)[fold].test]

@@ -65,24 +65,29 @@ class Bootstrap(CrossValidation):
     """The table's own splits, whose test rows each replicate draws with replacement.
 
     Args:
-        dataset: One that is split by time or has a test file. A group's rows are drawn together.
-        folds: As in the comparison itself.
+        dataset: The whole table. A group's rows are drawn together.
+        folds, splitter: As in the comparison itself.
+        first_seed: The seed of replicate 0, whose folds these are.
     """
+
+    first_seed: int = field(default=0, kw_only=True)
 
     def __repr__(self) -> str:
         return f"Bootstrap of the test rows of {self.dataset!r}"
 
     @cached_property
     def tested(self) -> list[Ints]:
-        """The test rows of each fold, which no seed moves."""
-        return [self._rows(0, fold)[1] for fold in range(self.folds)]
+        """The test rows of each fold."""
+        return [self._rows(self.first_seed, fold)[1] for fold in range(self.folds)]
 
     def _design(self) -> Design:
         return Bootstrapped(self.folds, self._splitting())
 
     def _times_drawn(self, seed: int) -> Ints:
         rows, groups = np.concatenate(self.tested), self.dataset.groups
-        units = np.arange(len(rows)) if groups is None else _numbered(groups[rows])
+        # A splitter may test a row several times, and the row is still drawn as one.
+        each_row = np.arange(len(rows)) if self.splitter is None else rows
+        units = _numbered(each_row if groups is None else groups[rows])
         count = int(units.max()) + 1
         times = np.bincount(np.random.default_rng(seed).integers(count, size=count), None, count)
         return times[units]
