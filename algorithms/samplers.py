@@ -9,7 +9,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from algorithms.correction import TrainingCorrection, check_seed, generator, seed_from
+from algorithms.correction import (
+    PosteriorCorrection,
+    TrainingCorrection,
+    check_seed,
+    generator,
+    seed_from,
+)
 from algorithms.foreign_models import copy_of
 from algorithms.inputs import (
     as_features,
@@ -57,7 +63,10 @@ class ClassWeights(TrainingCorrection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if type(self.base) is not LR and not wanted_by(self.base) >= WEIGHTS:
+        learner: object = self.base
+        while isinstance(learner, PosteriorCorrection):  # Its own use of weights changes no fit.
+            learner = learner.base
+        if type(learner) is not LR and not wanted_by(learner) >= WEIGHTS:
             raise InputError(
                 f"ClassWeights needs a base whose fit takes sample_weight, and {self._base_name}'s "
                 "does not. ROS has much the same effect on any base."

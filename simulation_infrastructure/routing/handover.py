@@ -6,6 +6,7 @@ through its parameters, by `library_weights` and `library_folds`.
 """
 
 import inspect
+import warnings
 from functools import cache
 from typing import Any, cast
 
@@ -31,6 +32,7 @@ def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
         model._fit_with(X, y, facts)
     else:
         named = {name: getattr(facts, name).copy() for name in _named_in_fit(model) & facts.known}
+        _warn_of_lost_facts(model, facts)
         with folds_replaced(model, X, y, facts):
             if facts.sample_weight is not None and takes_weights(model):
                 fit_weighted(model, X, y, facts.sample_weight.copy(), named)
@@ -43,6 +45,7 @@ def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowF
     if takes_facts(model.__class__):
         model._fit_on_base_with(fitted, X, y, facts)
     else:
+        _warn_of_lost_facts(model, facts)
         model.fit_on_base(fitted, X, y)
 
 
@@ -73,3 +76,13 @@ def _named_in_fit(model: Any) -> frozenset[str]:
         return FOLD_FACTS.intersection(inspect.signature(model.fit).parameters)
     except ValueError:  # Compiled methods may not say what they take.
         return frozenset()
+
+
+def _warn_of_lost_facts(model: Any, facts: RowFacts) -> None:
+    """A subclass of ours that fits in its own way hands its parent class no facts."""
+    if hasattr(model, "_wanted_facts") and model._wanted_facts() & facts.known & FOLD_FACTS:
+        warnings.warn(
+            f"{type(model).__name__} has its own fit, so its inner folds ignore the groups and "
+            "times, and its choices can be too optimistic",
+            stacklevel=1,
+        )

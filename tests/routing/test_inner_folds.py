@@ -135,6 +135,17 @@ def test_folds_that_cannot_be_kept_right_are_told():
         fit_with(TunedThreshold(), X, Y, RowFacts(groups=Y))
 
 
+def test_a_subclass_with_its_own_fit_is_obeyed_with_a_warning():
+    class Mine(TunedThreshold):
+        def fit(self, X, y):
+            self.was_called = True
+            return super().fit(X, y)
+
+    with pytest.warns(UserWarning, match="Mine has its own fit"):
+        fit_with(model := Mine(), X, Y, RowFacts(groups=OWNER))
+    assert model.was_called
+
+
 def test_a_plain_class_gets_the_facts_that_its_fit_names():
     class Plain:
         def fit(self, X, y, groups=None):

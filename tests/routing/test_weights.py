@@ -9,6 +9,7 @@ from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from algorithms import (
@@ -53,6 +54,11 @@ def test_class_weights_reach_the_learner_inside_a_wrapper(model, routing):
     with config_context(enable_metadata_routing=routing):
         found = ClassWeights(model).fit(X, Y).predict_proba(X_TEST)
     assert_allclose(found, expected.predict_proba(X_TEST))
+
+
+def test_a_learner_that_would_ignore_the_weights_is_refused_under_a_cut_too():
+    with pytest.raises(InputError, match="takes sample_weight"):
+        ClassWeights(Threshold(KNeighborsClassifier()))
 
 
 def test_a_pipeline_whose_sampler_would_misalign_the_weights_is_refused():
