@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dgps.datasets.columns.schema import Schema
+    from dgps.datasets.columns.source import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +46,7 @@ class LabelledTable:
         sample_weight: How many cases each row stands for.
         amounts: The columns that costs read, under the names that the costs give them.
         indicated: The features that get a 0/1 column for whether their value is missing.
+        source: The cells that were read. A pickled table lacks them, so workers never get them.
     """
 
     name: str
@@ -66,6 +68,7 @@ class LabelledTable:
     sample_weight: Floats | None = None
     amounts: Mapping[str, Floats] = field(default_factory=dict)
     indicated: tuple[int, ...] = ()
+    source: "Source | None" = None
 
     def __repr__(self) -> str:
         size = f"{len(self.y):,} rows, {len(self.is_category):,} features"
@@ -74,6 +77,20 @@ class LabelledTable:
     def __deepcopy__(self, _: object) -> Self:
         """Nothing changes it, and every replicate would copy it."""
         return self
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"source": None}
+
+    def values_of(self, column: str | int, asker: str = "This") -> "pd.Series[Any]":
+        """Any column of the user's table, with an entry for each of `y` and NA where it is missing.
+
+        Args:
+            column: A name, or a number from 1. It need not be a feature.
+            asker: The option that an error about an unknown column names.
+        """
+        if self.source is None:
+            raise InputError(f"{self.name} is not a table of your own, so it has no {column!r}.")
+        return self.source.values(str(column), self.positions, asker)
 
     @property
     def scaled_columns(self) -> list[str]:
@@ -171,13 +188,13 @@ def as_frame(
 
     def column(values: Floats, texts: Sequence[str]) -> object:
         codes = np.fmax(values, MISSING_CODE).astype(int).tolist()
-        return pd.Categorical.from_codes(codes, pd.Index(_as_typed(texts))) if texts else values
+        return pd.Categorical.from_codes(codes, pd.Index(as_typed(texts))) if texts else values
 
     columns = map(column, features.T, categories)
     return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
-def _as_typed(texts: Sequence[str]) -> list[Any]:
+def as_typed(texts: Sequence[str]) -> list[Any]:
     """Flags and whole numbers are that again, so that a model may pass them through."""
     if {text.lower() for text in texts} <= {"true", "false"}:
         return [text.lower() == "true" for text in texts]

@@ -11,6 +11,7 @@ import pandas as pd
 from dgps.datasets.columns.interpreting import interpret, role_columns
 from dgps.datasets.columns.roles import with_roles
 from dgps.datasets.columns.schema import Schema
+from dgps.datasets.columns.source import Source, joined
 from dgps.datasets.formats.files import read_file
 from dgps.datasets.formats.frames_and_workbooks import read_frame
 from dgps.datasets.formats.raw_table import RawTable
@@ -26,7 +27,7 @@ from dgps.datasets.options import (
     as_texts,
     unused_options,
 )
-from dgps.datasets.splits.test_table import joined, with_test_rows
+from dgps.datasets.splits.test_table import with_test_rows
 from simulation_infrastructure.common.errors import InputError, located, option
 
 
@@ -119,7 +120,11 @@ def read_dataset(
             has_header = any(cast(Schema, dataset.schema).header)
             tables.append(_open(test, options._replace(header=has_header))[1])
             dataset = _add_test(dataset, table, tables[1], options)
-    dataset = replace(dataset, warnings=(*dataset.warnings, *unused_options(tables, options)))
+    dataset = replace(
+        dataset,
+        warnings=(*dataset.warnings, *unused_options(tables, options)),
+        source=Source(table, cast(Schema, dataset.schema), options, *tables[1:]),
+    )
     if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):
         return dataset
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.columns.schema import Schema
-from dgps.datasets.formats.raw_table import Column, RawTable, shown
+from dgps.datasets.formats.raw_table import RawTable, shown
 from dgps.datasets.formats.slipped_rows import with_slipped_rows
 from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.common.errors import InputError, counted
@@ -59,10 +58,6 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
         test_offset=before,
         unlabelled=(*training.unlabelled, *(before + unlabelled).tolist()),
     )
-
-
-def joined(training: Column, test: Column) -> Column:
-    return replace(training, cells=pa.concat_arrays([training.cells, test.cells]), typed=None)
 
 
 def _as_bytes(features: Floats, y: Ints) -> list[bytes]:
