@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -155,6 +156,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         known = ~np.isnan(sides)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(accuracy_score(sides[known], predicted[known], sample_weight=weights))
+
+    def to_sklearn(self) -> Pipeline:
+        """The same fitted model as a scikit-learn pipeline, which loads without imbsim.
+
+        The pipeline takes a data frame of numbers and categories. A model that cannot be carried
+        over raises an InputError, which says why and what to do.
+        """
+        from simulation_infrastructure.workflows.exporting import to_sklearn
+
+        check_is_fitted(self, "estimator_")
+        self._check_cut()
+        return to_sklearn(self)
 
     def __getstate__(self) -> dict[str, bytes]:
         """With the user's own classes inside, as another process may be unable to import them."""

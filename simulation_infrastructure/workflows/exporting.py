@@ -1,0 +1,225 @@
+"""A fitted TableClassifier as a scikit-learn pipeline that loads without imbsim."""
+
+import io
+import math
+import pickle
+import sys
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC, LinearSVC, NuSVC
+from sklearn.utils.multiclass import type_of_target
+
+from algorithms import LR, AllNegative, AllPositive, Firth, Prevalence, Recalibrate, Threshold
+from algorithms.correction import TrainingCorrection
+from algorithms.rules import Rule
+from simulation_infrastructure.common.errors import InputError, located
+from simulation_infrastructure.common.version import PACKAGES
+from simulation_infrastructure.planning.frozen_models import Renumbered
+from simulation_infrastructure.planning.installed import is_user_module
+from simulation_infrastructure.protocols import is_built_in
+from simulation_infrastructure.workflows.exported_encoding import exported_encoding
+
+if TYPE_CHECKING:
+    from simulation_infrastructure.workflows.table_classifier import TableClassifier
+
+_OR_KEEP = "or pickle the model as it is and install imbsim where it runs"
+
+
+def to_sklearn(model: "TableClassifier") -> Pipeline:
+    """The fitted steps are frozen, so that a later `fit` cannot turn them into another model."""
+    algorithm = model.algorithm
+    with located(f"{algorithm} cannot become a scikit-learn pipeline"):
+        if algorithm.gives_posteriors:
+            learner = make_pipeline(*_posterior_steps(model.estimator_))
+        else:
+            learner = make_pipeline(*_score_steps(model))
+        decision = _decision(model)
+        encoding = exported_encoding(
+            model._schema, model.encoding_, algorithm.form, algorithm.code_columns
+        )
+    return Pipeline(
+        [("encoding", FrozenEstimator(encoding)), ("learner", learner), ("decision", decision)]
+    )
+
+
+def _is_ours(estimator: object, kinds: type | tuple[type, ...]) -> bool:
+    """A user's subclass does not count, since it may predict in its own way."""
+    return isinstance(estimator, kinds) and is_built_in(type(estimator))
+
+
+def _without_samplers(estimator: Any) -> Any:
+    """Samplers and class weights have done their work once the learner is fitted."""
+    while _is_ours(estimator, TrainingCorrection):
+        estimator = estimator.base_
+    return estimator
+
+
+def _posterior_steps(estimator: Any) -> list[FunctionTransformer]:
+    """Steps that end in the posteriors of the algorithm's classes 0 and 1."""
+    estimator = _without_samplers(estimator)
+    if _is_ours(estimator, Threshold):
+        return _posterior_steps(estimator.base_)
+    if not _is_ours(estimator, Recalibrate):
+        return [FunctionTransformer(_library_learner(estimator).predict_proba)]
+    epsilon = float(np.finfo(float).eps)
+    return [
+        *_posterior_steps(estimator.base_),
+        FunctionTransformer(np.asarray, kw_args={"dtype": "float64"}),
+        FunctionTransformer(np.take, kw_args={"indices": [1], "axis": 1}),
+        FunctionTransformer(np.clip, kw_args={"a_min": epsilon, "a_max": 1 - epsilon}),
+        FunctionTransformer(logit),
+        FunctionTransformer(_logistic([[estimator.slope_]], [estimator.intercept_]).predict_proba),
+    ]
+
+
+def _score_steps(model: "TableClassifier") -> list[FunctionTransformer]:
+    learner = _library_learner(_without_samplers(model.estimator_))
+    if not model.algorithm.gives_scores:
+        raise InputError(
+            f"it has neither predict_proba nor decision_function. Choose another, {_OR_KEEP}."
+        )
+    as_column = FunctionTransformer(np.vstack)
+    return [FunctionTransformer(learner.decision_function), as_column]
+
+
+def _library_learner(learner: Any) -> Any:
+    """A copy of the fitted learner, or scikit-learn's equal of one of ours."""
+    if _is_ours(learner, (LR, Firth)):
+        steps = FunctionTransformer(np.asarray), _logistic(learner.coef_, learner.intercept_)
+        return make_pipeline(*steps)
+    if _is_ours(learner, (AllNegative, AllPositive, Prevalence)):
+        constant = DummyClassifier().fit(None, [0, 1])
+        (constant.class_prior_,) = learner.predict_proba(np.zeros((1, 1)))
+        return constant
+    if _is_ours(learner, Rule):
+        raise InputError(
+            f"scikit-learn has no class for the rule {type(learner).__name__}. Take a learner "
+            f"with a cut, such as model('Threshold'), {_OR_KEEP}."
+        )
+    for part in _parts(learner):
+        _refuse_unportable(part)
+    return pickle.loads(pickle.dumps(learner))
+
+
+def _logistic(slopes: Any, intercept: Any) -> LogisticRegression:
+    logistic = LogisticRegression()
+    logistic.coef_, logistic.intercept_ = np.array(slopes), np.array(intercept)
+    logistic.classes_, logistic.n_features_in_ = np.arange(2), logistic.coef_.shape[1]
+    return logistic
+
+
+def _parts(learner: object) -> list[object]:
+    """Each object, class and function that a pickle of the learner holds, the learner first."""
+    parts: list[object] = []
+
+    class Recorder(pickle.Pickler):
+        def reducer_override(self, part: object) -> Any:
+            parts.append(part)
+            return NotImplemented
+
+    try:
+        Recorder(io.BytesIO()).dump(learner)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"its learner holds code that a plain pickle cannot carry, such as a plug-in class "
+            f"({error}). Use only classes and functions of installed libraries, {_OR_KEEP}."
+        ) from error
+    return parts
+
+
+def _refuse_unportable(part: object) -> None:
+    if isinstance(part, Renumbered):
+        raise InputError(
+            "imbsim translates the labels of the frozen model. Deploy the model that you froze, "
+            f"and cut its posteriors at this model's cut_, {_OR_KEEP}."
+        )
+    code = part if isinstance(part, type | FunctionType) else type(part)
+    is_ours = code.__module__.partition(".")[0] in PACKAGES
+    if is_ours or is_user_module(sys.modules.get(code.__module__)):
+        raise InputError(
+            f"its learner needs {code.__name__}, which is {'imbsim' if is_ours else 'a plug-in'}'s "
+            f"code. Use only classes and functions of other installed libraries, {_OR_KEEP}."
+        )
+
+
+def _decision(model: "TableClassifier") -> FixedThresholdClassifier:
+    """The last step, which applies the cut and gives the table's own labels."""
+    classes = model.classes_.copy()
+    if type_of_target(classes) != "binary":
+        raise InputError(
+            f"scikit-learn does not take {classes.tolist()} as labels. Write the target as words "
+            "or whole numbers, and compare again."
+        )
+    is_positive = classes == model.positive_class_
+    if model.algorithm.gives_posteriors:
+        labeller, cut = _posterior_labeller(classes, is_positive), _cut(model)
+    else:
+        labeller, cut = _score_labeller(classes, is_positive), 0.0
+    decision = FixedThresholdClassifier(
+        FrozenEstimator(labeller),
+        # scikit-learn flags at its threshold too, and we flag only above the cut.
+        threshold=math.nextafter(cut, math.inf),
+        pos_label=classes[is_positive].item(),
+    )
+    decision.estimator_ = decision.estimator
+    return decision
+
+
+def _cut(model: "TableClassifier") -> float:
+    if model.cut is not None:
+        return float(model.cut)
+    decider = _without_samplers(model.estimator_)
+    if hasattr(decider, "factor_"):
+        raise InputError(
+            "it has a cut for each row, from that row's costs, and a pipeline has one cut. Call "
+            "set_params(cut=0.5).to_sklearn() for the posteriors p, and flag a row where "
+            f"p * fn > {decider.factor_!r} * (1 - p) * fp, with the row's costs fn and fp."
+        )
+    if _is_ours(decider, Threshold):
+        return float(decider.cut_)
+    if model.cut_ != 0.5 or any(map(_ignores_one_half, _parts(decider))):
+        raise InputError(
+            "its learner does not decide by whether the posterior is above one half. Give it a "
+            f"cut first, as in set_params(cut=0.5), {_OR_KEEP}."
+        )
+    return 0.5
+
+
+def _ignores_one_half(part: object) -> bool:
+    """These may agree with a cut of one half on every training row, and differ on new rows."""
+    if isinstance(part, SVC | NuSVC):
+        return hasattr(part, "predict_proba")
+    return isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV)
+
+
+def _posterior_labeller(classes: NDArray[Any], is_positive: NDArray[np.bool_]) -> MLPClassifier:
+    """Puts p and 1 - p under the labels, in either order.
+
+    A network without a hidden layer is the one classifier that can hand on its input to the last
+    digit, and tied posteriors need that to stay on their side of the cut.
+    """
+    labeller = MLPClassifier(hidden_layer_sizes=(), activation="identity")
+    labeller.coefs_ = [np.array([[0.0, 0.0], np.where(is_positive, 1.0, -1.0)])]
+    labeller.intercepts_ = [np.where(is_positive, 0.0, 1.0)]
+    labeller.out_activation_, labeller.n_layers_, labeller.n_outputs_ = "identity", 2, 2
+    labeller.classes_, labeller.n_features_in_ = classes, 2
+    return labeller
+
+
+def _score_labeller(classes: NDArray[Any], is_positive: NDArray[np.bool_]) -> LinearSVC:
+    """Turns the score so that it is larger for `classes[1]`."""
+    labeller = LinearSVC()
+    labeller.coef_, labeller.intercept_ = np.array([[1.0 if is_positive[1] else -1.0]]), np.zeros(1)
+    labeller.classes_, labeller.n_features_in_ = classes, 1
+    return labeller
