@@ -22,6 +22,8 @@ from simulation_infrastructure.protocols import (
     built_in,
     offers,
 )
+from simulation_infrastructure.routing.facts import WEIGHTS
+from simulation_infrastructure.routing.handover import fit_with, wanted_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +56,8 @@ class FromData:
         n_test_samples: The same, for the test set.
         prevalence: The share of class 1, reached by shifting the log-odds. By default no shift.
         **reading: `positive`, `drop` and the other options of `compare` for reading a file.
-            `groups` and `time` only keep their columns out of the features.
+            `groups` and `time` only keep their columns out of the features. With
+            `sample_weight`, rows are drawn in proportion to their weights, which `truth` gets too.
 
     Example:
         >>> from sklearn.datasets import load_breast_cancer
@@ -95,7 +98,7 @@ class FromData:
     @property
     def weights(self) -> tuple[float, float]:
         """The expected shares of class 0 and class 1."""
-        share = float(self._population.p.mean())
+        share = self._mean(self._population.p)
         return 1 - share, share
 
     @property
@@ -121,7 +124,11 @@ class FromData:
 
         own = {name: value for name, value in params.items() if name in _OWN_ARGUMENTS}
         reading = {k: v for k, v in params.items() if k not in own and v is not None}
-        options = inspect.signature(read_dataset).parameters.keys() - {"source", "test"}
+        options = inspect.signature(read_dataset).parameters.keys() - {"source", "test", "gap"}
+        if "gap" in reading:
+            raise InputError(
+                "FromData draws each row on its own, so it takes no gap. Leave it out."
+            )
         for name in reading.keys() - options:
             raise unknown("argument of FromData", name, [*_OWN_ARGUMENTS, *sorted(options)])
         if "data" not in own:
@@ -188,8 +195,15 @@ class FromData:
     def _draw(self, seed: Seed) -> tuple[Ints, Ints]:
         """Never the real labels: copies of a row would be in both the training and the test set."""
         random, p = np.random.default_rng(seed), self._population.p
-        rows = random.integers(len(p), size=self.n_train_samples + self.n_test_samples)
+        size, weights = self.n_train_samples + self.n_test_samples, self.data.sample_weight
+        if weights is None:
+            rows = random.integers(len(p), size=size)
+        else:
+            rows = random.choice(len(p), size, p=weights / weights.sum())
         return rows, (random.random(len(rows)) < p[rows]).astype(np.int64)
+
+    def _mean(self, p: Floats) -> float:
+        return float(np.average(p, weights=self.data.sample_weight))
 
     @property
     def _truth_name(self) -> str:
@@ -206,8 +220,14 @@ class FromData:
         X, _, category_columns = encode_fold(self.data, everyone, everyone[:0])
         default = LogisticRegression(solver="newton-cholesky", tol=1e-8)
         model = default if self.truth is None else clone(self.truth, safe=False)
+        facts = self.data.training_facts(everyone).only(WEIGHTS)
+        if facts.known and not wanted_by(model) & WEIGHTS:
+            raise InputError(
+                f"truth, {self._truth_name}, takes no weights, so its posteriors would be those of "
+                "the sample. Give a classifier whose fit takes sample_weight."
+            )
         try:
-            model.fit(X.copy(), self.data.y.copy())
+            fit_with(model, X.copy(), self.data.y.copy(), facts)
         except Exception as error:
             raise InputError(
                 f"truth, {self.truth!r}, could not be fitted on the encoded rows: {error}. "
@@ -217,7 +237,7 @@ class FromData:
             raise InputError(f"truth needs predict_proba, and {self._truth_name} has none.")
         p, shift = _posterior(model, 0.0, X), 0.0
         if self.prevalence is not None:
-            shift = brentq(lambda s: _shifted(p, s).mean() - self.prevalence, -60, 60)
+            shift = brentq(lambda s: self._mean(_shifted(p, s)) - self.prevalence, -60, 60)
         return _Population(
             X, category_columns, partial(_posterior, model, shift), _shifted(p, shift)
         )

@@ -229,7 +229,11 @@ def compare(
         >>> results.summary()["mean"].round(1).tolist()
         [1.0]
     """
-    from simulation_infrastructure.studies.real_data import check_keywords, comparison_study
+    from simulation_infrastructure.studies.real_data import (
+        check_keywords,
+        comparison_study,
+        with_cost_columns,
+    )
     from simulation_infrastructure.workflows import deploying
 
     check_keywords(reading, compare.__kwdefaults__ or ())
@@ -255,7 +259,7 @@ def compare(
         with time_limit(chosen.timeout):
             chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1).with_intervals(intervals)
-        chosen = replace(with_references(chosen, references), resamples=True)
+        chosen = replace(with_cost_columns(with_references(chosen, references)), resamples=True)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
         results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)

@@ -266,6 +266,8 @@ class Specified(Protocol):
         """More hashes for a stored run to compare. Seeds do not depend on these."""
 
 
+COST_DETAIL = "costs in "
+"""Starts the name of each detail of a stored table that is the hash of a cost column."""
 FILE_ARGUMENTS = ("source", "test", "path")
 """The `arguments` of a table's specification that are paths."""
 

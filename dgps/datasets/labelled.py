@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 from dgps.datasets.columns.encoding import MISSING_CODE, Encoding, indicator_names
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import COST_DETAIL
 from simulation_infrastructure.routing.facts import RowFacts
 
 if TYPE_CHECKING:
@@ -42,10 +43,12 @@ class LabelledTable:
         times: Each row's place among the distinct times, from 0. Only earlier rows train.
         test_start: The first row of a separate test file, whose rows come last.
         test_offset: The rows of the training file, labelled or not, where there is a test file.
-        unlabelled: The positions in the user's table of the rows left out for having no label.
+        unlabelled: The positions in the user's table of the rows with no label or a weight of 0.
         sample_weight: How many cases each row stands for.
         amounts: The columns that costs read, under the names that the costs give them.
         indicated: The features that get a 0/1 column for whether their value is missing.
+        gap: The least time between a training row and a test row, in words. Empty for none.
+        horizons: With a gap, as in `RowFacts`.
         source: The cells that were read. A pickled table lacks them, so workers never get them.
     """
 
@@ -68,6 +71,8 @@ class LabelledTable:
     sample_weight: Floats | None = None
     amounts: Mapping[str, Floats] = field(default_factory=dict)
     indicated: tuple[int, ...] = ()
+    gap: str = ""
+    horizons: Ints | None = None
     source: "Source | None" = None
 
     def __repr__(self) -> str:
@@ -88,9 +93,21 @@ class LabelledTable:
             column: A name, or a number from 1. It need not be a feature.
             asker: The option that an error about an unknown column names.
         """
+        return self._source_of(column).values(str(column), self.positions, asker)
+
+    def with_costs(self, columns: Iterable[str]) -> "LabelledTable":
+        """With these columns among its `amounts`, once they are checked."""
+        from dgps.datasets.costs import with_cost_column
+
+        table = self
+        for name in sorted(set(columns) - set(self.amounts)):
+            table = with_cost_column(table, self._source_of(name), name)
+        return table
+
+    def _source_of(self, column: str | int) -> "Source":
         if self.source is None:
             raise InputError(f"{self.name} is not a table of your own, so it has no {column!r}.")
-        return self.source.values(str(column), self.positions, asker)
+        return self.source
 
     @property
     def scaled_columns(self) -> list[str]:
@@ -104,16 +121,14 @@ class LabelledTable:
 
     def facts(self, rows: Ints) -> RowFacts:
         """What is known about these rows, with their weights as the table has them."""
-        return RowFacts(self.sample_weight, self.groups, self.times, self.amounts or None).take(
+        amounts = self.amounts or None
+        return RowFacts(self.sample_weight, self.groups, self.times, amounts, self.horizons).take(
             rows
         )
 
     def training_facts(self, rows: Ints) -> RowFacts:
         """The same with the weights scaled to a mean of 1, so that their unit changes no fit."""
-        facts = self.facts(rows)
-        if facts.sample_weight is None:
-            return facts
-        return replace(facts, sample_weight=facts.sample_weight / facts.sample_weight.mean())
+        return self.facts(rows).with_mean_weight_1()
 
     def number_labels(self, labels: Sequence[object]) -> list[int] | None:
         """The class of each of the user's labels. None if the target lacks one of them."""
@@ -147,11 +162,14 @@ class LabelledTable:
         digest = hashlib.sha256(bytes(self.is_category))
         digest.update(np.nan_to_num(self.features, nan=np.inf).astype("<f8").tobytes())
         digest.update(self.y.astype("<i8").tobytes())
-        for name, part in {"g": self.groups, "t": self.times, "s": self.test_start}.items():
+        parts = {"g": self.groups, "t": self.times, "s": self.test_start, "h": self.horizons}
+        for name, part in parts.items():
             if part is not None:
                 digest.update(name.encode() + np.asarray(part, "<i8").tobytes())
         if self.indicated:
             digest.update(b"i" + np.asarray(self.indicated, "<i8").tobytes())
+        if self.sample_weight is not None:
+            digest.update(b"w" + self.sample_weight.astype("<f8").tobytes())
         return digest.hexdigest()
 
     def _specification(self) -> dict[str, object]:
@@ -168,6 +186,7 @@ class LabelledTable:
             "category names": self.categories,
             "class labels": self.schema and [str(name) for name in self.schema.target.names],
             "row positions": [self.test_offset, skipped],
+            **{COST_DETAIL + name: costs.tolist() for name, costs in self.amounts.items()},
         }
         return {
             name: hashlib.sha256(json.dumps(detail).encode()).hexdigest()[:16]

@@ -1,8 +1,9 @@
 """The options for reading a table: checking them, and warning of those that changed nothing."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_flag,
+    check_number,
     no_effect,
     option,
 )
@@ -50,6 +52,8 @@ class Options(NamedTuple):
     time: str | None
     impute: str | None
     """None for the default, which stored runs leave out."""
+    sample_weight: str | None
+    gap: float | None
 
     def check(self) -> None:
         for name in ("delimiter", "decimal", "encoding", "date_order"):
@@ -63,6 +67,19 @@ class Options(NamedTuple):
             raise InputError(f"{option('decimal')} takes '.' or ',', got {self.decimal!r}.")
         if self.header is not None:
             check_flag("header", self.header)
+        if self.gap is not None and self.time is None:
+            raise InputError(
+                f"{option('gap')} is the time between the training rows and the test rows. Name "
+                f"the column of times with {option('time')}, or leave the gap out."
+            )
+
+
+def as_gap(value: Any) -> float | None:
+    """90 is stored as the command line gives it: 90.0."""
+    if value is None:
+        return None
+    check_number(option("gap"), value, 0, math.inf, "[)")
+    return float(value)
 
 
 def as_text(name: str, value: object) -> str | None:

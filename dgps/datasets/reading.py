@@ -8,7 +8,7 @@ from typing import cast
 
 import pandas as pd
 
-from dgps.datasets.columns.interpreting import interpret, role_columns
+from dgps.datasets.columns.interpreting import interpret, role_columns, weight_column, weights_of
 from dgps.datasets.columns.roles import with_roles
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.columns.source import Source, joined
@@ -21,6 +21,7 @@ from dgps.datasets.options import (
     Options,
     Several,
     as_date_formats,
+    as_gap,
     as_markers,
     as_positive,
     as_text,
@@ -51,6 +52,8 @@ def read_dataset(
     time: str | int | None = None,
     test: str | Path | pd.DataFrame | None = None,
     impute: str = "median",
+    sample_weight: str | int | None = None,
+    gap: float | None = None,
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
@@ -74,6 +77,9 @@ def read_dataset(
         test: A table to test on, which is read as `source` is. Its rows come last.
         impute: "median" fills in missing numbers. "indicator" also adds a 0/1 column for each
             numeric feature that has missing values.
+        sample_weight: The column that says how many cases each row stands for. It is no feature.
+        gap: With `time`, rows less than this long before the test rows do not train. It is in
+            days for dates, and otherwise in the column's unit.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
@@ -97,6 +103,8 @@ def read_dataset(
         groups=as_text("groups", groups),
         time=as_text("time", time),
         impute=None if impute == "median" else as_text("impute", impute),
+        sample_weight=as_text("sample_weight", sample_weight),
+        gap=as_gap(gap),
     )
     options.check()
     if not isinstance(test, str | os.PathLike | pd.DataFrame | None):
@@ -152,12 +160,20 @@ def _add_test(
     dataset: LabelledTable, training: RawTable, table: RawTable, options: Options
 ) -> LabelledTable:
     schema = cast(Schema, dataset.schema)
-    both = with_test_rows(dataset, schema, table)
+    weights = table.weights
+    if options.sample_weight is not None and (own := weight_column(training, options)):
+        if weights:
+            raise InputError(
+                "its rows end in weights, but the weights are in a column. Remove them."
+            )
+        weights = schema.counterpart(own, table)
+        weights.missing, weights.decimal = own.missing, weights.decimal or own.decimal
+    both = with_test_rows(dataset, schema, table, weights_of(table, weights, options))
     # Groups and times are numbered over both tables, so that an overlap shows.
     roles = {
         role: joined(column, schema.counterpart(column, table))
         for role, column in role_columns(training, options).items()
     }
     with located("with its rows counted after the training table's"):
-        read = with_roles(both, table, roles, options.missing, options.decimal, options.date_order)
-    return replace(both, groups=read.groups, times=read.times)
+        read = with_roles(both, table, roles, options)
+    return replace(both, groups=read.groups, times=read.times, gap=read.gap, horizons=read.horizons)

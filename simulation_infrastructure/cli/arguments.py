@@ -137,6 +137,12 @@ _OPTIONS = {
     "--folds": _option("default: 10", "K", type=whole(2)),
     "--groups": _option("keep each group's rows on one side of every split", "COLUMN"),
     "--time": _option("dates or numbers: train on earlier rows only", "COLUMN"),
+    "--gap": _option(
+        "with --time, rows less than N before a test period do not train; in days for dates",
+        "N",
+        type=float,
+    ),
+    "--sample-weight": _option("how many cases each row stands for", "COLUMN"),
     "--goal": _option("tune for this, and recommend; such as 'cost(fn=20)'", "METRIC"),
     "--base": _option("the learner under the corrections, as module:Class; default: LR", "TYPE"),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
@@ -242,9 +248,17 @@ _COMMANDS = {
     "compare": _Command(
         "cross-validate the algorithms on your own data",
         {
-            "your data": ("data", "--target", "--positive", "--drop", "--keep", "--categorical"),
+            "your data": (
+                "data",
+                "--target",
+                "--positive",
+                "--drop",
+                "--keep",
+                "--categorical",
+                "--sample-weight",
+            ),
             "the decision": ("--goal", "--base", "--save-model"),
-            "splitting the rows": ("--folds", "--groups", "--time", "--test"),
+            "splitting the rows": ("--folds", "--groups", "--time", "--gap", "--test"),
             "reading the file": (
                 *("--delimiter", "--decimal", "--header", "--encoding"),
                 *("--sheet", "--date-order", "--date-format", "--missing", "--impute"),

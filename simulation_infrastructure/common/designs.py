@@ -25,6 +25,7 @@ class Design:
         ranking: How ranking metrics treat the folds.
         repeats_alike: Whether every replicate has the same split.
         is_weighted: Whether the rows have sampling weights.
+        gap: The least time between a training row and a test row, such as "90 days", if any.
         intervals: For a table, how its intervals are made. Empty where that is not settled.
         parent: For `Resamples`, the name of the scenario that is resampled.
         minority: For `Resamples`, the rows of the rarer class that are drawn from, or their groups.
@@ -38,6 +39,7 @@ class Design:
     intervals: Intervals = ""
     parent: str = ""
     minority: int = 0
+    gap: str = ""
 
     is_simulation: ClassVar = False
     """Each replicate has fresh data, so replicates are independent and give a Monte Carlo error."""
@@ -66,6 +68,11 @@ class Design:
     @property
     def predictions_caption(self) -> str:
         """Which predictions of a table are scored."""
+        gap = f", with a gap of {self.gap}" * bool(self.gap)
+        return self._split_caption + gap + ", scored with the rows' weights" * self.is_weighted
+
+    @property
+    def _split_caption(self) -> str:
         if self.n_folds == 1:
             tested = "the test file" if self.splitting == "test" else "the splitter's one split"
             return f"Predictions for {tested}"

@@ -13,7 +13,7 @@ from simulation_infrastructure.routing.row_folds import (
     stratified_folds,
 )
 
-WEIGHTS, FOLD_FACTS = frozenset({"sample_weight"}), frozenset({"groups", "times"})
+WEIGHTS, FOLD_FACTS = frozenset({"sample_weight"}), frozenset({"groups", "times", "horizons"})
 """The names of the facts that a weighted fit wants, and those that inner folds want."""
 AMOUNTS = frozenset({"amounts"})
 
@@ -30,12 +30,15 @@ class RowFacts:
         groups: Rows with the same number must stay on one side of every split.
         times: A row may only be predicted from rows with a smaller number.
         amounts: The columns of the user's table that costs read, by name.
+        horizons: With a gap in time, a row may only be predicted from rows whose number in
+            `times` is smaller than the row's horizon.
     """
 
     sample_weight: Floats | None = None
     groups: Ints | None = None
     times: Ints | None = None
     amounts: Mapping[str, Floats] | None = None
+    horizons: Ints | None = None
 
     @property
     def known(self) -> frozenset[str]:
@@ -54,6 +57,17 @@ class RowFacts:
             taken["amounts"] = {name: values[rows] for name, values in self.amounts.items()}
         return replace(self, **taken)
 
+    def with_mean_weight_1(self) -> Self:
+        if self.sample_weight is None:
+            return self
+        return replace(self, sample_weight=self.sample_weight / self.sample_weight.mean())
+
+    def before_gap(self, train: Ints, test: Ints) -> Ints:
+        """The training rows without those that are too close in time to the test rows."""
+        if self.times is None or self.horizons is None or not len(test):
+            return train
+        return train[self.times[train] < self.horizons[test].min()]
+
     def class_totals(self, y: Ints) -> Floats:
         return np.bincount(y, self.sample_weight).astype(np.float64)
 
@@ -71,7 +85,8 @@ class RowFacts:
         else:
             folds = stratified_folds(y, count, random)
         splits = (fold.rows(len(y)) for fold in folds if len(fold.test))
-        return [(train, test) for train, test in splits if has_every_class(y, train)]
+        spaced = ((self.before_gap(train, test), test) for train, test in splits)
+        return [(train, test) for train, test in spaced if has_every_class(y, train)]
 
     def allows(self, train: Ints, test: Ints) -> bool:
         """Whether a split keeps groups together and trains on no later row."""

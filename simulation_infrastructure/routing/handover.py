@@ -73,7 +73,7 @@ def takes_facts(kind: type) -> bool:
 
 def _named_in_fit(model: Any) -> frozenset[str]:
     try:
-        return FOLD_FACTS.intersection(inspect.signature(model.fit).parameters)
+        return frozenset({"groups", "times"}).intersection(inspect.signature(model.fit).parameters)
     except ValueError:  # Compiled methods may not say what they take.
         return frozenset()
 

@@ -66,7 +66,10 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
     if offers(cv, Splitter):
         own = _own_folds(cv, X, y, facts)
         if all(facts.allows(*fold) for fold in own):
-            return own
+            if facts.horizons is None:
+                return own
+            spaced = [(facts.before_gap(train, test), test) for train, test in own]
+            return [(train, test) for train, test in spaced if has_every_class(y, train)]
         warnings.warn(
             f"the {type(cv).__name__} in {name} parts a group or trains on later rows, so as many "
             "folds that do neither were used",

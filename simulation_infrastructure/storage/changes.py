@@ -10,7 +10,11 @@ from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.compat.format_1 import one_grid
 from simulation_infrastructure.storage.manifest import Manifest
 from simulation_infrastructure.storage.sources import HASH_MARK
-from simulation_infrastructure.storage.tables import changed_details, tables_in
+from simulation_infrastructure.storage.tables import (
+    changed_details,
+    tables_in,
+    with_earlier_details,
+)
 
 
 def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
@@ -136,7 +140,9 @@ def merged(stored: Manifest, wanted: Manifest) -> Manifest:
         old = scenarios.get(scenario.name, scenario)
         names = {entry.name for entry in scenario.algorithms}
         dropped = [entry for entry in old.algorithms if entry.name not in names]
-        scenarios[scenario.name] = replace(scenario, algorithms=scenario.algorithms + dropped)
+        spec = with_earlier_details(scenario.spec, old.spec)
+        algorithms = scenario.algorithms + dropped
+        scenarios[scenario.name] = replace(scenario, spec=spec, algorithms=algorithms)
     return replace(
         wanted,
         versions=stored.versions,

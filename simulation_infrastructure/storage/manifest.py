@@ -143,6 +143,7 @@ class ScenarioEntry(Struct):
     splitting: Splitting = ""
     classes: str = ""
     is_weighted: bool = False
+    gap: str = ""
     intervals: Intervals = ""
     keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     components: list[Component] = msgspec.field(default_factory=list)

@@ -17,7 +17,13 @@ from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant
 from simulation_infrastructure.storage.loading import require_manifest
 from simulation_infrastructure.storage.sources import HASH_MARK, SourceEntry, source_hash
-from simulation_infrastructure.storage.tables import Table, changed_details, files_of, stored_table
+from simulation_infrastructure.storage.tables import (
+    Table,
+    changed_details,
+    cost_columns_of,
+    files_of,
+    stored_table,
+)
 
 
 def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Plan:
@@ -106,6 +112,7 @@ class _Rebuilder:
     def _table(self, reader: str, arguments: dict[str, object], stored: Table) -> object:
         files = {key: str(self._folder / file) for key, file in files_of(stored).items()}
         table = self._find(reader)(**self._each(arguments) | files)
+        table = table.with_costs(cost_columns_of(stored))
         now, title = stored_table(table, self._folder), f"the table {table.name}"
         if now["sha256"] != stored.get("sha256") or changed_details(stored, now):
             self.edited.append(title)

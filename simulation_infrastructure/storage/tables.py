@@ -1,11 +1,12 @@
 """What a manifest keeps of a user's table: where it is, and hashes of what it holds."""
 
+import copy
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from simulation_infrastructure.common.paths import relative_path
-from simulation_infrastructure.protocols import FILE_ARGUMENTS, Specified
+from simulation_infrastructure.protocols import COST_DETAIL, FILE_ARGUMENTS, Specified
 
 Table = dict[str, Any]
 
@@ -31,6 +32,12 @@ def details_of(table: Table) -> dict[str, str]:
     return details if isinstance(details, dict) else {}
 
 
+def cost_columns_of(table: Table) -> list[str]:
+    return [
+        key.removeprefix(COST_DETAIL) for key in details_of(table) if key.startswith(COST_DETAIL)
+    ]
+
+
 def tables_in(spec: object) -> Iterator[Table]:
     """The tables at any depth of a specification."""
     match spec:
@@ -41,6 +48,14 @@ def tables_in(spec: object) -> Iterator[Table]:
         case list():
             for item in spec:
                 yield from tables_in(item)
+
+
+def with_earlier_details(spec: Any, earlier: object) -> Any:
+    """Stored rows may have read a cost column that the present study does not name."""
+    spec = copy.deepcopy(spec)
+    for old, new in zip(tables_in(earlier), tables_in(spec), strict=False):
+        new["details"] = details_of(old) | details_of(new)
+    return spec
 
 
 def changed_details(old: Table, new: Table) -> list[str]:

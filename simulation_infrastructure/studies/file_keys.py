@@ -66,7 +66,7 @@ class Comparison(Struct):
 READING = (
     *("target", "positive", "drop", "keep", "categorical", "groups", "time", "impute"),
     *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
-    "date_format",
+    *("date_format", "sample_weight", "gap"),
 )
 
 

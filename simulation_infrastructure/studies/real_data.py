@@ -2,7 +2,9 @@
 
 import inspect
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,10 @@ from dgps.datasets.splits.feasibility import DEFAULT_FOLDS, check_folds, split_a
 from simulation_infrastructure.common.errors import InputError, located, no_effect, option, unknown
 from simulation_infrastructure.common.paths import anchored
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.protocols import Params, Splitter
+from simulation_infrastructure.metrics.lookup import resolve_metrics
+from simulation_infrastructure.metrics.metric import Metric
+from simulation_infrastructure.planning.recipes import Variant, make_recipe
+from simulation_infrastructure.protocols import Params, Splitter, tags_of
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study, no_stopping
 
@@ -91,3 +96,29 @@ def comparison_study(
             progress.explain(f"{name}: {line}")
         scenarios.append(dataset_scenario(name, dataset, split, algorithms))
     return Study("compare", scenarios, aim="Compare corrections for class imbalance on real data.")
+
+
+def with_cost_columns(study: Study) -> Study:
+    """Give each table the columns that the metrics and the algorithms' objectives name."""
+    scenarios = []
+    for scenario in study.scenarios:
+        models = [*scenario.algorithms, *(named.recipe for named in study.references.values())]
+        metrics = [*study.metrics, *(metric for model in models for metric in _objectives(model))]
+        with located(scenario.name):
+            columns = (name for metric in metrics for name in metric.cost_columns)
+            table = scenario.dgp_kwargs["dataset"].with_costs(columns)
+        scenarios.append(replace(scenario, dgp_kwargs={**scenario.dgp_kwargs, "dataset": table}))
+    return replace(study, scenarios=scenarios)
+
+
+def _objectives(model: object) -> Iterator[Metric]:
+    """At any depth. Another library's `objective`, such as XGBoost's, is no metric."""
+    if isinstance(model, Variant):
+        yield from _objectives(model.recipe)
+        yield from _objectives(model.reference)
+    elif model is not None:
+        for part in make_recipe(model).walk():
+            objective = part.params.get("objective")
+            if isinstance(objective, str) and tags_of(part.kind).takes_objective:
+                with suppress(InputError):  # Planning refuses it, and names the algorithm.
+                    yield from resolve_metrics(objective)

@@ -13,6 +13,7 @@ from dgps.datasets import limits
 from dgps.datasets.formats.frames_and_workbooks import read_frame
 from dgps.datasets.formats.raw_table import RawTable
 from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.numerics import Floats
 
 
 def as_table(X: Any) -> RawTable:
@@ -35,6 +36,26 @@ def as_table(X: Any) -> RawTable:
     if named is None:
         table.columns = [replace(column, name="") for column in table.columns]
     return table
+
+
+def as_weights(given: Any, n_rows: int) -> Floats:
+    try:
+        weights = np.asarray(given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight takes a number for each row: {error}.") from error
+    if weights.shape != (n_rows,):
+        raise InputError(
+            f"sample_weight has the shape {weights.shape}. Give one weight for each of the "
+            f"{n_rows:,} rows."
+        )
+    if len(wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise InputError(
+            f"sample_weight is {weights[wrong[0]]} in row {wrong[0] + 1:,}, but a weight must be a "
+            "finite number of 0 or more."
+        )
+    if not weights.any():
+        raise InputError("every sample_weight is zero. Give weights above 0.")
+    return weights
 
 
 def _named_frame(X: Any) -> pd.DataFrame | None:

@@ -3,7 +3,7 @@
 import math
 import pickle
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from dgps.datasets.columns.encoding import UNSEEN_CODE, Encoding, indicator_names, numbers_with_gaps
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.frames_and_workbooks import read_frame
-from dgps.datasets.formats.raw_table import shown
+from dgps.datasets.formats.raw_table import RawTable, shown
 from dgps.datasets.labelled import as_frame
 from simulation_infrastructure.common.errors import InputError, check_number, first_few, located
 from simulation_infrastructure.compat.saved_models import updated
@@ -37,9 +37,9 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
-from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
-from simulation_infrastructure.routing.handover import fit_with
-from simulation_infrastructure.workflows.new_rows import as_table
+from simulation_infrastructure.routing.facts import AMOUNTS, NO_FACTS, WEIGHTS, RowFacts
+from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
+from simulation_infrastructure.workflows.new_rows import as_table, as_weights
 
 Rows = pd.DataFrame | ArrayLike
 
@@ -96,12 +96,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.cut = cut
         self.random_state = random_state
 
-    def fit(self, X: Rows, y: ArrayLike) -> Self:
+    def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the encoding and the algorithm afresh.
 
         Args:
             X: A data frame with the table's columns, or an array of its features.
             y: The table's labels, or two others. Rows with no label are left out.
+            sample_weight: How many cases each row stands for. The unit changes nothing, and
+                rows of weight 0 are left out.
         """
         with located("X"):
             table = as_table(X)
@@ -109,8 +111,15 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             features = schema.read(table)
         check_consistent_length(features, y)
         sides, names = self._sides(y)
-        known = ~np.isnan(sides)
-        return self._learn(schema, features[known], sides[known].astype(np.int64), names)
+        weights = None if sample_weight is None else as_weights(sample_weight, len(sides))
+        rows = np.flatnonzero(~np.isnan(sides) & (weights is None or weights > 0))
+        facts = RowFacts(weights).take(rows).with_mean_weight_1()
+        if weights is not None or schema.costs:
+            unfitted = Builder(self.algorithm.recipe).build(0, {})
+            facts = replace(facts, amounts=self._costs(unfitted, table, rows))
+            if weights is not None and not wanted_by(unfitted) & WEIGHTS:
+                warnings.warn(f"{self.algorithm} takes no weights, and ignores them", stacklevel=2)
+        return self._learn(schema, features[rows], sides[rows].astype(np.int64), names, facts)
 
     @property
     def cut_(self) -> float | None:
@@ -124,8 +133,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.cut = cut
 
     def predict(self, X: Rows) -> NDArray[Any]:
-        """The label of each row of `X`."""
-        is_positive = self._decide(self._inputs(X))
+        """The label of each row of `X`. With costs for each row, `X` needs their columns."""
+        is_positive = self._decide(X)
         return np.asarray(self.classes_[np.where(is_positive, self._positive, 1 - self._positive)])
 
     @available_if(lambda self: self.algorithm.gives_posteriors)  # type: ignore[untyped-decorator]
@@ -148,7 +157,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             y: The true labels.
             sample_weight: A weight for each row.
         """
-        predicted, labels = self._decide(self._inputs(X)), column_or_1d(y)
+        predicted, labels = self._decide(X), column_or_1d(y)
         if pd.Series(labels).isin(self.classes_).all():
             sides = (labels == self.positive_class_).astype(np.float64)
         else:
@@ -217,7 +226,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             use_libraries(estimator)
         fit_with(estimator, self._encoded(features), y.copy(), facts)
         self.estimator_ = estimator
-        self._algorithms_cut = self._own_cut(features)
+        self._algorithms_cut = self._own_cut(features, facts)
 
     def _check_cut(self) -> None:
         """Wherever the cut is used, since `set_params` can change it after the fit."""
@@ -228,14 +237,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if not self.algorithm.gives_posteriors:
                 raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
 
-    def _own_cut(self, features: Floats) -> float | None:
+    def _own_cut(self, features: Floats, facts: RowFacts) -> float | None:
         """Any algorithm may decide in its own way, so the cut is tried on the training rows."""
-        if not self.algorithm.gives_posteriors:
+        cut = getattr(self.estimator_, "cut_", 0.5)
+        if cut is None or not self.algorithm.gives_posteriors:
             return None
-        cut = float(getattr(self.estimator_, "cut_", 0.5))
-        labels = checked_labels(self.estimator_.predict(self._encoded(features)), len(features))
+        labels = checked_labels(
+            predict_with(self.estimator_, self._encoded(features), facts), len(features)
+        )
         p = self._posterior(self._encoded(features))
-        return cut if np.array_equal(labels, p > cut) else None
+        return float(cut) if np.array_equal(labels, p > cut) else None
 
     def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, object]]:
         """1, 0 or NaN for each row, and what to call 0 and 1."""
@@ -292,8 +303,25 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _posterior(self, inputs: Floats) -> Floats:
         return positive_column(posteriors_from(self.estimator_, inputs))
 
-    def _decide(self, inputs: Floats) -> Ints:
+    def _costs(self, model: object, table: RawTable, rows: Ints) -> dict[str, Floats] | None:
+        """None where the model reads no costs."""
+        if not self.schema.costs or not wanted_by(model) & AMOUNTS:
+            return None
+        with located("X"):
+            return self.schema.read_costs(table, rows)
+
+    def _decide(self, X: Rows) -> Ints:
+        inputs = self._inputs(X)
         self._check_cut()
         if self.cut is not None:
             return (self._posterior(inputs) > self.cut).astype(np.int64)
-        return checked_labels(self.estimator_.predict(inputs), len(inputs))
+        facts = NO_FACTS
+        if (
+            self._algorithms_cut is None
+            and self.schema.costs
+            and hasattr(self.estimator_, "_predict_with")
+        ):
+            facts = RowFacts(
+                amounts=self._costs(self.estimator_, as_table(X), np.arange(len(inputs)))
+            )
+        return checked_labels(predict_with(self.estimator_, inputs, facts), len(inputs))

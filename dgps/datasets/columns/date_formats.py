@@ -15,9 +15,15 @@ from simulation_infrastructure.numerics import Floats
 _NUMBER_LIKE = (
     *("%m.%Y", "%Y.%m", "%m%Y", "%d%m%Y", "%m%d%Y"),
     *("%m,%Y", "%Y,%m", "%Y%m", "%V.%G", "%V,%G", "%V%G"),
+    *("%G.%V", "%G,%V", "%Y%d%m"),
     *("%d%m%Y%H%M", "%m%d%Y%H%M", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S"),
     *("%d%m%y", "%m%d%y", "%y%m%d", "%m.%y", "%m%y", "%y%m"),
 )
+_YEAR_FIRST = {
+    **{"%Y%m": 6, "%G%V": 6, "%y%m%d": 6, "%Y%j": 7, "%Y%m%d": 8},
+    **{"%Y%m%d%H": 10, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14},
+}
+"""With the number of digits of each."""
 
 
 def format_option(column: Column, form: str = "FORMAT") -> str:
@@ -91,7 +97,9 @@ def _with_lost_zeros(texts: "pd.Series[str]", form: str) -> "pd.Series[str]":
 def formats_in_another_order(texts: "pd.Series[str]", numbers: Floats) -> list[str]:
     """The formats that these distinct numbers fit, if one of them would sort the rows otherwise."""
     fitting, is_reordered = [], False
-    for form in _NUMBER_LIKE:
+    # Dates from the first twelve days of each month fit both orders, and the usual one stands.
+    is_usual = parse_formatted(texts, "%Y%m%d", None)[0].notna().all()
+    for form in (form for form in _NUMBER_LIKE if not (is_usual and form == "%Y%d%m")):
         # A few cells rule out most formats, and much sooner than all the cells would.
         if _plausible_dates(texts[:: len(texts) // 200 + 1], form) is None:
             continue
@@ -100,6 +108,16 @@ def formats_in_another_order(texts: "pd.Series[str]", numbers: Floats) -> list[s
             as_numbers = pd.Series(numbers[dates.index]).rank()
             is_reordered |= not np.array_equal(dates.rank(), as_numbers)
     return fitting if is_reordered else []
+
+
+def formats_with_year_first(texts: "pd.Series[str]") -> list[str]:
+    """The formats that numbers such as 20210831 fit, which sort as dates but do not subtract."""
+    lengths = set(texts.str.replace(r"\.0+$", "", regex=True).str.len())
+    return [
+        form
+        for form, length in _YEAR_FIRST.items()
+        if lengths == {length} and _plausible_dates(texts, form) is not None
+    ]
 
 
 def _plausible_dates(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp] | None":
@@ -112,4 +130,19 @@ def _plausible_dates(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timest
         return dates
     # Any two digits are a year, so counters fit too. Their "years" fill the century.
     years, days = dates.dt.year, 100 * dates.dt.month + dates.dt.day
-    return dates if years.max() - years.min() < 30 and days.nunique() >= 6 else None
+    is_varied = days.nunique() >= 6 or _are_months_apart(dates)
+    return dates if years.max() - years.min() < 30 and is_varied else None
+
+
+def _are_months_apart(dates: "pd.Series[pd.Timestamp]") -> bool:
+    """Whether most of the dates follow the one before by a quarter, four months or half a year."""
+    steps = np.diff(np.sort(12 * dates.dt.year + dates.dt.month))
+    return len(steps) >= 4 and any(np.mean(steps == step) > 0.7 for step in (3, 4, 6))
+
+
+def two_spellings(texts: "pd.Series[str]") -> list[str]:
+    """Two cells such as 2020.1 and 2020.10, which are one number but may be two times."""
+    fractions = texts[texts.str.fullmatch(r"\d+[.,]\d*[1-9]0*")]
+    shortest = fractions.str.rstrip("0")
+    repeated = shortest[shortest.duplicated()]
+    return fractions[shortest == repeated.iloc[0]].tolist()[:2] if len(repeated) else []

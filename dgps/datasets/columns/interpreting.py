@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dgps.datasets import limits
+from dgps.datasets.columns.amounts import Amounts
 from dgps.datasets.columns.cells import settle_decimals
 from dgps.datasets.columns.conventions import Convention
 from dgps.datasets.columns.doubts import doubts_about
@@ -40,6 +41,13 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
         kept.add(coded := table.find(wanted, option("categorical")))
         coded.is_category = True
     roles = role_columns(table, options)
+    if weight := weight_column(table, options):
+        if weight in kept or weight in roles.values():
+            raise InputError(
+                f"{weight} holds the weights, so it is no feature, group or time. Give it to "
+                f"{option('sample_weight')} alone."
+            )
+        roles["sample_weight"] = weight
     dropped |= set(roles.values())
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [
@@ -62,7 +70,8 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
         raise InputError(label.flaw)
     warnings = table.warnings
     warnings += [column.flaw for column in columns if column.flaw]
-    (rows, y, about_labels, target), features = _read_columns(table, columns, label, kept, options)
+    labels, features = _read_columns(table, columns, label, kept, options)
+    rows, y, about_labels, target, weights = labels
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
@@ -79,11 +88,12 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
         columns=names,
         schema=Schema(header, _conventions(features), names, target, options.impute == "indicator"),
         categories=tuple(feature.categories for feature in features),
+        sample_weight=weights,
         unlabelled=tuple(np.delete(np.arange(len(label.cells)), rows).tolist()),
     )
     if options.impute == "indicator":
         dataset = _with_indicators(dataset)
-    return with_roles(dataset, table, roles, options.missing, options.decimal, options.date_order)
+    return with_roles(dataset, table, roles, options)
 
 
 def _with_indicators(dataset: LabelledTable) -> LabelledTable:
@@ -108,6 +118,10 @@ def _set_date_formats(table: RawTable, options: Options, label: Column) -> None:
                 f"{column} is read as categories, for {option(coded[column])}. Leave it out of "
                 f"{option('date_format')}."
             )
+        if column is weight_column(table, options):
+            raise InputError(
+                f"{column} holds the weights. Leave it out of {option('date_format')}."
+            )
         if column.date_format not in (None, form):
             raise InputError(f"{option('date_format')} gives {column} two formats. Give one.")
         column.date_format = form
@@ -119,8 +133,9 @@ def _read_columns(
     """Goes on after a column that is refused, so that one message names them all."""
     problems = settle_decimals(table, columns, options.decimal)
     labels, positive = None, as_list("positive", options.positive)
+    weights = weights_of(table, weight_column(table, options), options)
     try:
-        labels = read_labels(label, positive, options.missing, table.warnings)
+        labels = read_labels(label, positive, options.missing, table.warnings, weights)
     except InputError as error:
         problems.setdefault(label, str(error))
     rows, y = (labels.rows, labels.y) if labels else (np.arange(len(label.cells)), None)
@@ -183,6 +198,23 @@ def _described(features: list[Feature]) -> list[str]:
         + (f"{sum(gaps):,}, in {counted(len(gaps), 'column')}" if gaps else "none"),
         *(note for feature in features for note in feature.notes),
     ]
+
+
+def weight_column(table: RawTable, options: Options) -> Column | None:
+    if options.sample_weight is None:
+        return table.weights
+    if table.weights:
+        raise InputError(
+            f"its rows end in weights of their own. Remove those, or leave out "
+            f"{option('sample_weight')}."
+        )
+    return table.find(options.sample_weight, option("sample_weight"))
+
+
+def weights_of(table: RawTable, column: Column | None, options: Options) -> Amounts | None:
+    if column is None:
+        return None
+    return Amounts.read(table, column, options.missing, options.decimal, "weight")
 
 
 def role_columns(table: RawTable, options: Options) -> dict[str, Column]:

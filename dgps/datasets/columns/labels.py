@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgps.datasets import limits
+from dgps.datasets.columns.amounts import Amounts, positive_share, zero_weights_note
 from dgps.datasets.columns.cells import (
     Categories,
     Values,
@@ -59,17 +60,29 @@ class Target:
 
 class Labels(NamedTuple):
     rows: Ints
-    """Those that have a label."""
+    """Those that have a label, and a weight above 0."""
     y: Ints
     understood: list[str]
     target: Target
+    weights: Floats | None
 
 
 def read_labels(
-    column: Column, positive: list[str], missing: list[str], warnings: list[str]
+    column: Column,
+    positive: list[str],
+    missing: list[str],
+    warnings: list[str],
+    weights: Amounts | None,
 ) -> Labels:
-    """The `positive` classes, or else the smallest, against the rest. Adds to `warnings`."""
+    """The `positive` classes, or else the smallest by weight, against the rest. Adds warnings."""
     values = read_values(column, missing)
+    is_void = np.zeros(len(column.cells), np.bool_)
+    if weights is not None and (is_void := weights.values.numbers == 0).any():
+        if is_void.all():
+            raise InputError(f"every weight in {weights.column} is 0. Give weights above 0.")
+        warnings.append(zero_weights_note(int(is_void.sum())))
+        numbers = np.where(is_void, np.nan, values.numbers)
+        values = Values(pc.if_else(is_void, None, values.cells), numbers)
     check_no_hashes(column, values)
     _check_is_classes(column, values)
     classes = read_categories(values, column.declared)
@@ -83,26 +96,36 @@ def read_labels(
             warnings.append(f"Took {name} in {column} as one class, with or without quotes.")
     chosen = sorted({_find_class(column, classes, label) for label in positive})
     codes, is_blank = classes.codes, pc.equal(column.cells, "").to_numpy(zero_copy_only=False)
+    is_blank = is_blank & ~is_void
     if len(chosen) == len(names) and is_blank.any():
         codes = np.where(is_blank, len(names), codes)
         names.append("the blank cells")
     if len(names) < 2 or len(chosen) == len(names):
         raise _no_other_class(column, classes, int(is_blank.sum()))
     rows = np.flatnonzero(~np.isnan(codes))
-    if unlabelled := len(codes) - len(rows):
+    if unlabelled := len(codes) - len(rows) - int(is_void.sum()):
         warnings.append(f"Left out {counted(unlabelled, 'row')} with no label in {column}.")
-    chosen = chosen or [_smallest(codes[rows].astype(np.int64), names, warnings)]
+    weight = None if weights is None else weights.of(rows)
+    chosen = chosen or [_smallest(codes[rows].astype(np.int64), weight, names, warnings)]
     y = np.isin(codes[rows], chosen).astype(np.int64)
     ones, zeros = y.sum(), len(y) - y.sum()
     named = " or ".join(names[code] for code in chosen)
-    if ones > zeros:
-        warnings.append(f"The positive class, {named}, is the majority.")
+    negative_total, positive_total = np.bincount(y, weight)
+    if positive_total > negative_total:
+        by_weight = " by weight" * (weight is not None)
+        warnings.append(f"The positive class, {named}, is the majority{by_weight}.")
     others = [name for code, name in enumerate(names) if code not in chosen]
     rest = others[0] if len(others) == 1 else f"the other {len(others)} classes"
     understood = [
         f"Target: {column}. Positive class: {named}, against {rest}",
         f"Class ratio: {zeros:,} to {ones:,} ({ones / len(rows):.1%} positive)",
     ]
+    if weights is not None and weight is not None:
+        understood[-1:] = [
+            f"Class ratio: {negative_total:,.7g} to {positive_total:,.7g} "
+            f"({positive_share(y, weight)}), from {zeros:,} and {ones:,} rows",
+            f"Weights: {weights.column}, from {weight.min():,.7g} to {weight.max():,.7g}",
+        ]
     has_blanks = len(names) > len(classes.keys)
     convention = Convention.of(column, "categorical", missing)
     target = Target(
@@ -112,7 +135,7 @@ def read_labels(
         _side_names(_own_labels(column, classes), chosen, has_blanks),
         bool(ones <= zeros),
     )
-    return Labels(rows, y, understood, target)
+    return Labels(rows, y, understood, target, weight)
 
 
 def _own_labels(column: Column, classes: Categories) -> list[object]:
@@ -146,10 +169,11 @@ def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tu
     return str(rest[0]) if is_one_class else f"not {named}", named
 
 
-def _smallest(codes: Ints, names: list[str], warnings: list[str]) -> int:
+def _smallest(codes: Ints, weights: Floats | None, names: list[str], warnings: list[str]) -> int:
     """The last of a tie, so that 1, "yes" and "true" win over their opposites."""
-    counts = np.bincount(codes)
-    *tied, chosen = map(int, np.flatnonzero(counts == counts.min()))
+    counts = np.bincount(codes, weights)
+    # Sums of weights that differ only by rounding tie, so that their unit changes nothing.
+    *tied, chosen = map(int, np.flatnonzero(counts <= counts.min() * (1 + 1e-10)))
     if tied:
         warnings.append(
             f"{names[tied[-1]]} and {names[chosen]} tie for the smallest class. "

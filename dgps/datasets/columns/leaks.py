@@ -44,6 +44,19 @@ def find_leaks(features: list[Floats], is_category: list[bool], y: Ints) -> Iter
             yield Leak(number, min(errors))
 
 
+def zeros_tell_the_class(values: Floats, y: Ints) -> bool:
+    """Whether one class is 0 in all its rows, or in nearly all while the other is mostly not.
+
+    A loss that is recorded after the outcome is like this. Fisher's exact test rules out chance.
+    """
+    from scipy.stats import fisher_exact
+
+    counts = np.bincount(2 * y + (values != 0), minlength=4).reshape(2, 2)
+    fewer, more = np.sort(counts[:, 1] / counts.sum(axis=1))
+    is_lopsided = fewer == 0 or (fewer <= MOST_ERRORS and more >= 0.5)
+    return bool(is_lopsided and fisher_exact(counts).pvalue < FALSE_ALARMS)
+
+
 def follows_values(codes: Floats, y: Ints) -> bool:
     """Whether rows that share a value nearly always share their class, beyond chance."""
     known = ~np.isnan(codes)

@@ -1,6 +1,7 @@
 """The columns that are no features, and say how rows may be split: their groups and times."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,36 +14,69 @@ from dgps.datasets.columns.cells import (
     read_values,
     settle_decimals,
 )
-from dgps.datasets.columns.date_formats import format_option, formats_in_another_order
+from dgps.datasets.columns.date_formats import (
+    format_option,
+    formats_in_another_order,
+    formats_with_year_first,
+    two_spellings,
+)
 from dgps.datasets.columns.dates import read_dates
 from dgps.datasets.formats.raw_table import Column, RawTable, shown
 from dgps.datasets.labelled import LabelledTable
+from dgps.datasets.options import Options
 from simulation_infrastructure.common.errors import InputError, counted, listed, option
-from simulation_infrastructure.numerics import Ints
+from simulation_infrastructure.numerics import Floats, Ints
+
+SECONDS_IN_A_DAY = 86_400
+
+
+class _Times(NamedTuple):
+    numbers: Floats
+    """Seconds, for dates."""
+    are_dates: bool
+    lines: list[str]
 
 
 def with_roles(
-    dataset: LabelledTable,
-    table: RawTable,
-    roles: dict[str, Column],
-    missing: list[str],
-    decimal: str | None,
-    date_order: str | None,
+    dataset: LabelledTable, table: RawTable, roles: dict[str, Column], options: Options
 ) -> LabelledTable:
     """`roles` holds the columns that were given as "groups" and as "time"."""
     rows, lines, warnings = dataset.positions, [*dataset.understood], [*dataset.warnings]
-    groups = times = None
+    groups = times = horizons = None
+    gap = ""
     if column := roles.get("groups"):
-        groups, line = _read_groups(column, rows, missing, warnings)
+        groups, line = _read_groups(column, rows, options.missing, warnings)
         lines.append(line)
     if column := roles.get("time"):
-        if problems := settle_decimals(table, [column], decimal):
+        if problems := settle_decimals(table, [column], options.decimal):
             raise InputError(problems[column])
-        times, about_times = _read_times(column, rows, missing, date_order)
-        lines += about_times
+        read = _read_times(column, rows, options)
+        distinct, times = np.unique(read.numbers, return_inverse=True)
+        lines += read.lines
+        if options.gap:
+            in_days = read.are_dates or column.holds_durations
+            horizons = _horizons(distinct, options.gap * (SECONDS_IN_A_DAY if in_days else 1))[
+                times
+            ]
+            unit = ("day" if options.gap == 1 else "days") if in_days else f"in {column}"
+            gap = f"{options.gap:,.12g} {unit}"
     return replace(
-        dataset, groups=groups, times=times, understood=tuple(lines), warnings=tuple(warnings)
+        dataset,
+        groups=groups,
+        times=times,
+        gap=gap,
+        horizons=horizons,
+        understood=tuple(lines),
+        warnings=tuple(warnings),
     )
+
+
+def _horizons(distinct: Floats, gap: float) -> Ints:
+    """For each of the sorted times, how many of them lie at least `gap` before it."""
+    # Without this allowance, 0.1 would be less than 0.2 before 0.3.
+    rounding = 2 * np.spacing(np.abs(distinct).max())
+    early_enough = np.searchsorted(distinct, distinct - gap + rounding, side="right")
+    return np.asarray(np.minimum(early_enough, np.arange(len(distinct))))
 
 
 def _read_groups(
@@ -66,24 +100,21 @@ def _read_groups(
     )
 
 
-def _read_times(
-    column: Column, rows: Ints, missing: list[str], date_order: str | None
-) -> tuple[Ints, list[str]]:
-    """Each of those rows' place among the distinct times, and lines that describe the times."""
-    cells, numbers = _values(column, rows, missing)
+def _read_times(column: Column, rows: Ints, options: Options) -> _Times:
+    cells, numbers = _values(column, rows, options.missing)
     if cells.null_count:
         first = rows[cells.is_null().index(True).as_py()]
         raise InputError(
             f"{column} has no time in {counted(cells.null_count, 'row')}, first in data row "
             f"{first + 1:,}. {option('time')} needs every row's: fill them in, or remove the rows."
         )
-    notes: tuple[str, ...] = ()
+    dates = None
     if column.date_format or np.isnan(numbers).any():
         days = pc.replace_substring_regex(cells, r"^(\d{4}-\d\d)$", r"\1-01")
-        if dates := read_dates(column, cells if column.date_format else days, date_order):
-            numbers, notes = dates.seconds, dates.notes
+        if dates := read_dates(column, cells if column.date_format else days, options.date_order):
+            numbers = dates.seconds
     else:
-        _check_not_dates(column, Values(cells, numbers))
+        _check_not_dates(column, Values(cells, numbers), bool(options.gap))
     if len(unread := np.flatnonzero(~np.isfinite(numbers))):
         raise InputError(
             f"{option('time')} takes dates or numbers, but {column} has "
@@ -91,12 +122,12 @@ def _read_times(
             f"Say how its dates are written with {format_option(column)}, where a format is like "
             "%d/%m/%Y, or number the periods."
         )
-    times = np.unique(numbers, return_inverse=True)[1].astype(np.int64)
-    earliest, latest = (shown(cells[row].as_py()) for row in (times.argmin(), times.argmax()))
-    return times, [f"Times: {times.max() + 1:,} in {column}, from {earliest} to {latest}", *notes]
+    earliest, latest = (shown(cells[row].as_py()) for row in (numbers.argmin(), numbers.argmax()))
+    line = f"Times: {len(np.unique(numbers)):,} in {column}, from {earliest} to {latest}"
+    return _Times(numbers, dates is not None, [line, *(dates.notes if dates else ())])
 
 
-def _check_not_dates(column: Column, values: Values) -> None:
+def _check_not_dates(column: Column, values: Values, has_gap: bool) -> None:
     """Refuse numbers such as 31082021, whose order as dates is not their order as numbers."""
     encoded = values.cells.dictionary_encode()
     texts = pd.Series(encoded.dictionary.to_pylist())
@@ -108,6 +139,19 @@ def _check_not_dates(column: Column, values: Values) -> None:
             f"{column} has numbers that look like dates, such as {shown(texts.iloc[-1])}, and as "
             f"dates they come in another order. Say how they are written, with {choices}. If "
             "they are not dates, number the periods 1, 2, 3 and so on."
+        )
+    if twins := two_spellings(texts):
+        raise InputError(
+            f"{column} has both {shown(twins[0])} and {shown(twins[1])}, which are one number. If "
+            f"they are two dates, say how they are written with {format_option(column)}, where a "
+            "format is like %Y.%m for months or %G.%V for weeks. If not, write them in one way."
+        )
+    if has_gap and (formats := formats_with_year_first(texts)):
+        choices = listed((format_option(column, form) for form in formats), "or")
+        raise InputError(
+            f"{column} has numbers that look like dates, such as {shown(texts.iloc[-1])}, and "
+            f"their differences are no lengths of time. Give {choices}, and {option('gap')} in "
+            "days. If they are not dates, number the periods 1, 2, 3 and so on."
         )
 
 

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from dgps.datasets.columns.cells import settle_decimals
+from dgps.datasets.columns.amounts import Amounts
+from dgps.datasets.columns.cells import Values, settle_decimals
 from dgps.datasets.columns.conventions import Convention
 from dgps.datasets.columns.labels import Target
 from dgps.datasets.formats.raw_table import SPELLINGS, Column, RawTable, shown
 from simulation_infrastructure.common.errors import InputError, counted, first_few
-from simulation_infrastructure.numerics import Floats
+from simulation_infrastructure.numerics import Floats, Ints
 
 MOST_NAMED = 20
 
@@ -25,18 +26,24 @@ class Schema:
     target: Target
     adds_indicators: bool = False
     """Whether each numeric feature that has missing values also gets a 0/1 column."""
+    costs: tuple[tuple[str, Convention], ...] = ()
+    """The columns that costs read, each with the name that the costs give it."""
 
     def __repr__(self) -> str:
         return f"<{counted(len(self.features), 'feature')}>"
 
     def read(self, table: RawTable) -> Floats:
         """The features of the new rows, in the form of `LabelledTable.features`."""
-        pairs = self._paired(table, self.features)
-        # Only where the training table had no decimals do the new cells decide.
-        undecided = [c for known, c in pairs if known.kind == "numeric" and not known.decimal]
-        if problems := settle_decimals(table, undecided, None):
-            raise InputError(" ".join(problems.values()))
+        pairs = self._settled(table, self.features)
         return np.column_stack([known.read(column) for known, column in pairs])
+
+    def read_costs(self, table: RawTable, rows: Ints) -> dict[str, Floats]:
+        """The costs of these new rows."""
+        pairs = self._settled(table, tuple(known for _, known in self.costs))
+        return {
+            name: Amounts(column, Values(column.cells, known.read(column)), "cost").of(rows)
+            for (name, _), (known, column) in zip(self.costs, pairs, strict=True)
+        }
 
     def read_labels(self, table: RawTable) -> Floats:
         """1, 0, or NaN for a row with no label."""
@@ -51,6 +58,16 @@ class Schema:
         """A schema that also knows the categories that only this table has."""
         pairs = self._paired(table, self.features)
         return replace(self, features=tuple(known.widened(column) for known, column in pairs))
+
+    def _settled(
+        self, table: RawTable, wanted: tuple[Convention, ...]
+    ) -> list[tuple[Convention, Column]]:
+        pairs = self._paired(table, wanted)
+        # Only where the training table had no decimals do the new cells decide.
+        undecided = [c for known, c in pairs if known.kind == "numeric" and not known.decimal]
+        if problems := settle_decimals(table, undecided, None):
+            raise InputError(" ".join(problems.values()))
+        return pairs
 
     def _paired(
         self, table: RawTable, wanted: tuple[Convention, ...]

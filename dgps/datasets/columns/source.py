@@ -48,6 +48,7 @@ class Source:
             for wanted in (self.options.time, self.options.groups)
         )
         is_dated = own is time or own.date_format or has_typed_dates(own)
+        typed: pd.Series[Any]
         if is_dated and (dates := read_dates(column, values.cells, self.options.date_order)):
             typed = pd.Series(pd.to_datetime(dates.seconds, unit="s"))
         elif own.is_category or own is groups or not _are_numbers(values):

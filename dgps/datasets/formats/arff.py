@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from dgps.datasets import limits
 from dgps.datasets.columns.cells import category_key, is_missing, is_number, parse_numbers
 from dgps.datasets.formats.delimited import to_grid
-from dgps.datasets.formats.raw_table import Cells, Column, RawTable, shown
+from dgps.datasets.formats.raw_table import Cells, Column, RawTable, RowWeights, shown
 from simulation_infrastructure.common.errors import InputError, counted, option
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -21,7 +21,7 @@ ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECAS
 CELL = re.compile(rf",\s*((?:\d+\s+)?(?:{QUOTED})(?=\s*(?:,|$))|[^,]*)")
 TOKEN = re.compile(rf"{QUOTED}|[^\s,]+")
 QUOTED_OR_COMMENT = re.compile(rf"(?<![^\s,{{])(?:{QUOTED})|%.*")
-WEIGHT = re.compile(r"[,\s]\{\s*[\d.]+\s*\}$")
+WEIGHT = re.compile(r"(?:\s*,\s*|\s+)\{\s*([^\s,{}]+)\s*\}$")
 # Java's SimpleDateFormat. A run of letters that is not listed means what its first letter does.
 DATE_FIELDS = {
     **{"y": "%Y", "yy": "%y", "M": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "D": "%j"},
@@ -56,8 +56,12 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
     limits.check_shape(text.count("\n"), len(columns))
     # What a sparse row means by leaving a value out.
     defaults = [column.declared[0] if column.declared else "0" for column in columns]
-    grid = to_grid(_rows(lines, defaults), len(columns))
+    *grid, weights = to_grid(_rows(lines, defaults), len(columns) + 1)
     table = RawTable(columns, ["KEEL" if roles else "ARFF"])
+    if pc.not_equal(weights, "").true_count:
+        table.weights = RowWeights(
+            0, "", pc.if_else(pc.equal(weights, ""), "1", weights), decimal="."
+        )
     table.assign_markers(missing)
     for column, kind, cells in zip(columns, kinds, grid, strict=True):
         column.cells = cells
@@ -147,13 +151,11 @@ def _strptime_format(column: Column, pattern: str) -> str:
 
 
 def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[list[str]]:
-    for number, line in lines:
-        if line[-1] == "}" and WEIGHT.search(line):
-            raise InputError(
-                f"line {number:,} ends in a weight, and a comparison counts every row once. "
-                "Remove the weights, or repeat the rows."
-            )
-        if line[0] == "{" and line[-1] == "}":
+    """Each row's values, and then its weight, which is empty where the row has none."""
+    for number, text in lines:
+        weight = WEIGHT.search(text) if text[-1] == "}" else None
+        line = text[: weight.start()] if weight else text
+        if line.startswith("{") and line.endswith("}"):
             row = defaults.copy()
             for entry in filter(None, _split(line[1:-1])):
                 parts = re.fullmatch(r"([0-9]{1,9})\s+(.+)", entry)
@@ -173,7 +175,7 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[lis
                 f"line {number:,} has {counted(len(row), 'value')} for "
                 f"{counted(len(defaults), 'attribute')}: {shown(line)}. Correct it."
             )
-        yield row
+        yield [*row, weight[1] if weight else ""]
 
 
 def _uncommented(line: str) -> str:

@@ -48,6 +48,11 @@ class Column:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"
 
 
+class RowWeights(Column):
+    def __str__(self) -> str:
+        return "the file's list of row weights"
+
+
 @dataclass
 class RawTable:
     columns: list[Column]
@@ -59,6 +64,8 @@ class RawTable:
     delimiter: str | None = None
     form_options: tuple[str, ...] = ()
     """Which of delimiter, header, encoding and sheet its form has a use for."""
+    weights: Column | None = None
+    """The weights that an ARFF file gives its rows. They are none of its `columns`."""
 
     def find(self, wanted: str, asker: str) -> Column:
         """By name, however it is spelt, or else by number. `asker` is the option to blame."""

@@ -42,6 +42,8 @@ class CrossValidation:
     @property
     def _in_words(self) -> str:
         apart = ", with no group on both sides," * (self.dataset.groups is not None)
+        if self.dataset.gap:
+            apart = f"{apart.removesuffix(',')}, with a gap of {self.dataset.gap},"
         return {
             "": f"Stratified {self.folds}-fold cross-validation",
             "groups": f"{self.folds}-fold cross-validation by group",
@@ -96,7 +98,11 @@ class CrossValidation:
     def _design(self) -> Design:
         is_weighted, alike = self.dataset.sample_weight is not None, self._repeats_alike()
         return TableSplit(
-            self.folds, self._splitting(), repeats_alike=alike, is_weighted=is_weighted
+            self.folds,
+            self._splitting(),
+            repeats_alike=alike,
+            is_weighted=is_weighted,
+            gap=self.dataset.gap,
         )
 
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:

@@ -37,9 +37,9 @@ def check_folds(folds: object) -> None:
 def _check_test_file(table: LabelledTable, folds: object) -> None:
     if folds != DEFAULT_FOLDS:
         raise InputError(f"{option('test')} makes one split, so leave out {option('folds')}.")
-    split = folds_of(table, 1, None, 0)
-    check_apart(table, *split[0].rows(len(table.y)), f"the split by {option('test')}")
-    if problem := _lack(table, split):
+    train, test = np.split(np.arange(len(table.y)), [cast(int, table.test_start)])
+    check_apart(table, train, test, f"the split by {option('test')}")
+    if problem := _lack(table, folds_of(table, 1, None, 0)):
         raise InputError(f"{problem} Give files that each hold both classes.")
 
 
@@ -52,7 +52,7 @@ def _count_splits(table: LabelledTable, own: OwnSplitter) -> int:
             f"{own} gives other splits each time, so no run could be repeated. Let it draw from "
             "an attribute random_state, which is given a seed if it is None."
         )
-    if problem := _lack(table, splits):
+    if problem := _lack(table, folds_of(table, len(splits), own, 0)):
         raise InputError(f"with {own}, {problem} Give another splitter, or a number of folds.")
     return len(splits)
 
@@ -115,7 +115,12 @@ def _lack(table: LabelledTable, folds: list[Fold]) -> str:
         if not len(test):
             return f"{where} has no test row."
         if not 0 < table.y[train].sum() < len(train):
-            return f"{where} trains on {_classes(table.y[train])}, and a fit needs both classes."
+            lack = f"{where} trains on {_classes(table.y[train])}, and a fit needs both classes."
+            if table.gap:
+                lack += (
+                    f" A gap of {table.gap} leaves rows out, so a shorter {option('gap')} may do."
+                )
+            return lack
     tested = table.y[np.unique(np.concatenate([fold.test for fold in folds]))]
     if not 0 < tested.sum() < len(tested):
         return f"the tests have {_classes(tested)} in all, and the scores need both classes."

@@ -11,6 +11,7 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.common.errors import InputError, counted, option
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Splitter
+from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.row_folds import Fold, forward_folds, grouped_folds
 
 
@@ -78,6 +79,16 @@ def check_apart(table: LabelledTable, train: Ints, test: Ints, where: str) -> No
 
 @lru_cache(maxsize=4)
 def folds_of(table: LabelledTable, count: int, own: OwnSplitter | None, seed: int) -> list[Fold]:
+    folds = _without_gap(table, count, own, seed)
+    if table.horizons is None:
+        return folds
+    facts = RowFacts(times=table.times, horizons=table.horizons)
+    return [Fold(fold.test, facts.before_gap(*fold.rows(len(table.y)))) for fold in folds]
+
+
+def _without_gap(
+    table: LabelledTable, count: int, own: OwnSplitter | None, seed: int
+) -> list[Fold]:
     if own is not None:
         return own.folds(table, seed)
     if table.test_start is not None:

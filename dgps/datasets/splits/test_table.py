@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dgps.datasets.columns.amounts import Amounts, positive_share, zero_weights_note
 from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.raw_table import RawTable, shown
@@ -13,20 +14,28 @@ from simulation_infrastructure.common.errors import InputError, counted
 from simulation_infrastructure.numerics import Floats, Ints
 
 
-def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> LabelledTable:
+def with_test_rows(
+    training: LabelledTable, schema: Schema, table: RawTable, weights: Amounts | None
+) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
         raise InputError("it has no rows of data.")
     try:
         features, labels = schema.read(table), schema.read_labels(table)
     except InputError as error:
         raise with_slipped_rows(error, table) from None
-    unlabelled = np.flatnonzero(np.isnan(labels))
+    is_void = np.zeros(len(labels), np.bool_) if weights is None else weights.values.numbers == 0
+    unlabelled = np.flatnonzero(np.isnan(labels) | is_void)
     features, y = np.delete(features, unlabelled, 0), np.delete(labels, unlabelled).astype(np.int64)
     if not len(y):
-        raise InputError("none of its rows has a label, so nothing can be scored. Add the labels.")
+        wanted = "a label and a weight above 0" if is_void.any() else "a label"
+        raise InputError(
+            f"none of its rows has {wanted}, so nothing can be scored. Add the labels."
+        )
     warnings = list(table.warnings)
-    if len(unlabelled):
-        warnings.append(f"Left out {counted(len(unlabelled), 'row')} with no label.")
+    if n_void := int(is_void.sum()):
+        warnings.append(zero_weights_note(n_void))
+    if len(unlabelled) > n_void:
+        warnings.append(f"Left out {counted(len(unlabelled) - n_void, 'row')} with no label.")
     for name, is_category, values in zip(
         schema.names, training.is_category, features.T, strict=True
     ):
@@ -43,7 +52,19 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
             "with the same features and label. If they are the same cases, the scores are "
             "too good: remove them from one of the two."
         )
-    size = f"{counted(len(y), 'row')}, {y.sum():,} positive ({y.mean():.1%})"
+    share, sample_weight = f"{y.mean():.1%}", None
+    if weights is not None or training.sample_weight is not None:
+        rows = np.delete(np.arange(len(labels)), unlabelled)
+        earlier = (
+            np.ones(len(training.y)) if training.sample_weight is None else training.sample_weight
+        )
+        later = np.ones(len(y)) if weights is None else weights.of(rows)
+        share, sample_weight = positive_share(y, later), np.concatenate([earlier, later])
+        if weights is None or training.sample_weight is None:
+            warnings.append(
+                "Only one of the two files has weights. Each row of the other counts as 1."
+            )
+    size = f"{counted(len(y), 'row')}, {y.sum():,} positive ({share})"
     before = len(training.y) + len(training.unlabelled)
     return replace(
         training,
@@ -56,6 +77,7 @@ def with_test_rows(training: LabelledTable, schema: Schema, table: RawTable) -> 
         warnings=(*training.warnings, *(f"Test table: {warning}" for warning in warnings)),
         test_start=len(training.y),
         test_offset=before,
+        sample_weight=sample_weight,
         unlabelled=(*training.unlabelled, *(before + unlabelled).tolist()),
     )
 

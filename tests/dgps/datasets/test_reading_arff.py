@@ -85,9 +85,11 @@ def test_a_users_marker_needs_no_declaration(write):
     np.testing.assert_array_equal(data.features[:, 0], [0, 1, np.nan])
 
 
-def test_weights_are_refused(write):
-    with pytest.raises(InputError, match="line 5 ends in a weight"):
-        read_dataset(write("real", [1, 2], "{},{}, {{2}}"))
+@pytest.mark.parametrize("row", ["{},{}, {{2.5}}", "{},{} {{2.5}}", "{{0 {}, 1 {}}}, {{2.5}}"])
+def test_row_weights_are_read(write, row):
+    data = read_dataset(write("real", [1.5, 2.5], row))
+    assert data.sample_weight.tolist() == [2.5, 2.5]
+    assert data.features.tolist() == [[1.5], [2.5]]
 
 
 def test_the_user_may_overrule_a_type(write):
