@@ -134,7 +134,7 @@ def _raw_parts(numbers: list[str], categories: list[Convention]) -> list[_Part]:
     parts: list[_Part] = [("numbers", _call("astype", "float64"), numbers)]
     for known in categories:
         codes, texts = _codes_by_text(known), [texts[0] for texts in known.spellings]
-        typed = as_frame(codes.to_numpy(np.float64)[:, None], [known.name], [texts])[known.name]
+        typed = as_frame(np.array(codes, np.float64)[:, None], [known.name], [texts])[known.name]
         steps = make_pipeline(*_looking_up(typed.set_axis(codes.index)))
         parts.append((f"column{known.number}", steps, [known.name]))
     return parts
