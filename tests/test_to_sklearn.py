@@ -140,6 +140,9 @@ def test_gives_the_same_answers_without_imbsim(tmp_path):
         "scores": model_of(LinearSVC(), first),
         "recalibrated": model_of(Threshold(Recalibrate(RUS(), method="logistic")), first),
         "recalibrated forest": model_of(Recalibrate(forest())),
+        "weights": model_of(
+            Threshold(), table().assign(w=np.arange(240) % 3 + 1), sample_weight="w"
+        ),
         "capacity": model_of(LR(), goal="recall(flag=0.1)"),
         "floor": model_of(LR(), goal="precision(recall=0.8)", test=table(seed=2), folds=None),
         **{rule.name: model_of(rule(), first) for rule in (AllPositive, AllNegative, Prevalence)},
@@ -195,11 +198,13 @@ def test_refuses_a_frozen_model_whose_labels_are_translated():
 
 
 def test_refuses_a_cut_for_each_row():
-    model = model_of(Threshold(cut=0.5))
-    model.estimator_.cut_, model.estimator_.factor_ = None, 1.0
+    data = table().assign(amount=np.arange(240) % 9 + 1.5)
+    model = model_of(Threshold(), data, goal="cost(fn=amount, fp=2)")
     with pytest.raises(InputError, match=r"a cut for each row.*p \* fn > 1.0 \*"):
         model.to_sklearn()
-    assert model.set_params(cut=0.5).to_sklearn().predict_proba(table()).shape == (240, 2)
+    p = model.set_params(cut=0.5).to_sklearn().predict_proba(data)[:, 1]
+    flagged = model.set_params(cut=None).predict(data) == "yes"
+    np.testing.assert_array_equal(p * data["amount"] > (1 - p) * 2, flagged)
 
 
 @pytest.mark.parametrize("name", ["cut.joblib", "tuned.pickle", "recalibrated.pickle"])
