@@ -178,6 +178,7 @@ def compare(
     goal: str | Callable[..., float] | None = None,
     base: object = None,
     intervals: str | None = None,
+    by: str | None = None,
     study: str | Path | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -210,6 +211,8 @@ def compare(
         base: The learner under all the corrections: a model, or a study file's `type`.
         intervals: "halves", "bootstrap" or "none". By default halves where every learner is LR or
             Firth, and else a bootstrap, which needs no more fits. A stored run keeps its own.
+        by: A column. The recommended algorithm's results within each of its values are printed,
+            and stored for the report.
         study: A study file to take the algorithms from, and any setting that is left at None.
         replicates: Repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
@@ -246,6 +249,7 @@ def compare(
         if file:
             folds = file.folds if folds is None and reading.get("test") is None else folds
             intervals = file.intervals if intervals is None else intervals
+            by = file.by if by is None else by
             base = file.base() if base is None else base
             reading = file.reading() | {k: v for k, v in reading.items() if v is not None}
             if unused := " or ".join(file.simulation_keys):
@@ -259,7 +263,8 @@ def compare(
         with time_limit(chosen.timeout):
             chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1).with_intervals(intervals)
-        chosen = replace(with_cost_columns(with_references(chosen, references)), resamples=True)
+        chosen = with_cost_columns(with_references(chosen, references))
+        chosen = replace(chosen, resamples=True, by=by)
         inputs = [data, study, reading.get("test")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
         results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)

@@ -22,6 +22,7 @@ from simulation_infrastructure.scenarios import ScenarioLike, as_scenario
 from simulation_infrastructure.studies.study import Study
 from simulation_infrastructure.workflows.deploying import FittedModels
 from simulation_infrastructure.workflows.final_cuts import note_final_cuts
+from simulation_infrastructure.workflows.subgroups import check_by, note_subgroups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,6 +89,8 @@ class StudyRun:
         if out == "":
             raise InputError("out is empty. Give it a value, or leave it out.")
         self.plans, self.pool = study.plans(), pool
+        if study.by is not None:
+            check_by(study, self.plans)
         self.final_models: FittedModels = {}
         self._study, self._out, self._progress = study, out, pool.progress
 
@@ -110,6 +113,8 @@ class StudyRun:
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
             stored_cuts = store.cuts(study.goal) if store else {}
             self.final_models = note_final_cuts(record, plans, self.pool, stored_cuts)
+            if study.by is not None:
+                note_subgroups(record, plans, study.by, self._progress.warn)
             if store:
                 store.finish(record)
         record.scenarios = with_companions_attached(record.scenarios)

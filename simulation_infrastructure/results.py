@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from simulation_infrastructure.analysis.decisions import PossibleCuts, chosen_algorithm, goal_of
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.views import idle_margins, viewed
 from simulation_infrastructure.common.errors import require_extra
@@ -131,6 +132,43 @@ class Results:
         from simulation_infrastructure.reporting.frames import predictions_frame
 
         return predictions_frame(self._record)
+
+    def cuts(self, algorithm: str | None = None) -> "pd.DataFrame":
+        """What each possible cut does to the kept predictions, from flagging no row to all.
+
+        Args:
+            algorithm: Its name in the tables. By default, the recommended one.
+
+        Returns:
+            The columns `cut`, `flagged`, `precision`, `recall` and `specificity`, and the goal
+            where it judges decisions. A row is flagged where its probability is above `cut`.
+            With costs for each row, it is flagged where p * fn > cut * (1 - p) * fp. `flagged` is
+            a share of the rows. Every column uses the rows' weights.
+        """
+        import pandas as pd
+
+        _, chosen = chosen_algorithm(self._record, algorithm)
+        return pd.DataFrame(PossibleCuts(goal_of(self._record), chosen).columns())
+
+    def by(self, column: str, algorithm: str | None = None) -> "pd.DataFrame":
+        """One algorithm's held-out results within each value of a column of your table.
+
+        Args:
+            column: Any column with at most 100 values, whether or not it is a feature.
+            algorithm: Its name in the tables. By default, the recommended one.
+
+        Returns:
+            A frame indexed by the value, from the first repeat. `rows` and `positives` count rows.
+            `flagged`, which is a share, and each metric use the rows' weights. A capacity, a floor
+            or net benefit flags by one cut in all subgroups. A metric that needs more than the
+            kept predictions, such as `fit_seconds`, is NaN.
+
+        Raises:
+            InputError: On a loaded run, which has no table.
+        """
+        from simulation_infrastructure.workflows.subgroups import subgroup_frame
+
+        return subgroup_frame(self._record, self._plans, column, algorithm)
 
     def figure(self, kind: str, **options: str | Iterable[str] | None) -> "Figure":
         """Draw a matplotlib figure. This needs the `report` extra.

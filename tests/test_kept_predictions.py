@@ -12,6 +12,7 @@ from algorithms import LR, SMOTE, TIR
 from dgps import GaussianDGP
 from simulation_infrastructure import InputError, compare, load, run
 from simulation_infrastructure.analysis import curves
+from simulation_infrastructure.records.rows import Kept
 
 DGP = GaussianDGP(prevalence=0.1, n_train_samples=200, n_test_samples=150)
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Left out 2 rows|is damaged)")
@@ -128,20 +129,21 @@ def test_curves_agree_with_scikit_learn(digits):
     rng = np.random.default_rng(1)
     p = rng.beta(1, 6, 2000).round(digits)
     y = rng.random(2000) < p
-    assert np.allclose(curves.roc(y, p), metrics.roc_curve(y, p, drop_intermediate=False)[:2])
+    kept = Kept(np.arange(2000), y, y, p)
+    assert np.allclose(curves.roc(kept), metrics.roc_curve(y, p, drop_intermediate=False)[:2])
     precision, recall, _ = metrics.precision_recall_curve(y, p)
-    assert np.allclose(curves.precision_recall(y, p), [recall[::-1], precision[::-1]])
+    assert np.allclose(curves.precision_recall(kept), [recall[::-1], precision[::-1]])
     observed, mean = calibration_curve(y, p, n_bins=10, strategy="quantile")
-    assert np.allclose(curves.calibration(y, p, 10), [mean, observed])
+    assert np.allclose(curves.calibration(kept, 10), [mean, observed])
     _, fp, _, tp = metrics.confusion_matrix(y, p >= 0.2).ravel()
-    assert np.allclose(curves.net_benefit(y, p, np.array([0.2])).y, (tp - fp / 4) / 2000)
+    assert np.allclose(curves.net_benefit(kept, np.array([0.2])).y, (tp - fp / 4) / 2000)
 
 
 def test_a_thinned_curve_is_short_and_keeps_its_area():
     rng = np.random.default_rng(2)
     p = rng.beta(1, 20, 50_000)
     y = rng.random(50_000) < p
-    thin = curves.roc(y, p).thinned(200)
+    thin = curves.roc(Kept(np.arange(len(y)), y, y, p)).thinned(200)
     assert len(thin.x) <= 400
     assert metrics.auc(*thin) == pytest.approx(metrics.roc_auc_score(y, p), abs=2e-4)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, option
-from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.rows import Kept
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
@@ -40,35 +40,35 @@ def pooled(algorithm: AlgorithmRecord) -> Kept:
     return Kept.joined([algorithm.kept[replicate] for replicate in sorted(algorithm.kept)])
 
 
-def _flagged(y: Bools, p: Floats) -> tuple[Ints, Ints]:
-    """The true and the false positives at each distinct cut, from the highest down."""
-    order = np.argsort(-p, kind="stable")
-    ranked = p[order]
-    ends = np.flatnonzero(np.r_[ranked[1:] != ranked[:-1], True])
-    hits = np.cumsum(y[order])[ends]
-    return hits, ends + 1 - hits
+def roc(kept: Kept) -> Curve:
+    """Recall against the false positive rate. Like every curve here, it uses the rows' weights."""
+    cuts = kept.cuts
+    return Curve(1 - cuts.share("specificity"), cuts.share("recall"))
 
 
-def roc(y: Bools, p: Floats) -> Curve:
-    """Recall against the false positive rate."""
-    tp, fp = _flagged(y, p)
-    return Curve(np.r_[0, fp / fp[-1]], np.r_[0, tp / tp[-1]])
-
-
-def precision_recall(y: Bools, p: Floats) -> Curve:
+def precision_recall(kept: Kept) -> Curve:
     """Precision against recall. It starts at (0, 1), as scikit-learn's does."""
-    tp, fp = _flagged(y, p)
-    return Curve(np.r_[0, tp / tp[-1]], np.r_[1, tp / (tp + fp)])
+    cuts = kept.cuts
+    return Curve(cuts.share("recall"), np.r_[1, cuts.share("precision")[1:]])
 
 
-def net_benefit(y: Bools, p: Floats, thresholds: Floats) -> Curve:
+def net_benefit(kept: Kept, thresholds: Floats) -> Curve:
     """Of acting where p is at least each threshold (Vickers and Elkin, 2006)."""
-    tp, fp = (len(own) - np.searchsorted(np.sort(own), thresholds) for own in (p[y], p[~y]))
-    return Curve(thresholds, (tp - fp * thresholds / (1 - thresholds)) / len(y))
+    cuts = kept.cuts
+    treated = len(kept.p) - np.searchsorted(np.sort(kept.p), thresholds)
+    places = np.searchsorted(cuts.rows, treated)
+    gains = cuts.hits[places] - cuts.false_alarms[places] * thresholds / (1 - thresholds)
+    return Curve(thresholds, gains / kept.cases.total)
 
 
-def calibration(y: Bools, p: Floats, bins: int) -> Curve:
+def calibration(kept: Kept, bins: int) -> Curve:
     """The share of positives against the mean posterior, between quantiles of the posteriors."""
-    owner = np.searchsorted(np.percentile(p, np.linspace(0, 1, bins + 1)[1:-1] * 100), p)
-    sizes = np.bincount(owner)
-    return Curve(*(np.bincount(owner, values)[sizes > 0] / sizes[sizes > 0] for values in (p, y)))
+    levels = np.linspace(0, 1, bins + 1)[1:-1] * 100
+    if kept.weight is None:
+        weights, edges = np.ones(len(kept.p)), np.percentile(kept.p, levels)
+    else:
+        weights = kept.weight
+        edges = np.percentile(kept.p, levels, weights=weights, method="inverted_cdf")
+    owner = np.searchsorted(edges, kept.p)
+    sizes, p, y = (np.bincount(owner, weights * values) for values in (1, kept.p, kept.y))
+    return Curve(p[sizes > 0] / sizes[sizes > 0], y[sizes > 0] / sizes[sizes > 0])

@@ -192,6 +192,7 @@ _OPTIONS = {
         "default: halves over LR or Firth, and else bootstrap, which needs no more fits",
         choices=("halves", "bootstrap", "none"),
     ),
+    "--by": _option("show the recommended algorithm within each value of this column", "COLUMN"),
     "--margin": _option(
         "with a baseline, differences this small count as equivalent",
         "[METRIC=]SIZE",
@@ -264,7 +265,7 @@ _COMMANDS = {
                 *("--sheet", "--date-order", "--date-format", "--missing", "--impute"),
             ),
             "the study": ("--study", *_STUDY, *_STOPPING),
-            "tables and verdicts": (*_SHOWING, "--intervals"),
+            "tables and verdicts": (*_SHOWING, "--intervals", "--by"),
             "output": (*_PRINTING, *_STORING),
             "where it runs": _COMPUTING,
         },

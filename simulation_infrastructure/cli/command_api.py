@@ -7,6 +7,8 @@ from simulation_infrastructure.common.paths import anchored, keeping_directory
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.published import STUDIES, find_study
 from simulation_infrastructure.reporting.advice import advice_sections
+from simulation_infrastructure.reporting.decision_tables import subgroup_sections
+from simulation_infrastructure.reporting.markup import to_markdown
 from simulation_infrastructure.reporting.notes import failure_notes, scenario_notes
 from simulation_infrastructure.reporting.solutions import Solution, formatted
 from simulation_infrastructure.results import Results
@@ -73,6 +75,11 @@ def notes(results: Results, only_failures: bool) -> list[str]:
         for s in record.scenarios
         for note in (failure_notes(s) if only_failures else scenario_notes(s, record.metrics))
     ]
+
+
+def subgroup_tables(results: Results) -> str:
+    """For CSV, whose one table has no place for them."""
+    return to_markdown(subgroup_sections(results._record)).strip()
 
 
 def total_failures(results: Results) -> list[str]:

@@ -121,6 +121,8 @@ def _show(results: Results, arguments: Namespace, out: TextIO) -> int:
         if arguments.format == "csv"
         else []
     )
+    if arguments.format == "csv":
+        notes += command_api.subgroup_tables(results).splitlines()
     failures = command_api.total_failures(results)
     for message in notes + failures[:10]:
         Progress().say(message)

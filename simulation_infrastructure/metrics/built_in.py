@@ -423,10 +423,13 @@ class NetBenefit(Metric):
         return self.arguments["t"]
 
     def compute(self, predictions: Predictions) -> Floats:
+        flagged = replace(predictions, labels=(predictions.p > self.own_cut).astype(np.int64))
+        return self.of(flagged.confusion)
+
+    def of(self, confusion: Confusion) -> Floats:
         t = self.own_cut
-        flagged = replace(predictions, labels=(predictions.p > t).astype(np.int64))
-        (_, false_alarms), (_, hits) = flagged.confusion.cells
-        return ratio(hits - false_alarms * t / (1 - t), predictions.cases.total)
+        (_, false_alarms), (_, hits) = confusion.cells
+        return ratio(hits - false_alarms * t / (1 - t), confusion.total)
 
     def scale(self, prevalence: float) -> float:
         return min(prevalence, _LARGEST_SCALE)

@@ -26,6 +26,24 @@ class Component(TypedDict):
     """Whether `parameters` has the defaults too, and not only the arguments given."""
 
 
+class Subgroup(TypedDict):
+    value: str | None
+    """The column's value as text. None is the rows where it is missing."""
+    rows: int
+    positives: int
+    flagged: float
+    metrics: dict[str, float | None]
+    """By `Metric.column`. None is undefined."""
+
+
+class Subgroups(TypedDict):
+    """One algorithm's results within each value of a column of the table."""
+
+    column: str
+    algorithm: str
+    groups: list[Subgroup]
+
+
 class Counts(NamedTuple):
     """The weights of the true and false positives, and of the false and true negatives."""
 
@@ -78,6 +96,7 @@ class ScenarioRecord:
     components: list[Component] = field(default_factory=list, kw_only=True)
     classes: str = field(default="", kw_only=True)
     """A sentence that says how a table's classes were merged into two, if it had more."""
+    subgroups: Subgroups | None = field(default=None, kw_only=True)
 
     @property
     def finished(self) -> int:

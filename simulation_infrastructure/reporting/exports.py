@@ -95,7 +95,7 @@ def _csv_row(cells: Iterable[object]) -> str:
 
 def to_json(record: StudyRecord, layout: Layout) -> str:
     lines = long_table(record)
-    content = {
+    content: dict[str, object] = {
         "study": record.name,
         "seed": record.seed,
         "engine": record.engine,
@@ -113,6 +113,8 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for s in record.scenarios
         },
     }
+    if subgroups := {s.name: s.subgroups for s in record.scenarios if s.subgroups}:
+        content["subgroups"] = subgroups
     return json_of(content)
 
 

@@ -12,6 +12,7 @@ from simulation_infrastructure.reporting.cells import (
     estimate_cells,
     training_sentence,
 )
+from simulation_infrastructure.reporting.decision_tables import subgroup_sections
 from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.verdicts import verdict_sections
@@ -46,6 +47,7 @@ class Layout:
         sections = [
             *advice_sections(record),
             *self.body(record),
+            *subgroup_sections(record),
             *map(rank_section, self.rank_groups(record)),
         ]
         return [_partial_section(record), *sections] if record.is_partial else sections

@@ -44,6 +44,7 @@ from simulation_infrastructure.records.study import (
     Role,
     ScenarioRecord,
     StudyRecord,
+    Subgroups,
     View,
 )
 from simulation_infrastructure.storage.blocks import factor_types
@@ -147,6 +148,7 @@ class ScenarioEntry(Struct):
     intervals: Intervals = ""
     keep_predictions: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     components: list[Component] = msgspec.field(default_factory=list)
+    subgroups: Subgroups | None = None
 
     def record(self) -> ScenarioRecord:
         algorithms = [algorithm.record() for algorithm in self.algorithms]

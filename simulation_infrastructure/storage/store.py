@@ -210,7 +210,7 @@ class Store:
         for entry in self._manifest.scenarios:
             if scenario := latest.get(entry.name):
                 entry.requested, entry.notes = scenario.requested, scenario.notes
-                entry.stopping_note = scenario.stopping_note
+                entry.stopping_note, entry.subgroups = scenario.stopping_note, scenario.subgroups
                 by_name = {algorithm.name: algorithm for algorithm in scenario.algorithms}
                 for algorithm in entry.algorithms:
                     own = by_name.get(algorithm.name, algorithm)

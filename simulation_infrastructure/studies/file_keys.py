@@ -59,6 +59,7 @@ class Comparison(Struct):
     base: Text = None
     folds: Folds = None
     intervals: Text = None
+    by: Text = None
     test: Text = None
 
 

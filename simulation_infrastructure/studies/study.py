@@ -74,6 +74,8 @@ class Study:
     """Whether, given a baseline, its datasets are resampled for intervals."""
     intervals: Intervals = ""
     """How they are resampled. Empty leaves that to a stored run, and else to the learners."""
+    by: str | None = None
+    """The column within whose values the recommended algorithm is scored."""
     timeout: float | None = None
     """The study file's, for a run that is given none."""
     notes: tuple[str, ...] = ()
@@ -192,11 +194,8 @@ class Study:
     @property
     def predictions_wanted(self) -> int | None:
         """The replicates whose predictions are to be kept. None leaves that to a stored run."""
-        return (
-            1
-            if self.keep_predictions is None and self._needs_predictions
-            else self.keep_predictions
-        )
+        are_needed = self._needs_predictions or self.by is not None
+        return 1 if self.keep_predictions is None and are_needed else self.keep_predictions
 
     def with_intervals(self, intervals: str | None) -> "Study":
         if intervals is None:

@@ -83,6 +83,10 @@ class StudyFile:
     def intervals(self) -> str | None:
         return self._comparison("intervals").intervals
 
+    @property
+    def by(self) -> str | None:
+        return self._comparison("by").by
+
     def reading(self) -> Toml:
         """The options for reading a table. The test file's path starts from the study's folder."""
         reading = {key: self._content[key] for key in READING if key in self._content}

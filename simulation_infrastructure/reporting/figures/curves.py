@@ -1,6 +1,6 @@
 """The curves of kept predictions, which have a panel for each scenario."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,9 @@ from matplotlib.ticker import NullLocator
 
 from simulation_infrastructure.analysis import curves
 from simulation_infrastructure.analysis.curves import Curve
+from simulation_infrastructure.analysis.decisions import brings_a_cut, decided, goal_of
 from simulation_infrastructure.common.errors import InputError, listed
+from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.rows import Kept
 from simulation_infrastructure.records.study import ScenarioRecord
@@ -28,6 +30,7 @@ _INDISTINCT = 0.015
 
 class _Panel(NamedTuple):
     axes: Axes
+    scenario: ScenarioRecord
     kept: dict[str, Kept]
     """Of every algorithm with predictions."""
     curved: dict[str, Kept]
@@ -40,10 +43,10 @@ def draw_calibration(sheet: Sheet) -> None:
         "Each point is a group of rows, between quantiles of the posteriors. "
         "Below the dotted line, a model overstates the risk."
     )
-    for axes, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+    for axes, _, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
         positives = min(int(kept.y.sum()) for kept in curved.values())
         bins = min(max(positives // _POSITIVES_IN_A_BIN, _FEWEST_BINS), _MOST_BINS)
-        drawn = {name: curves.calibration(kept.y, kept.p, bins) for name, kept in curved.items()}
+        drawn = {name: curves.calibration(kept, bins) for name, kept in curved.items()}
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
         axes.set(xlabel="mean posterior", ylabel="share of positives")
         low = -0.02
@@ -65,10 +68,10 @@ def draw_decision(sheet: Sheet) -> None:
         "Net benefit of treating the rows whose posterior reaches the threshold, whatever the "
         "algorithm's own cut. Higher is better. Grey dashes treat all, and grey dots treat none."
     )
-    for axes, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+    for axes, _, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
         last = min(_ODDS_SPAN * prevalence / (1 + (_ODDS_SPAN - 1) * prevalence), 0.99)
         cuts = np.linspace(0, last, _THRESHOLDS)
-        drawn = {name: curves.net_benefit(kept.y, kept.p, cuts) for name, kept in curved.items()}
+        drawn = {name: curves.net_benefit(kept, cuts) for name, kept in curved.items()}
         everyone = prevalence - (1 - prevalence) * cuts / (1 - cuts)
         axes.plot(cuts, everyone, "--", color=GREY, linewidth=1, zorder=1, label="treat all")
         axes.plot(cuts, 0 * cuts, ":", color=GREY, linewidth=1.2, label="treat none")
@@ -83,29 +86,26 @@ def draw_decision(sheet: Sheet) -> None:
 
 
 def draw_roc(sheet: Sheet) -> None:
-    sheet.note("A marker is an algorithm's own cut, and the dotted line is chance.")
-    for axes, everyone, curved, _ in _panels(sheet, needs_posteriors=False):
+    sheet.note(f"A marker is {_marked_cut(sheet)}, and the dotted line is chance.")
+    for axes, scenario, everyone, curved, _ in _panels(sheet, needs_posteriors=False):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        _draw_curves(sheet, axes, {name: curves.roc(k.y, k.p) for name, k in curved.items()})
-        for name, kept in everyone.items():
-            _mark(sheet, axes, name, kept.label[~kept.y].mean(), kept.label[kept.y].mean())
+        _draw_curves(sheet, axes, {name: curves.roc(k) for name, k in curved.items()})
+        _mark_cuts(sheet, axes, scenario, everyone, lambda c: (1 - c.recalls[0], c.recalls[1]))
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
         axes.set(xlabel="false positive rate", ylabel="recall")
 
 
 def draw_precision_recall(sheet: Sheet) -> None:
     sheet.note(
-        "A marker is an algorithm's own cut, unless it flags no row. "
+        f"A marker is {_marked_cut(sheet)}, unless it flags no row. "
         "The dotted line is the prevalence."
     )
-    for axes, everyone, curved, prevalence in _panels(sheet, needs_posteriors=False):
-        drawn = {name: curves.precision_recall(kept.y, kept.p) for name, kept in curved.items()}
+    for axes, scenario, everyone, curved, prevalence in _panels(sheet, needs_posteriors=False):
+        drawn = {name: curves.precision_recall(kept) for name, kept in curved.items()}
         axes.set(xlabel="recall", ylabel="precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         # A straight line between two cuts would overstate the precision.
         _draw_curves(sheet, axes, drawn, style="steps-pre")
-        for name, kept in everyone.items():
-            if kept.label.any():
-                _mark(sheet, axes, name, kept.label[kept.y].mean(), kept.y[kept.label].mean())
+        _mark_cuts(sheet, axes, scenario, everyone, lambda c: (c.recalls[1], c.precisions[1]))
         axes.axhline(prevalence, linestyle=":", color=GREY, linewidth=1, zorder=1)
 
 
@@ -135,7 +135,9 @@ def _panels(sheet: Sheet, needs_posteriors: bool) -> Iterator[_Panel]:
         lacking |= dict.fromkeys(name for name in kept if name not in curved)
         if drawn := curved if needs_posteriors else kept:
             shown.update(drawn)
-            yield _Panel(axes, kept, curved, max(drawn.values(), key=lambda k: len(k.y)).y.mean())
+            most = max(drawn.values(), key=lambda own: len(own.y))
+            prevalence = float(np.average(most.y, weights=most.weight))
+            yield _Panel(axes, scenario, kept, curved, prevalence)
         else:
             sheet.mark_empty(axes)
     if not shown:
@@ -198,10 +200,35 @@ def _coincide(first: Floats, second: Floats) -> bool:
     return bool(max(distances.min(axis=0).max(), distances.min(axis=1).max()) < _INDISTINCT)
 
 
-def _mark(sheet: Sheet, axes: Axes, name: str, x: float, y: float) -> None:
-    """Hollow, so that algorithms that agree show through each other."""
-    look, label = sheet.looks[name], f"{name}: own cut"
-    axes.plot(x, y, ms=9, mew=1.6, mfc="none", zorder=3, clip_on=False, label=label, **look)
+def _marked_cut(sheet: Sheet) -> str:
+    goal = goal_of(sheet.record)
+    if any(brings_a_cut(goal, a) for scenario in sheet.scenarios for a in scenario.algorithms):
+        return f"an algorithm's cut for {sheet.record.goal}"
+    return "an algorithm's own cut"
+
+
+def _mark_cuts(
+    sheet: Sheet,
+    axes: Axes,
+    scenario: ScenarioRecord,
+    everyone: Mapping[str, Kept],
+    point_of: Callable[[Confusion], tuple[float, float]],
+) -> None:
+    """The markers are hollow, so that algorithms that agree show through each other."""
+    goal = goal_of(sheet.record)
+    for algorithm in (a for a in scenario.algorithms if a.name in everyone):
+        name = algorithm.name
+        if (kept := decided(goal, scenario, algorithm, everyone[name])) is None:
+            sheet.note("An algorithm with no cut that meets the goal has no marker.")
+            continue
+        x, y = point_of(kept.confusion)
+        if np.isnan(y):
+            continue
+        whose = "goal's" if brings_a_cut(goal, algorithm) else "own"
+        look, label = sheet.looks[name], f"{name}: {whose} cut"
+        axes.plot(x, y, ms=9, mew=1.6, mfc="none", zorder=3, clip_on=False, label=label, **look)
+        if sheet.recommended.get(scenario.name) == name:
+            sheet.ring(axes, x, y)
 
 
 def _some(names: list[str]) -> str:

@@ -40,7 +40,8 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     sheet.note_left_out(paired, f"which have no intervals against {baseline}")
     names = [name for name in sheet.algorithms(paired) if name != baseline]
     metrics = sheet.metrics(metric)
-    longest = min(max(map(len, [*names, *(s.name for s in paired)])), _LABEL_WIDTH)
+    titles = [sheet.labelled(name, [s]) for name in names for s in paired]
+    longest = min(max(map(len, [*titles, *(s.name for s in paired)])), _LABEL_WIDTH)
     columns = 2 if len(metrics) == 4 and longest > 16 else 3 if len(metrics) > 4 else len(metrics)
     heading_rows = len(_heading(max((s.name for s in paired), key=len)))
     most = _MOST_ROWS // math.ceil(len(metrics) / columns) // (len(names) + heading_rows)
@@ -57,7 +58,10 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         labels += heading
         present = [a.name for a in scenario.algorithms if a.name in names]
         rows = {name: len(labels) + i for i, name in enumerate(present)}
-        labels += [plain(name, _LABEL_WIDTH) for name in present]
+        labels += [plain(sheet.labelled(name, [scenario]), _LABEL_WIDTH) for name in present]
+        if sheet.recommended.get(scenario.name) == baseline:
+            where = f" for {scenario.name}" * (len(shown) > 1)
+            sheet.note(f"The baseline, {baseline}, is recommended{where}.")
         placed += [
             (rows[d.algorithm], d) for d in differences(record, scenario) if d.algorithm in rows
         ]

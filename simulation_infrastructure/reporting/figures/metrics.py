@@ -60,6 +60,7 @@ def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric:
     places = {level: place for place, level in enumerate(along.levels)}
     points: dict[str, list[tuple[float, float, float]]] = {name: [] for name in names}
     families: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    recommended = []
     is_empty = True
     for level, scenario, algorithm in along.facets[facet]:
         if algorithm.name not in names or (level is not None and level not in places):
@@ -71,6 +72,8 @@ def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric:
             axes.plot(axes.get_xlim(), [value] * 2, "--", linewidth=1, clip_on=False, **look)
             continue
         points[algorithm.name].append((places[level], value, reach))
+        if sheet.recommended.get(scenario.name) == algorithm.name:
+            recommended.append((names.index(algorithm.name), places[level], value))
         if along.of_algorithms:
             rest = str({k: v for k, v in algorithm.factors.items() if k != along.factor})
             families.setdefault((stem(algorithm), rest), []).append((places[level], value))
@@ -85,6 +88,8 @@ def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric:
             shifted = [place + step * (i - (len(names) - 1) / 2) for place in x]
             line, look = "-" if along.factor else "", sheet.looks[name]
             axes.errorbar(shifted, y, reaches, linestyle=line, lw=1, ms=4, label=name, **look)
+    for i, place, value in recommended:
+        sheet.ring(axes, place + step * (i - (len(names) - 1) / 2), value)
     if not along.factor:
         axes.grid(False, axis="x")
         for place in range(1, len(places), 2):

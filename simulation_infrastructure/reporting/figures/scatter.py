@@ -35,8 +35,8 @@ def draw_datasets(sheet: Sheet) -> None:
 
 
 def draw_tradeoff(sheet: Sheet) -> None:
-    sheet.refuse_spread()
     """What a correction gains in GM, against what it costs in ILoss."""
+    sheet.refuse_spread()
     # GM comes from the counts, which every run has.
     gm, iloss = BUILT_IN["gm"], BUILT_IN["iloss"]
     if all(metric.name != iloss.name for metric in sheet.record.metrics):
@@ -61,6 +61,8 @@ def draw_tradeoff(sheet: Sheet) -> None:
             axes.errorbar(
                 x, y, up, across, mfc="none", mew=1.4, ms=7, lw=1, label=algorithm.name, **look
             )
+            if sheet.recommended.get(scenario.name) == algorithm.name:
+                sheet.ring(axes, x, y)
         if not axes.containers:
             sheet.mark_empty(axes)
     sheet.algorithm_legend(names)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
+from simulation_infrastructure.analysis.recommendation import standings
 from simulation_infrastructure.analysis.summaries import Z_95, statistic_name, summarise
 from simulation_infrastructure.common.errors import InputError, printable
 from simulation_infrastructure.metrics.metric import Metric
@@ -103,6 +104,12 @@ class Sheet:
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
         self.looks = _looks(record)
+        self.recommended = {
+            table.scenario.name: chosen.name
+            for table in standings(record)
+            if (chosen := table.recommended())
+        }
+        """The name of the recommended algorithm, by scenario."""
         self.statistic = statistic_name(record.view.statistic)
         self.shows_spread = record.view.statistic == "sd"
         self.figure = _ShownFigure(layout=ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
@@ -224,7 +231,19 @@ class Sheet:
         self._grow(0.25 + 0.2 * rows)
 
     def algorithm_legend(self, names: Sequence[str]) -> None:
-        self.legend({name: self.looks[name] for name in names})
+        self.legend({self.labelled(name, self.scenarios): self.looks[name] for name in names})
+
+    def labelled(self, name: str, scenarios: Sequence[ScenarioRecord]) -> str:
+        """An algorithm's name, marked if it is the recommended one in all these scenarios."""
+        is_chosen = all(self.recommended.get(scenario.name) == name for scenario in scenarios)
+        return f"{name} (recommended)" if is_chosen else name
+
+    def ring(self, axes: Axes, x: float, y: float) -> None:
+        """Mark a point of the recommended algorithm."""
+        self.note("A ring marks the recommended algorithm.")
+        axes.plot(
+            x, y, "o", ms=16, mfc="none", mec=GREY, mew=1.2, clip_on=False, label="recommended"
+        )
 
     def finished(self) -> Figure:
         footnote = plain(" ".join(self._notes), _FOOTNOTE_CHARACTERS, 8)

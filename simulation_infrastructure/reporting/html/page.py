@@ -11,6 +11,7 @@ from simulation_infrastructure.common.errors import counted, printable
 from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
+from simulation_infrastructure.reporting.decision_tables import cut_sections, subgroup_sections
 from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.sheet import spread
 from simulation_infrastructure.reporting.html.design import design
@@ -41,6 +42,7 @@ def page(
         size=f"{counted(len(record.scenarios), 'scenario')}, "
         f"{counted(len(algorithms), 'algorithm')}",
         advice=advice_sections(record),
+        decision=[*cut_sections(record), *subgroup_sections(record)],
         design=design(record, used),
         headline=headline,
         findings=findings(record, layout),
@@ -55,7 +57,8 @@ def page(
 
 def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
     if len(record.scenarios) <= _MOST_SCENARIOS or record.view.layout == "wide":
-        return layout.sections(record)[len(advice_sections(record)) :]
+        above = [*advice_sections(record), *subgroup_sections(record)]
+        return [section for section in layout.sections(record) if section not in above]
     started = [s for s in record.scenarios if s.has_started]
     shown = spread(started, _MOST_SCENARIOS)
     lead = (

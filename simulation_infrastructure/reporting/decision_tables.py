@@ -1,0 +1,134 @@
+"""The tables that go with a recommendation: the cuts around it, and its subgroups."""
+
+import math
+
+import numpy as np
+
+from simulation_infrastructure.analysis.curves import pooled
+from simulation_infrastructure.analysis.decisions import (
+    PossibleCuts,
+    brings_a_cut,
+    cut_of_goal,
+    goal_of,
+)
+from simulation_infrastructure.analysis.recommendation import Standings, standings
+from simulation_infrastructure.common.errors import InputError, listed
+from simulation_infrastructure.records.study import (
+    AlgorithmRecord,
+    ScenarioRecord,
+    StudyRecord,
+    Subgroups,
+)
+from simulation_infrastructure.reporting.document import Section, Table, number
+
+_NEIGHBOURS = np.array([1 / 4, 1 / 2, 3 / 4, 4 / 3, 2, 4])
+"""The other cuts multiply the odds that a row is flagged by these."""
+_SMALLEST_SHARE = 0.001
+_FEW_POSITIVES = 20
+
+
+def cut_sections(record: StudyRecord) -> list[Section]:
+    """For each dataset whose recommended algorithm has kept predictions that can be cut."""
+    sections = []
+    for table in standings(record):
+        chosen = table.recommended()
+        if chosen is None or chosen.role == "trivial" or not chosen.kept:
+            continue
+        try:
+            sections.append(_cut_section(table, chosen))
+        except InputError:  # It gives only labels.
+            continue
+    return sections
+
+
+def _cut_section(table: Standings, chosen: AlgorithmRecord) -> Section:
+    cuts, cut = PossibleCuts(table.goal, chosen), _recommended_cut(table, chosen)
+    if cut is None:
+        kept = pooled(chosen)
+        (own,) = cuts.places_flagging([float(np.average(kept.label, weights=kept.weight))])
+    else:
+        own = cuts.place_of(cut)
+    share = np.clip(cuts.columns(np.array([own]))["flagged"], _SMALLEST_SHARE, 1 - _SMALLEST_SHARE)
+    odds = _NEIGHBOURS * share / (1 - share)
+    places = np.union1d(cuts.places_flagging(odds / (1 + odds)), [own])
+    columns = cuts.columns(places)
+    if cut is not None:
+        columns["cut"][places == own] = cut
+    label = f"flags as many as {chosen.name}" if cut is None else "recommended"
+    rows = [
+        [label if place == own else "", f"{level:.4g}", f"{flagged:.2%}", *map(number, others)]
+        for place, level, flagged, *others in zip(places, *columns.values(), strict=True)
+    ]
+    rule = "its score is above the cut"
+    if cuts.are_factors:
+        rule = "p * fn > cut * (1 - p) * fp, with that row's own costs"
+    elif chosen.gives_posteriors:
+        rule = "its probability is above the cut"
+    return Section(
+        f"Other cuts of {chosen.name}" + _for_dataset(table.record, table.scenario),
+        f"A row is flagged where {rule}. Each line applies one cut to all held-out predictions, "
+        "so it can differ a little from the results above. Results.cuts() lists every cut.",
+        Table(["", *columns], rows),
+    )
+
+
+def _recommended_cut(table: Standings, chosen: AlgorithmRecord) -> float | None:
+    """None where the cut is inside the algorithm, or is known only after its final fit."""
+    goal = table.goal
+    if brings_a_cut(goal, chosen):
+        return cut_of_goal(goal, table.scenario, chosen)
+    if goal.cost_columns:
+        return 1.0 if chosen.role == "cut" else None
+    if chosen.cut is None and chosen.role == "cut":
+        return goal.best_cut(1 - table.scenario.first_class_weight)
+    return chosen.cut
+
+
+def subgroup_sections(record: StudyRecord) -> list[Section]:
+    return [_subgroup_section(record, s, s.subgroups) for s in record.scenarios if s.subgroups]
+
+
+def _subgroup_section(record: StudyRecord, scenario: ScenarioRecord, found: Subgroups) -> Section:
+    groups = found["groups"]
+    shown = [m for m in record.metrics if any(m.column in group["metrics"] for group in groups)]
+    rows = [
+        [
+            "(missing)" if group["value"] is None else group["value"],
+            *(f"{group['rows']:,}", f"{group['positives']:,}", f"{group['flagged']:.2%}"),
+            *(_cell(group["metrics"].get(metric.column)) for metric in shown),
+        ]
+        for group in groups
+    ]
+    lead = "Held-out predictions" + " of the first repeat" * (scenario.requested > 1) + "."
+    if scenario.design.is_weighted:
+        lead += " rows and positives count rows. The other columns use the weights."
+    goal = goal_of(record)
+    if any(brings_a_cut(goal, a) for a in scenario.algorithms if a.name == found["algorithm"]):
+        lead += f" The cut for {record.goal} flags the rows, and is the same in every subgroup."
+    notes = []
+    if few := sum(group["positives"] < _FEW_POSITIVES for group in groups):
+        notes.append(
+            f"Fewer than {_FEW_POSITIVES} positives make the numbers rough in {few} of "
+            f"{len(groups)} subgroups."
+        )
+    if any(None in group["metrics"].values() for group in groups):
+        notes.append(
+            "A dash marks a metric that is undefined in the subgroup, or that needs more than "
+            "the kept predictions, such as fit_seconds or a function of a Trial."
+        )
+    if lacking := [metric.name for metric in record.metrics if metric not in shown]:
+        notes.append(f"The subgroups were stored without {listed(lacking)}.")
+    return Section(
+        f"{found['algorithm']} by {found['column']}" + _for_dataset(record, scenario),
+        lead,
+        Table([found["column"], "rows", "positives", "flagged", *(m.name for m in shown)], rows),
+        notes,
+    )
+
+
+def _cell(value: float | None) -> str:
+    return number(math.nan if value is None else value)
+
+
+def _for_dataset(record: StudyRecord, scenario: ScenarioRecord) -> str:
+    return f" for {scenario.name}" if len(record.scenarios) > 1 else ""
