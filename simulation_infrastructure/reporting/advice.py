@@ -38,6 +38,12 @@ def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -
         return f"use the trivial rule {chosen.name}, as no model clearly beats it"
     if chosen.cut is not None:
         return f"{keep}; move the cut to {_cut(chosen.cut)} ({chosen.name})"
+    if goal.cost_columns and chosen.role in ("cut", "tuned"):
+        factor = ", times a factor that is tuned out of fold" * (chosen.role == "tuned")
+        return (
+            f"{keep}; flag each row whose expected cost of a miss is above its expected cost of a "
+            f"false alarm{factor} ({chosen.name})"
+        )
     if chosen.role == "cut":
         cut = goal.best_cut(1 - table.scenario.first_class_weight)
         return f"{keep}; move the cut to {_cut(cut)} ({chosen.name})"

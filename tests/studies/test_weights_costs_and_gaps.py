@@ -151,6 +151,14 @@ def test_each_row_is_cut_by_its_own_costs(frame):
         assert fitted.predict(frame[FEATURES]).tolist() == (p * missed > (1 - p) * 4).tolist()
 
 
+def test_the_advice_names_no_single_cut_for_costs_that_differ_by_row(frame):
+    results = compare(
+        frame, "LR", sample_weight="w", goal="cost(fn=amount, fp=4)", intervals="none", **QUICK
+    )
+    assert "flag each row whose expected cost" in results.to_markdown()
+    assert results.model().cut_ is None
+
+
 def test_the_model_needs_a_dropped_cost_column_to_decide(frame):
     algorithm = Threshold(objective="cost(fn=amount, fp=40)")
     model = compare(frame, algorithm, drop=["amount", "w"], **QUICK).model("Threshold")

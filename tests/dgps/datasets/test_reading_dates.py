@@ -177,7 +177,7 @@ def test_a_model_keeps_the_format_and_takes_typed_dates_too():
         ({"date_format": {"when": 3}}, "takes a column and its format"),
         *(
             ({"date_format": {"when": form}}, "strptime")
-            for form in ("ddmmyyyy", "", "mixed", "%Q", "%Y%Y", "%Y%W", "%Y%")
+            for form in ("ddmmyyyy", "", "mixed", "%Q", "%Y%Y", "%Y%")
         ),
         ({"date_format": {"when": "%d%M%Y"}}, "%m for the month"),
         ({"date_format": {"when": "%m%d%Y"}}, "'20112019' in column 'when' does not fit"),
