@@ -69,7 +69,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         'aaaaabbb'
     """
 
-    _imbsim_tags = Tags(takes_objective=True)
+    _imbsim_tags = Tags(takes_objective=True, distorts_posteriors=True)
 
     def __init__(
         self,

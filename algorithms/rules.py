@@ -55,7 +55,7 @@ class Rule(PosteriorCorrection):
     tuner: str = "algorithm1"
     published_softening: bool = False
 
-    _imbsim_tags = Tags(takes_objective=True)
+    _imbsim_tags = Tags(takes_objective=True, distorts_posteriors=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

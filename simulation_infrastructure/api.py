@@ -208,7 +208,8 @@ def compare(
         folds: How many, by default 10, or a scikit-learn splitter. An unseeded one gets a seed.
         goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
             plain cuts and trivial rules, and brings intervals and a recommendation.
-        base: The learner under all the corrections: a model, or a study file's `type`.
+        base: The learners under the corrections: a model, text such as "LR,Boosting(max_depth=3)",
+            or a list or a dict by name of those.
         intervals: "halves", "bootstrap" or "none". By default halves where every learner is LR or
             Firth, and else a bootstrap, which needs no more fits. A stored run keeps its own.
         by: A column. The recommended algorithm's results within each of its values are printed,
@@ -250,7 +251,7 @@ def compare(
             folds = file.folds if folds is None and reading.get("test") is None else folds
             intervals = file.intervals if intervals is None else intervals
             by = file.by if by is None else by
-            base = file.base() if base is None else base
+            base = file.base(compared) if base is None else base
             reading = file.reading() | {k: v for k, v in reading.items() if v is not None}
             if unused := " or ".join(file.simulation_keys):
                 pool.progress.inform(f"compare does not use the {unused} of {study}")

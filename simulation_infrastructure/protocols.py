@@ -278,6 +278,8 @@ class Tags:
 
     takes_objective: bool = False
     """Its `objective` argument is a metric. A booster's `objective` is something else."""
+    distorts_posteriors: bool = False
+    """On two classes it decides as a moved cut does, and also spoils the probabilities."""
     ignores_features: bool = False
     """It predicts the same for every row."""
     needs_numbers: bool = False

@@ -36,22 +36,36 @@ class Standings:
         return summary.estimate(self.record.view.statistic).value
 
     def ranked(self, *roles: Role) -> list[AlgorithmRecord]:
-        """Those that have a value, with the best first."""
+        """Those that have a value, with the best first. The order of the list settles no tie."""
         found = [a for a in self.scenario.algorithms if a.role in roles]
         found = [a for a in found if not math.isnan(self.value(a)) and self._can_meet_goal(a)]
-        return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role)))
+        return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role), a.name))
 
     def gain(self, algorithm: AlgorithmRecord, over: AlgorithmRecord) -> Difference:
         """Positive where `algorithm` is the better, whichever way the goal runs."""
         pair = (algorithm, over) if self.goal.better == "higher" else (over, algorithm)
         return difference(self.record, self.scenario, *pair, self.goal)
 
+    def is_ahead(self, algorithm: AlgorithmRecord, of: AlgorithmRecord) -> bool:
+        """By any amount, however uncertain."""
+        return self._loss(algorithm) < self._loss(of)
+
+    def plain_of(self, algorithm: AlgorithmRecord) -> AlgorithmRecord | None:
+        """The row of its learner with no correction. For a trivial rule, the best such row."""
+        plain = [a for a in self.scenario.algorithms if a.role == "plain"]
+        own = [a for a in plain if a.factors.get("learner") == algorithm.factors.get("learner")]
+        found = own or self.ranked("plain") or plain
+        return next((a for a in found if not math.isnan(self.value(a))), None)
+
     def simplest(self) -> AlgorithmRecord | None:
         """The best that needs no correction."""
         return next(iter(self.ranked("plain", "cut", "tuned", "trivial")), None)
 
     def recommended(self) -> AlgorithmRecord | None:
-        """A correction must win by more than a standard error, so it needs one."""
+        """A correction must win by more than a standard error, so it needs one.
+
+        A rebalancing rule is never chosen: a moved cut decides alike, and keeps the probabilities.
+        """
         if (simplest := self.simplest()) is None:
             # Under a floor, it may be that only a correction reaches it.
             return next(iter(self.ranked("")), None) if self.goal.constraint else None
@@ -61,11 +75,13 @@ class Standings:
     def best_reach(self) -> tuple[AlgorithmRecord, float] | None:
         """Where no algorithm meets the goal's floor: the one that comes closest, and its level."""
         floor, algorithms = self.goal.constraint, self.scenario.algorithms
-        scored = [a for a in algorithms if a.gives_posteriors and 0 in a.kept]
+        scored = [a for a in algorithms if a.gives_posteriors and 0 in a.kept and a.role != "rule"]
         if floor is None or not scored or any(map(self._can_meet_goal, scored)):
             return None
         reaches = ((a, floor.nearest(a.kept[0].cuts)[1]) for a in scored)
-        return max(reaches, key=lambda reach: reach[1])
+        return min(
+            reaches, key=lambda reach: (-reach[1], _ORDER.index(reach[0].role), reach[0].name)
+        )
 
     def _can_meet_goal(self, algorithm: AlgorithmRecord) -> bool:
         """Whether a cut of its held-out posteriors meets the goal's capacity or floor, if any."""

@@ -144,7 +144,11 @@ _OPTIONS = {
     ),
     "--sample-weight": _option("how many cases each row stands for", "COLUMN"),
     "--goal": _option("tune for this, and recommend; such as 'cost(fn=20)'", "METRIC"),
-    "--base": _option("the learner under the corrections, as module:Class; default: LR", "TYPE"),
+    "--base": _option(
+        "the learners under the corrections, as in LR,Boosting(max_depth=3) or module:Class; "
+        "default: LR",
+        "TYPE",
+    ),
     "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
     "--positive": _option(
         "the class of interest; repeatable; default: the smallest", "LABEL", action="append"

@@ -10,8 +10,11 @@ from simulation_infrastructure.metrics.metric import TRUTH, Metric
 from simulation_infrastructure.metrics.user_metrics import RESERVED
 from simulation_infrastructure.records.rows import KeptByReplicate, Rows
 
-Role = Literal["plain", "cut", "tuned", "trivial", ""]
-"""The rows that a correction has to beat, in the order that settles a tie. Any other has none."""
+Role = Literal["plain", "cut", "tuned", "trivial", "", "rule"]
+"""An algorithm's part in a recommendation, in the order that settles a tie.
+
+A correction has the empty role, and must beat the first four. A "rule" holds a rebalancing rule.
+"""
 
 
 class Component(TypedDict):

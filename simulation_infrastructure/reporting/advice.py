@@ -1,12 +1,14 @@
-"""The recommendation in two or three sentences: what to do, what it gains, and what is in doubt."""
+"""The recommendation in a few sentences: what to do, what it gains, and what is in doubt."""
 
 import math
 
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
 from simulation_infrastructure.metrics.lookup import CALIBRATION
+from simulation_infrastructure.metrics.operating_points import FEWEST_FLAGGED
 from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
 from simulation_infrastructure.reporting.document import Section, decimals_for, number
+from simulation_infrastructure.reporting.two_class_advice import cut_in_words, operating_point
 
 
 def advice_sections(record: StudyRecord) -> list[Section]:
@@ -18,47 +20,61 @@ def advice_sections(record: StudyRecord) -> list[Section]:
 
 
 def _advice(table: Standings) -> str:
-    chosen, learners = table.recommended(), table.ranked("plain")
-    if chosen is None or not learners:
+    chosen = table.recommended()
+    if chosen is None and (closest := table.best_reach()):
+        return _unmet_floor(table, *closest)
+    if chosen is None or (plain := table.plain_of(chosen)) is None:
         lack = f"The plain learner has no value of {table.goal.name}, for the reason in the notes"
         return f"{lack}. Of the rest, use {chosen.name}." if chosen else f"{lack}."
-    plain = learners[0]
     sentences = [
-        f"For {table.goal.name}, {_action(table, chosen, plain)}.",
-        f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}.",
+        _opening(table, chosen, plain),
+        f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}",
+        operating_point(table, chosen),
+        _other_learner(table, chosen),
+        _weights_warning(chosen, plain),
+        "; ".join(_doubts(table, chosen)),
+        _passed_over_rule(table, chosen),
     ]
-    if doubts := "; ".join(_doubts(table, chosen)):
-        sentences.append(f"{doubts[0].upper()}{doubts[1:]}.")
-    return " ".join(sentences)
+    return " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text)
+
+
+def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> str:
+    floor = table.goal.constraint
+    assert floor is not None
+    return (
+        f"For {table.goal.name}, nothing can be recommended: no cut that flags at least "
+        f"{FEWEST_FLAGGED} rows has a {floor.name} of {floor.level:g}. The most that can be "
+        f"reached is {number(reach)}, by {closest.name}. Lower the floor, or try another learner."
+    )
+
+
+def _opening(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
+    """What to do. Where no model beats a trivial rule, that comes first."""
+    start = f"For {table.goal.name}"
+    if chosen.role == "trivial":
+        return f"{start}, no model clearly beats the trivial rule {chosen.name}, so use that rule"
+    action = _action(table, chosen, plain)
+    if (trivial := _unbeaten_rule(table, chosen)) is None:
+        return f"{start}, {action}"
+    beats = "clearly beats" if table.is_ahead(chosen, trivial) else "beats"
+    return (
+        f"{start}, no model {beats} the trivial rule {trivial.name}, which scores "
+        f"{number(table.value(trivial))}. If you need a model all the same, {action}"
+    )
+
+
+def _unbeaten_rule(table: Standings, chosen: AlgorithmRecord) -> AlgorithmRecord | None:
+    """The best trivial rule, if it ties with the choice or no model's interval is clear of it."""
+    if (trivial := next(iter(table.ranked("trivial")), None)) is None:
+        return None
+    models = table.ranked("plain", "cut", "tuned", "")
+    is_close = all(table.gain(model, trivial).low <= 0 for model in models)
+    return trivial if is_close or not table.is_ahead(chosen, trivial) else None
 
 
 def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
-    keep, goal = f"use {plain.name} with no correction", table.goal
-    if chosen.role == "trivial":
-        return f"use the trivial rule {chosen.name}, as no model clearly beats it"
-    if chosen.cut is not None:
-        return f"{keep}; move the cut to {_cut(chosen.cut)} ({chosen.name})"
-    if goal.cost_columns and chosen.role in ("cut", "tuned"):
-        factor = ", times a factor that is tuned out of fold" * (chosen.role == "tuned")
-        return (
-            f"{keep}; flag each row whose expected cost of a miss is above its expected cost of a "
-            f"false alarm{factor} ({chosen.name})"
-        )
-    if chosen.role == "cut":
-        cut = goal.best_cut(1 - table.scenario.first_class_weight)
-        return f"{keep}; move the cut to {_cut(cut)} ({chosen.name})"
-    if chosen.role == "tuned":
-        return f"{keep}; move the cut to the value that {chosen.name} tunes out of fold"
-    action = keep if chosen is plain else f"use {chosen.name}"
-    if goal.own_cut is not None:
-        return f"{action}, and flag the rows whose probability is above {goal.own_cut:g}"
-    return action
-
-
-def _cut(cut: float) -> str:
-    """Three decimals, or more for a cut so near an end that those would hide it."""
-    nearness = min(cut, 1 - cut)
-    return number(cut, max(3, 1 - math.floor(math.log10(nearness))) if nearness > 0 else 0)
+    use = f"use {plain.name} with no correction" if chosen.role else f"use {chosen.name}"
+    return use + cut_in_words(table, chosen)
 
 
 def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
@@ -99,9 +115,45 @@ def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmReco
     )
 
 
+def _other_learner(table: Standings, chosen: AlgorithmRecord) -> str:
+    """How the runner-up among the learners does, at its own best cut."""
+    rows, own = table.ranked("plain", "cut", "tuned"), table.plain_of(chosen)
+    rival = next((row for row in rows if table.plain_of(row) is not own), None)
+    if rival is None or chosen.role not in ("plain", "cut", "tuned"):
+        return ""
+    text = f"The best with another learner is {rival.name}, at {number(table.value(rival))}"
+    if math.isnan(low := table.gain(chosen, rival).low):
+        return text
+    return f"{text}, which is {'clearly' if low > 0 else 'not clearly'} worse"
+
+
+def _weights_warning(chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
+    if not chosen.ignores_weights or chosen.role == "trivial":
+        return ""
+    warning = f"Beware that {plain.name} takes no weights, and was fitted without them"
+    if not chosen.gives_posteriors:
+        return warning
+    return f"{warning}: its probabilities are those of the sample, and not of the population"
+
+
+def _passed_over_rule(table: Standings, chosen: AlgorithmRecord) -> str:
+    rule = next(iter(table.ranked("rule")), None)
+    if rule is None or not table.is_ahead(rule, chosen):
+        return ""
+    return (
+        f"The row {rule.name} scores {number(table.value(rule))}, but a rebalancing rule is never "
+        "recommended: on two classes it only moves the cut, and it spoils the probabilities"
+    )
+
+
 def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
     others = [a for a in table.ranked("plain", "trivial", "") if a is not chosen]
     gains = [(other, table.gain(chosen, other)) for other in others]
+    if table.scenario.design.intervals == "none" and chosen.role:
+        return [
+            "intervals were turned off, so no correction can be recommended, and the data cannot "
+            "tell whether a model beats a trivial rule"
+        ]
     if all(math.isnan(gain.low) for _, gain in gains):
         return [
             "there is no interval, so the data cannot tell whether a correction would help, "
@@ -109,7 +161,7 @@ def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
         ]
     doubts = []
     close = [other for other, gain in gains if other.role == "trivial" and not gain.low > 0]
-    if close and chosen.role != "trivial":
+    if close and chosen.role != "trivial" and not _unbeaten_rule(table, chosen):
         doubts.append(
             f"it is not clearly better than the trivial rule {close[0].name}, "
             f"which scores {number(table.value(close[0]))}"

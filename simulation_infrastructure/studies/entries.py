@@ -31,7 +31,13 @@ from simulation_infrastructure.studies.grids import (
     default_name,
     vary,
 )
-from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, find
+from simulation_infrastructure.studies.names import (
+    ALGORITHM_NAMES,
+    ALGORITHMS,
+    DGPS,
+    find,
+    short_name,
+)
 
 
 class Entries:
@@ -99,7 +105,7 @@ class Entries:
         with located("params"):
             recipe = make_recipe(kind, params)
         with located("grid"):
-            return vary(Variant(recipe, entry.name), grid)
+            return vary(Variant(recipe, entry.name, usual_name=short_name(entry.type)), grid)
 
     def _algorithm(self, entry: AlgorithmEntry) -> list[Variant]:
         if id(entry) in self._open:
@@ -113,7 +119,10 @@ class Entries:
     def _composed(self, entry: AlgorithmEntry) -> list[Variant]:
         if isinstance(entry.type, str) and "+" in entry.type and ":" not in entry.type:
             inner, _, outer = entry.type.rpartition("+")
-            entry = structs.replace(entry, type=outer, base={"type": inner, "base": entry.base})
+            # A short name is looked up as a name, so that the user's own entry wins.
+            is_name = entry.base is None and short_name(inner)
+            under = inner if is_name else {"type": inner, "base": entry.base}
+            entry = structs.replace(entry, type=outer, base=under)
         own = self._variants(entry, self._kind(entry, ALGORITHMS))
         if entry.base is None:
             return [replace(v, recipe=as_algorithm(v.recipe), traits=_traits(v)) for v in own]
@@ -162,10 +171,10 @@ class Entries:
             raise InputError(f"{len(matches)} entries are called {base!r}. Give each its own name.")
         if matches:
             return self._algorithm(matches[0])
-        if ":" in base or all(part in ALGORITHMS for part in base.split("+")):
+        if ":" in base or all(part in ALGORITHM_NAMES for part in base.split("+")):
             return self.of_type(base)
         others = [name for name in map(_name_in_file, entries) if name != _name_in_file(wrapper)]
-        raise unknown("algorithm", base, [*others, *ALGORITHMS])
+        raise unknown("algorithm", base, [*others, *ALGORITHM_NAMES])
 
     def arguments(self, table: Toml) -> Toml:
         return {key: self._value(value) for key, value in table.items()}
@@ -220,6 +229,7 @@ def _traits(variant: Variant) -> dict[str, str]:
         corrections.insert(0, recipe.kind.__name__)
         recipe = base
     learner = repr(recipe) if recipe.is_tuned and not variant.factors else default_name(recipe)
+    learner = variant.usual_name or learner
     return crossing(learner, corrections) if corrections else crossing(variant.name or learner)
 
 
@@ -240,4 +250,6 @@ def _wrapped(base: Variant, own: Variant, is_shared: bool) -> Variant:
         name, correction = f"{_title(base)}+{own.name}", own.name
     traits = crossing(base.traits["learner"], [*_corrections(base), correction])
     inherited = {f"base_{k}" if k in own.factors else k: v for k, v in base.factors.items()}
-    return Variant(recipe, name, inherited | dict(own.factors), traits=traits)
+    usual_name = base.usual_name and f"{base.usual_name}+{correction}"
+    factors = inherited | dict(own.factors)
+    return Variant(recipe, name, factors, usual_name=usual_name, traits=traits)

@@ -56,7 +56,7 @@ class Simulation(Struct):
 
 class Comparison(Struct):
     goal: Text = None
-    base: Text = None
+    base: Any = None
     folds: Folds = None
     intervals: Text = None
     by: Text = None

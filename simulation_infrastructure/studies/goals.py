@@ -1,40 +1,32 @@
-"""What a goal and a base learner make of a comparison's algorithms, metrics and baseline."""
+"""What a goal and the base learners make of a comparison's algorithms, metrics and baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from algorithms import (
-    LR,
-    AllNegative,
-    AllPositive,
-    Prevalence,
-    Threshold,
-    TunedThreshold,
-    Unencoded,
-)
+from algorithms import LR, AllNegative, AllPositive, Prevalence, Threshold, TunedThreshold
 from algorithms.correction import Correction, PosteriorCorrection
 from simulation_infrastructure.common.errors import InputError, located, option
 from simulation_infrastructure.metrics.lookup import goal_first
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
-from simulation_infrastructure.planning.admission import admit_algorithm, name_of
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
-from simulation_infrastructure.planning.references import reference_of
 from simulation_infrastructure.planning.specification import identity
-from simulation_infrastructure.planning.table_forms import form_for
-from simulation_infrastructure.protocols import (
-    AlgorithmProtocol,
-    GivesPosteriors,
-    GivesScores,
-    offers,
-    tags_of,
-)
+from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, offers, tags_of
 from simulation_infrastructure.records.study import Role
+from simulation_infrastructure.routing.facts import WEIGHTS
+from simulation_infrastructure.routing.handover import wanted_by
 from simulation_infrastructure.scenarios import as_algorithm
-from simulation_infrastructure.studies.entries import Entries
-from simulation_infrastructure.studies.names import variants_of
+from simulation_infrastructure.studies.grids import crossing
+from simulation_infrastructure.studies.learners import (
+    TRIAL_SUPPLIES,
+    distinctly_named,
+    learner_under,
+    learners_of,
+    stem_of,
+    trial_of,
+)
 from simulation_infrastructure.studies.study import Study, load_goal
 
 # With one seed for all rules and cuts, they share the base's fits on these folds.
@@ -48,73 +40,135 @@ def aimed(
     """`algorithms` are those of every scenario. The default ones lose their LR to a `base`."""
     if goal is None and base is None:
         return study
-    rows = _Rows([replace(v, recipe=as_algorithm(v.recipe)) for v in algorithms])
-    if base is None:
-        plain = _learner_under(rows.variants)
-    else:
-        with located(option("base").removesuffix("=")):
-            plain = _one_learner(base)
-        rows.rebase(plain.recipe, keeps_lr=not are_default)
-    baseline = rows.lead_with(plain)
-    if goal is not None:
-        metric = load_goal(goal, Path(), study.metrics)
+    listed = [replace(v, recipe=as_algorithm(v.recipe)) for v in algorithms]
+    with located(option("base").removesuffix("=")):
+        bases = [] if base is None else learners_of(base, listed, Path())
+    if bases and are_default:
+        listed = [v for v in listed if not _is_default_lr(v.recipe)]
+    metric = None if goal is None else load_goal(goal, Path(), study.metrics)
+    if metric:
         _check_goal(metric)
-        _require_output(plain.recipe, metric)
-        rows.aim_at(metric, plain.recipe)
-        view = replace(study.view, baseline=study.view.baseline or baseline)
-        study = replace(
-            study, goal=metric.name, metrics=goal_first(metric, study.metrics), view=view
-        )
-    scenarios = [replace(scenario, algorithms=rows.variants) for scenario in study.scenarios]
-    return replace(study, scenarios=scenarios, notes=tuple(rows.notes))
+    scenarios, notes = [], list[str]()
+    for scenario in study.scenarios:
+        rows = _Rows(listed, bases, metric)
+        if metric:
+            rows.aim_at(metric, scenario.dgp_kwargs["dataset"].sample_weight is not None)
+        scenarios.append(replace(scenario, algorithms=rows.variants))
+        notes += rows.notes
+    if metric:
+        view = replace(study.view, baseline=study.view.baseline or _title(rows.learners[0]))
+        metrics = goal_first(metric, study.metrics)
+        study = replace(study, goal=metric.name, metrics=metrics, view=view)
+    return replace(study, scenarios=scenarios, notes=tuple(dict.fromkeys(notes)))
 
 
 class _Rows:
-    """The algorithms of the table, and a note on each that had to be left out."""
+    """The algorithms of one table.
 
-    def __init__(self, variants: list[Variant]) -> None:
-        self.variants = variants
+    Attributes:
+        learners: The plain rows: the bases, and under a goal the learner of every other row.
+        notes: A sentence on each row that had to be left out.
+    """
+
+    def __init__(self, listed: list[Variant], bases: list[Variant], goal: Metric | None) -> None:
         self.notes: list[str] = []
+        self.variants = listed
+        fixed = [v for v in listed if not (bases and _corrects_lr(v.recipe))]
+        self.learners = self._named([*bases, *(_further_learners(fixed, bases) if goal else [])])
+        # The corrections of this learner keep their short names, such as SMOTE.
+        is_settled = len(bases) == 1 or len(self.learners) == 1
+        self._usual = _title(self.learners[0]) if is_settled else LR.__name__
+        self._has_columns = len(bases) > 1 or len(self.learners) > 1
+        self.variants = [self._with_columns(v) if v in fixed else v for v in listed]
+        self._rebase(self.learners[: len(bases)])
+        self._add_plain_rows()
 
-    def rebase(self, learner: Recipe, keeps_lr: bool) -> None:
-        """Put `learner` in the place of LR under each correction, which keeps its name."""
+    def _named(self, learners: list[Variant]) -> list[Variant]:
+        """A learner that has a row already takes that row's name."""
+        places = [self._place_of(learner.recipe) for learner in learners]
+        rows = [
+            learner if place is None else _as_listed(learner, self.variants[place])
+            for learner, place in zip(learners, places, strict=True)
+        ]
+        others = [v for place, v in enumerate(self.variants) if place not in places]
+        named = distinctly_named(rows, [v.titled(v.name) for v in others if v.name])
+        return [replace(learner, role="plain") for learner in named]
+
+    def _with_columns(self, row: Variant) -> Variant:
+        """With several learners, every row says which is its learner and which its correction."""
+        if not self._has_columns:
+            return row
+        if _is_trivial(row.recipe):
+            return replace(row, traits=crossing(stem_of(row)))
+        titles = {identity(learner.recipe): _title(learner) for learner in self.learners}
+        recipe, corrections = row.recipe, list[str]()
+        while identity(recipe) not in titles and (base := _base_of(recipe)):
+            corrections.insert(0, recipe.params.get("sampler", recipe).kind.__name__)
+            recipe = base
+        if identity(recipe) not in titles:  # A library's own correction, such as class_weight.
+            recipe = learner_under(row)
+            corrections = [] if identity(recipe) == identity(row.recipe) else [stem_of(row)]
+        title = titles.get(identity(recipe)) or stem_of(Variant(recipe))
+        return replace(row, traits={**crossing(title, corrections), **row.traits, "learner": title})
+
+    def _rebase(self, bases: list[Variant]) -> None:
+        """Put each base in the place of LR under each correction."""
         before, self.variants = self.variants, []
-        for variant in before:
-            if _is_default_lr(variant.recipe) and not keeps_lr:
+        for row in before:
+            if not (bases and _corrects_lr(row.recipe)):
+                self.variants.append(row)
                 continue
-            recipe = _over(learner, variant.recipe)
-            if recipe is variant.recipe:
-                self.variants.append(variant)
+            for base in bases:
+                name = self._name_over(base, stem_of(row))
+                recipe = _over(base.recipe, row.recipe)
+                moved = replace(row, recipe=recipe, name=row.name and name, usual_name=name)
+                self._add_if_possible(moved)
+
+    def _name_over(self, learner: Variant, correction: str) -> str:
+        return correction if _title(learner) == self._usual else f"{_title(learner)}+{correction}"
+
+    def _add_plain_rows(self) -> None:
+        """Mark each learner's row, or add it at the top."""
+        missing = []
+        for row in map(self._with_columns, self.learners):
+            if (place := self._place_of(row.recipe)) is None:
+                missing.append(row)
             else:
-                name = name_of(_trial(variant.recipe))
-                self._add_if_possible(replace(variant, recipe=recipe, usual_name=name))
+                self.variants[place] = row
+        self.variants[:0] = missing
 
-    def lead_with(self, plain: Variant) -> str:
-        """Mark the plain learner's row, or add it at the top. Return its name."""
-        place = self._place_of(plain.recipe)
-        if place is None:
-            self.variants.insert(place := 0, plain)
-        row = self.variants[place]
-        name = row.name or name_of(_trial(row.recipe))
-        self.variants[place] = replace(row, name=name, role="plain")
-        return row.titled(name)
-
-    def aim_at(self, goal: Metric, learner: Recipe) -> None:
-        added: list[tuple[Recipe, Role]] = []
+    def aim_at(self, goal: Metric, is_weighted: bool) -> None:
+        _require_output(self.learners, goal)
         if goal.reads_labels:
             objective = goal.function or goal.name
             self.variants = [replace(v, recipe=_aiming(objective, v.recipe)) for v in self.variants]
-            over = {"base": learner, "objective": objective}
-            added += [(make_recipe(Threshold, over), "cut")]
-            added += [(_tuned_out_of_fold(make_recipe(TunedThreshold, over), learner), "tuned")]
+            for learner in self.learners:
+                self._add_cuts(learner, objective, is_weighted)
         flags_rows = goal.reads_labels or goal.own_cut is not None
-        trivial = (AllPositive, AllNegative) if flags_rows else (Prevalence,)
-        added += [(make_recipe(kind), "trivial") for kind in trivial]
-        for recipe, role in added:
-            if (place := self._place_of(recipe)) is None:
-                self._add_if_possible(Variant(recipe, usual_name=recipe.kind.__name__, role=role))
-            else:
-                self.variants[place] = replace(self.variants[place], role=role)
+        for kind in (AllPositive, AllNegative) if flags_rows else (Prevalence,):
+            self._mark_or_add(make_recipe(kind), kind.__name__, "trivial")
+        self.variants = [
+            replace(v, role="rule") if _holds_a_rule(v.recipe) else v for v in self.variants
+        ]
+
+    def _add_cuts(self, learner: Variant, objective: object, is_weighted: bool) -> None:
+        over = {"base": learner.recipe, "objective": objective}
+        name = self._name_over(learner, Threshold.__name__)
+        if is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS:
+            self.notes.append(
+                f"{name} is left out: {_title(learner)} takes no weights, so a cut from theory "
+                "does not suit its probabilities."
+            )
+        else:
+            self._mark_or_add(make_recipe(Threshold, over), name, "cut")
+        tuned = _tuned_out_of_fold(make_recipe(TunedThreshold, over), learner.recipe)
+        self._mark_or_add(tuned, self._name_over(learner, TunedThreshold.__name__), "tuned")
+
+    def _mark_or_add(self, recipe: Recipe, name: str, role: Role) -> None:
+        if (place := self._place_of(recipe)) is None:
+            self._add_if_possible(Variant(recipe, usual_name=name, role=role))
+        else:
+            self.variants[place] = replace(self.variants[place], role=role)
 
     def _place_of(self, recipe: Recipe) -> int | None:
         listed, wanted = [identity(v.recipe) for v in self.variants], identity(recipe)
@@ -122,35 +176,48 @@ class _Rows:
 
     def _add_if_possible(self, variant: Variant) -> None:
         try:
-            Builder(variant.recipe).build(0, {})
+            Builder(variant.recipe).build(0, TRIAL_SUPPLIES)
         except InputError as error:
             self.notes.append(f"{variant.name or variant.usual_name} is left out: {error}")
         else:
-            self.variants.append(variant)
+            self.variants.append(self._with_columns(variant))
 
 
-def _trial(recipe: Recipe) -> AlgorithmProtocol:
-    return admit_algorithm(Builder(recipe), {})
+def _title(learner: Variant) -> str:
+    return learner.titled(stem_of(learner))
 
 
-def _one_learner(base: object) -> Variant:
-    variants = Entries(Path(), {}).of_type(base) if isinstance(base, str) else variants_of(base)
-    if len(variants) != 1:
-        raise InputError(f"this must be one learner, and it is {len(variants)}. Choose one.")
-    learner = replace(variants[0], recipe=as_algorithm(variants[0].recipe), traits={})
-    _trial(learner.recipe)
-    return learner
+def _as_listed(learner: Variant, row: Variant) -> Variant:
+    return replace(
+        row, name=row.name or learner.name, usual_name=row.usual_name or learner.usual_name
+    )
 
 
-def _learner_under(variants: Sequence[Variant]) -> Variant:
-    """The first algorithm with no correction, as for ILoss."""
-    first = next((v for v in variants if not tags_of(v.recipe.kind).ignores_features), None)
-    if first is None:
-        return Variant(make_recipe(LR))
-    learner = first.reference or reference_of(first.recipe, _trial(first.recipe)) or first.recipe
-    if form_for(first.recipe, True) == "raw" != form_for(learner, True):
-        learner = make_recipe(Unencoded, {"base": learner})
-    return Variant(learner)
+def _further_learners(rows: Sequence[Variant], bases: Sequence[Variant]) -> list[Variant]:
+    """The distinct learners of the rows, besides the bases. LR stands in where none can be used."""
+    known, further = {identity(base.recipe) for base in bases}, []
+    for row in rows:
+        if _is_trivial(row.recipe) or identity(row.recipe) in {identity(b.recipe) for b in bases}:
+            continue
+        if identity(learner := learner_under(row)) not in known:
+            known.add(identity(learner))
+            further.append(Variant(learner, usual_name=_short_name_in(row)))
+    if all(_holds_a_rule(learner.recipe) for learner in (*bases, *further)):
+        further.append(Variant(make_recipe(LR)))
+    return further
+
+
+def _short_name_in(row: Variant) -> str | None:
+    """The learner under Boosting+SMOTE is called Boosting."""
+    return row.usual_name.partition("+")[0] if row.usual_name and not row.reference else None
+
+
+def _is_trivial(recipe: Recipe) -> bool:
+    return tags_of(recipe.kind).ignores_features
+
+
+def _holds_a_rule(recipe: Recipe) -> bool:
+    return any(tags_of(part.kind).distorts_posteriors for part in recipe.walk())
 
 
 def _check_goal(goal: Metric) -> None:
@@ -167,13 +234,18 @@ def _check_goal(goal: Metric) -> None:
         )
 
 
-def _require_output(learner: Recipe, goal: Metric) -> None:
-    trial = _trial(learner)
-    is_ranked = goal.only_ranks and offers(trial, GivesScores)
-    if goal.needs_posteriors and not (is_ranked or offers(trial, GivesPosteriors)):
+def _require_output(learners: Sequence[Variant], goal: Metric) -> None:
+    """Some learner must give what the goal reads. A capacity or a floor cuts the posteriors."""
+    trials = [trial_of(learner.recipe) for learner in learners]
+    takes_scores = goal.only_ranks and not goal.constraint
+    if goal.needs_posteriors and not any(
+        offers(trial, GivesPosteriors) or (takes_scores and offers(trial, GivesScores))
+        for trial in trials
+    ):
         raise InputError(
-            f"the goal {goal.name} needs posteriors, and {name_of(trial)} has no predict_proba. "
-            "Wrap it in CalibratedClassifierCV, or choose a goal of the labels, such as f1."
+            f"the goal {goal.name} needs posteriors, and {_title(learners[0])} has no "
+            "predict_proba. Wrap it in CalibratedClassifierCV, or choose a goal of the labels, "
+            "such as f1."
         )
 
 
@@ -188,14 +260,16 @@ def _base_of(recipe: Recipe) -> Recipe | None:
     return base if is_open and isinstance(base, Recipe) else None
 
 
+def _corrects_lr(recipe: Recipe) -> bool:
+    base = _base_of(recipe)
+    return base is not None and (_is_default_lr(base) or _corrects_lr(base))
+
+
 def _over(learner: Recipe, recipe: Recipe) -> Recipe:
-    """The very same recipe where it is no correction of LR."""
+    """A correction of LR, with `learner` in the place of LR."""
     if (base := _base_of(recipe)) is None:
-        return recipe
-    inner = learner if _is_default_lr(base) else _over(learner, base)
-    if inner is base:
-        return recipe
-    return _tuned_out_of_fold(recipe.with_params({"base": inner}), learner)
+        return learner
+    return _tuned_out_of_fold(recipe.with_params({"base": _over(learner, base)}), learner)
 
 
 def _tuned_out_of_fold(recipe: Recipe, learner: Recipe) -> Recipe:

@@ -64,6 +64,7 @@ def vary(variant: Variant, grid: Mapping[str, object]) -> list[Variant]:
             variant.name,
             {**variant.factors, **{key: label(value) for key, value in chosen.items()}},
             variant.reference,
+            variant.usual_name,
         )
         for chosen in combinations(grid)
     ]

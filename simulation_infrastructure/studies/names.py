@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import algorithms
 import dgps
@@ -18,7 +19,7 @@ from simulation_infrastructure.planning.recipes import (
     parameters_of,
 )
 from simulation_infrastructure.planning.references import NamedReference
-from simulation_infrastructure.protocols import offers
+from simulation_infrastructure.protocols import Params, offers
 from simulation_infrastructure.scenarios import (
     DEFAULT_ALGORITHMS,
     ScenarioLike,
@@ -47,6 +48,27 @@ ALGORITHMS: dict[str, type] = {
 }
 
 
+class _LibraryLearner(NamedTuple):
+    location: str
+    """Imported only when it is used, because scikit-learn takes a second to load."""
+    defaults: Params
+
+
+SHORT_NAMES = {
+    "Forest": _LibraryLearner("sklearn.ensemble:RandomForestClassifier", {}),
+    # By default it stops early only above 10,000 rows, so folds and the final fit could differ.
+    "Boosting": _LibraryLearner(
+        "sklearn.ensemble:HistGradientBoostingClassifier", {"early_stopping": False}
+    ),
+}
+ALGORITHM_NAMES = (*ALGORITHMS, *SHORT_NAMES)
+
+
+def short_name(text: object) -> str | None:
+    """The name of the row, where the text is one of the short names."""
+    return text if isinstance(text, str) and text in SHORT_NAMES else None
+
+
 def find(text: object, built_in: dict[str, type], folder: Path) -> object:
     """A built-in name, `module:Name`, or `file.py:Name` relative to `folder`."""
     if not isinstance(text, str):
@@ -55,11 +77,15 @@ def find(text: object, built_in: dict[str, type], folder: Path) -> object:
         return load_object(text, folder)
     if text in built_in:
         return built_in[text]
+    short_names = {} if built_in is DGPS else SHORT_NAMES
+    if learner := short_names.get(text):
+        return make_recipe(load_object(learner.location, folder), learner.defaults)
     if "." in text.strip("."):
         example = f"{text}:MyClass" if text.endswith(".py") else ":".join(text.rsplit(".", 1))
         raise InputError(f"type {text!r} needs a colon before the class, as in {example!r}.")
     raise InputError(
-        f"{unknown('type', text, built_in)} For any other, write 'module:Class' or 'file.py:Class'."
+        f"{unknown('type', text, [*built_in, *short_names])} "
+        "For any other, write 'module:Class' or 'file.py:Class'."
     )
 
 
@@ -73,7 +99,8 @@ def variants_of(given: object) -> list[Variant]:
     if isinstance(given, (list, tuple)):
         return [variant for item in given for variant in variants_of(item)]
     if isinstance(given, str):
-        return [Variant(make_recipe(find(given, DGPS | ALGORITHMS, Path())))]
+        recipe = make_recipe(find(given, DGPS | ALGORITHMS, Path()))
+        return [Variant(recipe, usual_name=short_name(given))]
     return [given if isinstance(given, Variant) else as_variant(given)]
 
 
@@ -92,7 +119,7 @@ def with_references(study: Study, given: object) -> Study:
 
 def _reference(name: str, model: object) -> NamedReference:
     title = model if isinstance(model, str) else ""
-    if title and title not in ALGORITHMS and ":" not in title:
+    if title and title not in ALGORITHM_NAMES and ":" not in title:
         return NamedReference(title, None)
     with located(f"references[{name!r}]"):
         variants = variants_of(model)
@@ -127,6 +154,9 @@ def describe(studies: Mapping[str, str]) -> str:
         for name, kind in kinds.items():
             summary = (inspect.getdoc(kind) or "").partition("\n")[0]
             lines += [f"  {name}({_parameters(kind)})", f"      {summary}"]
+    for name, learner in SHORT_NAMES.items():
+        defaults = "".join(f"{key}={value!r}, " for key, value in learner.defaults.items())
+        lines += [f"  {name}({defaults}...)", f"      {learner.location}, with its arguments."]
     lines += [
         "  A+B puts B over A, as in Resampling+TIR. Any other is module:Class or file.py:Class.",
         *("", "Metrics"),

@@ -25,6 +25,7 @@ from simulation_infrastructure.studies.file_keys import (
     read_keys,
 )
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
+from simulation_infrastructure.studies.learners import learners_of
 from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, algorithms_of, find
 from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
 
@@ -94,10 +95,10 @@ class StudyFile:
             reading["test"] = self._folder / Path(test).expanduser()
         return reading
 
-    def base(self) -> list[Variant] | None:
+    def base(self, listed: Sequence[Variant]) -> list[Variant] | None:
         base = self._comparison("base").base
         with located(f"{self._path}: base"):
-            return self._entries.of_type(base) if base else None
+            return None if base is None else learners_of(base, listed, self._folder)
 
     def algorithms(self) -> list[Variant]:
         with located(str(self._path)):

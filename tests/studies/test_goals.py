@@ -34,6 +34,14 @@ def missed_or_false(y_true, y_pred):
 missed_or_false.better = "lower"
 
 
+class CorrectsLR(GaussianNB):
+    def uncorrected(self):
+        return LR()
+
+
+RIVAL = {"GaussianNB": CorrectsLR}
+
+
 def test_a_cost_adds_the_yardsticks_and_is_recommended_on(tmp_path):
     results = compared(goal="cost(fn=20)", out=tmp_path)
     costs, share = means(results, "cost(fp=1,fn=20)"), table().y.mean()
@@ -57,7 +65,7 @@ def test_a_cost_adds_the_yardsticks_and_is_recommended_on(tmp_path):
 def test_a_rival_wins_only_where_there_is_a_standard_error(rows, is_replaced):
     x = np.random.default_rng(0).normal(size=rows)
     ring = pd.DataFrame({"x": x, "y": (abs(x) > 1.1).astype(int)})
-    results = compared([LR, GaussianNB], data=ring, goal="brier")
+    results = compared([LR, RIVAL], data=ring, goal="brier")
     assert means(results, "brier").idxmin() == "GaussianNB"
     assert (results.recommended == "GaussianNB") == is_replaced
     assert ("cannot tell" in results.to_markdown()) != is_replaced
@@ -132,14 +140,14 @@ def test_changing_test_rows_labels_changes_no_prediction(split, base):
 def test_the_cut_that_is_named_is_the_models_whatever_the_test_files_prevalence():
     data = table(400)
     test = pd.concat([data[300:], data[300:].query("y == 1").assign(x=lambda d: d.x + 0.01)])
-    results = compare(data[:300], "LR", test=test, goal="gm", base=GaussianNB(), quiet=True)
+    results = compare(data[:300], GaussianNB, test=test, goal="gm", quiet=True)
     assert f"cut to {results.model().cut_:.3f} (Threshold)" in results.to_markdown()
 
 
 def test_a_winner_is_set_against_the_best_that_needs_no_correction():
     x = np.random.default_rng(0).normal(size=400)
     ring = pd.DataFrame({"x": x, "y": (abs(x) > 1.1).astype(int)})
-    results = compared([LR, GaussianNB], data=ring, goal="gm")
+    results = compared([LR, RIVAL], data=ring, goal="gm")
     rest = means(results, "gm").drop("GaussianNB")
     assert (
         f"is clearly better than {rest.idxmax()}, which needs no correction and scores "
