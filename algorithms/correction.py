@@ -38,6 +38,7 @@ from simulation_infrastructure.routing.facts import (
     has_every_class,
 )
 from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
+from simulation_infrastructure.routing.seen_classes import in_class_order
 
 
 class Learner(Protocol):
@@ -156,6 +157,11 @@ class TrainingCorrection(KeepsPosteriors):
         return np.asarray(predict_with(self._fitted, X, facts))
 
     @property
+    def classes_(self) -> Ints:
+        """The class of each column of the base's predict_proba. Absent if the base has none."""
+        return np.asarray(self.base_.classes_)
+
+    @property
     def predict_proba(self) -> Callable[[Floats], Floats]:
         """The base's predict_proba. Absent if the base has none."""
         return self._passed_on("predict_proba")
@@ -255,6 +261,7 @@ class PosteriorCorrection(Correction, ABC):
             check_columns(X, self._columns)
         source = self._fitted if fitted is None else fitted
         posteriors = np.ascontiguousarray(source.predict_proba(X), dtype=np.float64)
+        posteriors = in_class_order(source, posteriors, len(self._counts))
         if posteriors.shape != (len(X), len(self._counts)):
             raise ValueError(
                 f"the base's predict_proba returned shape {posteriors.shape}, "

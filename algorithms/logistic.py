@@ -119,8 +119,8 @@ class LogisticModel:
         model = self._library_model
         return self._coefficients[-1:] if model is None else model.intercept_
 
-    def _fits_stacks(self) -> bool:
-        return True
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
+        return n_classes == 2
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))
@@ -217,9 +217,9 @@ class LR(LogisticModel):
     def _use_libraries(self) -> None:
         self._on_libraries = True
 
-    def _fits_stacks(self) -> bool:
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
         """Tuning C takes hundreds of fits for each dataset, so a stack would save little."""
-        return self.C != "cv"
+        return self.C != "cv" and n_classes == 2
 
     def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
         """Large or wide datasets are skipped, because `fit` solves them by quasi-Newton steps."""

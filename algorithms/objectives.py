@@ -7,7 +7,6 @@ import numpy as np
 
 from simulation_infrastructure.common.errors import InputError, located
 from simulation_infrastructure.metrics.built_in import (
-    BUILT_IN,
     Cost,
     GeometricMean,
     Imbalance,
@@ -115,8 +114,9 @@ class Objective(NamedTuple):
         )
         if not isinstance(metric, ConfusionMetric):
             return GeometricMean().of(confusion) - Imbalance().of(confusion) / 2
-        if confusion.n_classes > 2 and not metric.any_classes:
-            others = dict.fromkeys(m.family for m in BUILT_IN.values() if m.any_classes)
+        if confusion.n_classes > 2 and metric.family not in (
+            others := ("accuracy", "gm", "am", "imb")
+        ):
             raise InputError(
                 f"the objective {metric.name} is defined for two classes, but y has "
                 f"{confusion.n_classes}. Use {', '.join(others)} or a function of your own."

@@ -99,8 +99,8 @@ class Recalibrate(PosteriorCorrection):
                 stacklevel=5,
             )
 
-    def _fits_stacks(self) -> bool:
-        return self._needs_only_posteriors()
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
+        return n_classes == 2 and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _RecalibratedStack:
         return self._fit_lines(X, y, np.ones(y.shape[1]))

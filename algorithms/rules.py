@@ -101,9 +101,9 @@ class Rule(PosteriorCorrection):
         blend = self._blend(posteriors)
         return TUNERS[self.tuner](blend, objective, strengths, not self._on_libraries)
 
-    def _fits_stacks(self) -> bool:
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_usual_search = self.tuner == "algorithm1" and self.objective is None
-        is_compiled = self.strength is not None or is_usual_search
+        is_compiled = n_classes == 2 and (self.strength is not None or is_usual_search)
         return is_compiled and not self.published_softening and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> BlendedStack:
@@ -223,9 +223,9 @@ class Rebalancer(Rule):
             target = (1 - scales) * posteriors + scales * target
         return Blend(posteriors, target)
 
-    def _fits_stacks(self) -> bool:
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_linear = isinstance(self._function, str) and self._function in _LINEAR_FUNCTIONS
-        return is_linear and self.row_strength is None and super()._fits_stacks()
+        return is_linear and self.row_strength is None and super()._fits_stacks(n_classes)
 
     def _terms(self, counts: Ints, hits: Ints) -> Terms:
         is_chosen = self.inverse is None and self.strength is None

@@ -77,8 +77,8 @@ class ClassWeights(TrainingCorrection):
         weights = _balancing_weights(np.bincount(y, own)).take(y)
         return X, y, replace(facts, sample_weight=weights if own is None else weights * own)
 
-    def _fits_stacks(self) -> bool:
-        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
+        return isinstance(self.base, LogisticModel) and self.base._fits_stacks(n_classes)
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         ones = y.sum(axis=1)
@@ -135,8 +135,8 @@ class RandomResampler(Resampler):
         super().__post_init__()
         check_seed(self.random_state)
 
-    def _fits_stacks(self) -> bool:
-        return isinstance(self.base, LogisticModel) and self.base._fits_stacks()
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
+        return isinstance(self.base, LogisticModel) and self.base._fits_stacks(n_classes)
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
         X, y, sizes = self._resample_stack(X, y, seeds)
@@ -259,8 +259,8 @@ class SMOTE(RatioResampler):
         _snap_categories(X_all, self.category_columns)
         return X_all, y_all
 
-    def _fits_stacks(self) -> bool:
-        return super()._fits_stacks() and len(self.category_columns) == 0
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
+        return super()._fits_stacks(n_classes) and len(self.category_columns) == 0
 
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]

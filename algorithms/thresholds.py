@@ -165,9 +165,9 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         hits = np.column_stack([spared, found])
         return objective.best(cuts, hits, lambda cut: (p > cut).astype(np.int64), neutral)
 
-    def _fits_stacks(self) -> bool:
+    def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_plain = self._metric is None or isinstance(self._metric, ConfusionMetric)
-        return is_plain and self._needs_only_posteriors()
+        return n_classes == 2 and is_plain and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
         counts, _, lacks_a_class = tally(X, y)

@@ -74,6 +74,11 @@ class SKImbalancedTwoClassesDGP:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
         check_weights(self.weights)
+        if len(self.weights) > 2:
+            raise InputError(
+                f"weights must be the shares of the two classes, got {self.weights!r}. For more "
+                "classes, use MultinomialDGP."
+            )
         check_integer("num_features", self.num_features, 1)
         check_integer("n_informative", self._informative, 1)
         check_integer("n_redundant", self.n_redundant, 0)

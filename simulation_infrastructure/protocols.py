@@ -18,6 +18,7 @@ from typing import (
     cast,
 )
 
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
@@ -37,12 +38,12 @@ Class = TypeVar("Class", bound=type)
 
 
 class DGPProtocol(Protocol):
-    """A data-generating process with labels 0 and 1, where class 1 is the class of interest.
+    """A data-generating process with labels 0, 1 and so on. Of two, class 1 is the one of interest.
 
     Attributes:
         name: Its scenarios' default name.
         n_train_samples: The rows of each training set.
-        weights: The expected shares of class 0 and class 1.
+        weights: The expected share of each class.
     """
 
     # Real properties would stop a class that inherits from this from assigning the attributes.
@@ -77,7 +78,7 @@ class AlgorithmProtocol(Protocol):
         """Learn from the rows of `X` and their labels `y`."""
 
     def predict(self, X: Floats) -> Ints:
-        """A label, 0 or 1, for each row of `X`."""
+        """A class number for each row of `X`."""
 
 
 class Supplies(TypedDict, total=False):
@@ -91,7 +92,7 @@ class KnowsTruth(Protocol):
     """A DGP on which `Bayes` and `proba_error` are available."""
 
     def true_posterior(self, X: Floats) -> Floats:
-        """P(y = 1 given x) for each row."""
+        """P(y = 1 given x) for each row, or with more than two classes a column for each."""
 
 
 class GivesPosteriors(Protocol):
@@ -168,6 +169,12 @@ class DataSource(Protocol):
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]: ...
 
 
+class NamesClasses(Protocol):
+    """A DGP or a DataSource whose classes have the labels of the user's table."""
+
+    def _classes(self) -> Classes: ...
+
+
 class HasTable(Protocol):
     """A DataSource that can give a fold's rows as data frames too."""
 
@@ -217,19 +224,21 @@ class FittedStack(Protocol):
         """
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
-        """The labels and the posteriors of class 1, by dataset and row."""
+        """The labels and the posteriors by dataset and row, laid out like `Predictions.p`."""
 
 
 class FitsStacks(Protocol):
     """One of our algorithms that can fit many datasets in one call, with the numbers of `fit`."""
 
-    def _fits_stacks(self) -> bool:
+    def _fits_stacks(self, n_classes: int) -> bool:
         """Whether it can with these arguments."""
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> FittedStack:
         """`X` is by dataset, row and feature, and `seeds` holds each dataset's `random_state`.
 
-        One that shares its base's fit gets the base's posteriors of class 1 in place of the
+        Some dataset has the last class, so the number of classes is `y.max() + 1`.
+
+        One that shares its base's fit gets the base's posteriors in place of the
         features, here and in `predict`. They may be anything where the base is unsettled.
         """
 

@@ -96,7 +96,7 @@ def plan_scenario(
         check_integer("the number of replicates", scenario.n_simulations, 1, MOST_REPLICATES)
         source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
         # A table's columns and labels shape its algorithms' steps, so only DGPs share them.
-        kind = id(source) if source.columns else source.knows_truth
+        kind = id(source) if source.columns else (source.knows_truth, len(source.design.classes))
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
             known[key] = plan_algorithms(_variants(scenario), source, references, Unencoded)

@@ -1,6 +1,7 @@
 """The difference that is too small to matter, where the user has not said."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,7 +19,11 @@ def default_margin(metric: Metric, scenario: ScenarioRecord) -> float:
 
 def scale_of(metric: Metric, scenario: ScenarioRecord) -> float:
     """The size of a gross difference. 0 where it is not known."""
-    return metric.scale(_prevalence(scenario))
+    classes = scenario.design.classes
+    if len(classes) == 2:
+        prevalence = _prevalence(scenario)
+        classes = replace(classes, shares=(1 - prevalence, prevalence))
+    return metric.on(classes).scale()
 
 
 def _prevalence(scenario: ScenarioRecord) -> float:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from simulation_infrastructure.common.classes import TWO_CLASSES, Classes
+
 Splitting = Literal["", "groups", "time", "test", "splitter"]
 """How a table is split. Empty for plain stratified folds, and for a simulation."""
 
@@ -28,7 +30,7 @@ class Design:
         gap: The least time between a training row and a test row, such as "90 days", if any.
         intervals: For a table, how its intervals are made. Empty where that is not settled.
         parent: For `Resamples`, the name of the scenario that is resampled.
-        minority: For `Resamples`, the rows of the rarer class that are drawn from, or their groups.
+        minority: For `Resamples`, how many rows, or groups, of the rarest class are drawn from.
     """
 
     n_folds: int = 1
@@ -40,6 +42,7 @@ class Design:
     parent: str = ""
     minority: int = 0
     gap: str = ""
+    classes: Classes = TWO_CLASSES
 
     is_simulation: ClassVar = False
     """Each replicate has fresh data, so replicates are independent and give a Monte Carlo error."""

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
@@ -180,14 +180,14 @@ def check_number(name: str, value: object, low: float, high: float, ends: str = 
 
 
 def check_weights(weights: object) -> None:
-    """Require the shares of class 0 and class 1."""
+    """Require a share for each of two or more classes."""
     try:
-        first, second = weights  # type: ignore[misc]
+        first, second, *others = cast(Iterable[float], weights)
     except (TypeError, ValueError):
         raise InputError(
-            f"weights must be the shares of the two classes, such as [0.9, 0.1], got {weights!r}."
+            f"weights must be the shares of the classes, such as [0.9, 0.1], got {weights!r}."
         ) from None
-    shares: tuple[float, float] = (first, second)  # type: ignore[has-type]
+    shares = first, second, *others
     for share in shares:
         check_number("each of the weights", share, 0, 1)
     if abs(sum(shares) - 1) > 1e-6:

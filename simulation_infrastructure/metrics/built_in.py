@@ -9,7 +9,7 @@ import numpy as np
 
 from simulation_infrastructure.common.calls import Call, as_typed, split_list, value_of
 from simulation_infrastructure.common.errors import InputError, check_number
-from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio
+from simulation_infrastructure.metrics.cases import Cases, Confusion, mean_of_defined, ratio
 from simulation_infrastructure.metrics.metric import FIT, TRUTH, ConfusionMetric, Metric
 from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
 from simulation_infrastructure.metrics.predictions import Predictions
@@ -22,6 +22,7 @@ BUILT_IN: dict[str, Metric] = {}
 
 _FLOORS = {"sensitivity": "recall", "ppv": "precision", "recall_0": "specificity"}
 """The other names of the floors."""
+_BY_LABEL = "{name}(label={label}), which is for one class"
 _EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST_SCALE = 0.1
 """A mean over all rows shrinks with the rare class, so its scale does too, up to this cap."""
@@ -39,6 +40,7 @@ class Rate(ConfusionMetric):
     """Read at the algorithm's own cut, or at a capacity or a floor as in recall(flag=0.02)."""
 
     constraints: tuple[str, ...] = ()
+    takes_label = True
 
     def called(self, call: Call) -> Metric:
         spelt = [*self.constraints, *(k for k, v in _FLOORS.items() if v in self.constraints)]
@@ -55,6 +57,7 @@ class AtConstraint(Metric):
     """A capacity flags the same share of each fold. A floor reads the pooled posteriors."""
 
     constraint: Constraint
+    for_more_classes = "a cost matrix, or one class against the rest"
 
     def __init__(self, rate: Rate, argument: str, level: float) -> None:
         super().__init__(f"{rate.name}({argument}={level:.12g})")
@@ -91,7 +94,7 @@ class Precision(Rate):
     constraints: tuple[str, ...] = ("flag", "recall")
 
     def of(self, confusion: Confusion) -> Floats:
-        return np.asarray(confusion.precisions[self.label])
+        return confusion.over_classes(confusion.precisions, self.label)
 
 
 @_register
@@ -102,17 +105,17 @@ class Recall(Rate):
     constraints: tuple[str, ...] = ("flag", "precision", "specificity")
 
     def of(self, confusion: Confusion) -> Floats:
-        return np.asarray(confusion.recalls[self.label])
+        return confusion.over_classes(confusion.recalls, self.label)
 
 
 @_register
 class F1(ConfusionMetric):
     family, meaning = "f1", "2TP / (2TP + FP + FN)"
-    label = 1
+    label, takes_label = 1, True
 
     def of(self, confusion: Confusion) -> Floats:
         scores = ratio(2 * confusion.hits, confusion.actual + confusion.predicted)
-        return np.asarray(scores[self.label])
+        return confusion.over_classes(scores, self.label)
 
 
 @_register
@@ -120,6 +123,7 @@ class Precision0(Precision):
     family, aliases, meaning = "precision_0", ("npv",), "precision of class 0"
     why_no_goal = "sparing a single row can win it"
     label, constraints = 0, ()
+    takes_label, for_more_classes = False, _BY_LABEL.replace("{name}", "precision")
 
 
 @_register
@@ -127,24 +131,25 @@ class Recall0(Recall):
     family, aliases, meaning = "recall_0", ("specificity",), "recall of class 0"
     why_no_goal = "flagging no row always wins it"
     label, constraints = 0, ("recall",)
+    takes_label, for_more_classes = False, _BY_LABEL.replace("{name}", "recall")
 
 
 @_register
 class F10(F1):
     family, meaning = "f1_0", "F1 of class 0"
     label = 0
+    takes_label, for_more_classes = False, _BY_LABEL.replace("{name}", "f1")
 
 
 @_register
 class Accuracy(ConfusionMetric):
     family, meaning = "accuracy", "share of rows predicted right"
-    any_classes = True
 
     def of(self, confusion: Confusion) -> Floats:
         return ratio(confusion.hits.sum(axis=0), confusion.total)
 
-    def scale(self, prevalence: float) -> float:
-        return min(prevalence, 1 - prevalence, _LARGEST_SCALE)
+    def scale(self) -> float:
+        return min(1 - max(self.classes.shares), _LARGEST_SCALE)
 
     def best_cut(self, prevalence: float) -> float:
         return 0.5
@@ -152,8 +157,7 @@ class Accuracy(ConfusionMetric):
 
 @_register
 class GeometricMean(ConfusionMetric):
-    family, meaning = "gm", "geometric mean of the two recalls"
-    any_classes = True
+    family, meaning = "gm", "geometric mean of the classes' recalls"
 
     def of(self, confusion: Confusion) -> Floats:
         recalls = confusion.recalls
@@ -165,8 +169,11 @@ class GeometricMean(ConfusionMetric):
 
 @_register
 class ArithmeticMean(ConfusionMetric):
-    family, aliases, meaning = "am", ("balanced_accuracy",), "arithmetic mean of the two recalls"
-    any_classes = True
+    family, aliases, meaning = (
+        "am",
+        ("balanced_accuracy",),
+        "arithmetic mean of the classes' recalls",
+    )
 
     def of(self, confusion: Confusion) -> Floats:
         return np.asarray(confusion.recalls.mean(axis=0))
@@ -176,8 +183,7 @@ class ArithmeticMean(ConfusionMetric):
 class Imbalance(ConfusionMetric):
     """The mean of abs(recall_i - recall_j) over all pairs of classes."""
 
-    family, better, meaning = "imb", "lower", "gap between the two recalls"
-    any_classes = True
+    family, better, meaning = "imb", "lower", "gap between the classes' recalls"
     why_no_goal = "tossing a coin wins it"
 
     def of(self, confusion: Confusion) -> Floats:
@@ -206,9 +212,20 @@ class Cost(ConfusionMetric):
 
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
         super().__init__(name, arguments)
-        self.fp, self.fn = self.arguments["fp"], self.arguments["fn"]
-        if not (self.fp and self.fn):
+        self.has_prices = bool(arguments)
+        if self.has_prices:
+            self.for_more_classes = "cost, with a cost matrix"
+        if not all(self.arguments.values()):
             self.why_no_goal = "one kind of error is free, so a trivial rule always wins it"
+
+    @property
+    def matrix(self) -> Floats:
+        """What each decision costs, by true class and then by decision."""
+        if self.has_prices:
+            return np.array([[0, self.arguments["fp"]], [self.arguments["fn"], 0]])
+        if self.classes.costs is None:
+            return 1 - np.eye(len(self.classes))
+        return np.array(self.classes.costs, np.float64)
 
     def called(self, call: Call) -> Metric:
         prices = {k: _price(text) for k, text in call.named.items() if k in self.defaults}
@@ -219,14 +236,18 @@ class Cost(ConfusionMetric):
         return RowCost(**{"fp": Price(1.0), "fn": Price(1.0)} | prices)
 
     def of(self, confusion: Confusion) -> Floats:
-        cells = confusion.cells
-        return ratio(self.fp * cells[0, 1] + self.fn * cells[1, 0], confusion.total)
+        charges = np.moveaxis(confusion.cells, (0, 1), (-2, -1)) * self.matrix
+        return ratio(charges.sum(axis=(-2, -1)), confusion.total)
 
-    def scale(self, prevalence: float) -> float:
-        return min(self.fn * prevalence, self.fp * (1 - prevalence), _LARGEST_SCALE)
+    def scale(self) -> float:
+        """What the best constant decision costs beyond a perfect one."""
+        regrets = self.matrix - self.matrix.min(axis=1, keepdims=True)
+        return min(float((np.array(self.classes.shares) @ regrets).min()), _LARGEST_SCALE)
 
     def best_cut(self, prevalence: float) -> float:
-        return self.fp / (self.fp + self.fn) if self.fp + self.fn else prevalence
+        (spared, false_alarm), (missed, hit) = self.matrix.tolist()
+        fp, fn = false_alarm - spared, missed - hit
+        return float(fp / (fp + fn)) if fp + fn else prevalence
 
 
 class Price(NamedTuple):
@@ -258,6 +279,7 @@ class RowCost(Metric):
 
     family, better, meaning = "cost", "lower", "mean of each row's own cost of its error"
     needs = FIT
+    for_more_classes = "cost, with a cost matrix"
 
     def __init__(self, fp: Price, fn: Price) -> None:
         super().__init__(f"cost(fp={fp},fn={fn})")
@@ -282,7 +304,7 @@ class RowCost(Metric):
         cases = predictions.cases
         return cases.mean((predictions.labels != cases.y) * self.errors(cases.y, cases.amounts))
 
-    def scale(self, prevalence: float) -> float:
+    def scale(self) -> float:
         return _LARGEST_SCALE
 
 
@@ -299,27 +321,29 @@ class InformationLoss(Metric):
 def _mean_over_folds(
     predictions: Predictions,
     value: Callable[[Predictions], Floats],
-    weight: Callable[[Predictions], Floats | float],
+    weight: Callable[[Predictions], Floats],
 ) -> Floats:
     """Scores of different fits cannot be ranked against each other (Forman and Scholz, 2010)."""
     if predictions.cases.fold is None or predictions.cases.ranking == "pooled scores":
         return value(predictions)
     values = np.array([value(fold) for fold in predictions.folds])
-    weights = np.array([weight(fold) for fold in predictions.folds]).reshape(len(values), -1)
-    weights = weights * ~np.isnan(values)
+    weights = np.array([weight(fold) for fold in predictions.folds]) * ~np.isnan(values)
     return ratio((weights * np.nan_to_num(values)).sum(axis=0), weights.sum(axis=0))
 
 
 @_register
 class AUC(Metric):
-    """Over the pairs of a positive and a negative row that share a fold."""
+    """Over the pairs of rows of two classes that share a fold.
+
+    With more than two classes, it is Hand and Till's (2001) mean over the pairs of classes.
+    """
 
     family, aliases, meaning = "auc", ("roc_auc",), "area under the ROC curve"
-    only_ranks = True
+    only_ranks = takes_label = True
 
     def compute(self, predictions: Predictions) -> Floats:
-        return _mean_over_folds(
-            predictions, lambda fold: fold.auc, lambda fold: fold.cases.class_totals.prod(axis=0)
+        return mean_of_defined(
+            _mean_over_folds(predictions, lambda fold: fold.aucs, lambda fold: fold.pair_weights)
         )
 
 
@@ -329,27 +353,33 @@ class AveragePrecision(Metric):
 
     family, aliases = "average_precision", ("pr_auc",)
     meaning = "area under the precision-recall steps"
-    only_ranks = pools_fold_ranks = True
+    only_ranks = pools_fold_ranks = takes_label = True
 
     _ENOUGH_POSITIVES, _FEWEST_ROWS, _TELLING_CEILING = 50, 10, 0.95
 
     def compute(self, predictions: Predictions) -> Floats:
         cases = predictions.cases
+        if cases.n_classes > 2:
+            each = [self.compute_for(predictions, k) for k in range(cases.n_classes)]
+            return mean_of_defined(np.array(each))
         if not self._pools(cases):
-            return _mean_over_folds(predictions, lambda fold: fold.average_precision, lambda _: 1.0)
+            alike = np.ones(len(cases))
+            return _mean_over_folds(predictions, lambda f: f.average_precision, lambda _: alike)
         if self._has_tiny_folds(cases):
             return np.full(len(cases), math.nan)
         return replace(predictions, p=predictions.ranks_within_folds()).average_precision
 
     def notes(self, cases: Cases) -> list[str]:
-        if not self._pools(cases):
+        sides = range(cases.n_classes) if cases.n_classes > 2 else [1]
+        if not any(self._pools(cases.one_class(k)) for k in sides):
             return []
         if self._has_tiny_folds(cases):
             return [
                 f"{self.name} needs folds of {self._FEWEST_ROWS} rows or more. Use fewer folds."
             ]
         # A perfect model puts every positive first, and its scores do not tie.
-        perfect = cases.y + np.linspace(0, 0.5, cases.y.shape[1])
+        outcomes = cases.outcomes
+        perfect = outcomes + np.linspace(0, 0.5, outcomes.size).reshape(outcomes.shape)
         ceiling = self.compute(Predictions(cases, cases.y, perfect, np.zeros(1))).item()
         note = (
             f"The folds differ in prevalence, so even a perfect model would get an {self.name} of "
@@ -371,10 +401,12 @@ class Brier(Metric):
     family, better, meaning = "brier", "lower", "mean squared error of the posterior"
 
     def compute(self, predictions: Predictions) -> Floats:
-        return predictions.cases.mean(np.square(predictions.p - predictions.cases.y))
+        squares = np.square(predictions.p - predictions.cases.outcomes)
+        return predictions.cases.mean(squares if squares.ndim == 2 else squares.sum(axis=2))
 
-    def scale(self, prevalence: float) -> float:
-        return min(prevalence * (1 - prevalence), _LARGEST_SCALE)
+    def scale(self) -> float:
+        shares = self.classes.shares if len(self.classes) > 2 else self.classes.shares[1:]
+        return min(sum(share * (1 - share) for share in shares), _LARGEST_SCALE)
 
 
 @_register
@@ -382,22 +414,27 @@ class LogLoss(Metric):
     family, better, meaning = "log_loss", "lower", "mean negative log likelihood"
 
     def compute(self, predictions: Predictions) -> Floats:
-        of_own_class = np.where(predictions.cases.y, predictions.p, 1 - predictions.p)
-        return predictions.cases.mean(-np.log(of_own_class.clip(_EPSILON, 1 - _EPSILON)))
+        likelihoods = predictions.p_of_own_class().clip(_EPSILON, 1 - _EPSILON)
+        return predictions.cases.mean(-np.log(likelihoods))
 
-    def scale(self, prevalence: float) -> float:
-        shares = (share for share in (prevalence, 1 - prevalence) if share > 0)
+    def scale(self) -> float:
+        shares = (share for share in self.classes.shares if share > 0)
         return min(sum(-share * math.log(share) for share in shares), _LARGEST_SCALE)
 
 
 @_register
 class CalibrationIntercept(Metric):
     family, better, meaning = "calibration_intercept", 0.0, "shift that calibrates the logits"
+    takes_label = is_against_class_0 = True
+    for_more_classes = f"{_BY_LABEL}, as errors would cancel in a mean"
 
     def compute(self, predictions: Predictions) -> Floats:
-        return predictions.calibration_intercept
+        return self.compute_for(predictions, 1 if predictions.cases.n_classes == 2 else 0)
 
-    def scale(self, prevalence: float) -> float:
+    def compute_for(self, predictions: Predictions, k: int) -> Floats:
+        return predictions.calibration(k, is_slope=isinstance(self, CalibrationSlope))
+
+    def scale(self) -> float:
         return 5.0
 
 
@@ -406,14 +443,12 @@ class CalibrationSlope(CalibrationIntercept):
     family, better, meaning = "calibration_slope", 1.0, "slope of y on the logits"
     unbiased_from = 400
 
-    def compute(self, predictions: Predictions) -> Floats:
-        return predictions.calibration_slope
-
 
 @_register
 class NetBenefit(Metric):
     family, meaning = "net_benefit", "TP/n - FP/n * t/(1 - t)"
     defaults: ClassVar[Mapping[str, float]] = {"t": 0.5}
+    for_more_classes = "cost, with a cost matrix"
 
     def check_argument(self, name: str, value: float) -> None:
         check_number(name, value, 0, 1, "()")
@@ -431,8 +466,8 @@ class NetBenefit(Metric):
         (_, false_alarms), (_, hits) = confusion.cells
         return ratio(hits - false_alarms * t / (1 - t), confusion.total)
 
-    def scale(self, prevalence: float) -> float:
-        return min(prevalence, _LARGEST_SCALE)
+    def scale(self) -> float:
+        return min(self.classes.prevalence, _LARGEST_SCALE)
 
 
 @_register
@@ -442,10 +477,10 @@ class ProbaError(Metric):
     why_no_goal = "real data has no true posterior"
 
     def compute(self, predictions: Predictions) -> Floats:
-        return np.sqrt(predictions.cases.mean(np.square(predictions.gaps_to_truth())))
+        return np.sqrt(predictions.mean_gap_to_truth(np.square))
 
-    def scale(self, prevalence: float) -> float:
-        return min(prevalence, _LARGEST_SCALE)
+    def scale(self) -> float:
+        return min(self.classes.prevalence, _LARGEST_SCALE)
 
 
 @_register
@@ -458,7 +493,7 @@ class FitSeconds(Metric):
     def compute(self, predictions: Predictions) -> Floats:
         return predictions.seconds
 
-    def scale(self, prevalence: float) -> float:
+    def scale(self) -> float:
         return 0.0
 
 
@@ -475,13 +510,14 @@ class MeanAbsoluteGap(ProbaError):
     family, meaning = "mape", "mean absolute gap to the true posterior"
 
     def compute(self, predictions: Predictions) -> Floats:
-        return predictions.cases.mean(np.abs(predictions.gaps_to_truth()))
+        return predictions.mean_gap_to_truth(np.abs)
 
 
 @_register
 class ObservedOverExpected(Metric):
     family, better, meaning = "oe_ratio", 1.0, "observed over expected positives"
     why_no_goal = "a constant posterior wins it"
+    for_more_classes = _BY_LABEL.replace("{name}", "calibration_intercept")
 
     def compute(self, predictions: Predictions) -> Floats:
         cases = predictions.cases
@@ -492,6 +528,7 @@ class ObservedOverExpected(Metric):
 class FBeta(ConfusionMetric):
     family, meaning = "fbeta", "as f1, but recall counts beta times as much as precision"
     defaults: ClassVar[Mapping[str, float]] = {"beta": 1.0}
+    takes_label = True
 
     def check_argument(self, name: str, value: float) -> None:
         check_number(name, value, 0, 1e100, "(]")
@@ -501,4 +538,4 @@ class FBeta(ConfusionMetric):
         scores = ratio(
             (1 + square) * confusion.hits, square * confusion.actual + confusion.predicted
         )
-        return np.asarray(scores[1])
+        return confusion.over_classes(scores, 1)

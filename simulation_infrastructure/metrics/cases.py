@@ -18,6 +18,11 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
+def mean_of_defined(values: Floats) -> Floats:
+    """Along the first axis. NaN where no value is defined."""
+    return ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+
+
 def joined(parts: Sequence[Array]) -> Array:
     """The rows of several folds, one after another."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
@@ -37,7 +42,7 @@ class Cases:
         weights: How much each case counts. None means once each, which kernels score faster.
             In a bootstrap resample, a weight is the number of times that the row was drawn.
         fold: The fold that tested each row, indexed by row alone. None for a single fit.
-        truth: The true posterior of class 1, where the DGP knows it.
+        truth: The true posteriors, laid out like `Predictions.p`, where the DGP knows them.
         amounts: The columns of the user's table that costs read, by name.
         n_classes: The number of classes, whether or not `y` holds them all.
         ranking: How ranking metrics treat the folds.
@@ -78,6 +83,19 @@ class Cases:
             truth=None if self.truth is None else take(self.truth, rows),
             amounts={name: take(values, rows) for name, values in self.amounts.items()},
         )
+
+    def one_class(self, k: int) -> Self:
+        """Class `k` as class 1, against all the others."""
+        return replace(self, y=(self.y == k).astype(np.int64), truth=None, n_classes=2)
+
+    @property
+    def outcomes(self) -> Ints:
+        """The posteriors of a perfect model, laid out like `Predictions.p`."""
+        return self.y if self.n_classes == 2 else np.eye(self.n_classes, dtype=np.int64)[self.y]
+
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(self.y.shape) if self.weights is None else self.weights
 
     @cached_property
     def folds(self) -> list[tuple[Ints, Self]]:
@@ -139,6 +157,21 @@ class Confusion:
         weights = None if cases.weights is None else cases.weights.ravel()
         cells = np.bincount(cell.ravel(), weights, int(np.prod(shape)))
         return cls(cells.reshape(shape).astype(np.float64))
+
+    def one_class(self, k: int) -> Self:
+        """Class `k` as class 1, against all the others."""
+        own, others = self.cells[k], np.delete(self.cells, k, axis=0).sum(axis=0)
+        missed, spared = (np.delete(row, k, axis=0).sum(axis=0) for row in (own, others))
+        return self.of_two_classes(own[k], others[k], missed, spared)
+
+    def over_classes(self, values: Floats, k: int) -> Floats:
+        """Class `k`'s value of two. With more, the mean over the classes that the cases have.
+
+        An undefined value counts as 0 there. Leaving it out would reward ignoring its class.
+        """
+        if self.n_classes == 2:
+            return np.asarray(values[k])
+        return mean_of_defined(np.where(self.actual > 0, np.nan_to_num(values), np.nan))
 
     @property
     def n_classes(self) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,8 +17,12 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 class LibraryPredictions(Predictions):
     @property
-    def auc(self) -> Floats:
-        return self._each(_auc)
+    def aucs(self) -> Floats:
+        cases, aucs = self.cases, []
+        for k, other in self.pairs:
+            in_pair = replace(cases, weights=cases.row_weights * np.isin(cases.y, (k, other)))
+            aucs.append(replace(self, cases=in_pair).one_class(k)._each(_auc))
+        return np.array(aucs)
 
     @property
     def average_precision(self) -> Floats:
@@ -32,14 +37,18 @@ class LibraryPredictions(Predictions):
         return self._each(_calibration_slope)
 
     def _entropy_gained_over(self, reference: Predictions) -> Floats:
-        ours, theirs = (special.entr(p) + special.entr(1 - p) for p in (self.p, reference.p))
+        ours, theirs = _entropies(self.p), _entropies(reference.p)
         return self.cases.mean((reference.labels == self.cases.y) * (ours - theirs)) / math.log(2)
 
     def _each(self, function: Callable[[Ints, Floats, Floats], float]) -> Floats:
         """Call `function` on the rows of each test set that have any weight."""
-        weights = np.ones(self.p.shape) if self.cases.weights is None else self.cases.weights
-        sets = zip(self.cases.y, self.p, weights, strict=True)
+        sets = zip(self.cases.y, self.p, self.cases.row_weights, strict=True)
         return np.array([function(y[w > 0], p[w > 0], w[w > 0]) for y, p, w in sets], np.float64)
+
+
+def _entropies(p: Floats) -> Floats:
+    posteriors = np.stack([p, 1 - p], axis=2) if p.ndim == 2 else p
+    return np.asarray(special.entr(posteriors).sum(axis=2))
 
 
 def _has_both(y: Ints) -> bool:

@@ -6,6 +6,7 @@ from simulation_infrastructure.common.calls import parse_call, split_list
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.metrics.metric import Metric
+from simulation_infrastructure.metrics.one_class import of_one_class
 from simulation_infrastructure.metrics.spelling import meant
 from simulation_infrastructure.metrics.user_metrics import from_function
 
@@ -70,6 +71,8 @@ def _resolve(item: object, known: Mapping[str, Metric]) -> Metric:
         raise unknown("metric", item, [*known, *BUILT_IN], meant)
     if call.positional or call.named:
         with located(f"metric {item!r}"):
-            return BUILT_IN[family].called(call)
+            label, whole = call.named.pop("label", None), BUILT_IN[family]
+            whole = whole.called(call) if call.positional or call.named else whole
+            return whole if label is None else of_one_class(whole, label)
     own = known.get(family)
     return own if own and not (own.family or "(" in item) else BUILT_IN[family]

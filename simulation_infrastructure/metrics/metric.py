@@ -1,13 +1,15 @@
 """The type that holds all that is known about a metric. `built_in.py` has the definitions."""
 
+import copy
 import math
 from collections.abc import Callable, Collection, Mapping
 from inspect import signature
-from typing import ClassVar, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from simulation_infrastructure.common.calls import Call, value_of
+from simulation_infrastructure.common.classes import TWO_CLASSES, Classes
 from simulation_infrastructure.common.errors import InputError, check_number, unknown
 from simulation_infrastructure.metrics.cases import Cases, Confusion
 from simulation_infrastructure.metrics.operating_points import Constraint
@@ -48,8 +50,14 @@ class Metric:
     """It pools small folds by the rows' ranks, where the "mean of folds" ranking averages them."""
     needs_reference = False
     """It compares the algorithm with the same learner without any correction."""
-    any_classes = False
-    """It is defined for more than two classes."""
+    for_more_classes = ""
+    """What to use in its place, where it has no meaning for more than two classes."""
+    takes_label = False
+    """It can be asked for one class, as in recall(label=late)."""
+    is_against_class_0 = False
+    """With more than two classes, it measures each of the others against class 0."""
+    classes = TWO_CLASSES
+    """The classes of the scenario at hand, which `on` sets."""
     why_no_goal = ""
     """Why it cannot be the goal of a comparison. Empty where it can."""
     why_no_interval = ""
@@ -67,9 +75,27 @@ class Metric:
     def __repr__(self) -> str:
         return self.name
 
+    def on(self, classes: Classes) -> Self:
+        """A copy that reads its label, its cost matrix and its scale from these classes."""
+        bound = copy.copy(self)
+        bound.classes = classes
+        return bound
+
+    def require_defined(self, classes: Classes) -> None:
+        if len(classes) > 2 and self.for_more_classes:
+            instead = self.for_more_classes.format(name=self.name, label=classes.names[-1])
+            raise InputError(
+                f"{self.name} is defined for two classes, and there are {len(classes)}. "
+                f"Use {instead}."
+            )
+
     def compute(self, predictions: Predictions) -> Floats:
         """A value for each test set of the stack, and NaN where it is undefined."""
         raise NotImplementedError
+
+    def compute_for(self, predictions: Predictions, k: int) -> Floats:
+        """The same for class `k` alone."""
+        return self.compute(predictions.one_class(k))
 
     @property
     def takes_weights(self) -> bool:
@@ -84,7 +110,7 @@ class Metric:
         times = 1 if weights is None else weights.astype(np.int64)
         if weights is not None and np.any(times != weights):
             self.require_weights()
-        return self.function(y.repeat(times), predicted.repeat(times))
+        return self.function(y.repeat(times), predicted.repeat(times, axis=0))
 
     def notes(self, cases: Cases) -> list[str]:
         """What a reader should know about its values on the test rows of one table."""
@@ -110,7 +136,7 @@ class Metric:
     def check_argument(self, name: str, value: float) -> None:
         check_number(name, value, 0, math.inf, "[)")
 
-    def scale(self, prevalence: float) -> float:
+    def scale(self) -> float:
         """The size of a gross difference, or 0 if unknown. The default margin is 1% of this."""
         return 1.0
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import Self
 
 import numpy as np
 
-from simulation_infrastructure.metrics import kernels
+from simulation_infrastructure.metrics import kernels, many_classes
 from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio, take
 from simulation_infrastructure.numerics import Floats, Ints
 
@@ -21,7 +22,8 @@ class Predictions:
 
     Attributes:
         labels: The predicted classes.
-        p: The posterior of class 1, or else the model's score.
+        p: With two classes, the posterior of class 1, or else the model's score. With more, the
+            posteriors, with a last axis for the class.
         seconds: The time of each test set's fit.
         reference: The predictions of the same learner without its correction, for ILoss.
     """
@@ -35,6 +37,7 @@ class Predictions:
     def __post_init__(self) -> None:
         # On any other layout a kernel would add in another order.
         self.labels, self.p = np.ascontiguousarray(self.labels), np.ascontiguousarray(self.p)
+        self._calibrations: dict[bool, Floats] = {}
 
     @cached_property
     def folds(self) -> list[Self]:
@@ -42,6 +45,14 @@ class Predictions:
             type(self)(cases, take(self.labels, rows), take(self.p, rows), self.seconds)
             for rows, cases in self.cases.folds
         ]
+
+    def one_class(self, k: int) -> Self:
+        """Class `k` as class 1, against all the others."""
+        if self.cases.n_classes == 2 and k == 1:
+            return self
+        p = self.p[..., k] if self.cases.n_classes > 2 else 1 - self.p
+        labels = (self.labels == k).astype(np.int64)
+        return type(self)(self.cases.one_class(k), labels, p, self.seconds)
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -63,8 +74,15 @@ class Predictions:
         # Equal shares of different folds must tie, whatever the rounding of their weights.
         return ranks.round(12)
 
-    def gaps_to_truth(self) -> Floats:
-        return self.p - (math.nan if self.cases.truth is None else self.cases.truth)
+    def p_of_own_class(self) -> Floats:
+        if self.cases.n_classes == 2:
+            return np.where(self.cases.y, self.p, 1 - self.p)
+        return np.take_along_axis(self.p, self.cases.y[..., None], axis=2)[..., 0]
+
+    def mean_gap_to_truth(self, size: Callable[[Floats], Floats]) -> Floats:
+        """The mean `size` of the gap, over all rows and classes."""
+        sizes = size(self.p - (math.nan if self.cases.truth is None else self.cases.truth))
+        return self.cases.mean(sizes if sizes.ndim == 2 else sizes.mean(axis=2))
 
     def information_loss(self) -> Floats:
         if (reference := self.reference) is None:
@@ -74,12 +92,44 @@ class Predictions:
         return self._entropy_gained_over(reference)
 
     @property
-    def auc(self) -> Floats:
-        return np.asarray(self._ranking[0])
+    def pairs(self) -> list[tuple[int, int]]:
+        """Each class whose posterior ranks the rows, with each class that it is ranked against."""
+        n_classes = self.cases.n_classes
+        return [(1, 0)] if n_classes == 2 else list(permutations(range(n_classes), 2))
+
+    @property
+    def pair_weights(self) -> Floats:
+        """The weight of all pairs of rows, for each of `pairs`."""
+        first, second = self.cases.class_totals[np.transpose(self.pairs)]
+        return np.asarray(first * second)
+
+    @property
+    def aucs(self) -> Floats:
+        """For each of `pairs`."""
+        cases, n_classes = self.cases, self.cases.n_classes
+        if n_classes == 2:
+            return self._ranking[:1]
+        ordered, tally = np.zeros((n_classes, n_classes, len(cases))), np.empty((2, n_classes))
+        order = np.argsort(self.p, axis=1)
+        many_classes.ordered_pairs(cases.y, cases.row_weights, self.p, order, tally, ordered)
+        return ratio(ordered[tuple(np.transpose(self.pairs))], self.pair_weights)
 
     @property
     def average_precision(self) -> Floats:
         return np.asarray(self._ranking[1])
+
+    def calibration(self, k: int, is_slope: bool) -> Floats:
+        """Class `k`'s calibration slope or intercept. Of more than two, class 0 has neither."""
+        if self.cases.n_classes == 2:
+            own = self.one_class(k)
+            return own.calibration_slope if is_slope else own.calibration_intercept
+        if k == 0:
+            return np.full(len(self.cases), math.nan)
+        if is_slope not in self._calibrations:
+            sets = zip(self.cases.y, self.cases.row_weights, self.p, strict=True)
+            fits = [many_classes.calibration(*one, is_slope) for one in sets]
+            self._calibrations[is_slope] = np.transpose(fits)
+        return np.asarray(self._calibrations[is_slope][k])
 
     @cached_property
     def calibration_intercept(self) -> Floats:
@@ -122,6 +172,6 @@ class Predictions:
 
 
 def _entropies_of(p: Floats) -> Floats:
-    entropies = np.empty(p.shape)
-    kernels.fill_entropies(p, entropies)
+    entropies = np.empty(p.shape[:2])
+    (kernels if p.ndim == 2 else many_classes).fill_entropies(p, entropies)
     return entropies

@@ -14,7 +14,7 @@ from simulation_infrastructure.metrics.metric import FIT, POSTERIORS, TRIAL, Met
 RESERVED = (
     *("scenario", "replicate", "algorithm", "n_training", "first_class_weight"),
     *("train_prevalence", "test_prevalence", "tp", "fp", "fn", "tn", "error", "warnings"),
-    *("precision_1", "recall_1", "f1_1", "machine-failure"),
+    *("precision_1", "recall_1", "f1_1", "machine-failure", "confusion-matrix"),
 )
 """Columns of the stored rows and of the data frames, which a user's metric cannot be named."""
 
@@ -33,7 +33,7 @@ class UserMetric(Metric):
         super().__init__(name)
         self.needs, self.better, self.meaning, self.function = needs, better, meaning, function
 
-    def scale(self, prevalence: float) -> float:
+    def scale(self) -> float:
         return 0.0
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from simulation_infrastructure.common.designs import Design
-from simulation_infrastructure.metrics.metric import TRIAL, TRUTH, Metric
+from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, TRUTH, Metric
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.table_forms import (
@@ -41,6 +41,8 @@ class Step:
     fits_stacks: bool
     wanted_facts: frozenset[str]
     """What it can use of the facts about its rows."""
+    renumbers_classes: bool
+    """Where its training set lacks a class, it needs the others numbered without a gap."""
     code_columns: tuple[str, ...]
     """The columns of numbers that the model calls categorical, and so gets unscaled."""
 
@@ -134,6 +136,19 @@ class Plan:
     @property
     def design(self) -> Design:
         return self.source.design
+
+    @cached_property
+    def n_classes(self) -> int:
+        return len(self.design.classes)
+
+    @cached_property
+    def measures(self) -> tuple[Metric, ...]:
+        """The metrics that are computed for each row, on this scenario's classes."""
+        return tuple(m.on(self.design.classes) for m in self.metrics if m.needs != COUNTS)
+
+    def shape_of_p(self, rows: int) -> tuple[int, ...]:
+        """Of one test set's posteriors. Two classes need only those of class 1."""
+        return (rows,) if self.n_classes == 2 else (rows, self.n_classes)
 
     def with_design(self, **changes: Any) -> "Plan":
         return replace(self, source=replace(self.source, design=replace(self.design, **changes)))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import Simulation
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.numerics import Floats, Ints
@@ -53,6 +54,7 @@ from simulation_infrastructure.protocols import (
     HasTable,
     KnowsTruth,
     MayStall,
+    NamesClasses,
     Params,
     ReadsData,
     Remarks,
@@ -69,6 +71,7 @@ def plan_source(recipe: Recipe) -> Source:
     builder = Builder(recipe)
     dgp = admit_dgp(builder)
     design = dgp._design() if offers(dgp, DataSource) else Simulation()
+    classes = dgp._classes() if offers(dgp, NamesClasses) else Classes.numbered(dgp.weights)
     is_shared = offers(dgp, ReadsData) and is_built_in(recipe.kind)
     return Source(
         builder=builder,
@@ -77,7 +80,7 @@ def plan_source(recipe: Recipe) -> Source:
         n_train_samples=int(dgp.n_train_samples),
         first_class_weight=float(next(iter(dgp.weights))),
         knows_truth=offers(dgp, KnowsTruth),
-        design=design,
+        design=replace(design, classes=classes),
         names_its_seed=design.is_simulation and names_its_seed(dgp.sample),
         working_bytes=working_bytes(dgp),
         test_rows=_size(dgp, "n_test_samples") * design.n_folds or int(dgp.n_train_samples),
@@ -195,16 +198,20 @@ class _Steps:
             example = partial(self._example, self._source, self.form_for(recipe))
             trial = admit_algorithm(builder, self._supplies, example)
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
+            # With more classes, scores may be by class or by pair, and nothing says which.
+            has_two_classes = len(self._source.design.classes) == 2
+            has_only_scores = offers(trial, GivesScores) and not offers(trial, GivesPosteriors)
             step = Step(
                 builder=builder,
                 guard=Guard(recipe),
                 base=base,
                 may_edit_input=not (is_built_in(recipe.kind) if base else recipe.is_all_ours),
                 gives_posteriors=offers(trial, GivesPosteriors),
-                gives_scores=offers(trial, GivesScores) and not offers(trial, GivesPosteriors),
+                gives_scores=has_two_classes and has_only_scores,
                 form=self.form_for(recipe),
                 fits_stacks=self._fits_stacks(recipe, trial),
                 wanted_facts=wanted_by(trial) if self._source.known_facts else frozenset(),
+                renumbers_classes=hasattr(trial, "_wanted_facts"),
                 code_columns=code_columns(recipe, self._columns),
             )
             self._by_identity[key], self.trials[step] = step, trial
@@ -213,7 +220,8 @@ class _Steps:
     def _fits_stacks(self, recipe: Recipe, trial: object) -> bool:
         gets_arrays_alone = self._source.design.is_simulation and not any(self._columns.values())
         is_ours = gets_arrays_alone and recipe.is_all_ours
-        return is_ours and offers(trial, FitsStacks) and trial._fits_stacks()
+        n_classes = len(self._source.design.classes)
+        return is_ours and offers(trial, FitsStacks) and trial._fits_stacks(n_classes)
 
 
 def _shares_base_fit(recipe: Recipe) -> bool:

@@ -22,7 +22,8 @@ def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
     holders += [(a.name, a.step.builder) for plan in plans for a in plan.algorithms]
     for caution, name in {c: n for n, builder in holders[::-1] for c in builder.cautions}.items():
         progress.warn(f"{name}: {caution}")
-    if names := [plan.name for plan in plans if plan.source.first_class_weight < 0.5]:
+    with_two = (plan for plan in plans if plan.n_classes == 2)
+    if names := [plan.name for plan in with_two if plan.source.first_class_weight < 0.5]:
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         progress.warn(
             f"class 1 is the majority in scenario {names[0]!r}{more}, yet precision, recall and F1 "

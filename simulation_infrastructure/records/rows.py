@@ -1,11 +1,13 @@
 """The results of replicates, by algorithm: rows of numbers, and kept predictions."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from simulation_infrastructure.common.classes import TWO_CLASSES, Classes
 from simulation_infrastructure.metrics.cases import Cases, Confusion
 from simulation_infrastructure.metrics.metric import COUNTS, ConfusionMetric, Metric
 from simulation_infrastructure.metrics.operating_points import Cuts
@@ -21,7 +23,15 @@ def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
     return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
 
 
+def kept_classes(numbers: Ints, n_classes: int) -> Bools:
+    """Class numbers in the least room, as `Kept` holds them."""
+    return numbers.astype(bool if n_classes == 2 else np.int16)
+
+
 def count_columns(confusion: Confusion) -> dict[str, Floats]:
+    """With more than two classes they are NaN, and `Rows.cells` holds the counts."""
+    if confusion.n_classes > 2:
+        return {name: np.full(confusion.cells.shape[2:], math.nan) for name in COUNT_COLUMNS}
     (tn, fp), (fn, tp) = confusion.cells
     return dict(zip(COUNT_COLUMNS, (tp, fp, fn, tn), strict=True))
 
@@ -36,16 +46,23 @@ class Rows:
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     retry: set[int] = field(default_factory=set)
     """The replicates whose error is the machine's and so no result: a resume tries them again."""
+    cells: Floats | None = None
+    """With more than two classes, the counts by replicate, true class and decision."""
+    classes: Classes = TWO_CLASSES
+    """The scenario's, once its rows have been merged."""
 
     def __len__(self) -> int:
         return len(self.replicates)
 
     def values(self, metric: Metric) -> Floats:
         if isinstance(metric, ConfusionMetric):
-            return metric.of(self.confusion())
+            metric.require_defined(self.classes)
+            return metric.on(self.classes).of(self.confusion())
         return self.columns[metric.column]
 
     def confusion(self) -> Confusion:
+        if self.cells is not None:
+            return Confusion(np.moveaxis(self.cells, 0, -1))
         return Confusion.of_two_classes(*(self.columns[name] for name in COUNT_COLUMNS))
 
     def take(self, chosen: Bools | Ints) -> "Rows":
@@ -57,6 +74,8 @@ class Rows:
             {i: self.errors[i] for i in sorted(self.errors) if i in kept},
             {i: self.warnings[i] for i in sorted(self.warnings) if i in kept},
             self.retry & kept,
+            None if self.cells is None else self.cells[chosen],
+            self.classes,
         )
 
     def only(self, names: Iterable[str]) -> "Rows":
@@ -72,14 +91,16 @@ class Rows:
 
     def agrees_with(self, other: "Rows") -> bool:
         """Up to rounding. Times are never the same."""
-        return all(
-            np.allclose(column, other.columns[name], rtol=1e-6, atol=1e-9, equal_nan=True)
-            for name, column in self.columns.items()
-            if name != "fit_seconds"
-        )
+        pairs = [
+            (c, other.columns[name]) for name, c in self.columns.items() if name != "fit_seconds"
+        ]
+        pairs.append((self.confusion().cells, other.confusion().cells))
+        return all(np.allclose(*pair, rtol=1e-6, atol=1e-9, equal_nan=True) for pair in pairs)
 
     @staticmethod
-    def merge(parts: Sequence["Rows"], names: Sequence[str]) -> "Rows":
+    def merge(
+        parts: Sequence["Rows"], names: Sequence[str], classes: Classes = TWO_CLASSES
+    ) -> "Rows":
         """A replicate found in several parts is kept once. A result wins over a `retry`."""
         if failed := {i for part in parts for i in part.retry}:
             settled = {i for p in parts for i in failed & set(p.replicates.tolist()) - p.retry}
@@ -90,7 +111,11 @@ class Rows:
             {i: error for part in parts for i, error in part.errors.items()},
             {i: texts for part in parts for i, texts in part.warnings.items()},
             {i for part in parts for i in part.retry},
+            classes=classes,
         )
+        if (size := len(classes)) > 2:
+            cells = (part.cells for part in parts if part.cells is not None)
+            merged.cells = np.concatenate([np.empty((0, size, size)), *cells])
         if np.all(merged.replicates[1:] > merged.replicates[:-1]):
             return merged
         return merged.take(np.unique(merged.replicates, return_index=True)[1])
@@ -102,6 +127,7 @@ class Kept(NamedTuple):
     row: Ints
     y: Bools
     label: Bools
+    """With more than two classes, this and `y` hold class numbers, and `p` a column for each."""
     p: Floats
     """The posterior of class 1, or else its score. NaN where the algorithm gave neither."""
     weight: Floats | None = None
@@ -117,11 +143,22 @@ class Kept(NamedTuple):
         return Kept._make([*arrays, np.concatenate(weights) if weights else None, amounts])
 
     @property
+    def n_classes(self) -> int:
+        return 2 if self.p.ndim == 1 else self.p.shape[1]
+
+    def one_class(self, k: int) -> "Kept":
+        """Class `k` as class 1, against all the others."""
+        p = self.p[:, k] if self.n_classes > 2 else self.p if k else 1 - self.p
+        return self._replace(y=self.y == k, label=self.label == k, p=p)
+
+    @property
     def cases(self) -> Cases:
         """As a stack of one test set, without its folds."""
         weights = None if self.weight is None else self.weight[None]
         amounts = {name: values[None] for name, values in self.amounts.items()}
-        return Cases(self.y[None].astype(np.int64), weights, amounts=amounts)
+        return Cases(
+            self.y[None].astype(np.int64), weights, amounts=amounts, n_classes=self.n_classes
+        )
 
     @property
     def confusion(self) -> Confusion:

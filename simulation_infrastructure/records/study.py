@@ -97,7 +97,7 @@ class ScenarioRecord:
     resamples: "ScenarioRecord | None" = None
     """The companion scenario that a dataset's intervals come from. Its design is a `Resamples`."""
     components: list[Component] = field(default_factory=list, kw_only=True)
-    classes: str = field(default="", kw_only=True)
+    merged_classes: str = field(default="", kw_only=True)
     """A sentence that says how a table's classes were merged into two, if it had more."""
     subgroups: Subgroups | None = field(default=None, kw_only=True)
 

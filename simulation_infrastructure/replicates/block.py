@@ -144,12 +144,13 @@ class _Stacks:
             outcomes = fitter.fit_all()
             if plan.trial_metrics and plan.design.refits:
                 measure_trials(plan, stack, fitter, self._incidents)
-            training = cases_of(stack.y_train, [train for train, _ in stack.facts])
+            training = cases_of(stack.y_train, plan.n_classes, [train for train, _ in stack.facts])
+            tested = [test for _, test in stack.facts]
             yield FittedFold(
                 replicates=stack.replicates,
-                cases=cases_of(stack.y_test, [test for _, test in stack.facts], stack.truth),
+                cases=cases_of(stack.y_test, plan.n_classes, tested, stack.truth),
                 n_training=stack.y_train.shape[1],
-                train_positives=training.sum(training.y),
+                train_positives=training.sum(training.y == plan.design.classes.rare),
                 warnings=stack.warnings,
                 outcomes=outcomes,
             )
@@ -157,7 +158,8 @@ class _Stacks:
     def rows_of(self, algorithm: PlannedAlgorithm) -> Rows:
         parts = [scored[algorithm.name] for scored in self._scored]
         parts += [failed_rows(self._plan, self.undrawn)] if self.undrawn else []
-        rows = parts[0] if len(parts) == 1 else Rows.merge(parts, column_names(self._plan.metrics))
+        names, classes = column_names(self._plan.metrics), self._plan.design.classes
+        rows = parts[0] if len(parts) == 1 else Rows.merge(parts, names, classes)
         earlier = (part.rows[algorithm.name].retry for part in self._task.fitted)
         retry = self._incidents.to_retry(self._plan, algorithm).union(*earlier)
         if retry and not self._plan.design.refits:

@@ -111,7 +111,8 @@ def dataset_of(plan: Plan, replicate: int, fold: int) -> Dataset:
 
 def _dataset(plan: Plan, key: int, seed: int, fold: int) -> Dataset:
     built = plan.source.build(key, plan.on_libraries)
-    data = checked_dataset(*built._dataset(seed, fold))._replace(dgp=plan.source.dgp_of(built))
+    data = checked_dataset(*built._dataset(seed, fold), plan.n_classes)
+    data = data._replace(dgp=plan.source.dgp_of(built))
     if plan.source.known_facts:
         data = data._replace(facts=cast(KnowsFacts, built)._facts(seed, fold))
     if is_built_in(plan.source.builder.recipe.kind):
@@ -125,12 +126,16 @@ def _drawn(
 ) -> tuple[Dataset, Floats | None, dict[Form, Dataset]]:
     data, truth, frames = dataset_of(plan, replicate, fold), None, {}
     if plan.wants_truth:
-        truth = checked_truth(data.supplies["true_posterior"](data.X_test.copy()), len(data.y_test))
+        truth = _truth(plan, data.supplies, data.X_test.copy())
     for form in plan.table_forms:
         table = cast(HasTable, plan.source.build(0, False))
         made = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
         frames[form] = Dataset(*cast(tuple[Floats, Floats], made), data.y_train, data.y_test, {})
     return data, truth, frames
+
+
+def _truth(plan: Plan, supplies: Supplies, X: Floats) -> Floats:
+    return checked_truth(supplies["true_posterior"](X), len(X), plan.n_classes)
 
 
 def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
@@ -182,6 +187,6 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
         [(NO_FACTS, NO_FACTS)] * size,
     )
     if plan.wants_truth:
-        stack.truth = np.array([supplies["true_posterior"](X) for X in stack.X_test])
+        stack.truth = np.array([_truth(plan, supplies, X) for X in stack.X_test])
     is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])
     return None if incidents.warnings() or not is_sound else stack

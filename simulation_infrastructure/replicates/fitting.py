@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.metrics.cases import Array
 from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.numerics import Floats, Ints
@@ -30,11 +31,13 @@ from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import (
     Dataset,
     checked_labels,
-    positive_column,
+    checked_posteriors,
     posteriors_from,
     scores_from,
 )
+from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
+from simulation_infrastructure.routing.seen_classes import SeenClasses
 
 
 @dataclass
@@ -43,7 +46,7 @@ class Outcomes:
 
     labels: Ints
     p: Floats
-    """The posterior of class 1, or else its score, where it is measured or kept."""
+    """Laid out like `Predictions.p`, where it is measured or kept."""
     seconds: Floats
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
@@ -59,7 +62,7 @@ class _SharedFit:
     def __init__(self, model: GivesPosteriors, data: Dataset, test: Floats, X: Floats) -> None:
         self._model, self._data, self._test = model, data, test
         started = perf_counter()
-        self._train = posteriors_from(model, X)
+        self._train = posteriors_from(model, X, test.shape[1])
         self._train_seconds = perf_counter() - started
         self.seconds_saved = 0.0
         self._folds: dict[object, tuple[Floats, float]] = {}
@@ -82,7 +85,27 @@ class _SharedFit:
         if X is self._data.X_train:
             self.seconds_saved = self._train_seconds
             return self._train
-        return posteriors_from(self._model, X.copy())
+        return posteriors_from(self._model, X.copy(), self._test.shape[1])
+
+
+class _Narrowed(NamedTuple):
+    """A shared fit that has all of the study's classes, as a rule that saw only some needs it."""
+
+    shared: _SharedFit
+    seen: SeenClasses
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return self.seen.narrowed(self.shared.predict_proba(X))
+
+
+class _Widened(NamedTuple):
+    """A model that was fitted on renumbered classes, answering in the study's."""
+
+    model: GivesPosteriors
+    seen: SeenClasses
+
+    def predict_proba(self, X: Floats) -> Floats:
+        return self.seen.widened(posteriors_from(self.model, X, len(self.seen.numbers)))
 
 
 class _SharedStack(NamedTuple):
@@ -123,7 +146,7 @@ class Fitter:
         if step.gives_posteriors and self._plan.keeps_p(step):
             p = outcomes.p[index]
         elif step.gives_posteriors:
-            p = _p_of(step, model, X_test.copy())
+            p = self._p_of(step, self._answering(step, index, model), X_test.copy())
         dgp, labels = self._stack.dgps[index], outcomes.labels[index]
         weights = self._stack.facts[index][1].sample_weight
         return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p, weights)
@@ -137,13 +160,15 @@ class Fitter:
         if (
             step.fits_stacks
             and is_small
+            and (self._plan.n_classes == 2 or stack.y_train.max() == self._plan.n_classes - 1)
             and (base or not step.base)
             and not self._plan.on_libraries
         ):
             # Trouble of the machine's will come again below, where it gets its rows.
             with suppress(MemoryError, OSError):
                 return self._fit_stack(step, base)
-        p = np.full((size, rows * (self._plan.keeps_p(step) or self._is_kept(0))), 0.5)
+        shape = self._plan.shape_of_p(rows * (self._plan.keeps_p(step) or self._is_kept(0)))
+        p = np.full((size, *shape), 0.5)
         self.outcomes[step] = Outcomes(np.zeros((size, rows), np.int64), p, np.zeros(size))
         return range(size)
 
@@ -195,45 +220,88 @@ class Fitter:
         model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
         if self._plan.on_libraries:
             use_libraries(model)
-        X, y, (facts, test_facts) = own(data.X_train), own(data.y_train), self._stack.facts[index]
+        seen, n_classes = self._renumbering(step, index), self._plan.n_classes
+        X, y = own(data.X_train), seen.renumbered(data.y_train) if seen else own(data.y_train)
+        facts, test_facts = self._training_facts(index, seen), self._stack.facts[index][1]
+        self._warn_of_lacking_classes(index)
         if step.base is None:
             started = perf_counter()
             fit_with(model, X, y, facts)
         else:
             base = self._shared_fit(step.base, index)
             base.seconds_saved, started = 0.0, perf_counter()
-            fit_on_base_with(model, base, X, y, facts)
+            fit_on_base_with(model, _Narrowed(base, seen) if seen else base, X, y, facts)
             started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 
         predicted = predict_with(model, own(data.X_test), test_facts)
-        labels, p = own(checked_labels(predicted, len(data.y_test))), None
+        labels, p = own(checked_labels(predicted, len(data.y_test), n_classes)), None
+        labels, fitted = (
+            seen.numbers[labels] if seen else labels,
+            self._answering(step, index, model),
+        )
         if self._plan.keeps_p(step) and step.gives_scores:
-            p = _p_of(step, model, own(data.X_test))
+            p = self._p_of(step, model, own(data.X_test))
         elif self._plan.keeps_p(step):
-            fitted = cast(GivesPosteriors, model)
-            posteriors = own(posteriors_from(fitted, own(data.X_test)))
-            p = positive_column(posteriors)
+            posteriors = own(posteriors_from(fitted, own(data.X_test), n_classes))
+            p = checked_posteriors(posteriors)
             if step in self._plan.bases:
                 shared = _SharedFit(fitted, data, posteriors, own(data.X_train))
                 self._shared_fits[step, index] = shared
         elif self._plan.wants_posteriors and not step.gives_posteriors:
             _warn_of_late_posteriors(model)
         if p is None and self._is_kept(index):
-            p = self._p_to_keep(step, model, own(data.X_test))
+            p = self._p_to_keep(step, fitted, own(data.X_test))
         if self._plan.trial_metrics:
             self._models[step, index] = model
         return labels, p, seconds
+
+    def _seen(self, index: int) -> SeenClasses | None:
+        """Where the training set lacks one of more than two classes, yet has at least two."""
+        if (n_classes := self._plan.n_classes) == 2:
+            return None
+        seen = SeenClasses.of(self._stack.y_train[index], n_classes)
+        return seen if 2 <= len(seen.numbers) < n_classes else None
+
+    def _renumbering(self, step: Step, index: int) -> SeenClasses | None:
+        return self._seen(index) if step.renumbers_classes else None
+
+    def _answering(self, step: Step, index: int, model: object) -> GivesPosteriors:
+        """The model as a source of posteriors for all of the study's classes."""
+        seen, source = self._renumbering(step, index), cast(GivesPosteriors, model)
+        return _Widened(source, seen) if seen else source
+
+    def _training_facts(self, index: int, seen: SeenClasses | None) -> RowFacts:
+        facts, classes = self._stack.facts[index][0], self._plan.design.classes
+        if seen:
+            return replace(facts, classes=classes.only(seen.numbers.tolist()))
+        return facts if classes.are_only_numbered else replace(facts, classes=classes)
+
+    def _warn_of_lacking_classes(self, index: int) -> None:
+        if seen := self._seen(index):
+            names = listed([self._plan.design.classes.names[k] for k in seen.lacking])
+            warnings.warn(
+                f"the training set has no rows of class {names}, so a learner gives that a "
+                "posterior of 0",
+                stacklevel=1,
+            )
+
+    def _p_of(self, step: Step, model: object, X: Floats) -> Floats:
+        """The posteriors, or the scores of a step that has only those."""
+        if not step.gives_posteriors:
+            return scores_from(cast(GivesScores, model), X)
+        source = cast(GivesPosteriors, model)
+        return checked_posteriors(posteriors_from(source, X, self._plan.n_classes))
 
     def _is_kept(self, index: int) -> bool:
         return self._stack.replicates[index] < self._plan.keep_predictions
 
     def _p_to_keep(self, step: Step, model: object, X: Floats) -> Floats:
         """No metric asked for these, so their errors and warnings must not reach the row."""
-        p, heard = np.full(len(X), np.nan), len(self._incidents.log)
+        p, heard = np.full(self._plan.shape_of_p(len(X)), np.nan), len(self._incidents.log)
         with suppress(Exception, SystemExit):
             if step.gives_posteriors or step.gives_scores:
-                p = _p_of(step, model, X)
+                p = self._p_of(step, model, X)
         del self._incidents.log[heard:]
         return p
 
@@ -242,13 +310,6 @@ class Fitter:
             # It was fitted with its stack, which leaves no model to ask.
             self._fit_one(base, index)
         return self._shared_fits[base, index]
-
-
-def _p_of(step: Step, model: object, X: Floats) -> Floats:
-    """The posteriors of class 1, or the scores of a step that has only those."""
-    if step.gives_posteriors:
-        return positive_column(posteriors_from(cast(GivesPosteriors, model), X))
-    return scores_from(cast(GivesScores, model), X)
 
 
 def _warn_of_late_posteriors(model: object) -> None:

@@ -15,7 +15,6 @@ from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.records.rows import (
-    COUNT_COLUMNS,
     STRAY_RANDOMNESS,
     Block,
     KeptByReplicate,
@@ -56,7 +55,7 @@ class Ledger:
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
-            self._parts[name].append(block.rows[name])
+            self._parts[name].append(replace(block.rows[name], classes=self.plan.design.classes))
         for name in block.kept.keys() & self._kept.keys():
             self._kept[name] |= block.kept[name]
         self.sample = self.sample or block.sample
@@ -120,7 +119,9 @@ class Ledger:
         parts = self._parts[name]
         if len(parts) != 1:
             parts.sort(key=lambda part: part.replicates[:1].tolist())
-            parts[:] = [Rows.merge(parts, column_names(self.plan.metrics))]
+            parts[:] = [
+                Rows.merge(parts, column_names(self.plan.metrics), self.plan.design.classes)
+            ]
         return parts[0].first(self.requested)
 
     def _missing(self) -> list[Job]:
@@ -167,7 +168,7 @@ class Ledger:
                 *self._repeat_notes(),
             ],
             sample=self.sample,
-            classes=source.merged_classes,
+            merged_classes=source.merged_classes,
             stopping_note=self._stopping_note,
             components=components_of(source.builder.recipe),
         )
@@ -178,7 +179,9 @@ class Ledger:
         if plan.design.is_simulation or plan.design.parent:
             return []
         cases = tested_cases(plan, 0)
-        return [note for metric in plan.metrics for note in metric.notes(cases)]
+        return [
+            note for metric in plan.metrics for note in metric.on(plan.design.classes).notes(cases)
+        ]
 
     def _weight_notes(self) -> list[str]:
         names = [a.name for a in self.plan.algorithms if self.plan.ignores_weights(a)]
@@ -235,7 +238,7 @@ class Ledger:
 
     def _may_have_stalled(self, algorithm: PlannedAlgorithm) -> bool:
         """Tuning aims at equal recalls, so a stall shows as a lag in the minority's."""
-        if math.isinf(algorithm.stalling_ratio):
+        if math.isinf(algorithm.stalling_ratio) or self.plan.n_classes > 2:
             return False
         rows = self.rows(algorithm.name)
         recalls = Confusion(np.nansum(rows.confusion().cells, axis=-1)).recalls
@@ -248,8 +251,7 @@ class Ledger:
 
     def _sameness_notes(self) -> list[str]:
         """Chance does not give the same hits and misses ten times over."""
-        columns = self.rows(self.plan.algorithms[0].name).columns
-        counts = np.array([columns[name] for name in COUNT_COLUMNS])
+        counts = np.concatenate(self.rows(self.plan.algorithms[0].name).confusion().cells)
         if (
             not self.plan.design.is_simulation
             or counts.shape[1] < 10

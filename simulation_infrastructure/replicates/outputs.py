@@ -1,5 +1,6 @@
 """What a DGP or an algorithm returns, and its checks, which are compiled as they run so often."""
 
+import math
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
 from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, Split, Supplies
 from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
+from simulation_infrastructure.routing.seen_classes import in_class_order
 
 
 class ContractError(ValueError):
@@ -28,14 +30,14 @@ class Dataset(NamedTuple):
     """What is known about the training rows, and about the test rows."""
 
 
-def checked_dataset(drawn: Split, supplies: Supplies) -> Dataset:
+def checked_dataset(drawn: Split, supplies: Supplies, n_classes: int) -> Dataset:
     try:
         X_train, X_test, y_train, y_test = drawn
     except (TypeError, ValueError):
         raise ContractError("sample must return X_train, X_test, y_train, y_test") from None
     X_test = _aligned(X_test, X_train)
-    X_train, y_train = _checked_part("train", X_train, y_train)
-    X_test, y_test = _checked_part("test", X_test, y_test)
+    X_train, y_train = _checked_part("train", X_train, y_train, n_classes)
+    X_test, y_test = _checked_part("test", X_test, y_test, n_classes)
     if X_train.shape[1] != X_test.shape[1]:
         raise ContractError(
             f"X_train has {X_train.shape[1]} features, but X_test has {X_test.shape[1]}"
@@ -53,7 +55,7 @@ def _aligned(X_test: Floats, X_train: Floats) -> Floats:
     return X_test[train]
 
 
-def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints]:
+def _checked_part(part: str, X: Floats, y: Ints, n_classes: int) -> tuple[Floats, Ints]:
     if type(X) is not np.ndarray and np.ma.is_masked(X):
         raise ContractError(f"X_{part} has masked values. Fill them in, or drop their rows")
     X = np.ascontiguousarray(X, dtype=np.float64)
@@ -62,59 +64,69 @@ def _checked_part(part: str, X: Floats, y: Ints) -> tuple[Floats, Ints]:
             f"X_{part} has shape {X.shape}, not rows by features. "
             "The order is X_train, X_test, y_train, y_test"
         )
-    labels = _as_labels(f"y_{part}", y, len(X))
+    labels = _as_labels(f"y_{part}", y, len(X), n_classes)
     if not is_finite(X):
         raise ContractError(f"X_{part} holds NaN or infinite values")
     return X, labels
 
 
-def _as_labels(what: str, given: Ints, rows: int) -> Ints:
+def _as_labels(what: str, given: Ints, rows: int, n_classes: int) -> Ints:
     if type(given) is not np.ndarray and np.ma.is_masked(given):
-        raise ContractError(f"{what} has masked values, but labels must be 0 or 1")
+        raise ContractError(f"{what} has masked values, but labels must be {_numbers(n_classes)}")
     values = np.asarray(given)
     if values.shape != (rows,):
         raise ContractError(f"{what} has shape {values.shape}, not {(rows,)}")
-    if values.dtype != np.int64 and not np.all((values == 0) | (values == 1)):
-        raise _stray_labels(what, values)
+    if values.dtype != np.int64 and not np.any([values == k for k in range(n_classes)], 0).all():
+        raise _stray_labels(what, values, n_classes)
     labels = np.ascontiguousarray(values, dtype=np.int64)
-    if count_ones(labels) < 0:
-        raise _stray_labels(what, labels)
+    if count_ones(labels) < 0 and not 0 <= labels.min() <= labels.max() < n_classes:
+        raise _stray_labels(what, labels, n_classes)
     return labels
 
 
-def _stray_labels(what: str, values: Ints) -> ContractError:
-    stray = next(value for value in values.tolist() if value not in (0, 1))
-    shown = (
-        "NaN"
-        if stray != stray
-        else "fractions"
-        if isinstance(stray, float) and stray % 1
-        else repr(stray)
-    )
-    return ContractError(f"{what} holds {shown}, but labels must be 0 or 1")
+def _numbers(n_classes: int) -> str:
+    return "0 or 1" if n_classes == 2 else f"0 to {n_classes - 1}"
 
 
-def checked_labels(predicted: Ints, rows: int) -> Ints:
-    return _as_labels("predict's result", predicted, rows)
+def _stray_labels(what: str, values: Ints, n_classes: int) -> ContractError:
+    stray = next(value for value in values.tolist() if value not in range(n_classes))
+    shown = repr(stray)
+    if isinstance(stray, float) and stray % 1:
+        shown = "NaN" if math.isnan(stray) else "fractions"
+    is_drawn_class = what.startswith("y_") and stray == n_classes
+    hint = ". For more classes, give the DGP's weights a share for each" * is_drawn_class
+    return ContractError(f"{what} holds {shown}, but labels must be {_numbers(n_classes)}{hint}")
 
 
-def posteriors_from(model: GivesPosteriors, X: Floats) -> Floats:
-    posteriors = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
-    if posteriors.shape == (len(X), 2):
-        return posteriors
-    # A scikit-learn model that saw one class gives one column.
-    if posteriors.shape == (len(X), 1) and len(seen := getattr(model, "classes_", [])) == 1:
-        return np.asarray(posteriors * np.eye(2)[int(seen[0])])
-    raise ContractError(f"predict_proba's result has shape {posteriors.shape}, not {(len(X), 2)}")
+def checked_labels(predicted: Ints, rows: int, n_classes: int = 2) -> Ints:
+    return _as_labels("predict's result", predicted, rows, n_classes)
 
 
-def positive_column(posteriors: Floats) -> Floats:
-    positive = np.empty(len(posteriors))
-    if not kernels.take_positive_column(posteriors, positive):
+def posteriors_from(model: GivesPosteriors, X: Floats, n_classes: int = 2) -> Floats:
+    """A column for each class, also where the model was trained without one."""
+    given = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
+    if (posteriors := in_class_order(model, given, n_classes)).shape != (len(X), n_classes):
+        hint = ". Where the training set lacks a class, classes_ must list the columns' classes"
+        raise ContractError(
+            f"predict_proba's result has shape {given.shape}, not {(len(X), n_classes)}"
+            + hint * (n_classes > 2)
+        )
+    return posteriors
+
+
+def checked_posteriors(posteriors: Floats) -> Floats:
+    """A copy, laid out like `Predictions.p`: of two classes, only the column of class 1."""
+    if posteriors.shape[1] == 2:
+        p = np.empty(len(posteriors))
+        is_sound = kernels.take_positive_column(posteriors, p)
+    else:
+        p, totals = posteriors.clip(0, 1), posteriors.sum(axis=1)
+        is_sound = bool(posteriors.min() >= -1e-9 and np.abs(totals - 1).max() <= 1e-4)
+    if not is_sound:
         has_nan = np.isnan(posteriors).any()
         fault = "holds NaN" if has_nan else "has rows that are negative or do not sum to 1"
         raise ContractError(f"predict_proba's result {fault}")
-    return positive
+    return p
 
 
 def scores_from(model: GivesScores, X: Floats) -> Floats:
@@ -126,11 +138,15 @@ def scores_from(model: GivesScores, X: Floats) -> Floats:
     return scores.ravel()
 
 
-def checked_truth(given: Floats, rows: int) -> Floats:
+def checked_truth(given: Floats, rows: int, n_classes: int) -> Floats:
+    """Laid out like `Predictions.p`. Two classes may come as two columns, or as class 1's alone."""
     truth = np.array(given, dtype=np.float64)
-    if truth.shape != (rows,) or not np.all((truth >= 0) & (truth <= 1)):
+    is_table = truth.shape == (rows, n_classes) and np.allclose(truth.sum(axis=1), 1, atol=1e-4)
+    is_column = truth.shape == (rows,) and n_classes == 2
+    if not ((is_table or is_column) and np.all((truth >= 0) & (truth <= 1))):
+        of_classes = f" and {n_classes} classes, summing to 1 in each row" * (n_classes > 2)
         raise ContractError(
-            f"true_posterior must give a probability for each of {rows} rows, got shape "
-            f"{truth.shape} with values from {truth.min():g} to {truth.max():g}"
+            f"true_posterior must give a probability for each of {rows} rows{of_classes}, got "
+            f"shape {truth.shape} with values from {truth.min():g} to {truth.max():g}"
         )
-    return truth
+    return truth[:, 1] if is_table and n_classes == 2 else truth

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from simulation_infrastructure.metrics.cases import Cases, joined
-from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, Metric
+from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm, Step
@@ -24,6 +24,7 @@ from simulation_infrastructure.records.rows import (
     Rows,
     column_names,
     count_columns,
+    kept_classes,
 )
 from simulation_infrastructure.replicates.fitting import Outcomes
 from simulation_infrastructure.replicates.incidents import Incidents
@@ -37,7 +38,7 @@ class FittedFold(NamedTuple):
     cases: Cases
     n_training: int
     train_positives: Floats
-    """By weight, where the training weights have a mean of 1."""
+    """The weight of the rare class, where the training weights have a mean of 1."""
     warnings: dict[int, tuple[str, ...]]
     outcomes: list[Outcomes]
     """In the order of the plan's steps."""
@@ -46,24 +47,30 @@ class FittedFold(NamedTuple):
 def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
     """The rows of the replicates whose data could not be drawn."""
     columns = {name: np.full(len(errors), math.nan) for name in column_names(plan.metrics)}
-    return Rows(np.array(sorted(errors), np.int64), columns, errors)
+    size = plan.n_classes
+    cells = np.full((len(errors), size, size), math.nan) if size > 2 else None
+    return Rows(np.array(sorted(errors), np.int64), columns, errors, cells=cells)
 
 
-def cases_of(y: Ints, facts: Sequence[RowFacts], truth: Floats | None = None) -> Cases:
+def cases_of(
+    y: Ints, n_classes: int, facts: Sequence[RowFacts], truth: Floats | None = None
+) -> Cases:
     """From the classes and the facts of each dataset of a stack."""
     first, y = facts[0], np.ascontiguousarray(y)
     weights = None if first.sample_weight is None else np.array([f.sample_weight for f in facts])
     amounts = {
         name: np.array([(own.amounts or {})[name] for own in facts]) for name in first.amounts or ()
     }
-    return Cases(y, weights, truth=truth, amounts=amounts)
+    return Cases(y, weights, truth=truth, amounts=amounts, n_classes=n_classes)
 
 
 def tested_cases(plan: Plan, replicate: int) -> Cases:
     """The test rows of a table's folds, in the order of that replicate's predictions."""
     table, seed = cast(Any, plan.source.build(0, False)), dataset_seed(plan.seed, replicate)
     folds = [
-        cases_of(table._test_labels(seed, fold)[None], [table._facts(seed, fold)[1]])
+        cases_of(
+            table._test_labels(seed, fold)[None], plan.n_classes, [table._facts(seed, fold)[1]]
+        )
         for fold in range(plan.design.n_folds)
     ]
     return Cases.pooled(folds, plan.design.ranking)
@@ -95,7 +102,8 @@ class Scorer:
             folds = [folds[k] for k in np.unique(cases.fold[cases.weights[0] > 0])]
         trained = sum(fold.n_training for fold in folds)
         positives = sum(fold.train_positives for fold in folds)
-        facts = np.full(len(cases), trained / len(folds)), positives / trained, cases.mean(cases.y)
+        prevalence = cases.mean(cases.y == self._plan.design.classes.rare)
+        facts = np.full(len(cases), trained / len(folds)), positives / trained, prevalence
         shared = dict(zip(DATASET_COLUMNS, np.array(facts), strict=True))
         self._references: dict[Step, Predictions] = {}
         return {a.name: self._rows_of(a, shared) for a in self._plan.algorithms}
@@ -106,15 +114,19 @@ class Scorer:
             if replicate >= self._plan.keep_predictions:
                 return
             cases = self._cases
-            row, y = self._positions(replicate), cases.y[index] == 1
+            row, y = self._positions(replicate), kept_classes(cases.y[index], cases.n_classes)
             weight = None if cases.weights is None else cases.weights[index].copy()
             amounts = {name: values[index].copy() for name, values in cases.amounts.items()}
             for algorithm in self._plan.algorithms:
                 step, own = algorithm.step, self._outcomes[algorithm.step]
                 if index not in own.errors:
                     has_p = step.gives_posteriors or step.gives_scores
-                    p = own.p[index].copy() if has_p else np.full(len(y), math.nan)
-                    labels = own.labels[index] == 1
+                    p = (
+                        own.p[index].copy()
+                        if has_p
+                        else np.full(self._plan.shape_of_p(len(y)), math.nan)
+                    )
+                    labels = kept_classes(own.labels[index], cases.n_classes)
                     yield algorithm.name, replicate, Kept(row, y, labels, p, weight, amounts)
 
     def _positions(self, replicate: int) -> Ints:
@@ -141,18 +153,22 @@ class Scorer:
                 self._heard[index] += texts
         predictions = self._predictions(algorithm.step)
         scores = count_columns(predictions.confusion)
-        for metric in self._plan.metrics:
-            if metric.needs != COUNTS and metric.column not in scores:
+        cells = None
+        if self._plan.n_classes > 2:
+            cells = np.moveaxis(predictions.confusion.cells, -1, 0)
+        for metric in self._plan.measures:
+            if metric.column not in scores:
                 scores[metric.column] = self._values(metric, algorithm, predictions)
         self._note_unknown_keys(algorithm.step)
         if failed := list(outcomes.errors):
-            for column in scores.values():
+            for column in [*scores.values(), *([] if cells is None else [cells])]:
                 column[failed] = math.nan
         return Rows(
             np.array(self._replicates),
             shared | scores,
             {self._replicates[i]: error for i, error in outcomes.errors.items()},
             {self._replicates[i]: texts for i, texts in self._heard.items() if texts},
+            cells=cells,
         )
 
     def _values(

@@ -82,7 +82,7 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
     lead = estimate_basis(scenario, statistic, [scenario]) + training_sentence(scenario)
     own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
-        f"{lead} {scenario.classes}".rstrip(),
+        f"{lead} {scenario.merged_classes}".rstrip(),
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),
     )

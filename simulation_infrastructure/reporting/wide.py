@@ -30,7 +30,7 @@ from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
 def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> list[Section]:
     statistic = record.view.statistic
     lead, notes = shared_caption(
-        scenarios, lambda s: f"{estimate_basis(s, statistic, scenarios)} {s.classes}"
+        scenarios, lambda s: f"{estimate_basis(s, statistic, scenarios)} {s.merged_classes}"
     )
     lead = lead or "The notes below say what each scenario's numbers are."
     paired = {s.name: differences(record, s) for s in scenarios}

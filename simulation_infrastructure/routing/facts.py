@@ -1,11 +1,12 @@
 """What is known about a model's rows besides their features and classes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
 
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.routing.row_folds import (
     forward_folds,
@@ -16,6 +17,7 @@ from simulation_infrastructure.routing.row_folds import (
 WEIGHTS, FOLD_FACTS = frozenset({"sample_weight"}), frozenset({"groups", "times", "horizons"})
 """The names of the facts that a weighted fit wants, and those that inner folds want."""
 AMOUNTS = frozenset({"amounts"})
+_BY_ROW = WEIGHTS | FOLD_FACTS | AMOUNTS
 
 InnerFolds = list[tuple[Ints, Ints]]
 """The training rows and the held-out rows of each fold."""
@@ -32,6 +34,7 @@ class RowFacts:
         amounts: The columns of the user's table that costs read, by name.
         horizons: With a gap in time, a row may only be predicted from rows whose number in
             `times` is smaller than the row's horizon.
+        classes: The names and costs of the classes. None where they are only numbered.
     """
 
     sample_weight: Floats | None = None
@@ -39,10 +42,12 @@ class RowFacts:
     times: Ints | None = None
     amounts: Mapping[str, Floats] | None = None
     horizons: Ints | None = None
+    classes: Classes | None = None
 
     @property
     def known(self) -> frozenset[str]:
-        return frozenset(f.name for f in fields(self) if getattr(self, f.name) is not None)
+        """The names of those facts that it has for each row."""
+        return frozenset(name for name in _BY_ROW if getattr(self, name) is not None)
 
     def only(self, names: frozenset[str]) -> Self:
         return replace(self, **dict.fromkeys(self.known - names))
@@ -70,6 +75,12 @@ class RowFacts:
 
     def class_totals(self, y: Ints) -> Floats:
         return np.bincount(y, self.sample_weight).astype(np.float64)
+
+    def classes_of(self, y: Ints) -> Classes:
+        """With the shares that they have among these rows."""
+        totals = self.class_totals(y)
+        numbered = Classes.numbered(totals / totals.sum())
+        return numbered if self.classes is None else replace(self.classes, shares=numbered.shares)
 
     def inner_folds(self, y: Ints, count: int, random: np.random.Generator) -> InnerFolds:
         """At most `count` folds that keep groups together and train only on the past.

@@ -26,10 +26,12 @@ def wanted_by(model: Any) -> frozenset[str]:
 
 def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
     """Fit the model with those of the facts that it wants."""
-    if facts is NO_FACTS or not facts.known:
+    if facts is NO_FACTS:
         model.fit(X, y)
     elif takes_facts(model.__class__):
         model._fit_with(X, y, facts)
+    elif not facts.known:
+        model.fit(X, y)
     else:
         named = {name: getattr(facts, name).copy() for name in _named_in_fit(model) & facts.known}
         _warn_of_lost_facts(model, facts)

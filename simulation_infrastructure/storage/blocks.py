@@ -16,17 +16,17 @@ from pyarrow import parquet
 
 from simulation_infrastructure.common.paths import write_atomically
 from simulation_infrastructure.metrics.built_in import CORE
-from simulation_infrastructure.metrics.metric import COUNTS
-from simulation_infrastructure.numerics import Ints
-from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate, Rows
+from simulation_infrastructure.metrics.metric import COUNTS, Metric
+from simulation_infrastructure.numerics import Bools, Floats, Ints
+from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate, Rows, kept_classes
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
-# Written for those who read the rows directly. imbsim derives them from the counts again.
 _AMOUNT = "amount:"
 """Stands before the name of a column that costs read, in a file of predictions."""
+# Written for those who read the rows directly. imbsim derives them from the counts again.
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
-# No metric or grid factor has this name, as it is no identifier.
-_RETRY = "machine-failure"
+# No metric or grid factor has these names, as they are no identifiers.
+_RETRY, _CELLS = "machine-failure", "confusion-matrix"
 _RENAMING = ".renaming-"
 _REPEATING = ("scenario", "algorithm", "error", "warnings")
 
@@ -92,7 +92,14 @@ def encode(
     stacked = Rows(
         np.concatenate([part.replicates for part in parts]),
         {name: np.concatenate([part.columns.get(name, blank) for part in parts]) for name in names},
+        classes=scenario.design.classes,
     )
+    matrices = {}
+    if len(stacked.classes) > 2:
+        stacked.cells = np.concatenate([part.cells for part in parts if part.cells is not None])
+        matrices[_CELLS] = pa.FixedSizeListArray.from_arrays(
+            stacked.cells.ravel(), len(stacked.classes) ** 2
+        )
     taken = [name for name in names if name not in factors]
     owner = pa.array(np.arange(len(parts)).repeat(len(block.replicates)))
     by_name = {algorithm.name: algorithm for algorithm in scenario.algorithms}
@@ -102,8 +109,9 @@ def encode(
         "replicate": stacked.replicates,
         "algorithm": pa.array(list(block.rows)).take(owner),
         **{name: _levels(levels, name, kind).take(owner) for name, kind in factors.items()},
-        **{metric.name: stacked.values(metric) for metric in _DERIVED},
+        **{metric.name: _derived(stacked, metric) for metric in _DERIVED},
         **{_in_file(name, factors): column for name, column in stacked.columns.items()},
+        **matrices,
         "error": _texts([part.errors for part in parts], block.replicates),
         "warnings": _texts(
             [{i: "\n".join(texts) for i, texts in part.warnings.items()} for part in parts],
@@ -113,6 +121,11 @@ def encode(
     }
     about = About(run_id, block.sample, block.used_global_random, fingerprints)
     return _as_file(columns, [*_REPEATING, *factors], about, scenario.name, block.replicates.start)
+
+
+def _derived(rows: Rows, metric: Metric) -> Floats:
+    is_undefined = len(rows.classes) > 2 and metric.for_more_classes
+    return np.full(len(rows), math.nan) if is_undefined else rows.values(metric)
 
 
 def _as_file(
@@ -247,6 +260,11 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
     if _RETRY in table.column_names:
         is_retried = table[_RETRY].to_numpy().astype(bool)
     columns = {name: table[_in_file(name, factors)].to_numpy().astype(np.float64) for name in names}
+    cells = None
+    if _CELLS in table.column_names:
+        flat = table[_CELLS].combine_chunks().flatten().cast(pa.float64()).to_numpy()
+        size = math.isqrt(len(flat) // len(table))
+        cells = flat.reshape(len(table), size, size)
     rows = {}
     for index, name in enumerate(owners.dictionary.to_pylist()):
         # Indexing copies, so that the rest of the table can be freed.
@@ -262,6 +280,7 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
             errors,
             {i: tuple(text.split("\n")) for i, text in heard.items()},
             errors.keys() & numbers[is_retried[own]].tolist(),
+            None if cells is None else cells[own],
         )
     return rows
 
@@ -288,16 +307,33 @@ def encode_predictions(
         "replicate": np.repeat(replicates, sizes),
         "algorithm": pa.array(names).dictionary_encode().take(np.arange(len(parts)).repeat(sizes)),
         "row": row,
-        "y": y.astype(np.int8),
-        "label": label.astype(np.int8),
-        "p": pa.array(p, mask=~is_posterior),
-        "score": pa.array(p, mask=is_posterior),
+        "y": y.astype(np.int8 if p.ndim == 1 else np.int16),
+        "label": label.astype(np.int8 if p.ndim == 1 else np.int16),
+        **_posterior_columns(p, is_posterior),
         **({} if weight is None else {"sample_weight": weight}),
         **{_AMOUNT + name: values for name, values in amounts.items()},
     }
     repeating = ["scenario", "replicate", "algorithm", "y", "label"]
     about = About(run_id, [], False, fingerprints)
     return _as_file(columns, repeating, about, scenario.name, block.replicates.start)
+
+
+def _posterior_columns(p: Floats, is_posterior: Bools) -> dict[str, pa.Array]:
+    if p.ndim == 1:
+        return {"p": pa.array(p, mask=~is_posterior), "score": pa.array(p, mask=is_posterior)}
+    return {f"p_{k}": pa.array(column, mask=~is_posterior) for k, column in enumerate(p.T)}
+
+
+def _posteriors_in(table: pa.Table) -> Floats:
+    """As `Kept.p` holds them."""
+    n_classes = sum(name.startswith("p_") for name in table.column_names)
+    names = [f"p_{k}" for k in range(n_classes)] or ["p"]
+    p = np.column_stack([table[name].cast(pa.float64()).to_numpy() for name in names])
+    if np.any((p < 0) | (p > 1.001)):
+        raise DamagedError
+    if n_classes:
+        return p
+    return np.where(np.isnan(p[:, 0]), table["score"].cast(pa.float64()).to_numpy(), p[:, 0])
 
 
 def decode_predictions(path: Path) -> StoredBlock:
@@ -314,8 +350,9 @@ def _kept(table: pa.Table) -> dict[str, KeptByReplicate]:
     if any(column.null_count for column in (table["algorithm"], *whole)):
         raise DamagedError
     replicates, row, y, label = (column.to_numpy() for column in whole)
-    p, score = (table[name].cast(pa.float64()).to_numpy() for name in ("p", "score"))
-    if np.any((p < 0) | (p > 1.001)):
+    p = _posteriors_in(table)
+    n_classes = 2 if p.ndim == 1 else p.shape[1]
+    if not np.isin([y, label], range(n_classes)).all():
         raise DamagedError
     others = {
         name: table[name].cast(pa.float64()).to_numpy()
@@ -326,7 +363,9 @@ def _kept(table: pa.Table) -> dict[str, KeptByReplicate]:
         raise DamagedError
     weight = others.pop("sample_weight", None)
     amounts = {name.removeprefix(_AMOUNT): values for name, values in others.items()}
-    joined = Kept(row, y == 1, label == 1, np.where(np.isnan(p), score, p), weight, amounts)
+    joined = Kept(
+        row, kept_classes(y, n_classes), kept_classes(label, n_classes), p, weight, amounts
+    )
     owners = table["algorithm"].combine_chunks().dictionary_encode()
     is_last = (np.diff(owners.indices.to_numpy()) != 0) | (np.diff(replicates) != 0)
     kept: dict[str, KeptByReplicate] = {}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from simulation_infrastructure.common.errors import InputError, chosen_by_name, option
@@ -130,6 +131,8 @@ def load_record(
         record.metrics = _chosen_metrics(manifest, metrics)
     chosen = chosen_by_name("scenario", with_companions_attached(record.scenarios), scenarios)
     record.scenarios = [*chosen, *(scenario.resamples for scenario in chosen if scenario.resamples)]
+    for shown, metric in product(chosen, record.metrics if metrics is not None else ()):
+        metric.require_defined(shown.design.classes)
     by_name = {scenario.name: scenario for scenario in record.scenarios}
     parts = defaultdict(list)
 
@@ -159,7 +162,8 @@ def load_record(
             scenario.notes.append(note)
             warn(f"scenario {scenario.name!r}: {note}")
         for entry in scenario.algorithms:
-            entry.rows = Rows.merge(parts.pop((scenario.name, entry.name), []), names)
+            own = parts.pop((scenario.name, entry.name), [])
+            entry.rows = Rows.merge(own, names, scenario.design.classes)
         if scenario.finished > scenario.requested:
             # A note on where the latest command stopped would not describe these rows.
             scenario.stopping_note = ""

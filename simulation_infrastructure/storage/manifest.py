@@ -16,6 +16,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from simulation_infrastructure.analysis.views import LAYOUTS, STATISTICS
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import (
     RESAMPLES,
     Design,
@@ -143,6 +144,7 @@ class ScenarioEntry(Struct):
     minority: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     splitting: Splitting = ""
     classes: str = ""
+    class_table: Classes | None = None
     is_weighted: bool = False
     gap: str = ""
     intervals: Intervals = ""
@@ -150,9 +152,25 @@ class ScenarioEntry(Struct):
     components: list[Component] = msgspec.field(default_factory=list)
     subgroups: Subgroups | None = None
 
+    def __post_init__(self) -> None:
+        if (table := self.class_table) is not None:
+            rows = [] if table.costs is None else [table.costs, *table.costs]
+            if len(table) < 2 or any(len(row) != len(table) for row in (table.shares, *rows)):
+                raise InputError("the names, shares and costs of the classes do not match")
+
     def record(self) -> ScenarioRecord:
-        algorithms = [algorithm.record() for algorithm in self.algorithms]
-        return _recast(asdict(self), ScenarioRecord, algorithms=algorithms, design=self._design())
+        return _recast(
+            asdict(self),
+            ScenarioRecord,
+            algorithms=[algorithm.record() for algorithm in self.algorithms],
+            design=replace(self._design(), classes=self._classes()),
+            merged_classes=self.classes,
+        )
+
+    def _classes(self) -> Classes:
+        """Before format 3 there were two, and a table's labels were not recorded."""
+        numbered = Classes.numbered((self.first_class_weight, 1 - self.first_class_weight))
+        return self.class_table or (replace(numbered, names=("", "")) if self.folds else numbered)
 
     @property
     def ranking(self) -> Ranking:
@@ -252,8 +270,9 @@ class Manifest(Struct):
         return json.dumps(content, indent=1, allow_nan=False, default=_members).encode() + b"\n"
 
 
-def _members(entry: Struct) -> dict[str, object]:
-    return {k: v for k, v in asdict(entry).items() if v is not UNSET}
+def _members(entry: Struct | Classes) -> dict[str, object]:
+    members = asdict(entry) if isinstance(entry, Struct) else vars(entry)
+    return {k: v for k, v in members.items() if v is not UNSET}
 
 
 def describe(
@@ -288,6 +307,8 @@ def describe(
             pools_ranks=plan.design.ranking == "pooled scores",
             averages_folds=plan.design.ranking != "within folds",
             keep_predictions=plan.keep_predictions,
+            classes=scenario.merged_classes,
+            class_table=plan.design.classes,
             factors=factors,
             spec=dgp,
             algorithms=algorithms,

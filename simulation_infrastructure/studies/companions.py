@@ -51,7 +51,7 @@ def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
         name = f"{plan.name} [{design.intervals}]"
         if any(other.name == name for other in plans):
             raise InputError(f"the intervals of {plan.name!r} need the name {name!r}. Rename that.")
-        rare = min((rows[table.y[rows] == label] for label in (0, 1)), key=len)
+        rare = min((rows[table.y[rows] == label] for label in range(plan.n_classes)), key=len)
         if len(rare) >= FEWEST_POSITIVES:
             cases = len(rare if table.groups is None else np.unique(table.groups[rare]))
             companion = replace(plan, name=name, source=plan_source(recipe), keep_predictions=0)

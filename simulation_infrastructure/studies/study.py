@@ -229,7 +229,7 @@ class Study:
             raise no_stopping("until")
         for plan in plans:
             with located(plan.name):
-                self._check_table_options(plan)
+                self._check_options(plan)
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
@@ -244,7 +244,7 @@ class Study:
             for p in plans
         ]
 
-    def _check_table_options(self, plan: Plan) -> None:
+    def _check_options(self, plan: Plan) -> None:
         if self.intervals == "halves" and plan.design.is_fixed_split:
             split = option(plan.design.splitting)
             raise InputError(
@@ -257,6 +257,7 @@ class Study:
                 f"{option('keep_predictions', 0)}."
             )
         for metric in self.metrics:
+            metric.require_defined(plan.design.classes)
             if plan.design.is_weighted:
                 metric.require_weights()
             if metric.cost_columns and "amounts" not in plan.source.known_facts:

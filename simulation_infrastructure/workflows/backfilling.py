@@ -10,7 +10,7 @@ import numpy as np
 
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.planning.plan import Plan
-from simulation_infrastructure.records.rows import Block, Rows, column_names
+from simulation_infrastructure.records.rows import DATASET_COLUMNS, Block, Rows, column_names
 from simulation_infrastructure.replicates.ledger import Job
 from simulation_infrastructure.runner import Pool
 from simulation_infrastructure.storage.provenance import Gap
@@ -107,7 +107,8 @@ def _check(store: Store, gap: Gap, name: str, new: Rows) -> None:
             "Fix the error, then run the same command again."
         )
     old = gap.rows[name].take(np.isin(gap.rows[name].replicates, new.replicates))
-    same = [np.isclose(old.columns[c], new.columns[c], rtol=1e-12) for c in column_names(())]
+    same = [np.isclose(old.columns[c], new.columns[c], rtol=1e-12) for c in DATASET_COLUMNS]
+    same += [*np.concatenate(np.isclose(old.confusion().cells, new.confusion().cells, rtol=1e-12))]
     if len(differing := new.replicates[~np.all(same, axis=0)]):
         number = int(differing[0])
         outcome = f"fails ({new.errors[number]})" if number in new.errors else "gives other counts"

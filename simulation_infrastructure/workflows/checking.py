@@ -114,7 +114,8 @@ class _DGPChecks:
         ]
 
     def _draw(self, seed: int) -> outputs.Dataset:
-        return outputs.checked_dataset(_sample(self._builder.build(0, {}), seed), {})
+        dgp = self._builder.build(0, {})
+        return outputs.checked_dataset(_sample(dgp, seed), {}, len(dgp.weights))
 
     def _shapes(self) -> None:
         dgp, data = self._builder.build(0, {}), self._draw(0)
@@ -122,8 +123,9 @@ class _DGPChecks:
             len(data.y_train) == dgp.n_train_samples,
             f"n_train_samples is {dgp.n_train_samples}, but X_train has {len(data.y_train)} rows",
         )
+        n_classes = len(dgp.weights)
         if offers(dgp, KnowsTruth):
-            outputs.checked_truth(dgp.true_posterior(data.X_test), len(data.y_test))
+            outputs.checked_truth(dgp.true_posterior(data.X_test), len(data.y_test), n_classes)
 
     def _repeats(self) -> None:
         dgp = self._builder.build(0, {})
@@ -163,7 +165,7 @@ class _AlgorithmChecks:
         model.fit(X_train, y_train)
         results: list[ArrayLike] = [outputs.checked_labels(model.predict(X_test), len(y_test))]
         if offers(model, GivesPosteriors):
-            results.append(outputs.positive_column(outputs.posteriors_from(model, X_test)))
+            results.append(outputs.checked_posteriors(outputs.posteriors_from(model, X_test)))
         return results
 
     def _outputs_on(self, seed: int) -> list[ArrayLike]:

@@ -33,7 +33,7 @@ from simulation_infrastructure.planning.table_forms import Form, with_codes
 from simulation_infrastructure.protocols import use_libraries
 from simulation_infrastructure.replicates.outputs import (
     checked_labels,
-    positive_column,
+    checked_posteriors,
     posteriors_from,
     scores_from,
 )
@@ -301,7 +301,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return with_codes(scaled, raw, self.algorithm.code_columns)
 
     def _posterior(self, inputs: Floats) -> Floats:
-        return positive_column(posteriors_from(self.estimator_, inputs))
+        return checked_posteriors(posteriors_from(self.estimator_, inputs))
 
     def _costs(self, model: object, table: RawTable, rows: Ints) -> dict[str, Floats] | None:
         """None where the model reads no costs."""

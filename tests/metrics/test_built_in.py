@@ -189,7 +189,7 @@ def test_many_scores_of_either_sign_are_ranked(kind, share, digits):
     scores = (3 * random.standard_normal(2500) + y).round(digits)
     ours = stack_of_one(kind, y, scores)
     expected = metrics.roc_auc_score(y, scores), metrics.average_precision_score(y, scores)
-    assert (ours.auc.item(), ours.average_precision.item()) == pytest.approx(expected, abs=1e-12)
+    assert (ours.aucs.item(), ours.average_precision.item()) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("shrink", [1e-5, 0.01, 3])

@@ -55,7 +55,8 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     sections = sections or [Section("", "No two algorithms have results that can be compared.")]
     # These change what every finding means, so they stand beside the first.
     sections[0].notes += notes_by_scenario(
-        record.scenarios, lambda s: [*filter(None, [s.classes]), *leak_notes(s, record.metrics)]
+        record.scenarios,
+        lambda s: [*filter(None, [s.merged_classes]), *leak_notes(s, record.metrics)],
     )
     return sections
 

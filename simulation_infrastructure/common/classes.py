@@ -1,0 +1,74 @@
+"""The classes of a scenario: their names, their shares, and what each decision costs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from simulation_infrastructure.common.calls import value_of
+from simulation_infrastructure.common.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Each tuple is indexed by class number.
+
+    Attributes:
+        names: A table's own labels, or in a simulation the numbers. Empty texts where unknown.
+        shares: The expected share of each class.
+        costs: The user's cost of each decision, by true class and then by decision.
+    """
+
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+    costs: tuple[tuple[float, ...], ...] | None = None
+
+    @classmethod
+    def numbered(cls, shares: Iterable[float]) -> Self:
+        own = tuple(map(float, shares))
+        return cls(tuple(map(str, range(len(own)))), own)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def rare(self) -> int:
+        """The class whose share is called the prevalence: class 1 of two, or else the smallest."""
+        return 1 if len(self) == 2 else self.shares.index(min(self.shares))
+
+    @property
+    def are_only_numbered(self) -> bool:
+        """Whether a model could learn nothing from them that its training labels do not tell."""
+        return self.costs is None and all(name == str(k) for k, name in enumerate(self.names))
+
+    @property
+    def prevalence(self) -> float:
+        return self.shares[self.rare]
+
+    def number(self, label: str) -> int:
+        """The class of that name. Where no name is a number, its own number will do too."""
+        if label in self.names:
+            return self.names.index(label)
+        if not any(self.names):
+            raise InputError(
+                "this stored run does not record its table's labels. Run the study into its "
+                "folder once more, which adds them."
+            )
+        numbers = [value_of(name) for name in self.names]
+        if all(isinstance(number, str) for number in numbers):
+            numbers = list(range(len(self)))
+        if value_of(label) in numbers:
+            return numbers.index(value_of(label))
+        raise unknown("label", label, self.names)
+
+    def only(self, kept: Sequence[int]) -> Self:
+        """Some of the classes, numbered from 0 again."""
+        total = sum(self.shares[k] for k in kept) or 1
+        return type(self)(
+            tuple(self.names[k] for k in kept),
+            tuple(self.shares[k] / total for k in kept),
+            self.costs and tuple(tuple(self.costs[k][j] for j in kept) for k in kept),
+        )
+
+
+TWO_CLASSES = Classes.numbered((0.5, 0.5))
+"""The default, where nothing reads the shares."""

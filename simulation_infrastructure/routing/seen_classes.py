@@ -1,0 +1,51 @@
+"""Matching a model's classes to the study's, where its training set lacked some."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+
+
+class SeenClasses(NamedTuple):
+    """Our own algorithms need classes numbered without a gap, so they get the seen ones renumbered.
+
+    Attributes:
+        numbers: The study's number for each of the model's classes.
+        n_classes: The number of classes in the study.
+    """
+
+    numbers: Ints
+    n_classes: int
+
+    @classmethod
+    def of(cls, y: Ints, n_classes: int) -> Self:
+        return cls(np.flatnonzero(np.bincount(y)), n_classes)
+
+    @property
+    def lacking(self) -> list[int]:
+        return np.setdiff1d(range(self.n_classes), self.numbers).tolist()
+
+    def renumbered(self, y: Ints) -> Ints:
+        return np.searchsorted(self.numbers, y)
+
+    def narrowed(self, posteriors: Floats) -> Floats:
+        own = posteriors[:, self.numbers]
+        return np.ascontiguousarray(own / own.sum(axis=1, keepdims=True))
+
+    def widened(self, posteriors: Floats) -> Floats:
+        """A class that was not seen gets a posterior of 0."""
+        wide = np.zeros((len(posteriors), self.n_classes))
+        wide[:, self.numbers] = posteriors
+        return wide
+
+
+def in_class_order(model: object, posteriors: Floats, n_classes: int) -> Floats:
+    """A column for each class, matched through the model's `classes_` where it has those."""
+    if posteriors.ndim != 2 or posteriors.shape[1] == n_classes == 2:
+        return posteriors
+    own = np.asarray(getattr(model, "classes_", ()))
+    are_numbers = own.dtype.kind in "biuf" and np.isin(own, range(n_classes)).all()
+    if not (are_numbers and own.shape == posteriors.shape[1:]):
+        return posteriors
+    return SeenClasses(own.astype(np.int64), n_classes).widened(posteriors)
