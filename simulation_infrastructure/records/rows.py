@@ -55,10 +55,11 @@ class Rows:
         return len(self.replicates)
 
     def values(self, metric: Metric) -> Floats:
-        if isinstance(metric, ConfusionMetric):
-            metric.require_defined(self.classes)
-            return metric.on(self.classes).of(self.confusion())
-        return self.columns[metric.column]
+        if not isinstance(metric, ConfusionMetric):
+            return self.columns[metric.column]
+        if len(self.classes) > 2 and metric.for_more_classes:
+            return np.full(len(self), math.nan)
+        return metric.on(self.classes).of(self.confusion())
 
     def confusion(self) -> Confusion:
         if self.cells is not None:

@@ -6,8 +6,17 @@ import numpy as np
 import pandas as pd
 
 from simulation_infrastructure.analysis.curves import with_predictions
-from simulation_infrastructure.metrics.built_in import BUILT_IN
+from simulation_infrastructure.metrics.built_in import (
+    F1,
+    Accuracy,
+    GeometricMean,
+    Imbalance,
+    Precision,
+    Recall,
+)
+from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.metrics.metric import Metric
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.rows import COUNT_COLUMNS, DATASET_COLUMNS
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
@@ -15,11 +24,6 @@ from simulation_infrastructure.records.study import (
     StudyRecord,
     factor_columns,
 )
-
-# The metric in each column that a frame always has.
-_ALWAYS = {name: name for name in ("accuracy", "precision_0", "recall_0", "f1_0")}
-_ALWAYS |= {f"{name}_1": name for name in ("precision", "recall", "f1")}
-_ALWAYS |= {"gm": "gm", "imb": "imb"}
 
 
 def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.DataFrame:
@@ -54,7 +58,7 @@ def predictions_frame(record: StudyRecord) -> pd.DataFrame:
                 "row": kept.row,
                 "y": kept.y.astype(np.int64),
                 "label": kept.label.astype(np.int64),
-                "p": kept.p if algorithm.gives_posteriors else np.nan,
+                **_posterior_columns(kept.p if algorithm.gives_posteriors else kept.p * np.nan),
                 **({} if kept.weight is None else {"sample_weight": kept.weight}),
             }
         ).sort_values("row", kind="stable")
@@ -64,6 +68,19 @@ def predictions_frame(record: StudyRecord) -> pd.DataFrame:
         if (kept := algorithm.kept.get(replicate))
     ]
     return pd.concat(frames, ignore_index=True)
+
+
+def _posterior_columns(p: Floats) -> dict[str, Floats]:
+    return {"p": p} if p.ndim == 1 else {f"p_{k}": column for k, column in enumerate(p.T)}
+
+
+def _usual_columns(confusion: Confusion) -> dict[str, Floats]:
+    """Those that a frame has whatever the study's metrics are."""
+    columns = {"accuracy": Accuracy().of(confusion)}
+    for k in range(confusion.n_classes):
+        own = confusion.one_class(k)
+        columns |= {f"{rate.name}_{k}": rate.of(own) for rate in (Precision(), Recall(), F1())}
+    return columns | {"gm": GeometricMean().of(confusion), "imb": Imbalance().of(confusion)}
 
 
 def _algorithm_frame(
@@ -80,9 +97,9 @@ def _algorithm_frame(
         **{name: rows.columns[name] for name in DATASET_COLUMNS},
         "n_training": sizes.astype(np.int64) if np.all(sizes % 1 == 0) else sizes,
         "first_class_weight": scenario.first_class_weight,
-        **{column: rows.values(BUILT_IN[name]) for column, name in _ALWAYS.items()},
+        **_usual_columns(rows.confusion()),
         **{column: rows.values(metric) for column, metric in metrics.items()},
-        **{name: rows.columns[name] for name in COUNT_COLUMNS},
+        **{name: rows.columns[name] for name in COUNT_COLUMNS if len(rows.classes) == 2},
         "error": pd.array([rows.errors.get(i) for i in numbers], dtype="string"),
         "warnings": pd.array([warnings.get(i) for i in numbers], dtype="string"),
     }

@@ -16,7 +16,7 @@ from pyarrow import parquet
 
 from simulation_infrastructure.common.paths import write_atomically
 from simulation_infrastructure.metrics.built_in import CORE
-from simulation_infrastructure.metrics.metric import COUNTS, Metric
+from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate, Rows, kept_classes
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
@@ -109,7 +109,7 @@ def encode(
         "replicate": stacked.replicates,
         "algorithm": pa.array(list(block.rows)).take(owner),
         **{name: _levels(levels, name, kind).take(owner) for name, kind in factors.items()},
-        **{metric.name: _derived(stacked, metric) for metric in _DERIVED},
+        **{metric.name: stacked.values(metric) for metric in _DERIVED},
         **{_in_file(name, factors): column for name, column in stacked.columns.items()},
         **matrices,
         "error": _texts([part.errors for part in parts], block.replicates),
@@ -121,11 +121,6 @@ def encode(
     }
     about = About(run_id, block.sample, block.used_global_random, fingerprints)
     return _as_file(columns, [*_REPEATING, *factors], about, scenario.name, block.replicates.start)
-
-
-def _derived(rows: Rows, metric: Metric) -> Floats:
-    is_undefined = len(rows.classes) > 2 and metric.for_more_classes
-    return np.full(len(rows), math.nan) if is_undefined else rows.values(metric)
 
 
 def _as_file(
