@@ -240,7 +240,7 @@ class Bayes:
         if self.true_posterior is None:
             raise InputError("Bayes needs true_posterior. A study passes it the DGP's.")
         p = np.asarray(self.true_posterior(X.copy()), dtype=np.float64)
-        return np.column_stack([1 - p, p])
+        return p if p.ndim == 2 else np.column_stack([1 - p, p])
 
     def uncorrected(self) -> Self:
         """Itself, since it corrects nothing. Its ILoss is 0."""

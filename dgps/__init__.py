@@ -3,6 +3,7 @@
 from dgps.from_data import FromData
 from dgps.gaussian import GaussianDGP
 from dgps.logistic import LogisticDGP
+from dgps.multinomial import MultinomialDGP
 from dgps.sklearn_based import SKImbalancedTwoClassesDGP
 
-__all__ = ["FromData", "GaussianDGP", "LogisticDGP", "SKImbalancedTwoClassesDGP"]
+__all__ = ["FromData", "GaussianDGP", "LogisticDGP", "MultinomialDGP", "SKImbalancedTwoClassesDGP"]

@@ -1,16 +1,17 @@
 """A logistic model on Gaussian features, specified by AUC and prevalence or by coefficients."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
 from dgps import pcg64
+from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
-from dgps.stacks import sample_one, split_at
+from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
 from simulation_infrastructure.numerics import Floats, Ints
@@ -20,8 +21,6 @@ from simulation_infrastructure.protocols import Split, built_in, is_built_in
 _SCORES = np.linspace(-9, 9, 9001)
 # Far more than rounding can put between two formulas for the posterior.
 _CLOSE_CALL = 1e-9
-_RAREST = 1e-6
-_LARGEST_COEFFICIENT = 1000
 
 
 @built_in
@@ -79,7 +78,7 @@ class LogisticDGP(CorrelatedFeatures):
     def __post_init__(self) -> None:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
-        check_number("prevalence", self.prevalence, _RAREST, 1 - _RAREST)
+        check_number("prevalence", self.prevalence, RAREST, 1 - RAREST)
         check_number("auc", self.auc, 0.5, 0.999)
         check_integer("n_noise_features", self.n_noise_features, 0, 10_000)
         if self.beta is not None:
@@ -87,9 +86,9 @@ class LogisticDGP(CorrelatedFeatures):
             self._refuse_clashes(len(self.beta) - 1)
             self.n_features = len(self.beta) - 1
         self._check_correlation()
-        if self.beta is not None and min(self.weights) < _RAREST:
+        if self.beta is not None and min(self.weights) < RAREST:
             raise InputError(
-                f"beta = {list(self.beta)} gives one class a share under {_RAREST:g}. "
+                f"beta = {list(self.beta)} gives one class a share under {RAREST:g}. "
                 "Move the intercept, its first number, toward 0."
             )
         forget_unused(self, "beta", "n_noise_features")
@@ -153,9 +152,7 @@ class LogisticDGP(CorrelatedFeatures):
         streams = pcg64.Streams(seeds)
         X = self._features(streams.draw(normals=rows * self.n_features)[1])
         *_, uniforms = streams.draw(uniforms=rows)
-        if self.n_noise_features:
-            noise = streams.draw(normals=rows * self.n_noise_features)[1]
-            X = np.concatenate([X, noise.reshape(len(X), rows, -1)], axis=2)
+        X = with_noise(X, streams, self.n_noise_features)
         y = self._labels(X.reshape(uniforms.size, -1), uniforms.ravel())
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
@@ -184,15 +181,19 @@ class LogisticDGP(CorrelatedFeatures):
 
 
 def _as_beta(given: object) -> tuple[float, ...]:
-    is_ordered = isinstance(given, Iterable) and not isinstance(given, (str, bytes, Mapping, Set))
-    values = np.atleast_1d(np.array(given, dtype=object)).tolist() if is_ordered else []
+    values = items_in_order(given)
     if len(values) < 2:
         raise InputError(
             "beta must be a list of the intercept and then each coefficient, such as "
             f"[-2, 0.5, 0.5], got {given!r}."
         )
+    if all(map(items_in_order, values)):
+        raise InputError(
+            f"beta must be one list of numbers, got {given!r}. For a row for each class, use "
+            'MultinomialDGP, which is type = "multinomial" in a study file.'
+        )
     for value in values:
-        check_number("each of beta", value, -_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
+        check_number("each of beta", value, -LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)
     return tuple(map(float, values))
 
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from dgps.pcg64 import Streams
 from dgps.seeds import Seed, check_seed
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split
@@ -18,6 +19,15 @@ def sample_one(dgp: _DrawsFromAnySeed, seed: Seed) -> Split:
     check_seed(seed)
     X_train, X_test, y_train, y_test = dgp._sample_stack([seed])
     return X_train[0], X_test[0], y_train[0], y_test[0]
+
+
+def with_noise(X: Floats, streams: Streams, n_noise_features: int) -> Floats:
+    """Append standard normal columns. Call it after the other draws, which then stay the same."""
+    if not n_noise_features:
+        return X
+    datasets, rows, _ = X.shape
+    noise = streams.draw(normals=rows * n_noise_features)[1]
+    return np.concatenate([X, noise.reshape(datasets, rows, -1)], axis=2)
 
 
 def split_at(n_train: int, X: Floats, y: Ints) -> Split:

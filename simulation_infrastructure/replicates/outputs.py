@@ -140,7 +140,7 @@ def scores_from(model: GivesScores, X: Floats) -> Floats:
 
 def checked_truth(given: Floats, rows: int, n_classes: int) -> Floats:
     """Laid out like `Predictions.p`. Two classes may come as two columns, or as class 1's alone."""
-    truth = np.array(given, dtype=np.float64)
+    truth = np.array(given, dtype=np.float64, order="C")
     is_table = truth.shape == (rows, n_classes) and np.allclose(truth.sum(axis=1), 1, atol=1e-4)
     is_column = truth.shape == (rows,) and n_classes == 2
     if not ((is_table or is_column) and np.all((truth >= 0) & (truth <= 1))):

@@ -32,6 +32,7 @@ from simulation_infrastructure.studies.study import Study
 DGPS: dict[str, type] = {
     "gaussian": dgps.GaussianDGP,
     "logistic": dgps.LogisticDGP,
+    "multinomial": dgps.MultinomialDGP,
     "make_classification": dgps.SKImbalancedTwoClassesDGP,
     "data": dgps.FromData,
 }
