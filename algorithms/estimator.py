@@ -17,6 +17,7 @@ from algorithms.correction import warn_if_perfect
 from algorithms.foreign_models import may_give_posteriors
 from algorithms.objectives import ObjectiveChoice
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Tags
@@ -175,6 +176,9 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     @property
     def _estimator(self) -> BaseEstimator:
         return LogisticRegression() if self.estimator is None else self.estimator
+
+    def _require_defined(self, classes: Classes) -> None:
+        self._new_rule()._require_defined(classes)
 
     def _stalling_ratio(self) -> float:
         if self.rule != "RMT":

@@ -8,6 +8,7 @@ import numpy as np
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.firth_newton import fit_firth
 from algorithms.logistic import LogisticModel
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
@@ -67,6 +68,9 @@ class Firth(LogisticModel):
     def uncorrected(self) -> "Firth":
         """A subclass may correct in its own `fit`, so it is measured against the plain model."""
         return self if type(self) is Firth else Firth()
+
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("Firth", "LR")
 
     def _convergence_warning(self, status: int) -> str:
         return "the fit did not converge; fewer or less collinear features would steady it"

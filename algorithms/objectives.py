@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, located
 from simulation_infrastructure.metrics.built_in import (
     Cost,
@@ -37,6 +38,12 @@ def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric
             )
         metric.require_direction()
     return metric
+
+
+def require_objective_defined(metric: Metric | None, classes: Classes) -> None:
+    if metric:
+        with located("objective"):
+            metric.require_defined(classes)
 
 
 def facts_read_by(metric: Metric | None) -> frozenset[str]:

@@ -12,6 +12,7 @@ from algorithms.correction import PosteriorCorrection
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.intercept_shift import fit_intercepts
 from algorithms.logistic import LR, ConvergenceWarning, LogisticStack
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
@@ -80,6 +81,9 @@ class Recalibrate(PosteriorCorrection):
         """The new posteriors, with a row for each row of `X` and a column for each class."""
         p = self._labels_and_p(X)[1]
         return np.column_stack([1 - p, p])
+
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("Recalibrate", "scikit-learn's CalibratedClassifierCV")
 
     def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
         labels, p = self._stack.predict(self._posteriors(X)[None, :, 1])

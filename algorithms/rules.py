@@ -11,8 +11,15 @@ from algorithms.blends import Blend, BlendedStack, Terms, tally
 from algorithms.correction import PosteriorCorrection, TrainingCorrection, TuningRows
 from algorithms.inputs import require_two_classes
 from algorithms.kernels.two_class_rules import search_stack
-from algorithms.objectives import Objective, ObjectiveChoice, facts_read_by, objective_metric
+from algorithms.objectives import (
+    Objective,
+    ObjectiveChoice,
+    facts_read_by,
+    objective_metric,
+    require_objective_defined,
+)
 from algorithms.strength_search import TUNERS, Strengths
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import check_choice, check_flag, check_number
 from simulation_infrastructure.metrics.functions import entropy
 from simulation_infrastructure.numerics import Bools, Floats, Ints
@@ -76,6 +83,11 @@ class Rule(PosteriorCorrection):
     def _predictions(self, X: Floats) -> tuple[Ints, Floats]:
         blend = self._blend(self._softened(self._posteriors(X)))
         return blend.predict(self.strength_, not self._on_libraries)
+
+    def _require_defined(self, classes: Classes) -> None:
+        if self.published_softening:
+            classes.require_two("published_softening", "the rule without it")
+        require_objective_defined(objective_metric(self.objective), classes)
 
     def _wanted_facts(self) -> frozenset[str]:
         return super()._wanted_facts() | facts_read_by(objective_metric(self.objective))
@@ -413,6 +425,10 @@ class RMT(Rule):
     Attributes:
         strength_: The m in use, after `fit`.
     """
+
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("RMT", "TIR or TPlugIn")
+        super()._require_defined(classes)
 
     def _orient(self, rows: TuningRows | None) -> None:
         require_two_classes("RMT", self._counts)

@@ -29,6 +29,7 @@ from algorithms.inputs import (
 from algorithms.kernels import smote
 from algorithms.logistic import LR, LogisticModel, LogisticStack
 from algorithms.resampled_facts import Resample, facts_after, weights_at_ratio
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import (
     InputError,
     check_flag,
@@ -354,6 +355,9 @@ class Resampling(RandomResampler):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_flag("published_sizes", self.published_sizes)
+
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("Resampling", "ROS or RUS")
 
     def _ratio_asked(self, totals: Floats) -> float:
         return 1.0 if _is_mild(totals.tolist()) or self.published_sizes else 0.35 / 0.65

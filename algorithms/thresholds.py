@@ -17,7 +17,9 @@ from algorithms.objectives import (
     amounts_for,
     facts_read_by,
     objective_metric,
+    require_objective_defined,
 )
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
 from simulation_infrastructure.metrics.built_in import RowCost
 from simulation_infrastructure.metrics.metric import ConfusionMetric
@@ -117,6 +119,11 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         """The objective, where it gives each row a cut of its own."""
         is_chosen = isinstance(self.cut, str) and isinstance(self._metric, RowCost)
         return cast(RowCost, self._metric) if is_chosen else None
+
+    def _require_defined(self, classes: Classes) -> None:
+        if not isinstance(self.cut, str):
+            classes.require_two(f"Threshold(cut={self.cut})", "its default cut, or TunedThreshold")
+        require_objective_defined(self._metric, classes)
 
     def _wanted_facts(self) -> frozenset[str]:
         return super()._wanted_facts() | facts_read_by(self._row_costs)
@@ -245,3 +252,7 @@ class Bayes:
     def uncorrected(self) -> Self:
         """Itself, since it corrects nothing. Its ILoss is 0."""
         return self
+
+    def _require_defined(self, classes: Classes) -> None:
+        if self.cut not in (0.5, "prevalence"):
+            classes.require_two(f"Bayes(cut={self.cut})", 'its default cut, or "prevalence"')

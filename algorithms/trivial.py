@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
 
@@ -41,6 +42,9 @@ class AllPositive(_Constant):
 
     name = "AllPositive"
 
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("AllPositive", "Constant")
+
     def _posterior(self, prevalence: float) -> float:
         return 1.0
 
@@ -51,6 +55,9 @@ class AllNegative(_Constant):
     """Flags no row, with a posterior of 0."""
 
     name = "AllNegative"
+
+    def _require_defined(self, classes: Classes) -> None:
+        classes.require_two("AllNegative", "Constant")
 
     def _posterior(self, prevalence: float) -> float:
         return 0.0

@@ -135,6 +135,13 @@ class MayStall(Protocol):
         """The class ratio from which it can. Infinite where its settings rule that out."""
 
 
+class LimitsClasses(Protocol):
+    """One of our algorithms that does not suit every set of classes."""
+
+    def _require_defined(self, classes: Classes) -> None:
+        """Raise an InputError if it has no meaning for these. Its base is asked separately."""
+
+
 class Sampler(Protocol):
     """imbalanced-learn's kind. On its own, it stands in front of LR."""
 

@@ -6,8 +6,10 @@ from typing import Protocol
 
 from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
 from dgps import SKImbalancedTwoClassesDGP
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_integer, located
-from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.admission import require_defined
+from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.planner import plan_algorithms, plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.references import NamedReference
@@ -33,7 +35,7 @@ class SimulationScenario:
         name: Its own within the study.
         dgp: A class or an instance.
         dgp_kwargs: The DGP's arguments.
-        algorithms: Classes or instances.
+        algorithms: Classes or instances. With more than two classes, the default list loses RMT.
         algorithm_kwargs_list: A dict of arguments for each algorithm.
         n_simulations: The number of datasets.
         factors: Values that describe the scenario, which become columns of the results.
@@ -86,7 +88,7 @@ def as_scenario(given: object) -> SimulationScenario:
 
 def plan_scenario(
     scenario: SimulationScenario,
-    known: dict[object, tuple[PlannedAlgorithm, ...]],
+    known: dict[object, Plan],
     references: Mapping[str, NamedReference],
 ) -> Plan:
     """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
@@ -99,8 +101,28 @@ def plan_scenario(
         kind = id(source) if source.columns else (source.knows_truth, len(source.design.classes))
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
-            known[key] = plan_algorithms(_variants(scenario), source, references, Unencoded)
-        return Plan(scenario.name, source, known[key])
+            variants, notes = _without_unsuited_defaults(_variants(scenario), source.design.classes)
+            planned = plan_algorithms(variants, source, references, Unencoded)
+            known[key] = Plan(scenario.name, source, planned, notes=notes)
+        return replace(known[key], name=scenario.name, source=source)
+
+
+def _without_unsuited_defaults(
+    variants: Sequence[Variant], classes: Classes
+) -> tuple[list[Variant], tuple[str, ...]]:
+    """The algorithms to run, and a note on each that is left out."""
+    kept, notes = [], []
+    for variant in variants:
+        try:
+            if variant.is_default and len(classes) > 2:
+                require_defined(variant.recipe, classes, {})
+        except InputError as error:
+            notes.append(
+                f"{variant.usual_name or variant.recipe.kind.__name__} is left out: {error}"
+            )
+        else:
+            kept.append(variant)
+    return kept, tuple(notes)
 
 
 def _variants(scenario: SimulationScenario) -> list[Variant]:
@@ -116,11 +138,12 @@ def _variants(scenario: SimulationScenario) -> list[Variant]:
             f"algorithm_kwargs_list has length {len(arguments)}, but there are {len(algorithms)} "
             "algorithms. Give one dict for each, {} where there are no arguments."
         )
+    is_default = algorithms is DEFAULT_ALGORITHMS
     variants = [a if isinstance(a, Variant) else None for a in algorithms]
     return [
         replace(variant, recipe=as_algorithm(variant.recipe.with_params(params)))
         if variant
-        else Variant(as_algorithm(make_recipe(algorithm, params)))
+        else Variant(as_algorithm(make_recipe(algorithm, params)), is_default=is_default)
         for variant, algorithm, params in zip(variants, algorithms, arguments, strict=True)
     ]
 

@@ -60,6 +60,12 @@ class Classes:
             return numbers.index(value_of(label))
         raise unknown("label", label, self.names)
 
+    def require_two(self, subject: str, instead: str) -> None:
+        if len(self) > 2:
+            raise InputError(
+                f"{subject} is defined for two classes, and there are {len(self)}. Use {instead}."
+            )
+
     def only(self, kept: Sequence[int]) -> Self:
         """Some of the classes, numbered from 0 again."""
         total = sum(self.shares[k] for k in kept) or 1

@@ -82,12 +82,9 @@ class Metric:
         return bound
 
     def require_defined(self, classes: Classes) -> None:
-        if len(classes) > 2 and self.for_more_classes:
+        if self.for_more_classes:
             instead = self.for_more_classes.format(name=self.name, label=classes.names[-1])
-            raise InputError(
-                f"{self.name} is defined for two classes, and there are {len(classes)}. "
-                f"Use {instead}."
-            )
+            classes.require_two(self.name, instead)
 
     def compute(self, predictions: Predictions) -> Floats:
         """A value for each test set of the stack, and NaN where it is undefined."""

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from simulation_infrastructure import protocols
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import (
     InputError,
     check_integer,
@@ -32,6 +33,7 @@ from simulation_infrastructure.protocols import (
     DataSource,
     DGPProtocol,
     HasParams,
+    LimitsClasses,
     Supplies,
     is_built_in,
     offers,
@@ -92,6 +94,17 @@ def admit_algorithm(
         if _has(algorithm, "predict") or not hasattr(type(algorithm), "predict"):
             _require_method(algorithm, "an algorithm", "predict", "X")
     return algorithm
+
+
+def require_defined(recipe: Recipe, classes: Classes, supplies: Supplies) -> None:
+    """Refuse an algorithm if it, or one of ours inside it, has no meaning for these classes."""
+    if recipe.kind.__module__ == "sklearn.multiclass":  # Its parts get two classes at a time.
+        return
+    for part in leaves(recipe.params):
+        if isinstance(part, Recipe):
+            require_defined(part, classes, supplies)
+    if offers(recipe.kind, LimitsClasses):
+        cast(LimitsClasses, _trial(Builder(recipe), supplies))._require_defined(classes)
 
 
 def _may_gain_methods(algorithm: object, recipe: Recipe) -> bool:

@@ -17,6 +17,7 @@ from simulation_infrastructure.planning.admission import (
     admit_dgp,
     name_of,
     names_its_seed,
+    require_defined,
 )
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.containers import map_leaves
@@ -197,6 +198,7 @@ class _Steps:
             builder = Builder(recipe)
             example = partial(self._example, self._source, self.form_for(recipe))
             trial = admit_algorithm(builder, self._supplies, example)
+            require_defined(recipe, self._source.design.classes, self._supplies)
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
             # With more classes, scores may be by class or by pair, and nothing says which.
             has_two_classes = len(self._source.design.classes) == 2

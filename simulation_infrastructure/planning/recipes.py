@@ -111,6 +111,8 @@ class Variant:
     role: Role = ""
     traits: Params = field(default_factory=dict)
     """Further columns of the results, which are no part of its name."""
+    is_default: bool = False
+    """The user did not ask for it, so a scenario that it does not suit leaves it out."""
 
     @property
     def columns(self) -> Params:

@@ -106,7 +106,9 @@ def variants_of(given: object) -> list[Variant]:
 
 
 def algorithms_of(given: object) -> list[Variant]:
-    return variants_of(DEFAULT_ALGORITHMS if given is None else given)
+    if given is None:
+        return [replace(variant, is_default=True) for variant in variants_of(DEFAULT_ALGORITHMS)]
+    return variants_of(given)
 
 
 def with_references(study: Study, given: object) -> Study:

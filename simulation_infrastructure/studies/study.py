@@ -38,7 +38,7 @@ from simulation_infrastructure.metrics.lookup import (
 )
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.global_random import global_state_kept
-from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
+from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.planner import keys_of
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
@@ -209,12 +209,12 @@ class Study:
         check_choice("engine", self.engine, ENGINES)
         if not self.scenarios:
             raise InputError("the study has no scenarios. Give at least one.")
-        known: dict[object, tuple[PlannedAlgorithm, ...]] = {}
+        known: dict[object, Plan] = {}
         plans = [plan_scenario(scenario, known, self.references) for scenario in self.scenarios]
         keys = {
             key: None
-            for group in known.values()
-            for a in group
+            for plan in known.values()
+            for a in plan.algorithms
             for key in keys_of(a.name, a.factors)
         }
         for key in self.references:
@@ -236,7 +236,7 @@ class Study:
             replace(
                 p.with_design(ranking=self.ranking, intervals=self.intervals),
                 metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
-                notes=self.notes,
+                notes=p.notes + self.notes,
                 seed=seed,
                 engine=self.engine,
                 keep_predictions=kept,
