@@ -73,7 +73,10 @@ class AlgorithmRecord:
     unmeasured: dict[str, set[int]] = field(default_factory=dict, kw_only=True)
     """By column: the stored replicates whose run left that metric out."""
     cut: float | None = None
-    """The cut of its fit on all rows, where a recommendation names one."""
+    """The cut of its fit on all rows, where a recommendation names one.
+
+    With costs for each row, it is the factor on them.
+    """
     achieved: Counts | None = field(default=None, kw_only=True)
     """Where it is recommended and the goal brings its own cut: that cut's held-out counts."""
     components: list[Component] = field(default_factory=list, kw_only=True)

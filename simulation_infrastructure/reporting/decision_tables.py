@@ -78,7 +78,7 @@ def _recommended_cut(table: Standings, chosen: AlgorithmRecord) -> float | None:
     if brings_a_cut(goal, chosen):
         return cut_of_goal(goal, table.scenario, chosen)
     if goal.cost_columns:
-        return 1.0 if chosen.role == "cut" else None
+        return 1.0 if chosen.role == "cut" else chosen.cut
     if chosen.cut is None and chosen.role == "cut":
         return goal.best_cut(1 - table.scenario.first_class_weight)
     return chosen.cut

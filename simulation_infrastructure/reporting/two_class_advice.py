@@ -29,9 +29,11 @@ def cut_in_words(table: Standings, chosen: AlgorithmRecord) -> str:
 
 
 def _cut_for_each_row(cost: RowCost, chosen: AlgorithmRecord) -> str:
-    factor = "k * " if chosen.role == "tuned" else ""
+    factor = ""
+    if chosen.role == "tuned":
+        factor = "k * " if chosen.cut is None else f"{chosen.cut:.4g} * "
     rule = f"; flag a row of probability p where p * {cost.fn} > {factor}(1 - p) * {cost.fp}"
-    if factor:
+    if factor and chosen.cut is None:
         return f"{rule}, with the factor k that {chosen.name} tunes out of fold"
     return f"{rule} ({chosen.name})"
 

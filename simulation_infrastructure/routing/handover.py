@@ -53,11 +53,7 @@ def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowF
 
 def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
     """The labels. Only a cut for each row reads a fact here: the row's own costs."""
-    if (
-        facts.amounts is not None
-        and takes_facts(model.__class__)
-        and hasattr(model, "_predict_with")
-    ):
+    if facts.amounts is not None and _predicts_with_facts(model.__class__):
         return cast(Ints, model._predict_with(X, facts))
     return cast(Ints, model.predict(X))
 
@@ -71,6 +67,12 @@ def takes_facts(kind: type) -> bool:
         if {"fit", "fit_on_base"} & vars(owner).keys():
             return False
     return False
+
+
+def _predicts_with_facts(kind: type) -> bool:
+    """A subclass's own `predict` must be obeyed too."""
+    owner = next((owner for owner in kind.__mro__ if "predict" in vars(owner)), object)
+    return "_predict_with" in vars(owner) and takes_facts(kind)
 
 
 def _named_in_fit(model: Any) -> frozenset[str]:

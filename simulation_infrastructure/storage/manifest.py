@@ -116,7 +116,7 @@ class AlgorithmEntry(Struct):
     gives_scores: bool = False
     role: Role = ""
     ignores_weights: bool = False
-    cut: Annotated[float, Meta(ge=-1, le=1)] | None = None
+    cut: Annotated[float, Meta(ge=-1)] | None = None
     components: list[Component] = msgspec.field(default_factory=list)
     achieved: Counts | None = None
     inputs: list[str] = []

@@ -112,7 +112,9 @@ class Store:
             return list(plans)
         built_in = {entry.name for entry in self._stored.metrics if entry.is_built_in}
         unasked = built_in - {metric.name for metric in plans[0].metrics}
-        extra = tuple(m for m in self._stored.measured() if m.name in unasked and m.needs != COUNTS)
+        # The table holds only the cost columns that this study names.
+        measurable = (m for m in self._stored.measured() if not m.cost_columns)
+        extra = tuple(m for m in measurable if m.name in unasked and m.needs != COUNTS)
         return [
             self._stored.continued_by(replace(p, metrics=p.metrics + extra), keep_predictions)
             for p in plans

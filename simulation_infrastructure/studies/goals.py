@@ -154,13 +154,15 @@ class _Rows:
     def _add_cuts(self, learner: Variant, objective: object, is_weighted: bool) -> None:
         over = {"base": learner.recipe, "objective": objective}
         name = self._name_over(learner, Threshold.__name__)
-        if is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS:
+        cut = make_recipe(Threshold, over)
+        is_unsuited = is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS
+        if is_unsuited and self._place_of(cut) is None:
             self.notes.append(
                 f"{name} is left out: {_title(learner)} takes no weights, so a cut from theory "
                 "does not suit its probabilities."
             )
         else:
-            self._mark_or_add(make_recipe(Threshold, over), name, "cut")
+            self._mark_or_add(cut, name, "cut")
         tuned = _tuned_out_of_fold(make_recipe(TunedThreshold, over), learner.recipe)
         self._mark_or_add(tuned, self._name_over(learner, TunedThreshold.__name__), "tuned")
 

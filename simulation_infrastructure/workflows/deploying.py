@@ -12,6 +12,7 @@ import numpy as np
 
 from algorithms import TunedThreshold
 from dgps.datasets.labelled import LabelledTable
+from simulation_infrastructure.analysis.decisions import cut_of_goal
 from simulation_infrastructure.analysis.recommendation import recommended_name, standings
 from simulation_infrastructure.common.errors import InputError, check_path, option, unknown
 from simulation_infrastructure.common.paths import anchored, keeping_directory, write_atomically
@@ -73,7 +74,9 @@ def fit_model(
             recipe = tuned_to_goal(recipe, goal)
         else:
             (scenario,) = (s for s in record.scenarios if s.name == plan.name)
-            cut = goals_cut(goal, next(a for a in scenario.algorithms if a.name == name))
+            own = next(a for a in scenario.algorithms if a.name == name)
+            if (cut := cut_of_goal(goal, scenario, own)) is None and goal.constraint:
+                raise _without_cut(goal, own)
     algorithm = Algorithm(name, recipe, step.form, plan.on_libraries, *abilities)
     model = TableClassifier(algorithm, table.schema, cut=cut, random_state=plan.seed)
     with keeping_directory():
@@ -83,18 +86,13 @@ def fit_model(
         )
 
 
-def goals_cut(goal: Metric, algorithm: AlgorithmRecord) -> float | None:
-    """The cut that a goal brings with it, whatever the algorithm's own labels are."""
-    if goal.constraint is None:
-        return goal.own_cut
+def _without_cut(goal: Metric, algorithm: AlgorithmRecord) -> InputError:
+    assert goal.constraint is not None
     if 0 not in algorithm.kept:
-        raise InputError(
+        return InputError(
             f"{algorithm.name} failed on the first repeat, so it has no cut. See the notes."
         )
-    cuts = algorithm.kept[0].cuts
-    if (cut := goal.constraint.cut(cuts)) is None:
-        raise _unmet(goal, algorithm.name, goal.constraint.nearest(cuts)[1])
-    return cut
+    return _unmet(goal, algorithm.name, goal.constraint.nearest(algorithm.kept[0].cuts)[1])
 
 
 def tuned_to_goal(recipe: Recipe, goal: Metric) -> Recipe:

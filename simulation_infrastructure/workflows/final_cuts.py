@@ -1,14 +1,17 @@
 """After a comparison: the cut of each recommended model, and what that cut achieves."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from algorithms import Threshold
+from simulation_infrastructure.analysis.decisions import cut_of_goal
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.executors.time_limit import call_in_time
 from simulation_infrastructure.metrics.cases import Confusion
@@ -27,12 +30,7 @@ from simulation_infrastructure.records.study import (
 from simulation_infrastructure.replicates.ledger import Job
 from simulation_infrastructure.replicates.scoring import tested_cases
 from simulation_infrastructure.runner import Pool
-from simulation_infrastructure.workflows.deploying import (
-    FittedModels,
-    fit_model,
-    goals_cut,
-    tuned_to_goal,
-)
+from simulation_infrastructure.workflows.deploying import FittedModels, fit_model, tuned_to_goal
 
 if TYPE_CHECKING:
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
@@ -56,11 +54,11 @@ def note_final_cuts(
         chosen.cut, chosen.achieved = stored.get((plan.name, chosen.name), (None, None))
         chosen.achieved = chosen.achieved or _achieved(table, chosen, plan, pool)
         if goal.constraint and plan.design.splitting != "test":
-            chosen.cut = goals_cut(goal, chosen)
+            chosen.cut = cut_of_goal(goal, table.scenario, chosen)
         elif chosen.cut is None and _needs_a_fit(table, chosen, plan):
             with suppress(Exception, SystemExit):  # The advice can do without the cut.
                 model, has_warned = call_in_time(partial(_final_model, record, plan, chosen.name))
-                chosen.cut = model.cut_
+                chosen.cut = _factor(model) if goal.cost_columns else model.cut_
                 # One that warned is fitted again when it is asked for, so that the user hears it.
                 if not has_warned:
                     fitted[chosen.name] = model
@@ -68,10 +66,16 @@ def note_final_cuts(
 
 
 def _needs_a_fit(table: Standings, chosen: AlgorithmRecord, plan: Plan) -> bool:
-    """Theory gives its cut without a fit, and costs for each row give no single cut."""
+    """Theory gives its cut without a fit, and its factor on each row's costs is 1."""
     is_quick = plan.only([chosen.name]).algorithms[0].step.builder.recipe.is_all_ours
-    has_one_cut = chosen.role == "tuned" or (chosen.role == "cut" and is_quick)
-    return bool(table.goal.constraint) or (has_one_cut and not table.goal.cost_columns)
+    is_checked = chosen.role == "cut" and is_quick and not table.goal.cost_columns
+    return bool(table.goal.constraint) or chosen.role == "tuned" or is_checked
+
+
+def _factor(model: "TableClassifier") -> float | None:
+    """None where it is infinite, so that the model flags no row."""
+    factor = cast(Threshold, model.estimator_).factor_
+    return factor if math.isfinite(factor) else None
 
 
 def _final_model(record: StudyRecord, plan: Plan, name: str) -> "tuple[TableClassifier, bool]":

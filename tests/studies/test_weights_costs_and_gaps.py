@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSpl
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from algorithms import LR, Threshold
+from algorithms import LR, ROS, Threshold
 from dgps import FromData
 from dgps.datasets.reading import read_dataset
 from dgps.datasets.splits.folds import OwnSplitter, folds_of
@@ -155,8 +155,32 @@ def test_the_advice_names_no_single_cut_for_costs_that_differ_by_row(frame):
     results = compare(
         frame, "LR", sample_weight="w", goal="cost(fn=amount, fp=4)", intervals="none", **QUICK
     )
-    assert "flag each row whose expected cost" in results.to_markdown()
+    assert "(1 - p) * 4" in results.to_markdown().replace("\\", "")
     assert results.model().cut_ is None
+
+
+def test_the_advice_gives_the_tuned_factor_on_each_rows_costs(frame, tmp_path):
+    # Without weights, its probabilities are far too high, so only a large factor suits them.
+    options = {"base": KNeighborsClassifier(30), "sample_weight": "w", "drop": "amount", **QUICK}
+    goal = "cost(fn=amount, fp=4)"
+    results = compare(frame, "Threshold", goal=goal, intervals="none", out=tmp_path, **options)
+    factor, text = results.model().estimator_.factor_, results.to_markdown()
+    assert factor > 5
+    assert f"p * amount > {factor:.4g} * (1 - p) * 4 (TunedThreshold)" in text.replace("\\", "")
+    assert load(tmp_path).to_markdown() == text
+    assert "| Threshold " in text
+    assert "Threshold is left out" not in text
+
+
+@pytest.mark.parametrize("parent", [Threshold, ROS])
+def test_a_subclass_keeps_its_own_predict_where_rows_have_costs(frame, parent):
+    class FlagsNobody(parent):
+        def predict(self, X):
+            return np.zeros(len(X), int)
+
+    results = compare(frame, FlagsNobody(), sample_weight="w", metrics="cost(fn=amount)", **QUICK)
+    expected = np.average(frame.y * frame.amount, weights=frame.w)
+    np.testing.assert_allclose(means(results), [expected])
 
 
 def test_the_model_needs_a_dropped_cost_column_to_decide(frame):
@@ -171,6 +195,15 @@ def test_the_model_needs_a_dropped_cost_column_to_decide(frame):
         model.predict(frame[["a", "b"]])
     with pytest.raises(InputError, match="data row 1, but a cost"):
         model.predict(frame.assign(amount=np.nan))
+
+
+def test_a_stored_run_gains_an_algorithm_without_its_cost_column(frame, tmp_path):
+    options, cost = {"sample_weight": "w", **QUICK}, "cost(fn=amount, fp=4)"
+    compare(frame, "LR", metrics=cost, out=tmp_path, **options)
+    compare(frame, ["LR", "Threshold"], metrics="gm", out=tmp_path, **options)
+    resumed = compare(frame, ["LR", "Threshold"], metrics=cost, out=tmp_path, **options)
+    fresh = compare(frame, ["LR", "Threshold"], metrics=cost, **options)
+    pd.testing.assert_frame_equal(resumed.summary(), fresh.summary())
 
 
 def test_a_stored_run_resumes_and_replays(frame, tmp_path, capsys):
