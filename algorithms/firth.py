@@ -62,7 +62,7 @@ class Firth(LogisticModel):
                 "more rows than features. Select fewer features, or use LR, whose ridge penalty "
                 "suits wide data."
             )
-        self._keep_fit(*self._fit_spans(X, y, weight[None], np.array([[0, len(X)]])))
+        self._keep_fit(*self._fit_spans(X, y, weight[None], np.array([[0, len(X)]]), 2))
         return self
 
     def uncorrected(self) -> "Firth":
@@ -75,7 +75,9 @@ class Firth(LogisticModel):
     def _convergence_warning(self, status: int) -> str:
         return "the fit did not converge; fewer or less collinear features would steady it"
 
-    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+    def _fit_spans(
+        self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
+    ) -> tuple[Floats, Ints]:
         """A dataset that is too wide is skipped, so that `fit` refuses it."""
         spans[_is_too_wide(spans[:, 1] - spans[:, 0], X.shape[1])] = 0
         return fit_firth(X, y, weight, spans)

@@ -95,6 +95,20 @@ def as_labels(y: ArrayLike, n_rows: int) -> tuple[Ints, list[int]]:
     return labels, counts
 
 
+def classes_in_stack(y: Ints) -> int:
+    return max(int(y.max()) + 1, 2)
+
+
+def counts_in_stack(y: Ints) -> Ints:
+    """The rows in each class, by dataset and class."""
+    size, classes = len(y), classes_in_stack(y)
+    if classes == 2:  # A sum is several times as fast as counting.
+        ones = y.sum(axis=1)
+        return np.column_stack([y.shape[1] - ones, ones])
+    cells = y + classes * np.arange(size)[:, None]
+    return np.bincount(cells.ravel(), minlength=size * classes).reshape(size, classes)
+
+
 def _require_class_numbers(labels: NDArray[np.generic]) -> None:
     allowed = range(len(labels) + 1)
     for label in dict.fromkeys(labels.tolist()):

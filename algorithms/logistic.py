@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from algorithms.inputs import Columns, as_features, as_labels, check_columns, column_names
+from algorithms import multinomial
+from algorithms.inputs import (
+    Columns,
+    as_features,
+    as_labels,
+    check_columns,
+    classes_in_stack,
+    column_names,
+)
 from algorithms.kernels import newton
+from algorithms.kernels.multinomial_newton import fit_multinomial, predict_multinomial
 from algorithms.ridge import MANY_FEATURES, tuned_c
 from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
@@ -44,13 +53,17 @@ class ConvergenceWarning(UserWarning):
 
 @dataclass(eq=False)
 class LogisticStack:
-    """A fit for each dataset of a stack: its slopes and then its intercept."""
+    """A fit for each dataset of a stack: its slopes and then its intercept.
+
+    With more than two classes, a fit has such a row for each class.
+    """
 
     coefficients: Floats
     unsettled: Bools
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
-        return newton.predict(X, self.coefficients, self.unsettled)
+        predict = newton.predict if self.coefficients.ndim == 2 else predict_multinomial
+        return predict(X, self.coefficients, self.unsettled)
 
 
 class LogisticModel:
@@ -68,8 +81,9 @@ class LogisticModel:
         self._columns = column_names(X)
         X = as_features(X)
         y, counts = as_labels(y, len(X))
-        weight = np.ones(len(X)) if sample_weight is None else _as_weights(sample_weight, y)
-        return X, y, counts, weight
+        if sample_weight is None:
+            return X, y, counts, np.ones(len(X))
+        return X, y, counts, _as_weights(sample_weight, y, len(counts))
 
     def _keep_fit(self, coefficients: Floats, statuses: Ints) -> None:
         """Keep the fit of a stack of one dataset, and raise or warn if the fit went wrong."""
@@ -97,14 +111,16 @@ class LogisticModel:
         if self._library_model is not None:
             return np.asarray(self._library_model.predict_proba(as_features(X)))
         p = self._labels_and_p(X)[1]
+        if p.ndim == 2:
+            return p
         posteriors = np.empty((len(p), 2))
         np.subtract(1, p, out=posteriors[:, 0])
         posteriors[:, 1] = p
         return posteriors
 
     def _labels_and_p(self, X: Floats) -> tuple[Ints, Floats]:
-        X, broken = as_features(X, len(self._coefficients) - 1), np.zeros(1, np.bool_)
-        labels, p = newton.predict(X[None], self._coefficients[None], broken)
+        X, broken = as_features(X, self._coefficients.shape[-1] - 1), np.zeros(1, np.bool_)
+        labels, p = LogisticStack(self._coefficients[None], broken).predict(X[None])
         if broken[0]:
             raise ValueError(_NOT_FINITE_MESSAGE)
         return labels[0], p[0]
@@ -112,12 +128,16 @@ class LogisticModel:
     @property
     def coef_(self) -> Floats:
         model = self._library_model
-        return self._coefficients[None, :-1] if model is None else model.coef_
+        return np.atleast_2d(self._coefficients)[:, :-1] if model is None else model.coef_
 
     @property
     def intercept_(self) -> Floats:
         model = self._library_model
-        return self._coefficients[-1:] if model is None else model.intercept_
+        return np.atleast_2d(self._coefficients)[:, -1] if model is None else model.intercept_
+
+    @property
+    def classes_(self) -> Ints:
+        return np.arange(max(len(self.intercept_), 2))
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         return n_classes == 2
@@ -126,21 +146,25 @@ class LogisticModel:
         return self._fit_weighted_stack(X, y, np.ones((1, y.shape[1])))
 
     def _fit_weighted_stack(self, X: Floats, y: Ints, weight: Floats) -> LogisticStack:
-        sizes = np.full(len(y), y.shape[1])
-        return self._fit_joined(X.reshape(y.size, X.shape[2]), y.ravel(), weight, sizes)
+        sizes, rows = np.full(len(y), y.shape[1]), X.reshape(y.size, X.shape[2])
+        return self._fit_joined(rows, y.ravel(), weight, sizes, classes_in_stack(y))
 
-    def _fit_joined(self, X: Floats, y: Ints, weight: Floats, sizes: Ints) -> LogisticStack:
-        """Fit datasets of these `sizes`, laid end to end. An empty dataset is left unsettled.
+    def _fit_joined(
+        self, X: Floats, y: Ints, weight: Floats, sizes: Ints, n_classes: int
+    ) -> LogisticStack:
+        """Fit datasets of these `sizes`, laid end to end. One that lacks a class is left unsettled.
 
         `weight` has a row for each dataset, or one for all.
         """
         stops = sizes.cumsum()
         spans = np.column_stack([stops - sizes, stops])
-        coefficients, statuses = self._fit_spans(X, y, weight, spans)
+        coefficients, statuses = self._fit_spans(X, y, weight, spans, n_classes)
         return LogisticStack(coefficients, statuses != newton.CONVERGED)
 
     @abstractmethod
-    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
+    def _fit_spans(
+        self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
+    ) -> tuple[Floats, Ints]:
         """Each dataset's coefficients and status. See `newton.fit_logistic` for the arguments."""
 
 
@@ -150,7 +174,8 @@ class LR(LogisticModel):
     """Logistic regression with scikit-learn's L2 penalty. C = inf is no penalty.
 
     It minimises C * sum(weight * log loss) + |slopes|^2 / 2, with a free intercept, and warns where
-    it does not converge. More than two classes are left to scikit-learn.
+    it does not converge. With more than two classes it is the multinomial model, in which every
+    class has slopes and an intercept.
 
     Args:
         C: The inverse of the penalty's strength, above 0. "cv" takes the one with the lowest log
@@ -158,8 +183,10 @@ class LR(LogisticModel):
 
     Attributes:
         C_: The C that `fit` used.
-        coef_: The slopes after `fit`, of shape (1, features) for two classes.
-        intercept_: The intercept after `fit`, of shape (1,) for two classes.
+        coef_: The slopes after `fit`, of shape (1, features) for two classes, and else
+            (classes, features).
+        intercept_: The intercept after `fit`, of shape (1,) for two classes, and else (classes,).
+        classes_: The classes after `fit`, in the order of the posteriors' columns.
 
     Example:
         >>> import numpy as np
@@ -199,7 +226,7 @@ class LR(LogisticModel):
 
     def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
         X, y, counts, weight = self._training_set(X, y, facts.sample_weight)
-        compiled = not self._on_libraries and len(counts) == 2
+        compiled = not self._on_libraries
         self.C_ = tuned_c(X, y, weight, facts, compiled) if self.C == "cv" else float(self.C)
         if not compiled:
             from sklearn.linear_model import LogisticRegression
@@ -207,7 +234,8 @@ class LR(LogisticModel):
             self._library_model = LogisticRegression(C=self.C_, max_iter=1000).fit(X, y, weight)
             return self
         self._library_model = None
-        self._keep_fit(*_fit_one(X, y, weight, 1 / self.C_))
+        fit_one = _fit_one if len(counts) == 2 else multinomial.fit_one
+        self._keep_fit(*fit_one(X, y, weight, 1 / self.C_))
         return self
 
     def uncorrected(self) -> "LR":
@@ -219,11 +247,17 @@ class LR(LogisticModel):
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         """Tuning C takes hundreds of fits for each dataset, so a stack would save little."""
-        return self.C != "cv" and n_classes == 2
+        return self.C != "cv"
 
-    def _fit_spans(self, X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-        """Large or wide datasets are skipped, because `fit` solves them by quasi-Newton steps."""
+    def _fit_spans(
+        self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
+    ) -> tuple[Floats, Ints]:
+        """Large or wide datasets are skipped, because `fit` solves them by other methods."""
         rows, features, ridge = spans[:, 1] - spans[:, 0], X.shape[1], 1 / float(self.C)
+        if n_classes > 2:
+            spans *= multinomial.has_quick_hessian(features, n_classes)
+            fits, statuses = fit_multinomial(X, y, weight, spans, np.array([ridge]), n_classes)
+            return fits[:, 0], statuses[:, 0]
         spans[rows >= _rows_for_quasi_newton(features)] = 0
         spans[rows < _rows_for_a_hessian(features, ridge)] = 0
         return newton.fit_logistic(X, y, weight, spans, ridge)
@@ -267,13 +301,18 @@ def _rows_for_quasi_newton(features: int) -> float:
     return _WIDE_WORK / features**2 if features >= _WIDE_FEATURES else math.inf
 
 
-def _as_weights(sample_weight: Floats, y: Ints) -> Floats:
+def _as_weights(sample_weight: Floats, y: Ints, n_classes: int) -> Floats:
     weight = np.ascontiguousarray(sample_weight, dtype=np.float64)
-    if weight.shape != y.shape or not weighs_both_classes(weight, y):
+    fits = weight.shape == y.shape
+    # Two classes have weight if the heaviest has some and the rest have some.
+    sides = (y != np.bincount(y, weight).argmax()).astype(np.int64) if fits and n_classes > 2 else y
+    if not (fits and weighs_both_classes(weight, sides)):
         raise ValueError(
             "sample_weight must be a finite number, 0 or more, for each row, "
-            "with some weight on each class."
+            f"with some weight on {'each class' if n_classes == 2 else 'two classes or more'}."
         )
+    if n_classes > 2 and not np.bincount(y, weight).all():
+        warnings.warn("a class has no weight, so its posterior is 0", stacklevel=5)
     return weight
 
 

@@ -40,10 +40,10 @@ def facts_after(resample: Resample, X: Floats, y: Ints, facts: RowFacts) -> RowF
     return replace(after, sample_weight=weights)
 
 
-def weights_at_ratio(y: Ints, weights: Floats, totals: Floats, ratio: float) -> Floats:
-    """Scale each class to at least `ratio` of the largest of `totals`, and all to a mean of 1."""
-    wanted = np.maximum(totals, ratio * totals.max())
-    scaled = weights * wanted[y] / np.bincount(y, weights)[y]
+def weights_at_totals(y: Ints, weights: Floats, wanted: Floats) -> Floats:
+    """Scale the classes' weights to the proportions of `wanted`, and all to a mean of 1."""
+    totals = np.bincount(y, weights)
+    scaled = weights * wanted[y] / np.where(totals > 0, totals, 1)[y]
     return np.asarray(scaled / scaled.mean())
 
 

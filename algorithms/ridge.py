@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 
+from algorithms import multinomial
 from algorithms.kernels.ridge_path import held_out_losses
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.routing.facts import (
@@ -32,9 +33,10 @@ def folds_of(y: Ints, facts: RowFacts = NO_FACTS) -> InnerFolds:
 
 def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool) -> float:
     """The candidate with the lowest weighted log loss out of fold."""
-    classes, counted = int(y.max()) + 1, np.flatnonzero(weight > 0)
-    X, y, weight = X[counted], y[counted], weight[counted]
-    if np.bincount(y, minlength=classes).min() < 2:
+    counted = np.flatnonzero(weight > 0)
+    X, y, weight = X[counted], np.unique(y[counted], return_inverse=True)[1], weight[counted]
+    # Among more classes, one that has a single row leaves the others to tune on.
+    if np.count_nonzero(np.bincount(y) >= 2) < 2:
         warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=4)
         return 1.0
     if not (folds := folds_of(y, facts.take(counted))):
@@ -46,6 +48,8 @@ def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool)
 
 
 def compiled_losses(X: Floats, y: Ints, weight: Floats, folds: InnerFolds, grid: Floats) -> Floats:
+    if y.max() > 1:
+        return multinomial.path_losses(X, y, weight, folds, 1 / grid)
     if X.shape[1] >= MANY_FEATURES:
         from algorithms.many_features import path_losses
 

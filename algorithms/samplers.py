@@ -21,6 +21,9 @@ from algorithms.inputs import (
     as_features,
     as_labels,
     as_table,
+    classes_in_stack,
+    counts_in_stack,
+    is_frame,
     named_like,
     require_two_classes,
     take_rows,
@@ -28,7 +31,7 @@ from algorithms.inputs import (
 )
 from algorithms.kernels import smote
 from algorithms.logistic import LR, LogisticModel, LogisticStack
-from algorithms.resampled_facts import Resample, facts_after, weights_at_ratio
+from algorithms.resampled_facts import Resample, facts_after, weights_at_totals
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import (
     InputError,
@@ -82,9 +85,8 @@ class ClassWeights(TrainingCorrection):
         return isinstance(self.base, LogisticModel) and self.base._fits_stacks(n_classes)
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
-        ones = y.sum(axis=1)
-        by_class = _balancing_weights(np.column_stack([y.shape[1] - ones, ones]))
-        weights = np.where(y, by_class[:, 1:], by_class[:, :1])
+        by_class = _balancing_weights(counts_in_stack(y))
+        weights = by_class.take(y + by_class.shape[1] * np.arange(len(y))[:, None])
         return cast(LogisticModel, self.base)._fit_weighted_stack(X, y, weights)
 
 
@@ -109,11 +111,11 @@ class Resampler(TrainingCorrection, ABC):
         if ratio is not None and totals.min() >= (1 - 1e-9) * ratio * totals.max():
             return X, y, facts
         # Where negatives were sampled, the class that is rare by weight can have the most rows.
-        if ratio is None or counts[totals.argmin()] == min(counts):
+        if ratio is None or counts[totals.argmin()] <= counts[totals.argmax()]:
             resample = self._resample(X, y, counts)
             X, y, facts = resample.X, resample.y, facts_after(resample, X, y, facts)
         if ratio is not None and facts.sample_weight is not None:
-            weights = weights_at_ratio(y, facts.sample_weight, totals, ratio)
+            weights = weights_at_totals(y, facts.sample_weight, self._totals_asked(totals, ratio))
             facts = replace(facts, sample_weight=weights)
         return X, y, facts
 
@@ -123,6 +125,10 @@ class Resampler(TrainingCorrection, ABC):
     @abstractmethod
     def _ratio_asked(self, totals: Floats) -> float | None:
         """The weight of the rarest class over that of the largest, to be reached. None for any."""
+
+    def _totals_asked(self, totals: Floats, ratio: float) -> Floats:
+        """Each class's weight afterwards, in proportion. The small classes are raised."""
+        return np.asarray(np.maximum(totals, ratio * totals.max()))
 
 
 @dataclass(eq=False)
@@ -140,18 +146,21 @@ class RandomResampler(Resampler):
         return isinstance(self.base, LogisticModel) and self.base._fits_stacks(n_classes)
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> LogisticStack:
+        base, n_classes = cast(LogisticModel, self.base), classes_in_stack(y)
         X, y, sizes = self._resample_stack(X, y, seeds)
-        return cast(LogisticModel, self.base)._fit_joined(X, y, np.ones((1, sizes.max())), sizes)
+        return base._fit_joined(X, y, np.ones((1, sizes.max())), sizes, n_classes)
 
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]
     ) -> tuple[Floats, Ints, Ints]:
         """The resampled datasets end to end, and their sizes. Size 0 leaves a dataset to `fit`."""
-        rows, parts = y.shape[1], []
-        for table, labels, ones, seed in zip(X, y, y.sum(axis=1).tolist(), seeds, strict=True):
-            if 0 < ones < rows:
+        parts = []
+        for table, labels, counts, seed in zip(
+            X, y, counts_in_stack(y).tolist(), seeds, strict=True
+        ):
+            if all(counts):
                 seeded = replace(self, random_state=seed)
-                parts.append(seeded._resample(table, labels, [rows - ones, ones])[:2])
+                parts.append(seeded._resample(table, labels, counts)[:2])
             else:
                 parts.append((table[:0], labels[:0]))
         tables, classes = zip(*parts, strict=True)
@@ -190,14 +199,15 @@ class SMOTE(RatioResampler):
     """Adds minority rows between neighbouring ones until the classes are equal, or at `ratio`.
 
     A new row is x + u * (z - x), for a minority row x, one of its nearest minority neighbours z,
-    and u uniform on [0, 1). For two classes only.
+    and u uniform on [0, 1). With more than two classes, every class but the largest is a minority,
+    and its neighbours are its own rows.
 
     Args:
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
-            past it is left alone.
+        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
+            already past it is left alone.
         k_neighbors: How many neighbours z is drawn from. With too few minority rows it uses fewer,
             and warns.
         category_columns: The (start, stop) columns of each one-hot group. A new row takes each such
@@ -221,7 +231,6 @@ class SMOTE(RatioResampler):
         check_integer("k_neighbors", self.k_neighbors, 1)
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
-        require_two_classes("SMOTE", counts)
         if text := text_columns(X):
             raise InputError(
                 f"SMOTE interpolates between numbers, but the columns {text} hold text or "
@@ -233,32 +242,34 @@ class SMOTE(RatioResampler):
         return Resample(named_like(X, values), y_all, origins)
 
     def _interpolated(self, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
-        minority = int(counts[1] < counts[0])
         added = self._rows_to_add(counts)
-        wanted = added[minority]
-        if wanted == 0:
+        if not any(added):
             return X, y
-        k = self._usable_neighbours(counts[minority])
-        if self._on_libraries:
-            from imblearn import over_sampling
-
-            options = self._library_options(map(add, counts, added))
-            sampler = (
-                over_sampling.SMOTE(k_neighbors=k, **options)
-                if k
-                else over_sampling.RandomOverSampler(**options)
-            )
-            X_all, y_all = sampler.fit_resample(X, y)
-        else:
-            X_all = np.empty((len(X) + wanted, X.shape[1]))
-            y_all = np.empty(len(X_all), np.int64)
-            X_all[: len(X)], y_all[: len(X)], y_all[len(X) :] = X, y, minority
-            points = X.compress(y == minority, axis=0)
-            draws = smote.uniforms(seed_from(self.random_state), wanted)
-            neighbours = smote.find_neighbours(points, k, draws)
-            smote.interpolate(points, neighbours, draws, X_all[len(X) :])
+        y_all = np.append(y, np.arange(len(added)).repeat(added))
+        X_all, filled = np.empty((len(y_all), X.shape[1])), len(X)
+        X_all[:filled] = X
+        for turn, label in enumerate(np.flatnonzero(added).tolist()):
+            k, new = self._usable_neighbours(counts[label]), X_all[filled : filled + added[label]]
+            filled += len(new)
+            if self._on_libraries:
+                sampler = self._library_sampler(k, {label: counts[label] + len(new)})
+                new[:] = sampler.fit_resample(X, y)[0][len(X) :]
+            else:
+                points = X.compress(y == label, axis=0)
+                seed = seed_from(self.random_state) + turn * smote.NEXT_SEED
+                draws = smote.uniforms(seed, len(new))
+                smote.interpolate(points, smote.find_neighbours(points, k, draws), draws, new)
         _snap_categories(X_all, self.category_columns)
         return X_all, y_all
+
+    def _library_sampler(self, k: int, sizes: dict[int, int]) -> Sampler:
+        """For one class at a time, so that a tiny class does not cost the others neighbours."""
+        from imblearn import over_sampling
+
+        options = {"sampling_strategy": sizes, "random_state": self.random_state}
+        if k == 0:
+            return cast(Sampler, over_sampling.RandomOverSampler(**options))
+        return cast(Sampler, over_sampling.SMOTE(k_neighbors=k, **options))
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         return super()._fits_stacks(n_classes) and len(self.category_columns) == 0
@@ -266,11 +277,12 @@ class SMOTE(RatioResampler):
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]
     ) -> tuple[Floats, Ints, Ints]:
-        rows, ones = y.shape[1], y.sum(axis=1)
-        minority, k = np.minimum(ones, rows - ones), int(min(self.k_neighbors, rows))
-        added = np.maximum((rows - minority) * self.ratio - minority, 0).astype(np.int64)
-        sizes = (rows + added) * ((k < minority) & (minority <= smote.MOST_ROWS_TO_SCAN))
-        return *smote.oversample(X, y, np.array(seeds, np.int64), k, sizes), sizes
+        counts, k = counts_in_stack(y), int(min(self.k_neighbors, y.shape[1]))
+        largest = counts.max(axis=1, keepdims=True)
+        added = np.maximum(largest * self.ratio - counts, 0).astype(np.int64)
+        is_plain = (added == 0) | ((k < counts) & (counts <= smote.MOST_ROWS_TO_SCAN))
+        sizes = (counts + added).sum(axis=1) * is_plain.all(axis=1)
+        return *smote.oversample(X, y, np.array(seeds, np.int64), k, added, sizes), sizes
 
     def _usable_neighbours(self, minority_rows: int) -> int:
         if minority_rows == 1:
@@ -292,9 +304,14 @@ class RUS(RatioResampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
-            past it is left alone.
+        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
+            already past it is left alone.
     """
+
+    def _totals_asked(self, totals: Floats, ratio: float) -> Floats:
+        """The large classes are cut, so those below the cut keep their proportions."""
+        raised = totals / totals[totals > 0].min() * (ratio * totals.max())
+        return np.asarray(np.minimum(raised, totals.max()))
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         kept = self._rows_to_keep(counts)
@@ -319,8 +336,8 @@ class ROS(RatioResampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: Minority over majority afterwards, above 0 and at most 1. Data that is already
-            past it is left alone.
+        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
+            already past it is left alone.
     """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
@@ -418,7 +435,8 @@ class Resampled(Resampler):
             # imbalanced-learn would cut new rows down to a column's whole numbers.
             X = named_like(given, as_features(X))
         try:
-            X, y = cast(Sampler, copy_of(self.sampler)).fit_resample(X, y)
+            resampled = cast(Sampler, copy_of(self.sampler)).fit_resample(X, y)
+            X, y = _with_every_class(*resampled, X, y) if len(counts) > 2 else resampled
         except ValueError as error:
             # ADASYN raises this where the classes are already nearly equal.
             if "No samples will be generated" not in str(error):
@@ -431,6 +449,20 @@ class Resampled(Resampler):
         X = np.array(X, dtype=np.float64)
         _snap_categories(X, self.category_columns)
         return Resample(named_like(given, X), y)
+
+
+def _with_every_class(new_X: Floats, new_y: Ints, X: Floats, y: Ints) -> tuple[Floats, Ints]:
+    """A cleaning sampler can take every row of a tiny class for noise. Those rows are put back."""
+    lost = np.flatnonzero(~np.isin(y, new_y))
+    if len(lost) == 0:
+        return new_X, new_y
+    warnings.warn("the sampler removed every row of a class, so that class was kept", stacklevel=6)
+    tables, labels = [new_X, take_rows(X, lost)], np.append(new_y, y[lost])
+    if is_frame(X):
+        import pandas as pd
+
+        return cast(Floats, pd.concat(cast(Any, tables), ignore_index=True)), labels
+    return np.concatenate(tables), labels
 
 
 def _is_mild(sizes: Sequence[float]) -> bool:

@@ -8,6 +8,8 @@ from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 
 MOST_ROWS_TO_SCAN = 2000
+NEXT_SEED = 1 << 40
+"""What is added to the seed after each class that gets new rows, so that each has its own draws."""
 _INDEX_MASK = (1 << MOST_ROWS_TO_SCAN.bit_length()) - 1
 _INFINITY_BITS = 0x7FF << 52
 _ROWS_IN_REGISTERS = 32
@@ -118,10 +120,13 @@ def interpolate(points: Floats, neighbours: Ints, draws: Floats, synthetic: Floa
 
 
 @kernel
-def oversample(X: Floats, y: Ints, seeds: Ints, k: int, sizes: Ints) -> tuple[Floats, Ints]:
+def oversample(
+    X: Floats, y: Ints, seeds: Ints, k: int, added: Ints, sizes: Ints
+) -> tuple[Floats, Ints]:
     """Each dataset of a stack and then its new rows, laid end to end.
 
-    Its entry of `sizes` is its rows, old and new, or else 0, which leaves it out.
+    Its row of `added` has the number of new rows in each class. Its entry of `sizes` is its rows,
+    old and new, or else 0, which leaves it out.
     """
     size, rows, features = X.shape
     total, top = 0, 0
@@ -134,24 +139,30 @@ def oversample(X: Floats, y: Ints, seeds: Ints, k: int, sizes: Ints) -> tuple[Fl
             continue
         table, labels = X_all[top : top + sizes[dataset]], y_all[top : top + sizes[dataset]]
         top += sizes[dataset]
-        source, target, ones = X[dataset].ravel(), table.ravel(), 0
+        source, target = X[dataset].ravel(), table.ravel()
         for i in range(len(source)):
             target[i] = source[i]
         for i in range(rows):
-            ones += y[dataset, i]
-        minority, count = int(2 * ones < rows), 0
-        for i in range(len(labels)):
-            labels[i] = minority
-        for i in range(rows):
-            labels[i], members[count] = y[dataset, i], i
-            count += y[dataset, i] == minority
-        points, neighbours = np.empty((count, features)), np.empty((count, k), np.int64)
-        for j in range(features):
-            for i in range(count):
-                points[i, j] = table[members[i], j]
-        draws = uniforms(seeds[dataset], len(table) - rows)
-        nearest_neighbours(points, draws, neighbours)
-        interpolate(points, neighbours, draws, table[rows:])
+            labels[i] = y[dataset, i]
+        filled, seed = rows, seeds[dataset]
+        for label in range(added.shape[1]):
+            wanted, count = added[dataset, label], 0
+            if wanted == 0:
+                continue
+            new_labels = labels[filled:]
+            for i in range(wanted):
+                new_labels[i] = label
+            for i in range(rows):
+                members[count] = i
+                count += labels[i] == label
+            points, neighbours = np.empty((count, features)), np.empty((count, k), np.int64)
+            for j in range(features):
+                for i in range(count):
+                    points[i, j] = table[members[i], j]
+            draws = uniforms(seed, wanted)
+            nearest_neighbours(points, draws, neighbours)
+            interpolate(points, neighbours, draws, table[filled : filled + wanted])
+            filled, seed = filled + wanted, seed + NEXT_SEED
     return X_all, y_all
 
 

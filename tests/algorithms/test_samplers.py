@@ -193,10 +193,9 @@ def test_the_seed_decides_the_fit_and_the_input_is_unchanged(draw, sampler):
     assert_array_equal(np.column_stack([X, y]), np.column_stack(draw()))
 
 
-@pytest.mark.parametrize("sampler", [SMOTE, Resampling])
-def test_three_classes_are_refused(draw, sampler):
+def test_resampling_refuses_three_classes(draw):
     with pytest.raises(ValueError, match="defined for two classes"):
-        sampler().fit(*draw((20, 10, 10)))
+        Resampling().fit(*draw((20, 10, 10)))
 
 
 @pytest.mark.parametrize(
