@@ -8,7 +8,7 @@ from algorithms.recalibration import Recalibrate
 from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
 from algorithms.thresholds import Bayes, Threshold, TunedThreshold
-from algorithms.trivial import AllNegative, AllPositive, Prevalence
+from algorithms.trivial import AllNegative, AllPositive, Constant, Prevalence
 from algorithms.unencoded import Unencoded
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ __all__ = [
     "AllPositive",
     "Bayes",
     "ClassWeights",
+    "Constant",
     "Firth",
     "Prevalence",
     "Rebalance",

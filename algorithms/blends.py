@@ -1,13 +1,14 @@
 """A rule's scores, and the labels and posteriors that follow from them.
 
-`Blend` is the definition, for any number of classes. Two classes go through compiled kernels, which
-give the same labels and the same posteriors of class 1.
+`Blend` is the definition, for any number of classes. The compiled kernels give the same labels and
+posteriors. In a stack of two classes, they read and write only the posteriors of class 1.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from algorithms.kernels.many_class_rules import blend_many, tally_many
 from algorithms.kernels.two_class_rules import blend_stack, blend_two_classes, tally_stack
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 
@@ -69,9 +70,9 @@ class Terms(NamedTuple):
         target /= self.divisor
         return target
 
-    def packed(self, datasets: int) -> Floats:
+    def packed(self, datasets: int, n_classes: int) -> Floats:
         """The kernels' form: one array by dataset, term and class."""
-        terms = np.empty((datasets, 4, 2))
+        terms = np.empty((datasets, 4, n_classes))
         terms[:, 0], terms[:, 1], terms[:, 2], terms[:, 3] = self
         return terms
 
@@ -84,8 +85,11 @@ class BlendedStack(NamedTuple):
     unsettled: Bools
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
-        labels, p = np.empty(X.shape, np.int64), np.empty(X.shape)
-        blend_stack(X, self.terms, self.strengths, np.empty((4, X.shape[1])), labels, p)
+        labels, p = np.empty(X.shape[:2], np.int64), np.empty(X.shape)
+        if X.ndim == 2:
+            blend_stack(X, self.terms, self.strengths, np.empty((4, X.shape[1])), labels, p)
+        else:
+            blend_many(X, self.terms, self.strengths, np.empty((2, *X.shape[1:])), labels, p)
         return labels, p
 
 
@@ -95,6 +99,10 @@ def tally(p: Floats, y: Ints) -> tuple[Ints, Ints, Bools]:
     The third array marks the datasets that lack a class. An empty class is counted as one row, so
     that no caller divides by zero.
     """
+    if p.ndim == 3:
+        tallies = np.zeros((2, len(p), p.shape[2]), np.int64)
+        tally_many(p, y, tallies)
+        return np.maximum(tallies[0], 1), tallies[1], tallies[0].min(axis=1) == 0
     tallies = np.empty((2, len(p), 2), np.int64)
     tally_stack(p, y, tallies)
     return np.maximum(tallies[0], 1), tallies[1], tallies[0, :, 0] * tallies[0, :, 1] == 0

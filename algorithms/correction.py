@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, Self, cast
 
@@ -20,7 +20,7 @@ from algorithms.inputs import (
     take_rows,
 )
 from algorithms.logistic import LR
-from simulation_infrastructure.common.errors import InputError, check_integer
+from simulation_infrastructure.common.errors import InputError, check_integer, listed
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import is_finite
 from simulation_infrastructure.protocols import (
@@ -35,10 +35,10 @@ from simulation_infrastructure.routing.facts import (
     NO_FACTS,
     WEIGHTS,
     RowFacts,
-    has_every_class,
+    count_classes,
 )
 from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
-from simulation_infrastructure.routing.seen_classes import in_class_order
+from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened, in_class_order
 
 
 class Learner(Protocol):
@@ -279,7 +279,7 @@ class PosteriorCorrection(Correction, ABC):
             if _may_memorise(self.base):
                 warn_if_perfect(posteriors, y, stacklevel=7)
             return TuningRows(posteriors, y, facts)
-        if np.bincount(y).min() == 1:
+        if np.count_nonzero(np.bincount(y) > 1) < 2:
             warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=6)
             return TuningRows(self._posteriors(X), y, facts)
         work = partial(self._out_of_fold, as_table(X), y, facts, self.cv)
@@ -289,7 +289,8 @@ class PosteriorCorrection(Correction, ABC):
         else:
             posteriors = work()
         held_out = np.flatnonzero(~np.isnan(posteriors[:, 0]))
-        if has_every_class(y, held_out):
+        if count_classes(y[held_out]) >= 2:
+            _warn_of_classes_left_out(y, held_out, facts)
             return TuningRows(posteriors[held_out], y[held_out], facts.take(held_out))
         warnings.warn(
             "the minority is in too few groups or periods, so tuning was not out of fold",
@@ -298,13 +299,34 @@ class PosteriorCorrection(Correction, ABC):
         return TuningRows(self._posteriors(X), y, facts)
 
     def _out_of_fold(self, X: Floats, y: Ints, facts: RowFacts, cv: int) -> Floats:
-        """NaN for a row that no fold holds out, such as one of the earliest."""
-        posteriors = np.full((len(y), len(self._counts)), np.nan)
-        for train, test in facts.inner_folds(y, cv, generator(self.random_state)):
-            fitted = self._fresh_base()
-            fit_with(fitted, take_rows(X, train), y[train], facts.take(train))
+        """NaN for a row that no fold holds out, and for one whose class its fold never saw."""
+        posteriors, n_classes = np.full((len(y), len(self._counts)), np.nan), len(self._counts)
+        random = generator(self.random_state)
+        for train, test in facts.inner_folds(y, cv, random, two_classes_suffice=True):
+            fitted, labels, own = self._fresh_base(), y[train], facts.take(train)
+            seen = SeenClasses.of(labels, n_classes)
+            is_short = len(seen.numbers) < n_classes
+            if is_short and hasattr(fitted, "_wanted_facts"):
+                own = replace(own, classes=facts.classes_of(y).only(seen.numbers.tolist()))
+                fit_with(fitted, take_rows(X, train), seen.renumbered(labels), own)
+                fitted = Widened(fitted, seen)
+            else:
+                fit_with(fitted, take_rows(X, train), labels, own)
             posteriors[test] = self._posteriors(take_rows(X, test), fitted)
+            if is_short:
+                posteriors[test[np.isin(y[test], seen.lacking)]] = np.nan
         return posteriors
+
+
+def _warn_of_classes_left_out(y: Ints, held_out: Ints, facts: RowFacts) -> None:
+    if count_classes(y[held_out]) < count_classes(y):
+        names = facts.classes_of(y).names
+        lacking = listed([names[k] for k in SeenClasses.of(y[held_out], len(names)).lacking])
+        warnings.warn(
+            f"class {lacking} has too few rows, groups or periods for the inner folds, so tuning "
+            "used only the other classes",
+            stacklevel=7,
+        )
 
 
 def _source_of_posteriors(learner: object) -> object:

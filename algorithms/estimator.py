@@ -15,12 +15,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from algorithms.correction import warn_if_perfect
 from algorithms.foreign_models import may_give_posteriors
-from algorithms.objectives import ObjectiveChoice
+from algorithms.objectives import ObjectiveChoice, objective_metric
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_choice
+from simulation_infrastructure.metrics.built_in import Cost
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Tags
+from simulation_infrastructure.routing.facts import RowFacts
 
 _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, "RMT": RMT}
 
@@ -46,8 +48,9 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         rule: "TIR", "TPlugIn", "RMT" (two classes only), or a `function` of Rebalance.
         strength: The rule's fixed strength. None tunes it.
         objective: What tuning optimises. None is gm - imb / 2. A metric of the labels, such as
-            "cost(fn=20)", takes `classes_[1]` as positive. A function of (y_true, y_pred), with
-            the attribute `better`, gets positions in `classes_`.
+            "cost(fn=20)", takes `classes_[1]` of two as positive, and "f1(label=late)" names its
+            class. A function of (y_true, y_pred), with the attribute `better`, gets positions in
+            `classes_`.
         row_strength: Scales the strength in each row: "entropy", or a function from the posteriors
             to a factor for each row. Not for RMT.
         inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
@@ -120,7 +123,9 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
                 warn_if_perfect(np.asarray(posteriors), labels, stacklevel=3)
         else:
             posteriors, labels = self._out_of_fold(X, classes[labels], classes)
-        self._rule = rule.fit_on_base(_GivenPosteriors(), posteriors, labels)
+        shares = np.bincount(labels) / len(labels)
+        facts = RowFacts(classes=Classes(tuple(map(str, classes)), tuple(shares.tolist())))
+        self._rule = rule._fit_on_base_with(_GivenPosteriors(), posteriors, labels, facts)
         self.estimator_, self.classes_, self.strength_ = estimator, classes, rule.strength_
         return self
 
@@ -178,7 +183,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return LogisticRegression() if self.estimator is None else self.estimator
 
     def _require_defined(self, classes: Classes) -> None:
-        self._new_rule()._require_defined(classes)
+        """In a study its labels are the numbers of the classes, and it gets no cost matrix."""
+        metric = objective_metric(self.objective)
+        if classes.costs and isinstance(metric, Cost) and not metric.has_prices:
+            raise InputError(
+                "RebalancedClassifier cannot read the cost matrix. Use TIR, TPlugIn or Rebalance."
+            )
+        self._new_rule()._require_defined(Classes.numbered(classes.shares))
 
     def _stalling_ratio(self) -> float:
         if self.rule != "RMT":

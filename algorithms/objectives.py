@@ -1,11 +1,11 @@
 """What tuning maximises: gm - imb / 2, a metric of the confusion counts, or a user's function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simulation_infrastructure.common.classes import Classes
+from simulation_infrastructure.common.classes import TWO_CLASSES, Classes
 from simulation_infrastructure.common.errors import InputError, located
 from simulation_infrastructure.metrics.built_in import (
     Cost,
@@ -23,6 +23,7 @@ ObjectiveChoice = str | Callable[..., float] | None
 Side = Literal["left", "right"]
 
 _CALLS_PER_PASS = 101
+_OF_HITS_ALONE = ("accuracy", "gm", "am", "imb")
 
 
 def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric | None:
@@ -43,7 +44,7 @@ def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric
 def require_objective_defined(metric: Metric | None, classes: Classes) -> None:
     if metric:
         with located("objective"):
-            metric.require_defined(classes)
+            metric.require_defined(classes.in_study)
 
 
 def facts_read_by(metric: Metric | None) -> frozenset[str]:
@@ -65,21 +66,38 @@ def best_candidate(candidates: Floats, merits: Floats, neutral: float) -> float:
 
 
 class Objective(NamedTuple):
-    """The merit of predictions of `y`. Higher is better, and an undefined value is the worst."""
+    """The merit of predictions of `y`. Higher is better, and an undefined value is the worst.
+
+    Attributes:
+        y: The classes of the rows. A class that has none is left out of the merit.
+        metric: Bound to the study's classes. None is gm - imb / 2.
+        weights: How much each row counts.
+        classes: Those that the model knows.
+    """
 
     y: Ints
     metric: Metric | None
-    """None is gm - imb / 2."""
     weights: Floats | None = None
+    classes: Classes = TWO_CLASSES
 
     @staticmethod
-    def of(y: Ints, metric: Metric | None, facts: RowFacts) -> "Objective":
+    def of(y: Ints, metric: Metric | None, facts: RowFacts, classes: Classes) -> "Objective":
         """Costs for each row are the same as plain errors, on rows that weigh what they cost."""
+        require_objective_defined(metric, classes)
         weights = facts.sample_weight
         if not isinstance(metric, RowCost):
-            return Objective(y, metric, weights)
+            return Objective(y, metric and metric.on(classes.in_study), weights, classes)
         costs = metric.errors(y, amounts_for(metric, facts))
         return Objective(y, Cost(), costs if weights is None else costs * weights)
+
+    @property
+    def tells_errors_apart(self) -> bool:
+        """Whether it needs a whole confusion matrix, because it matters which class is chosen."""
+        return len(self.classes) > 2 and self._reads_errors
+
+    @property
+    def _reads_errors(self) -> bool:
+        return isinstance(self.metric, ConfusionMetric) and self.metric.family not in _OF_HITS_ALONE
 
     def weight_below(self, values: Floats, rows: Bools, cuts: Floats, side: Side) -> Floats:
         """For each cut, the weight of those `rows` whose value lies before it in sorted order."""
@@ -89,12 +107,31 @@ class Objective(NamedTuple):
             return counts.astype(np.float64)
         return np.append(0.0, self.weights[rows][order].cumsum())[counts]
 
-    def merit(self, labels: Ints) -> float:
-        if self.metric is None or self.metric.function is None:
-            is_right = (labels == self.y) * (1.0 if self.weights is None else self.weights)
-            return float(self._of_hits(np.bincount(self.y, is_right)))
-        value = float(self.metric.call(self.y, labels, self.weights))
-        return float(_as_merit(np.array(value), self.metric))
+    def merits(self, predictions: Iterable[Ints]) -> Floats:
+        """One for each array of predicted labels."""
+        y, metric, weights, classes = self
+        if metric and metric.function:
+            numbers = np.array(classes.study_numbers)
+            values = [metric.call(numbers[y], numbers[labels], weights) for labels in predictions]
+            return _as_merit(np.array(values, np.float64), metric)
+        if self.tells_errors_apart:
+            return self.of_cells(np.stack([self.cells(labels) for labels in predictions], axis=-1))
+        each = 1.0 if weights is None else weights
+        hits = [np.bincount(y, (labels == y) * each, len(classes)) for labels in predictions]
+        return self._of_hits(np.array(hits))
+
+    def cells(self, labels: Ints) -> Floats:
+        """The weight of the rows, by true class and then by predicted class."""
+        n = len(self.classes)
+        return np.bincount(self.y * n + labels, self.weights, n * n).reshape(n, n).astype(float)
+
+    def of_cells(self, cells: Floats) -> Floats:
+        """The merits of confusion matrices, which lie along the last axis."""
+        assert isinstance(self.metric, ConfusionMetric)
+        if (n := len(self.classes.in_study)) > len(cells):
+            seen, cells = cells, np.zeros((n, n, *cells.shape[2:]))
+            cells[np.ix_(self.classes.study_numbers, self.classes.study_numbers)] = seen
+        return _as_merit(self.metric.of(Confusion(cells)), self.metric)
 
     def best(
         self, candidates: Floats, hits: Floats, predict: Callable[[float], Ints], neutral: float
@@ -108,27 +145,21 @@ class Objective(NamedTuple):
         left = np.unique(candidates)
         while True:
             tried = left[np.unique(np.linspace(0, len(left) - 1, _CALLS_PER_PASS).astype(int))]
-            best = best_candidate(tried, np.array([self.merit(predict(c)) for c in tried]), neutral)
+            best = best_candidate(tried, self.merits(map(predict, tried)), neutral)
             if len(tried) == len(left):
                 return best
             place, reach = int(np.searchsorted(left, best)), len(left) // 20
             left = left[max(place - reach, 0) : place + reach + 1]
 
     def _of_hits(self, hits: Floats) -> Floats:
-        confusion, metric = (
-            Confusion.of_hits(hits.T, np.bincount(self.y, self.weights)),
-            self.metric,
-        )
-        if not isinstance(metric, ConfusionMetric):
-            return GeometricMean().of(confusion) - Imbalance().of(confusion) / 2
-        if confusion.n_classes > 2 and metric.family not in (
-            others := ("accuracy", "gm", "am", "imb")
-        ):
-            raise InputError(
-                f"the objective {metric.name} is defined for two classes, but y has "
-                f"{confusion.n_classes}. Use {', '.join(others)} or a function of your own."
-            )
-        return _as_merit(metric.of(confusion), metric)
+        sizes = np.bincount(self.y, self.weights, len(self.classes))
+        if self._reads_errors:  # With two classes, the hits give the errors too.
+            return self.of_cells(Confusion.of_hits(hits.T, sizes).cells)
+        present = np.flatnonzero(sizes) if len(sizes) > 2 else slice(None)
+        confusion = Confusion.of_hits(hits.T[present], sizes[present])
+        if isinstance(self.metric, ConfusionMetric):
+            return _as_merit(self.metric.of(confusion), self.metric)
+        return GeometricMean().of(confusion) - Imbalance().of(confusion) / 2
 
 
 def _as_merit(values: Floats, metric: Metric) -> Floats:

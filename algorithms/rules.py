@@ -10,6 +10,7 @@ import numpy as np
 from algorithms.blends import Blend, BlendedStack, Terms, tally
 from algorithms.correction import PosteriorCorrection, TrainingCorrection, TuningRows
 from algorithms.inputs import require_two_classes
+from algorithms.kernels.many_class_rules import search_many
 from algorithms.kernels.two_class_rules import search_stack
 from algorithms.objectives import (
     Objective,
@@ -104,7 +105,8 @@ class Rule(PosteriorCorrection):
         rows = self._tuning_rows(X, y, facts)
         rows = rows._replace(posteriors=self._softened(rows.posteriors))
         self._orient(rows)
-        objective = Objective.of(rows.y, objective_metric(self.objective), rows.facts)
+        metric = objective_metric(self.objective)
+        objective = Objective.of(rows.y, metric, rows.facts, facts.classes_of(y))
         self.strength_ = self._tuned(rows.posteriors, objective)
 
     def _tuned(self, posteriors: Floats, objective: Objective) -> float:
@@ -115,18 +117,21 @@ class Rule(PosteriorCorrection):
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_usual_search = self.tuner == "algorithm1" and self.objective is None
-        is_compiled = n_classes == 2 and (self.strength is not None or is_usual_search)
+        is_compiled = self.strength is not None or is_usual_search
         return is_compiled and not self.published_softening and self._needs_only_posteriors()
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> BlendedStack:
         counts, hits, lacks_a_class = tally(X, y)
-        packed = self._terms(counts, hits).packed(len(X))
+        packed = self._terms(counts, hits).packed(*counts.shape)
         strengths = self._neutral_strengths(counts)
-        if self.strength is None:
+        if self.strength is not None:
+            strengths[:] = self.strength
+        elif X.ndim == 2:
             ends = np.empty((4, X.shape[1]))
             search_stack(X, packed, y, *self._centre_and_limit(), ends, strengths)
         else:
-            strengths[:] = self.strength
+            ends = np.empty((2, *X.shape[1:]))
+            search_many(X, packed, y, lacks_a_class, *self._centre_and_limit(), ends, strengths)
         return BlendedStack(packed, strengths, lacks_a_class)
 
     def _softened(self, posteriors: Floats) -> Floats:
@@ -198,7 +203,7 @@ class Rebalancer(Rule):
             y, weights = rows.y, rows.facts.sample_weight
             is_right = (rows.posteriors.argmax(axis=1) == y) * (1.0 if weights is None else weights)
             totals, hits = np.bincount(y, weights), np.bincount(y, is_right)
-            inverse = _favours_minority(totals[None], hits[None]).item()
+            inverse = _favours_minority(totals[None, totals > 0], hits[None, totals > 0]).item()
         self._set_inverse(inverse)
 
     def _set_inverse(self, inverse: bool) -> None:
@@ -212,7 +217,8 @@ class Rebalancer(Rule):
         for inverse in (self.inverse_, not self.inverse_):
             self._set_inverse(inverse)
             strength = super()._tuned(posteriors, objective)
-            merits[inverse, strength] = objective.merit(self._blend(posteriors).labels(strength))
+            labels = self._blend(posteriors).labels(strength)
+            merits[inverse, strength] = objective.merits([labels]).item()
         inverse, strength = max(merits, key=merits.__getitem__)
         self._set_inverse(inverse)
         return strength

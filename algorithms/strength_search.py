@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from algorithms.blends import Blend
+from algorithms.kernels.many_class_rules import search_many_classes
 from algorithms.kernels.two_class_rules import MAX_PASSES, search_two_classes
 from algorithms.objectives import Objective, best_candidate
 from simulation_infrastructure.numerics import Floats, Ints
 
 # A cost can put the best strength so near 0 that the first two passes gain nothing.
 _FEWEST_PASSES = 5
+_CELLS_AT_ONCE = 2**20
 
 
 class Strengths(NamedTuple):
@@ -27,13 +29,16 @@ def algorithm_1(
 ) -> float:
     """Try 21 values, zoom in tenfold on the best, and stop once a pass gains 0.1% or less."""
     is_usual = objective.metric is None and objective.weights is None
-    if compiled and is_usual and blend.start.shape[1] == 2:
+    n_classes = blend.start.shape[1]
+    if compiled and is_usual and n_classes == 2:
         return search_two_classes(blend.ends(), objective.y, *strengths)
+    if compiled and is_usual and np.bincount(objective.y, minlength=n_classes).all():
+        return search_many_classes(np.array(blend, order="C"), objective.y, *strengths)
     centre, reach, previous = strengths.centre, strengths.centre, math.nan
     fewest = 1 if objective.metric is None else _FEWEST_PASSES
     for passes in range(1, MAX_PASSES + 1):
         candidates = np.clip(centre + reach * (np.arange(-10, 11) / 10), 0, strengths.limit)
-        scores = np.array([objective.merit(blend.labels(candidate)) for candidate in candidates])
+        scores = objective.merits(map(blend.labels, candidates))
         centre, reach = best_candidate(candidates, scores, strengths.neutral), reach / 10
         if passes >= fewest and abs(float(scores.max()) - previous) <= 0.001 * abs(previous):
             break
@@ -42,7 +47,22 @@ def algorithm_1(
 
 
 def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True) -> float:
-    """Find the strengths at which a row turns right or wrong, and try each gap between them."""
+    """Find the strengths at which a row's prediction turns, and try each gap between them."""
+    sweep = _best_by_confusion if objective.tells_errors_apart else _best_by_hits
+    # A sweep's counts can be off through rounding or ties, so score the finalists' real labels.
+    finalists = np.array(
+        [
+            sweep(blend, objective, strengths),
+            algorithm_1(blend, objective, strengths, compiled),
+            min(strengths.neutral, strengths.limit),
+        ]
+    )
+    scores = objective.merits(map(blend.labels, finalists))
+    return best_candidate(finalists, scores, strengths.neutral)
+
+
+def _best_by_hits(blend: Blend, objective: Objective, strengths: Strengths) -> float:
+    """Only the turns from right to wrong, and from wrong to right, can change the merit."""
     y = objective.y
     lows, highs = _strengths_where_right(blend, y)
     turns = np.unique(np.clip([*lows, *highs, 0, strengths.limit], 0, strengths.limit))
@@ -53,17 +73,48 @@ def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bo
         turned_right = objective.weight_below(lows, rows, candidates, "left")
         turned_wrong = objective.weight_below(highs, rows, candidates, "left")
         hits[:, label] = turned_right - turned_wrong
+    return objective.best(candidates, hits, blend.labels, strengths.neutral)
 
-    # The counts above can be off through rounding or ties, so score the finalists' real labels.
-    finalists = np.array(
-        [
-            objective.best(candidates, hits, blend.labels, strengths.neutral),
-            algorithm_1(blend, objective, strengths, compiled),
-            min(strengths.neutral, strengths.limit),
-        ]
-    )
-    scores = np.array([objective.merit(blend.labels(finalist)) for finalist in finalists])
-    return best_candidate(finalists, scores, strengths.neutral)
+
+def _best_by_confusion(blend: Blend, objective: Objective, strengths: Strengths) -> float:
+    """Each turn moves one row to another cell of the confusion matrix."""
+    turns, rows, before, after = _turns(blend, strengths.limit)
+    y, weights = objective.y[rows], 1.0 if objective.weights is None else objective.weights[rows]
+    weights = np.broadcast_to(weights, len(rows))
+    cells = objective.cells(blend.labels(0))[..., None]
+    merits, size = [objective.of_cells(cells)], max(_CELLS_AT_ONCE // cells.size, 1)
+    for part in (slice(first, first + size) for first in range(0, len(turns), size)):
+        steps = np.arange(len(turns[part]))
+        moves = np.zeros((*cells.shape[:2], len(steps)))
+        moves[y[part], before[part], steps] = -weights[part]
+        moves[y[part], after[part], steps] = weights[part]
+        cells = cells[..., -1:] + moves.cumsum(axis=-1)
+        # Weights that were added and taken away again may leave a cell just off 0.
+        merits.append(objective.of_cells(np.where(cells > 1e-9 * weights.max(), cells, 0)))
+    edges = np.concatenate([[0], turns, [strengths.limit]])
+    middles, is_gap = (edges[:-1] + edges[1:]) / 2, np.diff(edges) > 1e-12
+    return best_candidate(middles[is_gap], np.concatenate(merits)[is_gap], strengths.neutral)
+
+
+def _turns(blend: Blend, limit: float) -> tuple[Floats, Ints, Ints, Ints]:
+    """Every change of a label, in order: its strength, its row, and the labels before and after.
+
+    Scores are linear in the strength, so a row's label can only pass to a class with a steeper one.
+    """
+    slopes, rows, labels = blend.target - blend.start, np.arange(len(blend.start)), blend.labels(0)
+    reached, found = np.zeros(len(rows)), []
+    while len(rows):
+        lead = blend.start[rows, labels][:, None] - blend.start[rows]
+        gain = slopes[rows] - slopes[rows, labels][:, None]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            crossings = np.where(gain > 0, lead / gain, np.inf)
+        reached, after = np.maximum(crossings.min(axis=1), reached), crossings.argmin(axis=1)
+        is_near = reached < limit
+        found.append([part[is_near] for part in (reached, rows, labels, after)])
+        reached, rows, _, labels = found[-1]
+    turns, rows, before, after = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(turns, kind="stable")
+    return turns[order], rows[order], before[order], after[order]
 
 
 def _strengths_where_right(blend: Blend, y: Ints) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Classifiers that cut a posterior: the base's (Threshold) or the true one (Bayes)."""
+"""Classifiers that decide from a posterior, and leave it unchanged: the base's or the true one."""
 
 import math
 import warnings
@@ -10,19 +10,20 @@ import numpy as np
 
 from algorithms.blends import tally
 from algorithms.correction import KeepsPosteriors, PosteriorCorrection
-from algorithms.inputs import require_two_classes
 from algorithms.objectives import (
     Objective,
     ObjectiveChoice,
     amounts_for,
+    best_candidate,
     facts_read_by,
     objective_metric,
     require_objective_defined,
 )
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_choice, check_number
-from simulation_infrastructure.metrics.built_in import RowCost
-from simulation_infrastructure.metrics.metric import ConfusionMetric
+from simulation_infrastructure.metrics.built_in import Accuracy, Cost, RowCost
+from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
+from simulation_infrastructure.metrics.one_class import OfClass
 from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
@@ -30,6 +31,9 @@ from simulation_infrastructure.routing.facts import (
     NO_FACTS,
     RowFacts,
 )
+
+_STEPS_OF_EXPONENT = np.arange(-100, 101) / 100
+"""A tuned exponent is the one from theory, plus one of these."""
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
@@ -58,23 +62,69 @@ class _CutStack(NamedTuple):
         return np.greater(X, self.cuts[:, None]).astype(np.int64), X.copy()
 
 
+class _Decision(NamedTuple):
+    """Chooses among any number of classes, from the adjusted posteriors p / shares**exponent.
+
+    The class with the largest wins. With a matrix of `costs`, the least expected cost does.
+    """
+
+    shares: Floats
+    exponent: float
+    costs: Floats | None = None
+
+    def labels(self, p: Floats) -> Ints:
+        """A class with a share of 0 gets an adjusted posterior of 0."""
+        adjusted = p / np.where(self.shares > 0, self.shares**self.exponent, np.inf)
+        merits = adjusted if self.costs is None else -(adjusted @ self.costs)
+        return np.asarray(merits.argmax(axis=-1))
+
+
+class _DecisionStack(NamedTuple):
+    decision: _Decision
+    unsettled: Bools
+
+    def predict(self, X: Floats) -> tuple[Ints, Floats]:
+        return self.decision.labels(X), X.copy()
+
+
+def _exponent_from_theory(metric: Metric | None) -> float:
+    return 0.0 if isinstance(metric, Accuracy | Cost) else 1.0
+
+
+def _reads_matrix(metric: Metric | None) -> bool:
+    return isinstance(metric, Cost) and not metric.has_prices
+
+
+def _is_served_by_a_cut(metric: Metric | None, classes: Classes) -> bool:
+    """A cost matrix can be such that a higher posterior of class 1 is no reason to predict it."""
+    if len(classes) == 2 and classes.costs and _reads_matrix(metric):
+        (spared, false_alarm), (missed, hit) = classes.costs
+        return false_alarm - spared + missed - hit > 0
+    return len(classes) == 2
+
+
 @built_in
 @dataclass(eq=False)
 class Threshold(PosteriorCorrection, KeepsPosteriors):
     """The base's posteriors unchanged, with class 1 predicted above a cut.
 
+    With more than two classes, it predicts the class with the least expected cost for the objective
+    "cost", the largest posterior p for "accuracy", and else the largest p / f, where f is the
+    class's share of the training set.
+
     Args:
         base: A classifier with predict_proba, or its class. LR by default. It is not changed.
         cv: Tune the cut on out-of-fold posteriors from this many folds.
         random_state: The seed of those folds. A study supplies one.
-        cut: "prevalence" (of the training set), a number from 0 to 1, or "tuned".
+        cut: "prevalence" (of the training set), "tuned", or for two classes a number from 0 to 1.
         objective: What a tuned cut optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2. It
             turns the default cut into the one that theory gives: fp / (fp + fn) for cost, 0.5 for
             accuracy, and else the prevalence.
 
     Attributes:
-        cut_: The cut as a number, after `fit`. None where each row has its own costs.
+        cut_: The cut as a number, after `fit`. None where no single cut decides.
+        exponent_: With more than two classes, the a of p / f**a: 0 or 1 unless it is tuned.
         factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
 
     Example:
@@ -96,6 +146,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
     )
 
     _imbsim_tags = Tags(takes_objective=True)
+    _decision = cast(_Decision | None, None)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,10 +156,12 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
             raise InputError(f"theory gives no cut for {self._metric.name}. Use TunedThreshold.")
 
     def predict(self, X: Floats) -> Ints:
-        """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
+        """The class of each row of `X`. Of two, 1 where its posterior is above the cut."""
         return self._predict_with(X, NO_FACTS)
 
     def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
+        if self._decision:
+            return self._decision.labels(self._posteriors(X))
         p = self._posteriors(X)[:, 1]
         if (costs := self._row_costs) is None:
             return (p > cast(float, self.cut_)).astype(np.int64)
@@ -137,33 +190,58 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         return self.cut == "tuned"
 
     def _settle(self, X: Floats, y: Ints, facts: RowFacts) -> None:
-        require_two_classes("Threshold", self._counts)
+        classes = facts.classes_of(y)
+        self._require_defined(classes)
+        if isinstance(self.cut, str) and not _is_served_by_a_cut(self._metric, classes):
+            self._decision = self._decided(X, y, facts, classes)
+            self.cut_, self.exponent_ = cast(float | None, None), self._decision.exponent
+        else:
+            self._decision = None
+            self._settle_cut(X, y, facts, classes)
+
+    def _decided(self, X: Floats, y: Ints, facts: RowFacts, classes: Classes) -> _Decision:
+        metric = self._metric
+        costs = metric.on(classes).matrix if isinstance(metric, Cost) and classes.costs else None
+        theory = _Decision(np.array(classes.shares), _exponent_from_theory(metric), costs)
+        if not self._is_tuned:
+            return theory
+        p, y, facts = self._tuning_rows(X, y, facts)
+        exponents = (0 if isinstance(metric, Cost) else 1) + _STEPS_OF_EXPONENT
+        tried = (theory._replace(exponent=exponent).labels(p) for exponent in exponents)
+        merits = Objective.of(y, metric, facts, classes).merits(tried)
+        return theory._replace(exponent=best_candidate(exponents, merits, theory.exponent))
+
+    def _settle_cut(self, X: Floats, y: Ints, facts: RowFacts, classes: Classes) -> None:
         costs = self._row_costs
         if self._is_tuned:
             posteriors, y, facts = self._tuning_rows(X, y, facts)
             p = posteriors[:, 1]
             scores = p if costs is None else costs.stakes(p, amounts_for(costs, facts))
-            cut = self._tuned(scores, Objective.of(y, self._metric, facts))
+            cut = self._tuned(scores, Objective.of(y, self._metric, facts, classes))
         else:
-            cut = 0.5 if costs else self._untuned(self._counts[1] / sum(self._counts))
-        self.cut_: float | None = None if costs else cut
+            cut = (
+                0.5
+                if costs
+                else self._untuned(classes.prevalence, self._metric and self._metric.on(classes))
+            )
+        self.cut_ = None if costs else cut
         if costs:
             self._stake_cut, self.factor_ = cut, max(cut, 0) / (1 - cut) if cut < 1 else math.inf
 
-    def _untuned(self, prevalence: float) -> float:
+    def _untuned(self, prevalence: float, metric: Metric | None) -> float:
         if not isinstance(self.cut, str):
             return float(self.cut)
-        return self._metric.best_cut(prevalence) if self._metric else prevalence
+        return metric.best_cut(prevalence) if metric else prevalence
 
     def _tuned(self, p: Floats, objective: Objective) -> float:
         """The best cut between neighbouring posteriors. Ties go to the cut nearest the neutral."""
-        y, metric, weights = objective
+        y, metric, weights, classes = objective
         if metric and metric.constraint:
             return _cut_within(metric.constraint, Cuts.of(y, p, weights))
         distinct = np.unique(p)
         neutral, extremes = 0.5, []
         if metric:
-            neutral = metric.best_cut(float(np.average(y, weights=weights)))
+            neutral = metric.on(classes).best_cut(float(np.average(y, weights=weights)))
             # Flagging every row, or none, can be the best for an objective.
             extremes = [0.0 if distinct[0] > 0 else -np.finfo(float).tiny, 1.0]
         cuts = np.append((distinct[:-1] + distinct[1:]) / 2, [neutral, *extremes])
@@ -174,11 +252,18 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_plain = self._metric is None or isinstance(self._metric, ConfusionMetric)
-        return n_classes == 2 and is_plain and self._needs_only_posteriors()
+        # A stack is told neither the names of the classes nor their costs.
+        reads_classes = isinstance(self._metric, OfClass) or _reads_matrix(self._metric)
+        is_quick = n_classes == 2 or not self._is_tuned
+        return is_plain and is_quick and not reads_classes and self._needs_only_posteriors()
 
-    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack:
+    def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> _CutStack | _DecisionStack:
         counts, _, lacks_a_class = tally(X, y)
-        cuts = np.array([self._untuned(share) for share in (counts[:, 1] / y.shape[1]).tolist()])
+        if X.ndim == 3:
+            decision = _Decision(counts[:, None] / y.shape[1], _exponent_from_theory(self._metric))
+            return _DecisionStack(decision, lacks_a_class)
+        shares = (counts[:, 1] / y.shape[1]).tolist()
+        cuts = np.array([self._untuned(share, self._metric) for share in shares])
         if self._is_tuned:
             for index in np.flatnonzero(~lacks_a_class):
                 cuts[index] = self._tuned(X[index], Objective(y[index], self._metric))
@@ -190,6 +275,10 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 class TunedThreshold(Threshold):
     """The base's posteriors unchanged, with the cut that is best out of fold.
 
+    With more than two classes, it predicts the class with the largest p / f**a, where p is the
+    posterior and f the class's share of the training set. It tunes a from 0 to 2 in steps of 0.01.
+    For "cost" it takes the least expected cost after that adjustment, with a from -1 to 1.
+
     Args:
         base: A classifier with predict_proba, or its class. LR by default. It is not changed.
         cv: The folds of the training rows. None tunes on the base's own fit.
@@ -198,7 +287,8 @@ class TunedThreshold(Threshold):
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
 
     Attributes:
-        cut_: The cut, after `fit`. None where each row has its own costs.
+        cut_: The cut, after `fit`. None where no single cut decides.
+        exponent_: With more than two classes, the tuned a.
         factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
     """
 
@@ -215,13 +305,17 @@ class Bayes:
     No algorithm has a better expected brier or log_loss. On a metric of the labels, such as
     gm or f1, another cut can beat it.
 
+    With more than two classes, the default cut predicts the largest posterior p, and "prevalence"
+    the largest p / f, where f is the class's share of the training set. Other cuts are refused.
+
     Args:
         cut: A number from 0 to 1, or "prevalence" (of the training set). One half is best for
             accuracy, and "prevalence" for the mean of the two recalls.
-        true_posterior: A function from X to P(y = 1) for each row. A study supplies the DGP's.
+        true_posterior: A function from X to P(y = 1) for each row, or to a column for each class.
+            A study supplies the DGP's.
 
     Attributes:
-        cut_: The cut as a number, after `fit`.
+        cut_: The cut as a number, after `fit`. None with more than two classes.
     """
 
     cut: float | str = 0.5
@@ -235,12 +329,19 @@ class Bayes:
 
     def fit(self, X: Floats, y: Ints) -> Self:
         """Fix the cut, from the labels `y` if it is the prevalence. `X` is not used."""
-        self.cut_ = float(np.mean(y) if self.cut == "prevalence" else self.cut)
+        self._shares = np.bincount(np.asarray(y, np.int64)) / len(y)
+        cut = float(np.mean(y) if self.cut == "prevalence" else self.cut)
+        self.cut_ = cut if len(self._shares) <= 2 else None
         return self
 
     def predict(self, X: Floats) -> Ints:
-        """For each row of `X`, 1 where the posterior of class 1 is above the cut, else 0."""
-        return (self.predict_proba(X)[:, 1] > self.cut_).astype(np.int64)
+        """The class of each row of `X`. Of two, 1 where its posterior is above the cut."""
+        p = self.predict_proba(X)
+        if p.shape[1] == 2:
+            return (p[:, 1] > cast(float, self.cut_)).astype(np.int64)
+        shares = np.pad(self._shares, (0, p.shape[1] - len(self._shares)))
+        self._require_defined(Classes.numbered(shares))
+        return _Decision(shares, 1).labels(p) if self.cut == "prevalence" else p.argmax(axis=1)
 
     def predict_proba(self, X: Floats) -> Floats:
         """The posteriors, with a row for each row of `X` and a column for each class."""

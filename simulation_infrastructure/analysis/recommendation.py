@@ -64,7 +64,8 @@ class Standings:
     def recommended(self) -> AlgorithmRecord | None:
         """A correction must win by more than a standard error, so it needs one.
 
-        A rebalancing rule is never chosen: a moved cut decides alike, and keeps the probabilities.
+        On two classes a rebalancing rule is never chosen: a moved cut decides alike, and keeps the
+        probabilities.
         """
         if (simplest := self.simplest()) is None:
             # Under a floor, it may be that only a correction reaches it.

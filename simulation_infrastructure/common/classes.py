@@ -66,14 +66,42 @@ class Classes:
                 f"{subject} is defined for two classes, and there are {len(self)}. Use {instead}."
             )
 
-    def only(self, kept: Sequence[int]) -> Self:
+    def only(self, kept: Sequence[int]) -> "SomeClasses":
         """Some of the classes, numbered from 0 again."""
         total = sum(self.shares[k] for k in kept) or 1
-        return type(self)(
+        return SomeClasses(
             tuple(self.names[k] for k in kept),
             tuple(self.shares[k] / total for k in kept),
             self.costs and tuple(tuple(self.costs[k][j] for j in kept) for k in kept),
+            whole=self.in_study,
+            kept=tuple(self.study_numbers[k] for k in kept),
         )
+
+    @property
+    def in_study(self) -> "Classes":
+        """All the classes of the study, to which its labels and its metrics refer."""
+        return self
+
+    @property
+    def study_numbers(self) -> tuple[int, ...]:
+        """The number that each of these classes has in the study."""
+        return tuple(range(len(self)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SomeClasses(Classes):
+    """Those of a study's classes that one training set has."""
+
+    whole: Classes
+    kept: tuple[int, ...]
+
+    @property
+    def in_study(self) -> Classes:
+        return self.whole
+
+    @property
+    def study_numbers(self) -> tuple[int, ...]:
+        return self.kept
 
 
 TWO_CLASSES = Classes.numbered((0.5, 0.5))

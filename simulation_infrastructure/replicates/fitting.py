@@ -37,7 +37,7 @@ from simulation_infrastructure.replicates.outputs import (
 )
 from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
-from simulation_infrastructure.routing.seen_classes import SeenClasses
+from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened
 
 
 @dataclass
@@ -96,16 +96,6 @@ class _Narrowed(NamedTuple):
 
     def predict_proba(self, X: Floats) -> Floats:
         return self.seen.narrowed(self.shared.predict_proba(X))
-
-
-class _Widened(NamedTuple):
-    """A model that was fitted on renumbered classes, answering in the study's."""
-
-    model: GivesPosteriors
-    seen: SeenClasses
-
-    def predict_proba(self, X: Floats) -> Floats:
-        return self.seen.widened(posteriors_from(self.model, X, len(self.seen.numbers)))
 
 
 class _SharedStack(NamedTuple):
@@ -269,7 +259,7 @@ class Fitter:
     def _answering(self, step: Step, index: int, model: object) -> GivesPosteriors:
         """The model as a source of posteriors for all of the study's classes."""
         seen, source = self._renumbering(step, index), cast(GivesPosteriors, model)
-        return _Widened(source, seen) if seen else source
+        return Widened(source, seen) if seen else source
 
     def _training_facts(self, index: int, seen: SeenClasses | None) -> RowFacts:
         facts, classes = self._stack.facts[index][0], self._plan.design.classes

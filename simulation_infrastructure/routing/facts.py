@@ -82,11 +82,13 @@ class RowFacts:
         numbered = Classes.numbered(totals / totals.sum())
         return numbered if self.classes is None else replace(self.classes, shares=numbered.shares)
 
-    def inner_folds(self, y: Ints, count: int, random: np.random.Generator) -> InnerFolds:
+    def inner_folds(
+        self, y: Ints, count: int, random: np.random.Generator, *, two_classes_suffice: bool = False
+    ) -> InnerFolds:
         """At most `count` folds that keep groups together and train only on the past.
 
-        A fold whose training rows lack a class is left out, so the list may be empty. Under
-        `times`, the earliest rows are never held out.
+        A fold whose training rows lack a class is left out, unless two classes suffice and it has
+        those. So the list may be empty. Under `times`, the earliest rows are never held out.
         """
         groups = None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
         if self.times is not None:
@@ -97,7 +99,8 @@ class RowFacts:
             folds = stratified_folds(y, count, random)
         splits = (fold.rows(len(y)) for fold in folds if len(fold.test))
         spaced = ((self.before_gap(train, test), test) for train, test in splits)
-        return [(train, test) for train, test in spaced if has_every_class(y, train)]
+        fewest = 2 if two_classes_suffice else count_classes(y)
+        return [(train, test) for train, test in spaced if count_classes(y[train]) >= fewest]
 
     def allows(self, train: Ints, test: Ints) -> bool:
         """Whether a split keeps groups together and trains on no later row."""
@@ -116,5 +119,9 @@ class KnowsFacts(Protocol):
         """Those of the fold's training rows, and those of its test rows."""
 
 
+def count_classes(y: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(y)))
+
+
 def has_every_class(y: Ints, rows: Ints) -> bool:
-    return bool(np.count_nonzero(np.bincount(y[rows])) == np.count_nonzero(np.bincount(y)))
+    return count_classes(y[rows]) == count_classes(y)

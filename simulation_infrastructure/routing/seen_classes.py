@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import GivesPosteriors
 
 
 class SeenClasses(NamedTuple):
@@ -49,3 +50,14 @@ def in_class_order(model: object, posteriors: Floats, n_classes: int) -> Floats:
     if not (are_numbers and own.shape == posteriors.shape[1:]):
         return posteriors
     return SeenClasses(own.astype(np.int64), n_classes).widened(posteriors)
+
+
+class Widened(NamedTuple):
+    """A model that was fitted on renumbered classes, answering in the study's."""
+
+    model: GivesPosteriors
+    seen: SeenClasses
+
+    def predict_proba(self, X: Floats) -> Floats:
+        own = np.asarray(self.model.predict_proba(X), dtype=np.float64)
+        return self.seen.widened(in_class_order(self.model, own, len(self.seen.numbers)))

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from algorithms import LR, AllNegative, AllPositive, Prevalence, Threshold, TunedThreshold
+from algorithms import LR, AllNegative, AllPositive, Constant, Prevalence, Threshold, TunedThreshold
 from algorithms.correction import Correction, PosteriorCorrection
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, located, option
 from simulation_infrastructure.metrics.lookup import goal_first
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
+from simulation_infrastructure.metrics.one_class import OfClass
 from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.global_random import global_state_kept
+from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, offers, tags_of
@@ -46,13 +49,13 @@ def aimed(
     if bases and are_default:
         listed = [v for v in listed if not _is_default_lr(v.recipe)]
     metric = None if goal is None else load_goal(goal, Path(), study.metrics)
-    if metric:
-        _check_goal(metric)
     scenarios, notes = [], list[str]()
     for scenario in study.scenarios:
         rows = _Rows(listed, bases, metric)
         if metric:
-            rows.aim_at(metric, scenario.dgp_kwargs["dataset"].sample_weight is not None)
+            design = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs)).design
+            _check_goal(metric, design.classes)
+            rows.aim_at(metric, design.classes, design.is_weighted)
         scenarios.append(replace(scenario, algorithms=rows.variants))
         notes += rows.notes
     if metric:
@@ -137,19 +140,20 @@ class _Rows:
                 self.variants[place] = row
         self.variants[:0] = missing
 
-    def aim_at(self, goal: Metric, is_weighted: bool) -> None:
-        _require_output(self.learners, goal)
+    def aim_at(self, goal: Metric, classes: Classes, is_weighted: bool) -> None:
+        _require_output(self.learners, goal, classes)
         if goal.reads_labels:
             objective = goal.function or goal.name
             self.variants = [replace(v, recipe=_aiming(objective, v.recipe)) for v in self.variants]
             for learner in self.learners:
                 self._add_cuts(learner, objective, is_weighted)
-        flags_rows = goal.reads_labels or goal.own_cut is not None
-        for kind in (AllPositive, AllNegative) if flags_rows else (Prevalence,):
-            self._mark_or_add(make_recipe(kind), kind.__name__, "trivial")
-        self.variants = [
-            replace(v, role="rule") if _holds_a_rule(v.recipe) else v for v in self.variants
-        ]
+        for recipe in _trivial_rules(goal, classes):
+            self._mark_or_add(recipe, recipe.kind.__name__, "trivial")
+        # With more classes no cut decides as a rule does, so there a rule may be recommended.
+        if len(classes) == 2:
+            self.variants = [
+                replace(v, role="rule") if _holds_a_rule(v.recipe) else v for v in self.variants
+            ]
 
     def _add_cuts(self, learner: Variant, objective: object, is_weighted: bool) -> None:
         over = {"base": learner.recipe, "objective": objective}
@@ -214,6 +218,14 @@ def _short_name_in(row: Variant) -> str | None:
     return row.usual_name.partition("+")[0] if row.usual_name and not row.reference else None
 
 
+def _trivial_rules(goal: Metric, classes: Classes) -> list[Recipe]:
+    if not goal.reads_labels and goal.own_cut is None:
+        return [make_recipe(Prevalence)]
+    if len(classes) == 2:
+        return [make_recipe(AllPositive), make_recipe(AllNegative)]
+    return [make_recipe(Constant, {"objective": goal.function or goal.name})]
+
+
 def _is_trivial(recipe: Recipe) -> bool:
     return tags_of(recipe.kind).ignores_features
 
@@ -222,13 +234,21 @@ def _holds_a_rule(recipe: Recipe) -> bool:
     return any(tags_of(part.kind).distorts_posteriors for part in recipe.walk())
 
 
-def _check_goal(goal: Metric) -> None:
+def _check_goal(goal: Metric, classes: Classes) -> None:
     if goal.needs == TRIAL:
         raise InputError(
             f"{goal.name} cannot be the goal: it takes a Trial, so no cut can be tuned for it. "
             "Write it as a function of (y_true, y_pred) or (y_true, y_proba)."
         )
     goal.require_direction()
+    with located("goal"):
+        goal.require_defined(classes)
+    if goal.why_no_goal and len(classes) > 2:
+        raise InputError(
+            f"{goal.name} cannot be the goal: {_why_no_goal_among_many(goal)}. Give a cost matrix "
+            f"with {option('costs').removesuffix('=')} and use {option('goal', 'cost')}, or choose "
+            "am, gm, f1, auc or brier."
+        )
     if goal.why_no_goal:
         raise InputError(
             f"{goal.name} cannot be the goal: {goal.why_no_goal}. Say what a missed case costs in "
@@ -236,10 +256,20 @@ def _check_goal(goal: Metric) -> None:
         )
 
 
-def _require_output(learners: Sequence[Variant], goal: Metric) -> None:
+def _why_no_goal_among_many(goal: Metric) -> str:
+    if goal.family == "precision":
+        return "predicting a class for a single row can win its precision"
+    if goal.family != "recall":
+        return goal.why_no_goal
+    if isinstance(goal, OfClass):
+        return f"predicting {goal.label} for every row always wins it"
+    return "as a goal, the mean of the classes' recalls is called am"
+
+
+def _require_output(learners: Sequence[Variant], goal: Metric, classes: Classes) -> None:
     """Some learner must give what the goal reads. A capacity or a floor cuts the posteriors."""
     trials = [trial_of(learner.recipe) for learner in learners]
-    takes_scores = goal.only_ranks and not goal.constraint
+    takes_scores = goal.only_ranks and not goal.constraint and len(classes) == 2
     if goal.needs_posteriors and not any(
         offers(trial, GivesPosteriors) or (takes_scores and offers(trial, GivesScores))
         for trial in trials

@@ -45,6 +45,7 @@ ALGORITHMS: dict[str, type] = {
         *(algorithms.RUS, algorithms.ROS, algorithms.Resampling, algorithms.Recalibrate),
         *(algorithms.Threshold, algorithms.TunedThreshold, algorithms.Bayes, algorithms.Unencoded),
         *(algorithms.AllPositive, algorithms.AllNegative, algorithms.Prevalence),
+        algorithms.Constant,
     )
 }
 

@@ -66,7 +66,7 @@ def test_more_classes_take_only_an_objective_that_has_a_meaning():
     tuned = RebalancedClassifier(GaussianNB(), objective="accuracy", tuner="exact").fit(X, y)
     assert tuned.score(X, y) >= GaussianNB().fit(X, y).score(X, y)
     with pytest.raises(InputError, match="two classes"):
-        RebalancedClassifier(GaussianNB(), objective="f1").fit(X, y)
+        RebalancedClassifier(GaussianNB(), objective="cost(fn=5)").fit(X, y)
 
 
 @pytest.mark.parametrize(
