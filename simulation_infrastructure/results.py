@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simulation_infrastructure.analysis.decisions import PossibleCuts, chosen_algorithm, goal_of
+from simulation_infrastructure.analysis.decisions import cut_columns
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.views import idle_margins, viewed
 from simulation_infrastructure.common.errors import require_extra
@@ -124,7 +124,8 @@ class Results:
         Returns:
             The columns `scenario`, `replicate`, `algorithm`, `row`, `y`, `label` and `p`. Under
             `compare`, `row` is the position in your table, from 0. `p` is the posterior of
-            class 1, or NaN for a model without one. A failed replicate has no predictions.
+            class 1, or NaN for a model without one. With more than two classes, `p_0`, `p_1`
+            and so on take its place. A failed replicate has no predictions.
 
         Raises:
             InputError: Where none were kept.
@@ -132,6 +133,22 @@ class Results:
         from simulation_infrastructure.reporting.frames import predictions_frame
 
         return predictions_frame(self._record)
+
+    def confusion(self, algorithm: str, scenario: str | None = None) -> "pd.DataFrame":
+        """What an algorithm predicts for each true class, over the test rows of all replicates.
+
+        Args:
+            algorithm: Its name in the tables.
+            scenario: The name of the scenario or dataset, where there are several.
+
+        Returns:
+            A row for each true class and a column for each decision, headed by the labels. Each
+            row sums to 1, or is NaN where no test row has that class. The rows' weights count.
+            The decisions are the algorithm's own, even where the goal brings another cut.
+        """
+        from simulation_infrastructure.reporting.frames import confusion_frame
+
+        return confusion_frame(self._record, algorithm, scenario)
 
     def cuts(self, algorithm: str | None = None) -> "pd.DataFrame":
         """What each possible cut does to the kept predictions, from flagging no row to all.
@@ -144,11 +161,13 @@ class Results:
             where it judges decisions. A row is flagged where its probability is above `cut`.
             With costs for each row, it is flagged where p * fn > cut * (1 - p) * fp. `flagged` is
             a share of the rows. Every column uses the rows' weights.
+
+        Raises:
+            InputError: With more than two classes, where no single cut makes the decisions.
         """
         import pandas as pd
 
-        _, chosen = chosen_algorithm(self._record, algorithm)
-        return pd.DataFrame(PossibleCuts(goal_of(self._record), chosen).columns())
+        return pd.DataFrame(cut_columns(self._record, algorithm))
 
     def by(self, column: str, algorithm: str | None = None) -> "pd.DataFrame":
         """One algorithm's held-out results within each value of a column of your table.
@@ -161,7 +180,8 @@ class Results:
             A frame indexed by the value, from the first repeat. `rows` and `positives` count rows.
             `flagged`, which is a share, and each metric use the rows' weights. A capacity, a floor
             or net benefit flags by one cut in all subgroups. A metric that needs more than the
-            kept predictions, such as `fit_seconds`, is NaN.
+            kept predictions, such as `fit_seconds`, is NaN. With more than two classes, there is
+            no `positives` or `flagged`.
 
         Raises:
             InputError: On a loaded run, which has no table.
@@ -175,12 +195,13 @@ class Results:
 
         Args:
             kind: "metrics", "differences", "tradeoff", "nested_loop", "map", "distribution",
-                "ranks" or "datasets". From kept predictions: "calibration", "decision", "roc" or
-                "precision_recall".
+                "ranks", "confusion" or "datasets". From kept predictions: "calibration", "roc",
+                "precision_recall" or, for two classes, "decision".
             **options: `scenarios` names those to draw. `metric` names the one to draw, in the
                 kinds that show any metric. `factor` is the grid factor along the axis of "metrics".
                 For "map", `factors` names the one across and the one up, and `algorithm` the one
-                whose difference from the baseline is shown in place of the winner.
+                whose difference from the baseline is shown in place of the winner. For "confusion",
+                `algorithm` is the one to draw. `label` is the class whose curves are drawn.
         """
         require_extra("matplotlib", "report")
         from simulation_infrastructure.reporting.figures.drawing import draw

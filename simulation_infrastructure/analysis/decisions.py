@@ -91,6 +91,19 @@ def value_of_function(
     return value if math.isfinite(value) else math.nan
 
 
+def cut_columns(record: StudyRecord, name: str | None) -> dict[str, Floats]:
+    """Every cut of the algorithm of that name, or else of the recommended one."""
+    if all(len(scenario.design.classes) > 2 for scenario in record.scenarios):
+        raise InputError(
+            f"cuts() is for two classes, and there are {len(record.scenarios[0].design.classes)}, "
+            "so no single cut makes the decisions. Use confusion(), or the figure 'roc', which "
+            "has a curve for each class."
+        )
+    scenario, chosen = chosen_algorithm(record, name)
+    goal = goal_of(record)
+    return PossibleCuts(goal and goal.on(scenario.design.classes), chosen).columns()
+
+
 class PossibleCuts:
     """The cuts of one algorithm's kept predictions, from flagging no row to flagging all.
 

@@ -29,7 +29,7 @@ class Standings:
 
     @property
     def goal(self) -> Metric:
-        return find_metric(self.record.goal, self.record.metrics)
+        return find_metric(self.record.goal, self.record.metrics).on(self.scenario.design.classes)
 
     def value(self, algorithm: AlgorithmRecord, metric: Metric | None = None) -> float:
         summary = summarise(self.scenario, algorithm, metric or self.goal)

@@ -11,7 +11,7 @@ from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.numerics import Floats
 
 FEWEST_POSITIVES, ENOUGH_POSITIVES = 20, 40
-"""Rows of the rarer class. An interval needs the first, and is rough below the second."""
+"""Rows of the rarest class. An interval needs the first, and is rough below the second."""
 
 _LEAST_DEFINED = 0.8
 

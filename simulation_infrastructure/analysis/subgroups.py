@@ -45,9 +45,11 @@ class SubgroupScorer:
 
     def sizes(self, groups: Sequence[Ints]) -> dict[str, list[float]]:
         """`rows` and `positives` count rows. `flagged` is a share, by weight."""
+        sizes: dict[str, list[float]] = {"rows": [len(rows) for rows in groups]}
+        if self._cases.n_classes > 2:
+            return sizes
         parts = [self._kept.take(rows) for rows in groups]
-        return {
-            "rows": [len(part.y) for part in parts],
+        return sizes | {
             "positives": [int(part.y.sum()) for part in parts],
             "flagged": [float(np.average(part.label, weights=part.weight)) for part in parts],
         }
@@ -84,7 +86,7 @@ class SubgroupScorer:
             return value_of_function(metric, cases.y[0], given[0], weights)
         if reference is not None:
             own = replace(own, reference=_predictions(cases, reference.take(rows)))
-        return float(metric.compute(own).item())
+        return float(metric.on(self._scenario.design.classes).compute(own).item())
 
 
 def _predictions(cases: Cases, kept: Kept) -> Predictions:

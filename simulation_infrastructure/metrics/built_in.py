@@ -23,6 +23,7 @@ BUILT_IN: dict[str, Metric] = {}
 _FLOORS = {"sensitivity": "recall", "ppv": "precision", "recall_0": "specificity"}
 """The other names of the floors."""
 _BY_LABEL = "{name}(label={label}), which is for one class"
+_OVER_CLASSES = "the mean over the classes, each against the rest"
 _EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST_SCALE = 0.1
 """A mean over all rows shrinks with the rare class, so its scale does too, up to this cap."""
@@ -40,7 +41,7 @@ class Rate(ConfusionMetric):
     """Read at the algorithm's own cut, or at a capacity or a floor as in recall(flag=0.02)."""
 
     constraints: tuple[str, ...] = ()
-    takes_label = True
+    takes_label, with_more_classes = True, _OVER_CLASSES
 
     def called(self, call: Call) -> Metric:
         spelt = [*self.constraints, *(k for k, v in _FLOORS.items() if v in self.constraints)]
@@ -111,6 +112,7 @@ class Recall(Rate):
 @_register
 class F1(ConfusionMetric):
     family, meaning = "f1", "2TP / (2TP + FP + FN)"
+    with_more_classes = _OVER_CLASSES
     label, takes_label = 1, True
 
     def of(self, confusion: Confusion) -> Floats:
@@ -184,6 +186,7 @@ class Imbalance(ConfusionMetric):
     """The mean of abs(recall_i - recall_j) over all pairs of classes."""
 
     family, better, meaning = "imb", "lower", "gap between the classes' recalls"
+    with_more_classes = "the mean gap over all pairs of classes"
     why_no_goal = "tossing a coin wins it"
 
     def of(self, confusion: Confusion) -> Floats:
@@ -207,7 +210,8 @@ class Matthews(ConfusionMetric):
 
 @_register
 class Cost(ConfusionMetric):
-    family, better, meaning = "cost", "lower", "(fp * FP + fn * FN) / n"
+    family, better, meaning = "cost", "lower", "(fp * FP + fn * FN) / n, or by a cost matrix"
+    with_more_classes = "the mean cost of a row, where an error costs 1 unless a matrix is given"
     defaults: ClassVar[Mapping[str, float]] = {"fp": 1.0, "fn": 1.0}
 
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
@@ -339,6 +343,7 @@ class AUC(Metric):
     """
 
     family, aliases, meaning = "auc", ("roc_auc",), "area under the ROC curve"
+    with_more_classes = "Hand and Till's mean over all pairs of classes"
     only_ranks = takes_label = True
 
     def compute(self, predictions: Predictions) -> Floats:
@@ -353,6 +358,7 @@ class AveragePrecision(Metric):
 
     family, aliases = "average_precision", ("pr_auc",)
     meaning = "area under the precision-recall steps"
+    with_more_classes = _OVER_CLASSES
     only_ranks = pools_fold_ranks = takes_label = True
 
     _ENOUGH_POSITIVES, _FEWEST_ROWS, _TELLING_CEILING = 50, 10, 0.95
@@ -399,6 +405,7 @@ class AveragePrecision(Metric):
 @_register
 class Brier(Metric):
     family, better, meaning = "brier", "lower", "mean squared error of the posterior"
+    with_more_classes = "summed over the classes"
 
     def compute(self, predictions: Predictions) -> Floats:
         squares = np.square(predictions.p - predictions.cases.outcomes)
@@ -473,6 +480,7 @@ class NetBenefit(Metric):
 @_register
 class ProbaError(Metric):
     family, better, meaning = "proba_error", "lower", "root mean squared gap to the true posterior"
+    with_more_classes = "taken over all rows and classes"
     needs = TRUTH
     why_no_goal = "real data has no true posterior"
 
@@ -527,6 +535,7 @@ class ObservedOverExpected(Metric):
 @_register
 class FBeta(ConfusionMetric):
     family, meaning = "fbeta", "as f1, but recall counts beta times as much as precision"
+    with_more_classes = _OVER_CLASSES
     defaults: ClassVar[Mapping[str, float]] = {"beta": 1.0}
     takes_label = True
 

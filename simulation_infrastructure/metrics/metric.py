@@ -33,6 +33,8 @@ class Metric:
     aliases: tuple[str, ...] = ()
     meaning = ""
     """One line for `imbsim list` and the report."""
+    with_more_classes = ""
+    """Completes "With more than two classes, it is", where `meaning` does not say enough."""
     needs = POSTERIORS
     better: str | float | None = "higher"
     """The word higher or lower, or the ideal value as a float. None where the user has not said."""

@@ -30,6 +30,8 @@ class OfClass(Metric):
         super().__init__(self._with_label(whole.name))
         vars(self).update({name: getattr(whole, name) for name in _SHARED})
         self.meaning = f"{whole.name} of class {label}"
+        if whole.is_against_class_0:
+            self.with_more_classes = "measured against the first class, in a multinomial model"
         self.unbiased_from = whole.unbiased_from
 
     def _with_label(self, name: str) -> str:

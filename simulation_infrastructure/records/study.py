@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.metrics.built_in import CORE
@@ -33,8 +33,9 @@ class Subgroup(TypedDict):
     value: str | None
     """The column's value as text. None is the rows where it is missing."""
     rows: int
-    positives: int
-    flagged: float
+    positives: NotRequired[int]
+    flagged: NotRequired[float]
+    """This and `positives` exist only for two classes."""
     metrics: dict[str, float | None]
     """By `Metric.column`. None is undefined."""
 

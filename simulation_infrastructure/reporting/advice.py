@@ -4,38 +4,49 @@ import math
 
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
+from simulation_infrastructure.metrics.built_in import CORE
 from simulation_infrastructure.metrics.lookup import CALIBRATION
 from simulation_infrastructure.metrics.operating_points import FEWEST_FLAGGED
 from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
-from simulation_infrastructure.reporting.document import Section, decimals_for, number
+from simulation_infrastructure.reporting.document import Section, Table, decimals_for, number
+from simulation_infrastructure.reporting.many_class_advice import class_counts, rule_in_words
 from simulation_infrastructure.reporting.two_class_advice import cut_in_words, operating_point
 
 
 def advice_sections(record: StudyRecord) -> list[Section]:
     found = standings(record)
     return [
-        Section("Recommendation" + f" for {s.scenario.name}" * (len(found) > 1), _advice(s))
+        Section("Recommendation" + f" for {s.scenario.name}" * (len(found) > 1), *_advice(s))
         for s in found
     ]
 
 
-def _advice(table: Standings) -> str:
+def _has_two_classes(table: Standings) -> bool:
+    return len(table.scenario.design.classes) == 2
+
+
+def _advice(table: Standings) -> tuple[str, Table | None]:
     chosen = table.recommended()
     if chosen is None and (closest := table.best_reach()):
-        return _unmet_floor(table, *closest)
+        return _unmet_floor(table, *closest), None
     if chosen is None or (plain := table.plain_of(chosen)) is None:
         lack = f"The plain learner has no value of {table.goal.name}, for the reason in the notes"
-        return f"{lack}. Of the rest, use {chosen.name}." if chosen else f"{lack}."
+        return f"{lack}. Of the rest, use {chosen.name}." if chosen else f"{lack}.", None
+    counts, by_class = (
+        (operating_point(table, chosen), None)
+        if _has_two_classes(table)
+        else class_counts(table, chosen)
+    )
     sentences = [
         _opening(table, chosen, plain),
         f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}",
-        operating_point(table, chosen),
+        counts,
         _other_learner(table, chosen),
         _weights_warning(chosen, plain),
         "; ".join(_doubts(table, chosen)),
         _passed_over_rule(table, chosen),
     ]
-    return " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text)
+    return " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text), by_class
 
 
 def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> str:
@@ -74,7 +85,7 @@ def _unbeaten_rule(table: Standings, chosen: AlgorithmRecord) -> AlgorithmRecord
 
 def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
     use = f"use {plain.name} with no correction" if chosen.role else f"use {chosen.name}"
-    return use + cut_in_words(table, chosen)
+    return use + (cut_in_words if _has_two_classes(table) else rule_in_words)(table, chosen)
 
 
 def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
@@ -94,7 +105,8 @@ def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> 
     rough = "rough " if resamples and resamples.design.minority < ENOUGH_POSITIVES else ""
     interval = "" if math.isnan(gain.low) else f" ({rough}95% interval {low} to {high})"
     # A moved cut keeps the plain learner, which must not seem to be compared with itself.
-    rival = "with its usual cut" if chosen.role in ("cut", "tuned") else f"for {other.name}"
+    usual = "cut" if _has_two_classes(table) else "decisions"
+    rival = f"with its usual {usual}" if chosen.role in ("cut", "tuned") else f"for {other.name}"
     return f"It scores {ours} against {theirs} {rival}, a gain of {size}{interval}"
 
 
@@ -105,6 +117,11 @@ def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmReco
         return "gives every row the same probability, so it says nothing of any one row's risk"
     if chosen.role:
         return "leaves the probabilities, and so their calibration, as they are"
+    if not _has_two_classes(table):
+        brier, old_brier = (number(table.value(a, CORE["brier"])) for a in (chosen, plain))
+        if not plain.gives_posteriors:
+            return f"has a Brier score of {brier}"
+        return f"takes the Brier score (lower is better) from {old_brier} to {brier}"
     brier, intercept = (number(table.value(chosen, metric)) for metric in CALIBRATION)
     if not plain.gives_posteriors:
         return f"has a Brier score of {brier} and a calibration intercept of {intercept}"
@@ -140,9 +157,12 @@ def _passed_over_rule(table: Standings, chosen: AlgorithmRecord) -> str:
     rule = next(iter(table.ranked("rule")), None)
     if rule is None or not table.is_ahead(rule, chosen):
         return ""
+    effect = "on two classes it only moves the cut"
+    if not _has_two_classes(table):
+        effect = "it only shifts decisions between the classes"
     return (
         f"The row {rule.name} scores {number(table.value(rule))}, but a rebalancing rule is never "
-        "recommended: on two classes it only moves the cut, and it spoils the probabilities"
+        f"recommended: {effect}, and it spoils the probabilities"
     )
 
 

@@ -13,6 +13,7 @@ from simulation_infrastructure.analysis.summaries import statistic_name, summari
 from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
+from simulation_infrastructure.reporting.classes import rare_class
 from simulation_infrastructure.reporting.document import decimals_for, number, with_error
 
 NO_INTERVAL = "no interval"
@@ -73,7 +74,7 @@ def shared_caption(
 
 
 def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
-    """Their mean size and share of class 1, if any was drawn."""
+    """Their mean size and share of `rare_class`, if any was drawn."""
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     drawn = ~np.isnan(columns["n_training"])
     if not drawn.any():
@@ -87,7 +88,7 @@ def training_sentence(scenario: ScenarioRecord) -> str:
         return ""
     rows, share = training
     average = " on average" * scenario.design.has_uneven_folds
-    return f" Training sets have {rows} rows{average}, {share} of them in class 1."
+    return f" Training sets have {rows} rows{average}, {share} of them in {rare_class([scenario])}."
 
 
 def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:

@@ -19,8 +19,15 @@ def interval_basis(scenario: ScenarioRecord) -> str:
     text = f"Each {LEVEL:.0%} interval stands alone, and comes from "
     text += design.interval_caption(scenario.design)
     if design.minority < ENOUGH_POSITIVES:
-        text += f" They are rough, as the rarer class has only {design.minority} independent cases."
+        text += (
+            f" They are rough, as the {_rarest(scenario)} class has only {design.minority} "
+            "independent cases."
+        )
     return text
+
+
+def _rarest(scenario: ScenarioRecord) -> str:
+    return "rarer" if len(scenario.design.classes) == 2 else "rarest"
 
 
 def _why_none(scenario: ScenarioRecord) -> str:
@@ -34,8 +41,8 @@ def _why_none(scenario: ScenarioRecord) -> str:
     few = [int(count) for count in tested if count < FEWEST_POSITIVES]
     if few and not scenario.design.is_weighted:
         return (
-            f"The rarer class has {counted(few[0], 'tested row')} and an interval needs "
-            f"{FEWEST_POSITIVES}, so there are no verdicts."
+            f"The {_rarest(scenario)} class has {counted(few[0], 'tested row')} and an interval "
+            f"needs {FEWEST_POSITIVES}, so there are no verdicts."
         )
     return (
         "This run has no intervals, so there are no verdicts. To get them, run compare with "

@@ -25,13 +25,14 @@ _NEIGHBOURS = np.array([1 / 4, 1 / 2, 3 / 4, 4 / 3, 2, 4])
 """The other cuts multiply the odds that a row is flagged by these."""
 _SMALLEST_SHARE = 0.001
 _FEW_POSITIVES = 20
+_SIZES = {"rows": ",", "positives": ",", "flagged": ".2%"}
 
 
 def cut_sections(record: StudyRecord) -> list[Section]:
     """For each dataset whose recommended algorithm has kept predictions that can be cut."""
     sections = []
     for table in standings(record):
-        chosen = table.recommended()
+        chosen = table.recommended() if len(table.scenario.design.classes) == 2 else None
         if chosen is None or chosen.role == "trivial" or not chosen.kept:
             continue
         try:
@@ -91,26 +92,30 @@ def subgroup_sections(record: StudyRecord) -> list[Section]:
 def _subgroup_section(record: StudyRecord, scenario: ScenarioRecord, found: Subgroups) -> Section:
     groups = found["groups"]
     shown = [m for m in record.metrics if any(m.column in group["metrics"] for group in groups)]
+    sizes = {name: style for name, style in _SIZES.items() if all(name in g for g in groups)}
     rows = [
         [
             "(missing)" if group["value"] is None else group["value"],
-            *(f"{group['rows']:,}", f"{group['positives']:,}", f"{group['flagged']:.2%}"),
+            *(format(group.get(name), style) for name, style in sizes.items()),
             *(_cell(group["metrics"].get(metric.column)) for metric in shown),
         ]
         for group in groups
     ]
     lead = "Held-out predictions" + " of the first repeat" * (scenario.requested > 1) + "."
     if scenario.design.is_weighted:
-        lead += " rows and positives count rows. The other columns use the weights."
+        counts = "rows and positives count" if "positives" in sizes else "The column rows counts"
+        lead += f" {counts} rows. The other columns use the weights."
     goal = goal_of(record)
     if any(brings_a_cut(goal, a) for a in scenario.algorithms if a.name == found["algorithm"]):
         lead += f" The cut for {record.goal} flags the rows, and is the same in every subgroup."
     notes = []
-    if few := sum(group["positives"] < _FEW_POSITIVES for group in groups):
+    if few := sum(group["positives"] < _FEW_POSITIVES for group in groups if "positives" in group):
         notes.append(
             f"Fewer than {_FEW_POSITIVES} positives make the numbers rough in {few} of "
             f"{len(groups)} subgroups."
         )
+    if "positives" not in sizes:
+        notes.append("A subgroup with few rows of some class has rough numbers.")
     if any(None in group["metrics"].values() for group in groups):
         notes.append(
             "A dash marks a metric that is undefined in the subgroup, or that needs more than "
@@ -121,7 +126,7 @@ def _subgroup_section(record: StudyRecord, scenario: ScenarioRecord, found: Subg
     return Section(
         f"{found['algorithm']} by {found['column']}" + _for_dataset(record, scenario),
         lead,
-        Table([found["column"], "rows", "positives", "flagged", *(m.name for m in shown)], rows),
+        Table([found["column"], *sizes, *(m.name for m in shown)], rows),
         notes,
     )
 

@@ -10,7 +10,9 @@ from dataclasses import asdict
 from simulation_infrastructure.analysis.paired import Difference, differences
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.summaries import summarise
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord, factor_columns
+from simulation_infrastructure.reporting.classes import class_names
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
 from simulation_infrastructure.reporting.tables import Layout
@@ -21,8 +23,10 @@ _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "mar
 def long_table(record: StudyRecord) -> list[dict[str, object]]:
     """A line for each scenario, algorithm and metric."""
     lines = []
+    has_more_classes = any(len(scenario.design.classes) > 2 for scenario in record.scenarios)
     for scenario in record.scenarios:
         paired = {(d.algorithm, d.metric.name): d for d in differences(record, scenario)}
+        shares = {"class_shares": _shares_cell(scenario.design.classes)} if has_more_classes else {}
         for algorithm in scenario.algorithms:
             for metric in record.metrics:
                 summary = summarise(scenario, algorithm, metric)
@@ -40,6 +44,7 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
                     "failed": len(algorithm.rows.errors),
                     "warned": len(algorithm.rows.warnings),
                     "partial": len(algorithm.rows) < scenario.requested,
+                    **shares,
                 }
                 if record.view.statistic == "sd":
                     line["sd"], line["sd_mcse"] = summary.estimate("sd")
@@ -48,6 +53,12 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
                     line |= _paired_columns(paired.get((algorithm.name, metric.name)))
                 lines.append(line | factor_columns(scenario, algorithm, line))
     return lines
+
+
+def _shares_cell(classes: Classes) -> str:
+    """As JSON, which keeps any label apart from the next."""
+    shares = dict(zip(class_names(classes), classes.shares, strict=True))
+    return json.dumps(shares, ensure_ascii=False)
 
 
 def _paired_columns(d: Difference | None) -> dict[str, object]:
@@ -113,6 +124,9 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for s in record.scenarios
         },
     }
+    classes = {s.name: s.design.classes for s in record.scenarios}
+    if any(len(own) > 2 or own.costs for own in classes.values()):
+        content["classes"] = {name: asdict(own) for name, own in classes.items()}
     if subgroups := {s.name: s.subgroups for s in record.scenarios if s.subgroups}:
         content["subgroups"] = subgroups
     return json_of(content)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from simulation_infrastructure.analysis.confusions import decision_shares, named_confusion
 from simulation_infrastructure.analysis.curves import with_predictions
 from simulation_infrastructure.metrics.built_in import (
     F1,
@@ -24,6 +25,7 @@ from simulation_infrastructure.records.study import (
     StudyRecord,
     factor_columns,
 )
+from simulation_infrastructure.reporting.classes import class_names
 
 
 def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.DataFrame:
@@ -68,6 +70,16 @@ def predictions_frame(record: StudyRecord) -> pd.DataFrame:
         if (kept := algorithm.kept.get(replicate))
     ]
     return pd.concat(frames, ignore_index=True)
+
+
+def confusion_frame(record: StudyRecord, algorithm: str, scenario: str | None) -> pd.DataFrame:
+    own, confusion = named_confusion(record, algorithm, scenario)
+    names = pd.Index(class_names(own.design.classes))
+    are_integers = names.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all()
+    labels = names.astype(np.int64) if are_integers else names
+    return pd.DataFrame(
+        decision_shares(confusion), labels.rename("true class"), labels.rename("decision")
+    )
 
 
 def _posterior_columns(p: Floats) -> dict[str, Floats]:

@@ -25,10 +25,23 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
         *_grouped(_gaps(scenario, metrics)),
         *_grouped(_warnings(scenario)),
         *_references(scenario, metrics),
+        *_meanings(scenario, metrics),
         *leak_notes(scenario, metrics),
         *filter(None, [scenario.stopping_note]),
         *ranking_notes(scenario, metrics),
         *scenario.notes,
+    ]
+
+
+def _meanings(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
+    """How metrics that are known from two classes extend to more."""
+    names = defaultdict(list)
+    for metric in metrics if len(scenario.design.classes) > 2 else ():
+        if metric.with_more_classes and not metric.for_more_classes:
+            names[metric.with_more_classes].append(metric.name)
+    return [
+        f"Here, {listed(own)} {'is' if len(own) == 1 else 'are'} {meaning}."
+        for meaning, own in names.items()
     ]
 
 

@@ -12,6 +12,7 @@ from simulation_infrastructure.reporting.cells import (
     estimate_cells,
     training_sentence,
 )
+from simulation_infrastructure.reporting.classes import classes_sentence, cost_sections
 from simulation_infrastructure.reporting.decision_tables import subgroup_sections
 from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.notes import scenario_notes
@@ -47,6 +48,7 @@ class Layout:
         sections = [
             *advice_sections(record),
             *self.body(record),
+            *cost_sections(record.scenarios),
             *subgroup_sections(record),
             *map(rank_section, self.rank_groups(record)),
         ]
@@ -82,7 +84,7 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
     lead = estimate_basis(scenario, statistic, [scenario]) + training_sentence(scenario)
     own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
-        f"{lead} {scenario.merged_classes}".rstrip(),
+        " ".join(filter(None, [lead, classes_sentence(scenario), scenario.merged_classes])),
         Table(["algorithm", *(metric.name for metric in metrics)], rows),
         scenario_notes(scenario, metrics),
     )

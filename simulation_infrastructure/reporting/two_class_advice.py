@@ -2,11 +2,9 @@
 
 import math
 
-import numpy as np
-
+from simulation_infrastructure.analysis.confusions import mean_confusion
 from simulation_infrastructure.analysis.recommendation import Standings
 from simulation_infrastructure.metrics.built_in import RowCost
-from simulation_infrastructure.records.rows import COUNT_COLUMNS
 from simulation_infrastructure.records.study import AlgorithmRecord, Counts
 from simulation_infrastructure.reporting.document import number
 
@@ -69,10 +67,10 @@ def operating_point(table: Standings, chosen: AlgorithmRecord) -> str:
 
 
 def _mean_counts(algorithm: AlgorithmRecord) -> Counts | None:
-    rows = algorithm.rows.without(algorithm.rows.errors)
-    if not len(rows):
+    if (confusion := mean_confusion(algorithm)) is None:
         return None
-    return Counts(*(float(np.mean(rows.columns[name])) for name in COUNT_COLUMNS))
+    (tn, fp), (fn, tp) = confusion.cells.tolist()
+    return Counts(tp, fp, fn, tn)
 
 
 def _shares(counts: Counts, constraint: str) -> str:

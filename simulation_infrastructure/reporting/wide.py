@@ -16,6 +16,7 @@ from simulation_infrastructure.reporting.cells import (
     training_sets,
     verdict_text,
 )
+from simulation_infrastructure.reporting.classes import classes_sentence, rare_class
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.document import (
     Section,
@@ -61,8 +62,11 @@ def _scenarios(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> Sect
     for s in scenarios:
         unit = f"{s.design.unit}s"
         cells[s.name, unit] = f"{s.finished:,}" + " (partial)" * s.is_partial
-        cells[s.name, size], cells[s.name, "in class 1"] = training_sets(s) or ("-", "-")
-    notes = notes_by_scenario(scenarios, lambda scenario: scenario_notes(scenario, record.metrics))
+        cells[s.name, size], cells[s.name, f"in {rare_class([s])}"] = training_sets(s) or ("-", "-")
+    notes = notes_by_scenario(
+        scenarios,
+        lambda s: [*filter(None, [classes_sentence(s)]), *scenario_notes(s, record.metrics)],
+    )
     return Section("Scenarios", "", _table(scenarios, cells), notes)
 
 

@@ -170,6 +170,8 @@ def describe(studies: Mapping[str, str]) -> str:
         better = metric.better
         way = f"{better} is better" if isinstance(better, str) else f"ideally {better:g}"
         lines.append(f"  {name + f'({listed})' * bool(listed):23}{metric.meaning}; {way}")
+        if metric.with_more_classes and not metric.for_more_classes and name == metric.family:
+            lines.append(f"{'':25}With more classes: {metric.with_more_classes}")
     return "\n".join(lines)
 
 

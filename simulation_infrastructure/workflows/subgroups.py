@@ -117,20 +117,19 @@ def _tested_values(table: LabelledTable, column: object) -> "pd.Series":
 def _as_stored(record: StudyRecord, frame: "pd.DataFrame", column: str, name: str) -> Subgroups:
     groups = []
     lines = zip(frame.index, frame.index.isna(), frame.to_numpy(float).tolist(), strict=True)
-    for value, is_missing, (rows, positives, flagged, *numbers) in lines:
+    for value, is_missing, line in lines:
+        (rows, *of_two_classes), numbers = (
+            line[: -len(record.metrics)],
+            line[-len(record.metrics) :],
+        )
         metrics = {
             metric.column: number if math.isfinite(number) else None
             for metric, number in zip(record.metrics, numbers, strict=True)
         }
         is_whole = isinstance(value, float) and value.is_integer()
         text = None if is_missing else str(int(cast(float, value)) if is_whole else value)
-        groups.append(
-            Subgroup(
-                value=text,
-                rows=int(rows),
-                positives=int(positives),
-                flagged=flagged,
-                metrics=metrics,
-            )
-        )
+        group = Subgroup(value=text, rows=int(rows), metrics=metrics)
+        if of_two_classes:
+            group["positives"], group["flagged"] = int(of_two_classes[0]), of_two_classes[1]
+        groups.append(group)
     return Subgroups(column=column, algorithm=name, groups=groups)

@@ -60,7 +60,7 @@ def test_the_page_is_self_contained_and_names_stay_text(made_up, tmp_path):
     assert name in parsed.text
     assert {path.name for path in tmp_path.rglob("*")} == {
         *("report.html", "figures", "metrics-1.svg", "nested_loop-1.svg"),
-        *("differences.svg", "distribution.svg", "datasets.svg"),
+        *("differences.svg", "distribution.svg", "confusion.svg", "datasets.svg"),
     }
 
 

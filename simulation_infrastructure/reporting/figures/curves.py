@@ -1,4 +1,4 @@
-"""The curves of kept predictions, which have a panel for each scenario."""
+"""The curves of kept predictions, which have a panel for each scenario or for each class."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from simulation_infrastructure.analysis import curves
 from simulation_infrastructure.analysis.curves import Curve
 from simulation_infrastructure.analysis.decisions import brings_a_cut, decided, goal_of
-from simulation_infrastructure.common.errors import InputError, listed
+from simulation_infrastructure.common.errors import InputError, listed, located
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.records.rows import Kept
@@ -31,24 +31,28 @@ _INDISTINCT = 0.015
 class _Panel(NamedTuple):
     axes: Axes
     scenario: ScenarioRecord
+    number: int
+    """The class that stands against the rest."""
     kept: dict[str, Kept]
-    """Of every algorithm with predictions."""
+    """Of every algorithm with predictions, for all classes."""
     curved: dict[str, Kept]
-    """Of those that have what the curve needs."""
+    """Of those that have what the curve needs, for this class alone."""
     prevalence: float
 
 
-def draw_calibration(sheet: Sheet) -> None:
+def draw_calibration(sheet: Sheet, label: str | None) -> None:
     sheet.note(
         "Each point is a group of rows, between quantiles of the posteriors. "
         "Below the dotted line, a model overstates the risk."
     )
-    for axes, _, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+    for axes, scenario, _, _, curved, prevalence in _panels(sheet, label, needs_posteriors=True):
         positives = min(int(kept.y.sum()) for kept in curved.values())
         bins = min(max(positives // _POSITIVES_IN_A_BIN, _FEWEST_BINS), _MOST_BINS)
         drawn = {name: curves.calibration(kept, bins) for name, kept in curved.items()}
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
-        axes.set(xlabel="mean posterior", ylabel="share of positives")
+        is_named = label is not None or len(scenario.design.classes) > 2
+        share = "share in the class" if is_named else "share of positives"
+        axes.set(xlabel="mean posterior", ylabel=share)
         low = -0.02
         if prevalence < _RARE:
             sheet.note("For a rare class, the axes are logarithmic from their second tick.")
@@ -64,11 +68,19 @@ def draw_calibration(sheet: Sheet) -> None:
 
 
 def draw_decision(sheet: Sheet) -> None:
+    with_two = [scenario for scenario in sheet.scenarios if len(scenario.design.classes) == 2]
+    if not with_two:
+        raise InputError(
+            "net benefit is defined for two classes, and there are "
+            f"{len(sheet.scenarios[0].design.classes)}. Draw 'confusion' instead."
+        )
+    sheet.note_left_out(with_two, "which have more than two classes")
+    sheet.scenarios = with_two
     sheet.note(
         "Net benefit of treating the rows whose posterior reaches the threshold, whatever the "
         "algorithm's own cut. Higher is better. Grey dashes treat all, and grey dots treat none."
     )
-    for axes, _, _, curved, prevalence in _panels(sheet, needs_posteriors=True):
+    for axes, *_, curved, prevalence in _panels(sheet, None, needs_posteriors=True):
         last = min(_ODDS_SPAN * prevalence / (1 + (_ODDS_SPAN - 1) * prevalence), 0.99)
         cuts = np.linspace(0, last, _THRESHOLDS)
         drawn = {name: curves.net_benefit(kept, cuts) for name, kept in curved.items()}
@@ -85,34 +97,63 @@ def draw_decision(sheet: Sheet) -> None:
             )
 
 
-def draw_roc(sheet: Sheet) -> None:
+def draw_roc(sheet: Sheet, label: str | None) -> None:
     sheet.note(f"A marker is {_marked_cut(sheet)}, and the dotted line is chance.")
-    for axes, scenario, everyone, curved, _ in _panels(sheet, needs_posteriors=False):
+    for panel in _panels(sheet, label, needs_posteriors=False):
+        axes, *_, curved, _ = panel
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         _draw_curves(sheet, axes, {name: curves.roc(k) for name, k in curved.items()})
-        _mark_cuts(sheet, axes, scenario, everyone, lambda c: (1 - c.recalls[0], c.recalls[1]))
+        _mark_cuts(sheet, panel, lambda c: (1 - c.recalls[0], c.recalls[1]))
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
         axes.set(xlabel="false positive rate", ylabel="recall")
 
 
-def draw_precision_recall(sheet: Sheet) -> None:
+def draw_precision_recall(sheet: Sheet, label: str | None) -> None:
     sheet.note(
         f"A marker is {_marked_cut(sheet)}, unless it flags no row. "
         "The dotted line is the prevalence."
     )
-    for axes, scenario, everyone, curved, prevalence in _panels(sheet, needs_posteriors=False):
+    for panel in _panels(sheet, label, needs_posteriors=False):
+        axes, *_, curved, prevalence = panel
         drawn = {name: curves.precision_recall(kept) for name, kept in curved.items()}
         axes.set(xlabel="recall", ylabel="precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         # A straight line between two cuts would overstate the precision.
         _draw_curves(sheet, axes, drawn, style="steps-pre")
-        _mark_cuts(sheet, axes, scenario, everyone, lambda c: (c.recalls[1], c.precisions[1]))
+        _mark_cuts(sheet, panel, lambda c: (c.recalls[1], c.precisions[1]))
         axes.axhline(prevalence, linestyle=":", color=GREY, linewidth=1, zorder=1)
 
 
-def _panels(sheet: Sheet, needs_posteriors: bool) -> Iterator[_Panel]:
+def _classes_drawn(sheet: Sheet, scenario: ScenarioRecord, label: str | None) -> dict[int, str]:
+    """The title of each class's panel, by its number. Of two classes, only class 1 has one."""
+    classes = scenario.design.classes
+    if label is None and len(classes) == 2:
+        return {1: scenario.name}
+    sheet.note("In a class's panel, that class stands against all the others.")
+    with located(scenario.name):
+        numbers = range(len(classes)) if label is None else [classes.number(str(label))]
+    start = f"{scenario.name}: " * (len(sheet.record.scenarios) > 1)
+    shown = sheet.capped(numbers, MOST_PANELS, "classes")
+    return {k: f"{start}class {classes.names[k]}" for k in shown}
+
+
+def _places(
+    sheet: Sheet, having: list[ScenarioRecord], label: str | None
+) -> list[tuple[Axes, ScenarioRecord, int]]:
+    """A panel for each scenario and class. A few classes of one scenario fill a row."""
+    titles = {scenario.name: _classes_drawn(sheet, scenario, label) for scenario in having}
+    sizes = set(map(len, titles.values()))
+    scenarios = sheet.capped(having, MOST_PANELS // max(sizes), "scenarios")
+    pairs = [(scenario, k) for scenario in scenarios for k in titles[scenario.name]]
+    columns = max(sizes) if sizes in ({3}, {4}) else sheet.columns_for(len(pairs))
+    panels = sheet.titled_panels([titles[scenario.name][k] for scenario, k in pairs], columns)
+    return [(axes, *pair) for axes, pair in zip(panels, pairs, strict=True)]
+
+
+def _panels(sheet: Sheet, label: str | None, needs_posteriors: bool) -> Iterator[_Panel]:
     """Those with something to draw. The notes and the legend are added on the way."""
     having = curves.with_predictions(sheet.scenarios)
-    scenarios = sheet.capped(having, MOST_PANELS, "scenarios")
+    places = _places(sheet, having, label)
+    scenarios = [scenario for _, scenario, _ in places]
     if len(having) < len(sheet.scenarios):
         sheet.note("Scenarios without kept predictions are left out.")
     _note_pooling(sheet, scenarios, needs_posteriors)
@@ -122,22 +163,29 @@ def _panels(sheet: Sheet, needs_posteriors: bool) -> Iterator[_Panel]:
     )
     shown: set[str] = set()
     lacking: dict[str, None] = {}
-    for axes, scenario in zip(sheet.scenario_panels(scenarios), scenarios, strict=True):
+    for axes, scenario, k in places:
         members = [a for a in scenario.algorithms if a.name in names]
         kept = {a.name: curves.pooled(a) for a in members if a.kept}
         if len({frozenset(a.kept) for a in members}) > 1:
             sheet.note("A replicate that an algorithm failed on, or lacks, is left out for it.")
-        if not all(0 < own.y.mean() < 1 for own in kept.values()):
-            sheet.note("Test rows of only one class give no curve.")
-            kept = {name: own for name, own in kept.items() if 0 < own.y.mean() < 1}
+        sides = {name: own.one_class(k) for name, own in kept.items()}
+        if not all(0 < own.y.mean() < 1 for own in sides.values()):
+            sheet.note(
+                "Test rows of only one class give no curve."
+                if len(scenario.design.classes) == 2
+                else "A class that no test row has, or that all have, gives no curve."
+            )
+            sides = {name: own for name, own in sides.items() if 0 < own.y.mean() < 1}
         usable = {a.name for a in members if a.gives_posteriors or not needs_posteriors}
-        curved = {n: own for n, own in kept.items() if n in usable and not np.isnan(own.p).any()}
-        lacking |= dict.fromkeys(name for name in kept if name not in curved)
-        if drawn := curved if needs_posteriors else kept:
+        curved = {n: own for n, own in sides.items() if n in usable and not np.isnan(own.p).any()}
+        lacking |= dict.fromkeys(name for name in sides if name not in curved)
+        if drawn := curved if needs_posteriors else sides:
             shown.update(drawn)
             most = max(drawn.values(), key=lambda own: len(own.y))
             prevalence = float(np.average(most.y, weights=most.weight))
-            yield _Panel(axes, scenario, kept, curved, prevalence)
+            yield _Panel(
+                axes, scenario, k, {name: kept[name] for name in sides}, curved, prevalence
+            )
         else:
             sheet.mark_empty(axes)
     if not shown:
@@ -174,7 +222,7 @@ def _draw_curves(
         alike.setdefault(leader, []).append(name)
     for width, names in zip(np.linspace(2.2, 1.1, len(alike)), alike.values(), strict=True):
         if len(names) > 1:
-            which = f": {_some(names)}" if len(sheet.scenarios) == 1 else ""
+            which = f": {_some(names)}" if len(sheet.figure.axes) == 1 else ""
             sheet.note(f"Curves too close to tell apart are in alternating colours{which}.")
         for turn, name in enumerate(names):
             (x, y), look, dash = drawn[name], sheet.looks[name], _DASH_POINTS / width
@@ -204,24 +252,23 @@ def _marked_cut(sheet: Sheet) -> str:
     goal = goal_of(sheet.record)
     if any(brings_a_cut(goal, a) for scenario in sheet.scenarios for a in scenario.algorithms):
         return f"an algorithm's cut for {sheet.record.goal}"
+    if any(len(scenario.design.classes) > 2 for scenario in sheet.scenarios):
+        return "an algorithm's own decision rule"
     return "an algorithm's own cut"
 
 
 def _mark_cuts(
-    sheet: Sheet,
-    axes: Axes,
-    scenario: ScenarioRecord,
-    everyone: Mapping[str, Kept],
-    point_of: Callable[[Confusion], tuple[float, float]],
+    sheet: Sheet, panel: _Panel, point_of: Callable[[Confusion], tuple[float, float]]
 ) -> None:
     """The markers are hollow, so that algorithms that agree show through each other."""
     goal = goal_of(sheet.record)
+    axes, scenario, number, everyone, *_ = panel
     for algorithm in (a for a in scenario.algorithms if a.name in everyone):
         name = algorithm.name
         if (kept := decided(goal, scenario, algorithm, everyone[name])) is None:
             sheet.note("An algorithm with no cut that meets the goal has no marker.")
             continue
-        x, y = point_of(kept.confusion)
+        x, y = point_of(kept.confusion.one_class(number))
         if np.isnan(y):
             continue
         whose = "goal's" if brings_a_cut(goal, algorithm) else "own"

@@ -12,6 +12,7 @@ from simulation_infrastructure.common.errors import check_choice, chosen_by_name
 from simulation_infrastructure.metrics.lookup import find_metric
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures import (
+    confusions,
     curves,
     differences,
     distribution,
@@ -34,10 +35,11 @@ _KINDS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "distribution": (distribution.draw, ("metric",)),
     "ranks": (ranks.draw, ("metric",)),
     "datasets": (scatter.draw_datasets, ()),
-    "calibration": (curves.draw_calibration, ()),
+    "confusion": (confusions.draw, ("algorithm",)),
+    "calibration": (curves.draw_calibration, ("label",)),
     "decision": (curves.draw_decision, ()),
-    "roc": (curves.draw_roc, ()),
-    "precision_recall": (curves.draw_precision_recall, ()),
+    "roc": (curves.draw_roc, ("label",)),
+    "precision_recall": (curves.draw_precision_recall, ("label",)),
 }
 
 _SETTINGS: dict[Any, object] = {

@@ -1,18 +1,21 @@
 """The scatter plots, which have a panel for each scenario."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.metrics.built_in import BUILT_IN
+from simulation_infrastructure.reporting.classes import class_names
 from simulation_infrastructure.reporting.figures.sheet import MOST_PANELS, Look, Sheet
 
-# Colours that no algorithm has.
-_CLASSES: dict[str, Look] = {
-    "class 0": {"color": "#aaaaaa", "marker": "."},
-    "class 1": {"color": "#882255", "marker": "+"},
-}
+# Colours that no algorithm has. With seven markers, 70 classes pass before a pair repeats.
+_COLOURS = (
+    *("#aaaaaa", "#882255", "#117733", "#4477AA", "#EE7733"),
+    *("#44AA99", "#AA4499", "#997700", "#222255", "#EE3377"),
+)
+_MARKERS = ".+x^svD"
 
 
 def draw_datasets(sheet: Sheet) -> None:
@@ -22,16 +25,23 @@ def draw_datasets(sheet: Sheet) -> None:
         raise InputError("there is no dataset to draw: only a simulation's replicate 0 keeps one.")
     sheet.note("Some training rows of replicate 0, in the first two features at most.")
     scenarios = sheet.capped(sampled, MOST_PANELS, "scenarios")
+    names = dict.fromkeys(name for s in scenarios for name in class_names(s.design.classes))
+    looks = {
+        f"class {name}": Look(color=colour, marker=marker)
+        for name, colour, marker in zip(names, cycle(_COLOURS), cycle(_MARKERS))
+    }
     for axes, scenario in zip(sheet.scenario_panels(scenarios), scenarios, strict=True):
         sample = np.array(scenario.sample)
         has_two = sample.shape[1] == 3
         x, y = sample[:, 0], sample[:, 1] if has_two else np.arange(len(sample))
-        for value, (name, look) in enumerate(_CLASSES.items()):
-            chosen = sample[:, -1] == value
-            axes.plot(x[chosen], y[chosen], linestyle="", markersize=4.5, label=name, **look)
+        for value, name in enumerate(class_names(scenario.design.classes)):
+            chosen, label = sample[:, -1] == value, f"class {name}"
+            axes.plot(
+                x[chosen], y[chosen], linestyle="", markersize=4.5, label=label, **looks[label]
+            )
         axes.set(xlabel="feature 1", ylabel="feature 2" if has_two else "row")
         axes.locator_params(nbins=4)
-    sheet.legend(_CLASSES)
+    sheet.legend(looks)
 
 
 def draw_tradeoff(sheet: Sheet) -> None:

@@ -197,10 +197,12 @@ class Sheet:
 
     def scenario_panels(self, scenarios: Sequence[ScenarioRecord]) -> list[Axes]:
         """One for each, under its name."""
-        columns = self.columns_for(len(scenarios))
-        panels = self.panels(len(scenarios), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
-        for axes, scenario in zip(panels, scenarios, strict=True):
-            axes.set_title(plain(scenario.name, self.title_width, 3))
+        return self.titled_panels([s.name for s in scenarios], self.columns_for(len(scenarios)))
+
+    def titled_panels(self, titles: Sequence[str], columns: int) -> list[Axes]:
+        panels = self.panels(len(titles), columns, {1: 4.2, 2: 2.9}.get(columns, 2.3))
+        for axes, title in zip(panels, titles, strict=True):
+            axes.set_title(plain(title, self.title_width, 3))
         return panels
 
     @staticmethod

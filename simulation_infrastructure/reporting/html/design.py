@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.analysis.summaries import statistic_name
 from simulation_infrastructure.common.errors import counted, listed
+from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, StudyRecord
-from simulation_infrastructure.reporting.cells import training_sets
+from simulation_infrastructure.reporting.cells import notes_by_scenario, training_sets
+from simulation_infrastructure.reporting.classes import classes_sentence, rare_class
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis
 from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.figures.factors import Member, stem
@@ -16,10 +18,8 @@ _MOST_ROWS, _MOST_VALUES = 40, 30
 
 
 def design(record: StudyRecord, versions: Mapping[str, str]) -> list[Section]:
-    metrics = [
-        f"{m.name} ({direction(m) or 'no direction is stated'}): {m.meaning}".removesuffix(": ")
-        for m in record.metrics
-    ]
+    has_more_classes = any(len(scenario.design.classes) > 2 for scenario in record.scenarios)
+    metrics = [_meaning(metric, has_more_classes) for metric in record.metrics]
     return [
         *([Section("Aim", record.aim)] if record.aim else []),
         *_data(record.scenarios),
@@ -27,6 +27,13 @@ def design(record: StudyRecord, versions: Mapping[str, str]) -> list[Section]:
         Section("Metrics", _estimation(record), notes=metrics),
         Section("Seeds and software", _software(record, versions)),
     ]
+
+
+def _meaning(metric: Metric, has_more_classes: bool) -> str:
+    text = f"{metric.name} ({direction(metric) or 'no direction is stated'}): {metric.meaning}"
+    if has_more_classes and metric.with_more_classes:
+        return f"{text}. With more than two classes, it is {metric.with_more_classes}."
+    return text.removesuffix(": ")
 
 
 def _shape(member: Member) -> tuple[object, ...]:
@@ -84,7 +91,7 @@ def _dataset(scenario: ScenarioRecord) -> str:
     for component in scenario.components[:1]:
         if table := component["parameters"].get("dataset"):
             text += f" It was read as {table}."
-    return text
+    return f"{text} {classes_sentence(scenario)}".rstrip()
 
 
 def _simulated(alike: Sequence[ScenarioRecord]) -> Section:
@@ -105,12 +112,15 @@ def _simulated(alike: Sequence[ScenarioRecord]) -> Section:
         for s in alike[:_MOST_ROWS]
     ]
     names = ["scenario", *(key for _, key in varied)]
-    table = Table([*names, "replicates", "mean training rows", "in class 1"], rows, len(names))
+    header = [*names, "replicates", "mean training rows", f"in {rare_class(alike)}"]
+    notes = notes_by_scenario(alike[:_MOST_ROWS], lambda s: [*filter(None, [classes_sentence(s)])])
     lead = (
         f"In {counted(len(alike), 'scenario')}, each replicate draws a training set and a test "
         f"set from one DGP, and all algorithms get the same ones. {_in_words(alike)} "
     )
-    return Section("Data", lead + _cap(len(alike), "scenarios"), table)
+    return Section(
+        "Data", lead + _cap(len(alike), "scenarios"), Table(header, rows, len(names)), notes
+    )
 
 
 def _methods(algorithms: Sequence[AlgorithmRecord]) -> Section:

@@ -22,6 +22,7 @@ _TITLES = {
     "nested_loop": "The whole grid",
     "map": "Which algorithm wins",
     "distribution": "The replicates",
+    "confusion": "Confusion matrices",
     "calibration": "Calibration",
     "decision": "Decision curves",
     "roc": "ROC curves",

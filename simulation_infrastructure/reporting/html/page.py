@@ -11,6 +11,7 @@ from simulation_infrastructure.common.errors import counted, printable
 from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
+from simulation_infrastructure.reporting.classes import cost_sections
 from simulation_infrastructure.reporting.decision_tables import cut_sections, subgroup_sections
 from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.sheet import spread
@@ -68,6 +69,7 @@ def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
     return [
         Section("", lead),
         *(section for scenario in shown for section in scenario_sections(record, scenario)),
+        *cost_sections(record.scenarios),
         *map(rank_section, layout.rank_groups(record)),
     ]
 

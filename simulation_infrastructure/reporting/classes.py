@@ -1,0 +1,52 @@
+"""How tables and figures name the classes, their shares and their costs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from simulation_infrastructure.common.classes import Classes
+from simulation_infrastructure.common.errors import first_few, listed
+from simulation_infrastructure.records.study import ScenarioRecord
+from simulation_infrastructure.reporting.document import Section, Table
+
+_MOST_SCENARIOS = 8
+
+
+def class_names(classes: Classes) -> Sequence[str]:
+    """Their numbers, where an old stored run did not record the labels."""
+    return classes.names if any(classes.names) else [str(k) for k in range(len(classes))]
+
+
+def shares_text(classes: Classes) -> str:
+    """As in "early (60%), late (9.5%) and never (30.5%)"."""
+    pairs = zip(class_names(classes), classes.shares, strict=True)
+    return listed(f"{name} ({100 * share:.3g}%)" for name, share in pairs)
+
+
+def classes_sentence(scenario: ScenarioRecord) -> str:
+    """Empty for two classes, where the share of class 1 says it all."""
+    classes = scenario.design.classes
+    if len(classes) == 2:
+        return ""
+    by_weight = ", by weight," * scenario.design.is_weighted
+    return f"The {len(classes)} classes{by_weight} are {shares_text(classes)}."
+
+
+def rare_class(scenarios: Sequence[ScenarioRecord]) -> str:
+    """The class whose share of the training rows is recorded."""
+    names = ("class 1" if len(s.design.classes) == 2 else "the rarest class" for s in scenarios)
+    return " or ".join(sorted(set(names)))
+
+
+def cost_sections(scenarios: Sequence[ScenarioRecord]) -> list[Section]:
+    """A table for each distinct cost matrix."""
+    users = defaultdict(list)
+    for scenario in scenarios:
+        if (classes := scenario.design.classes).costs:
+            users[classes.names, classes.costs].append(scenario.name)
+    sections = []
+    for (names, costs), own in users.items():
+        rows = [[n, *(f"{c:.12g}" for c in row)] for n, row in zip(names, costs, strict=True)]
+        whose = f" for {first_few(own, _MOST_SCENARIOS)}" * (len(own) < len(scenarios))
+        lead = "The metric cost charges these, with a column for each decision."
+        sections.append(Section(f"Costs{whose}", lead, Table(["true class", *names], rows)))
+    return sections
