@@ -17,7 +17,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 def with_cost_column(table: LabelledTable, source: Source, name: str) -> LabelledTable:
     assert table.schema is not None
-    column, options = source.table.find(name, "A cost"), source.options
+    column, options = source.table.find(name, "A cost in quotes"), source.options
     if column.number == table.schema.target.convention.number:
         raise InputError(
             f"{column} is the target, so it cannot be a cost. Name a column that is known before "

@@ -88,7 +88,9 @@ def training_sentence(scenario: ScenarioRecord) -> str:
         return ""
     rows, share = training
     average = " on average" * scenario.design.has_uneven_folds
-    return f" Training sets have {rows} rows{average}, {share} of them in {rare_class([scenario])}."
+    whole = "their weight" if scenario.design.is_weighted else "them"
+    label = rare_class([scenario])
+    return f" Training sets have {rows} rows{average}, {share} of {whole} in {label}."
 
 
 def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:

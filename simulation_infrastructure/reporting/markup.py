@@ -10,7 +10,8 @@ from simulation_infrastructure.reporting.document import Section, Table
 
 # Only where markdown would act on them, so that a table stays readable in a terminal.
 _MARKDOWN = re.compile(
-    r"[\\|*`~$]|(?<![^\W_])_|_(?![^\W_])|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\](?=[(\[:])|^[#>]|#$"
+    r"[\\|`~$]|(?<!\S )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
+    r"|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\](?=[(\[:])|^[#>]|#$"
 )
 
 

@@ -13,6 +13,7 @@ from simulation_infrastructure import Results
     [
         ("a|b", r"a\|b", r"a\textbar{}b"),
         ("*a* _b_", r"\*a\* \_b\_", r"{*}a{*} \_b\_"),
+        ("a * b * c", "a * b * c", "a {*} b {*} c"),
         ("<b>", "&lt;b>", r"\textless{}b\textgreater{}"),
         ("[a](b)", r"[a\](b)", "{[}a{]}(b)"),
         ("5% & $x^2", r"5% & \$x^2", r"5\% \& \$x\textasciicircum{}2"),

@@ -54,6 +54,21 @@ def means(results):
     return results.summary()["mean"].to_numpy()
 
 
+def test_the_share_of_class_1_is_said_to_be_by_weight(frame):
+    share = np.average(frame.y, weights=frame.w)
+    text = compare(frame, "LR", sample_weight="w", **QUICK).to_markdown()
+    assert f"{share:.1%} of their weight in class 1" in text
+
+
+def test_only_a_quoted_cost_is_the_number_of_a_column(frame):
+    def cost(name):
+        return means(compare(frame, "LR", metrics=f"cost(fn={name})", drop="w", **QUICK))
+
+    assert cost("'3'") == cost("amount") != cost("3")
+    with pytest.raises(InputError, match="A cost in quotes takes a name in the header, or a num"):
+        cost("amont")
+
+
 def test_weighted_scores_are_those_of_scikit_learn(frame):
     def own(y_true, y_pred, sample_weight=None):
         return metrics.accuracy_score(y_true, y_pred, sample_weight=sample_weight)
@@ -155,7 +170,7 @@ def test_the_advice_names_no_single_cut_for_costs_that_differ_by_row(frame):
     results = compare(
         frame, "LR", sample_weight="w", goal="cost(fn=amount, fp=4)", intervals="none", **QUICK
     )
-    assert "(1 - p) * 4" in results.to_markdown().replace("\\", "")
+    assert "where p * amount > " in results.to_markdown()
     assert results.model().cut_ is None
 
 
