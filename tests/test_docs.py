@@ -32,7 +32,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         elif language == "python":
             exec(code, namespace)
         else:
-            for line in re.findall(r"^imbsim (.*)", code, re.MULTILINE):
+            for line in re.findall(r"^imbsim (.*)", code.replace("\\\n", ""), re.MULTILINE):
                 command = [sys.executable, ROOT / "main.py", *shlex.split(line, comments=True)]
                 done = subprocess.run(command, capture_output=True, text=True, timeout=300)
                 assert done.returncode == 0, f"imbsim {line}\n{done.stdout}\n{done.stderr}"
