@@ -212,6 +212,7 @@ def test_a_class_that_cannot_be_held_out_leaves_the_others_out_of_fold(fact, wra
     model = TIR(wrap(RandomForestClassifier(8, random_state=0)), cv=3, random_state=0)
     with pytest.warns(UserWarning, match="class 1 has too few rows"):
         fit_with(model, X, y, facts)
+    with pytest.warns(UserWarning, match="used only the other classes"):
         rows = model._tuning_rows(X, y, facts)
     assert set(rows.y) == {0, 2}
     assert 0.55 < np.mean(rows.posteriors.argmax(axis=1) == rows.y) < 0.9
