@@ -4,11 +4,13 @@ It uses scikit-learn and imbalanced-learn under joblib's processes, one BLAS thr
 metrics from NumPy counts. LR is fitted once for all three rules. `python peer.py` runs the lecture.
 """
 
+from functools import partial
+
 import numpy as np
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from joblib import Parallel, delayed, parallel_config
-from scipy.special import entr, expit, logit, ndtri
+from scipy.special import entr, expit, logit, ndtri, softmax
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -17,6 +19,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 
 WORKERS = 2
+# The log-odds against class 0 in Pate's `sc4`: an intercept, then five coefficients.
+BETA = [[-0.4, 0.5, -0.25, -0.125, 0.25, 0.375], [-1.7, 0.375, -0.5, -0.25, -0.375, 0.125]]
 
 
 def means(replicate, count: int, *arguments) -> np.ndarray:
@@ -76,20 +80,24 @@ def lecture(seed: int, weights: list[float]) -> list[list[float]]:
     return six_metrics(y_test, [m.predict_proba(X_test)[:, 1] for m in three_fits(seed, X, y)])
 
 
-def tuned(scores, p: np.ndarray, y: np.ndarray, centre: float, limit: float, neutral: float):
+def tuned(merits, centre: float, limit: float, neutral: float):
     """Algorithm 1, with each pass's 21 candidates scored in one array operation."""
     reach, previous = centre, np.nan
     while True:
         candidates = np.clip(centre + np.linspace(-reach, reach, 21), 0, limit)
-        negative, positive = scores(candidates[:, None], p)
-        called = positive > negative
-        recall, specificity = called[:, y == 1].mean(axis=1), 1 - called[:, y == 0].mean(axis=1)
-        objective = np.sqrt(recall * specificity) - np.abs(recall - specificity) / 2
+        objective = merits(candidates)
         tied = candidates[objective == objective.max()]
         centre, reach = tied[np.abs(tied - neutral).argmin()], reach / 10
         if abs(objective.max() - previous) <= 0.001 * abs(previous):
             return centre
         previous = objective.max()
+
+
+def two_class_merits(scores, p: np.ndarray, y: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    negative, positive = scores(candidates[:, None], p)
+    called = positive > negative
+    recall, specificity = called[:, y == 1].mean(axis=1), 1 - called[:, y == 0].mean(axis=1)
+    return np.sqrt(recall * specificity) - np.abs(recall - specificity) / 2
 
 
 def six_algorithms(seed: int) -> list[list[float]]:
@@ -103,10 +111,54 @@ def six_algorithms(seed: int) -> list[list[float]]:
         (lambda m, p: ((1 - p) * m, p * (1 - f) / f), 100, 200, (1 - f) / f),
     ]
     for scores, *search in rules:
-        strength = tuned(scores, p_train, y, *search)
+        strength = tuned(partial(two_class_merits, scores, p_train, y), *search)
         negative, positive = np.maximum(scores(strength, posteriors[0]), 0)
         posteriors.append(positive / (negative + positive))
     return six_metrics(y_test, posteriors)
+
+
+def gm_and_imb(recalls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From a row for each of three classes."""
+    return np.cbrt(recalls.prod(axis=0)), np.abs(recalls - recalls[[1, 2, 0]]).mean(axis=0)
+
+
+def three_class_merits(scores, p: np.ndarray, y: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    is_right = scores(candidates[:, None, None], p).argmax(axis=2) == y
+    gm, imb = gm_and_imb(np.array([is_right[:, y == label].mean(axis=1) for label in range(3)]))
+    return gm - imb / 2
+
+
+def three_class_metrics(y: np.ndarray, posteriors: list[np.ndarray]) -> list[list[float]]:
+    """The same six metrics. Precision, recall and F1 are means over the classes."""
+    entropies = [entr(p).sum(axis=1) / np.log(2) for p in posteriors]
+    is_right, rows = posteriors[0].argmax(axis=1) == y, []
+    for p, entropy in zip(posteriors, entropies, strict=True):
+        cells = np.bincount(3 * y + p.argmax(axis=1), minlength=9).reshape(3, 3)
+        hits, actual, called = cells.diagonal(), cells.sum(axis=1), cells.sum(axis=0)
+        by_class = [hits / np.maximum(called, 1), hits / actual, 2 * hits / (actual + called)]
+        iloss = np.mean(is_right * (entropy - entropies[0]))
+        rows.append([*np.mean(by_class, axis=1), *gm_and_imb(hits / actual), iloss])
+    return rows
+
+
+def three_classes(seed: int, train=500, test=200) -> list[list[float]]:
+    random, beta = np.random.default_rng(seed), np.array([[0] * 6, *BETA])
+    X = random.standard_normal((train + test, 5))
+    below = softmax(beta[:, 0] + X @ beta[:, 1:].T, axis=1).cumsum(axis=1)[:, :2]
+    y = (random.random((train + test, 1)) > below).sum(axis=1)
+    X, X_test, y, y_test = X[:train], X[train:], y[:train], y[train:]
+    models = three_fits(seed, X, y)
+    posteriors = [model.predict_proba(X_test) for model in models]
+    p_train, f = models[0].predict_proba(X), np.bincount(y) / train
+    rules = [
+        (lambda a, p: p * (1 - a + a / f), 1, 2, 0),
+        (lambda a, p: (1 - a) * p + a * (1 - f), 1, 1 - 1e-6, 0),
+    ]
+    for scores, *search in rules:
+        strength = tuned(partial(three_class_merits, scores, p_train, y), *search)
+        edited = np.maximum(scores(strength, posteriors[0]), 0)
+        posteriors.append(edited / edited.sum(axis=1, keepdims=True))
+    return three_class_metrics(y_test, posteriors)
 
 
 def calibration_intercept(y: np.ndarray, logits: np.ndarray) -> float:

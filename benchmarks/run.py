@@ -18,6 +18,7 @@ BENCHMARKS = {
     for benchmark in (
         *(release.replicates, release.whole_process, release.first_compile, release.memory),
         *(studies.jax, studies.gaussian, studies.carriero, studies.lecture, studies.library_models),
+        studies.three_classes,
         floor.random_numbers,
         intervals.halving,
         *(scale.two_threads, scale.one_file, scale.serial_share, scale.contention),

@@ -22,7 +22,8 @@ from measuring import (
 )
 from workloads import TITLES, study
 
-from dgps import GaussianDGP
+from algorithms import LR, SMOTE, TIR, ClassWeights, TPlugIn
+from dgps import GaussianDGP, MultinomialDGP
 from simulation_infrastructure import Results, run
 
 _JAX_PYTHON = "IMBSIM_JAX_PYTHON"
@@ -40,6 +41,18 @@ def _beside_peer(title: str, ours, replicate, count: int, factor: int) -> Line:
 
 def gaussian() -> Iterator[Line]:
     yield _beside_peer(TITLES["gaussian"], partial(study, "gaussian"), peer.six_algorithms, 200, 40)
+
+
+def three_classes() -> Iterator[Line]:
+    def ours(count: int) -> Results:
+        dgp, algorithms = MultinomialDGP(peer.BETA, 500), [LR, SMOTE, ClassWeights, TIR, TPlugIn]
+        metrics = ["precision", "recall", "f1", "gm", "imb", "iloss"]
+        options = {"replicates": count, "workers": peer.WORKERS, "quiet": True}
+        results = run(dgp, algorithms, metrics=metrics, **options)
+        results.to_markdown()
+        return results
+
+    yield _beside_peer("Five algorithms on three classes", ours, peer.three_classes, 200, 25)
 
 
 def jax() -> Iterator[Line]:
