@@ -214,7 +214,7 @@ def test_the_default_study_compiles_once_and_only_what_it_needs(imbsim):
     cached = " ".join(path.name for path in imbsim.home.rglob("*.nbi"))
     assert "fit_logistic" in cached
     assert not re.search("auc|brier|calibration|gaussian|merge_tile|loss_and_gradient", cached)
-    assert "multinomial" not in cached
+    assert not re.search("multinomial|many_class", cached)
 
 
 def test_it_runs_with_nowhere_to_cache(imbsim):
