@@ -65,7 +65,7 @@ def test_without_a_penalty_only_the_ratios_of_weights_matter(draw, scale):
 @pytest.mark.parametrize("sizes", [(270, 30), (200, 60, 40)])
 def test_predictions_match_scikit_learn(draw, sizes):
     X, y = draw(sizes)
-    reference = (tight() if len(sizes) == 2 else LogisticRegression()).fit(X, y)
+    reference = tight().fit(X, y)
     model = LR().fit(X, y)
     assert_same_fit(model, reference)
     assert_allclose(model.predict_proba(5 * X), reference.predict_proba(5 * X), atol=1e-8)
