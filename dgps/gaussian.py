@@ -10,7 +10,7 @@ import numpy as np
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
-from dgps.stacks import sample_one, split_at
+from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
 from simulation_infrastructure.numerics import Floats, Ints
@@ -32,7 +32,7 @@ class GaussianDGP(CorrelatedFeatures):
     Args:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_features: The number of features.
+        n_features: The number of features, without those of noise.
         prevalence: The probability that a row is of class 1.
         auc: The AUC of the best linear score, in [0.5, 1).
         variance_ratio: Class 1's variance over class 0's.
@@ -41,10 +41,12 @@ class GaussianDGP(CorrelatedFeatures):
         test_prevalence: The prevalence of the test rows, for label shift. None is `prevalence`.
             The classes' distributions and the training rows stay as they are. `true_posterior` is
             then that of the test rows, on which it is used.
+        n_noise_features: Further columns after the others: independent, standard normal, and with
+            no effect. The other columns and the labels are the same with and without them.
 
     Attributes:
         weights: The expected shares of class 0 and class 1 in the training rows.
-        shift: The mean of every feature in class 1.
+        shift: The mean of every feature in class 1, except those of noise.
 
     Example:
         >>> X_train, X_test, y_train, y_test = GaussianDGP(n_features=3).sample(seed=0)
@@ -63,6 +65,7 @@ class GaussianDGP(CorrelatedFeatures):
     test_prevalence: float | None = field(
         default=None, kw_only=True, repr=False, metadata={"in_words": "as in training"}
     )
+    n_noise_features: int = field(default=0, kw_only=True, repr=False)
 
     name = "gaussian"
 
@@ -75,7 +78,8 @@ class GaussianDGP(CorrelatedFeatures):
         self._check_correlation()
         if self.test_prevalence is not None:
             check_number("test_prevalence", self.test_prevalence, 0, 1, "()")
-        forget_unused(self, "test_prevalence")
+        check_integer("n_noise_features", self.n_noise_features, 0, 10_000)
+        forget_unused(self, "test_prevalence", "n_noise_features")
 
     def __repr__(self) -> str:
         return described(self)
@@ -86,7 +90,7 @@ class GaussianDGP(CorrelatedFeatures):
 
     @property
     def shift(self) -> float:
-        """The mean of every feature in class 1."""
+        """The mean of every feature in class 1, except those of noise."""
         block = self._block
         # The closed form of 1' inverse(S) 1.
         precision = self.n_features - block + block / (1 + (block - 1) * self.correlation)
@@ -114,10 +118,12 @@ class GaussianDGP(CorrelatedFeatures):
         X = self._features(X)
         spread = math.sqrt(self.variance_ratio)
         _move_positives(X.reshape(y.size, -1), y.ravel(), spread, self.shift)
-        return split_at(self.n_train_samples, X, y)
+        return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`, at the test rows' prevalence."""
+        if self.n_noise_features:
+            X = np.asarray(X)[:, : self.n_features]
         prevalence = self.test_prevalence or self.prevalence
         from_negative = np.square(self._whitened(X)).sum(axis=1)
         from_positive = np.square(self._whitened(X - self.shift)).sum(axis=1) / self.variance_ratio

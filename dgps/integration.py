@@ -7,7 +7,7 @@ import numpy as np
 from simulation_infrastructure.numerics import Floats
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def normal_points(dimensions: int, log2_count: int) -> tuple[Floats, Floats]:
     """Points by dimension, and their masses, which sum to 1. They are the same on every call.
 

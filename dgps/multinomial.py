@@ -10,14 +10,14 @@ from dgps import pcg64
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.integration import in_own_span, normal_points, softmax_in_place
 from dgps.seeds import Seed
-from dgps.stacks import sample_one, split_at, with_noise
+from dgps.stacks import choices, sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import (
     InputError,
     check_integer,
     check_number,
     counted,
 )
-from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Split, built_in
 
 _Beta = tuple[tuple[float, ...], ...]
@@ -104,7 +104,7 @@ class MultinomialDGP:
         streams = pcg64.Streams(seeds)
         _, normals, uniforms = streams.draw(normals=rows * self._n_features, uniforms=rows)
         X = with_noise(normals.reshape(len(seeds), rows, -1), streams, self.n_noise_features)
-        y = _labels(self.true_posterior(X.reshape(uniforms.size, -1)), uniforms.ravel())
+        y = choices(self.true_posterior(X.reshape(uniforms.size, -1)).T, uniforms.ravel())
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def true_posterior(self, X: Floats) -> Floats:
@@ -112,15 +112,6 @@ class MultinomialDGP:
         scores = self.coefficients @ np.asarray(X, dtype=np.float64).T
         scores += self.intercepts[:, None]
         return softmax_in_place(scores).T
-
-
-def _labels(posteriors: Floats, uniforms: Floats) -> Ints:
-    """The first class at which each row's running total of posteriors passes its uniform."""
-    labels, total = np.zeros(len(uniforms), np.int64), np.zeros(len(uniforms))
-    for column in posteriors.T[:-1]:
-        total += column
-        labels += total <= uniforms
-    return labels
 
 
 def _as_beta(given: object) -> _Beta:

@@ -21,6 +21,15 @@ def sample_one(dgp: _DrawsFromAnySeed, seed: Seed) -> Split:
     return X_train[0], X_test[0], y_train[0], y_test[0]
 
 
+def choices(chances: Floats, uniforms: Floats) -> Ints:
+    """A random number from 0 for each uniform. `chances[k]` is the chance of k, or one for each."""
+    chosen, total = np.zeros(uniforms.shape, np.int64), np.zeros(chances.shape[1:])
+    for chance in chances[:-1]:
+        total += chance
+        chosen += total <= uniforms
+    return chosen
+
+
 def with_noise(X: Floats, streams: Streams, n_noise_features: int) -> Floats:
     """Append standard normal columns. Call it after the other draws, which then stay the same."""
     if not n_noise_features:

@@ -33,6 +33,7 @@ DGPS: dict[str, type] = {
     "gaussian": dgps.GaussianDGP,
     "logistic": dgps.LogisticDGP,
     "multinomial": dgps.MultinomialDGP,
+    "clusters": dgps.ClustersDGP,
     "make_classification": dgps.SKImbalancedTwoClassesDGP,
     "data": dgps.FromData,
 }

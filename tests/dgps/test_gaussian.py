@@ -109,3 +109,14 @@ def test_label_shift_moves_only_the_test_rows_and_their_posterior():
     assert repr(GaussianDGP()).endswith("n_correlated=None)")
     with pytest.raises(InputError, match="test_prevalence"):
         GaussianDGP(test_prevalence=0)
+
+
+def test_noise_features_change_nothing_else():
+    options = {"variance_ratio": 2, "correlation": 0.3, "test_prevalence": 0.3}
+    plain, noisy = GaussianDGP(5000, **options), GaussianDGP(5000, **options, n_noise_features=3)
+    (X, _, y, _), (wider, _, labels, _) = plain.sample(0), noisy.sample(0)
+    assert np.array_equal(wider[:, :2], X)
+    assert np.array_equal(labels, y)
+    assert np.array_equal(noisy.true_posterior(wider), plain.true_posterior(X))
+    assert np.cov(wider[y == 1, 2:].T) == pytest.approx(np.eye(3), abs=0.2)
+    assert "n_noise_features" not in repr(plain) + str(vars(plain))
