@@ -53,37 +53,62 @@ def ordered_pairs(
 
 
 @kernel
-def _derivatives(
-    y: Ints, weights: Floats, logits: Floats, line: Floats, q: Floats, pull: Floats, bend: Floats
+def _fill_probabilities(
+    y: Ints, weights: Floats, logits: Floats, line: Floats, q: Floats, scratch: Floats
 ) -> float:
-    """The loss of the model a_k + b_k * logit_k. Adds minus its gradient, and its Hessian.
+    """Fill `q` from the model a_k + b_k * logit_k, and return its loss.
 
-    `line` holds each class's a_k and b_k, and `q` is scratch for one row's probabilities.
+    `line` holds each class's a_k and b_k. `logits` and `q` are indexed by class and then by row,
+    so that each inner loop vectorises.
     """
-    rows, n_classes = logits.shape
-    loss = 0.0
+    n_classes, rows = logits.shape
+    top, total, loss = scratch[0], scratch[1], 0.0
     for i in range(rows):
-        top, total = -math.inf, 0.0
-        for k in range(n_classes):
-            q[k] = line[k, 0] + line[k, 1] * logits[i, k]
-            top = max(top, q[k])
-        shortfall = top - q[y[i]]
-        for k in range(n_classes):
-            q[k] = exp_of_negative(top - q[k])
-            total += q[k]
-        loss += weights[i] * (shortfall + log(total))
-        for k in range(1, n_classes):
-            x, own = logits[i, k], q[k] / total
-            residual = weights[i] * ((y[i] == k) - own)
-            pull[k, 0] += residual
-            pull[k, 1] += residual * x
-            for j in range(1, n_classes):
-                spread = weights[i] * own * ((j == k) - q[j] / total)
-                bend[k, 0, j, 0] += spread
-                bend[k, 0, j, 1] += spread * logits[i, j]
-                bend[k, 1, j, 0] += spread * x
-                bend[k, 1, j, 1] += spread * x * logits[i, j]
+        top[i] = total[i] = 0  # The log-odds of class 0.
+    for k in range(n_classes):
+        intercept, slope = line[k, 0], line[k, 1]
+        for i in range(rows):
+            q[k, i] = intercept + slope * logits[k, i]
+            top[i] = max(top[i], q[k, i])
+    for k in range(n_classes):
+        for i in range(rows):
+            shortfall = top[i] - q[k, i]
+            loss += weights[i] * (y[i] == k) * shortfall
+            q[k, i] = exp_of_negative(shortfall)
+            total[i] += q[k, i]
+    for i in range(rows):
+        loss += weights[i] * log(total[i])
+    for k in range(n_classes):
+        for i in range(rows):
+            q[k, i] /= total[i]
     return loss
+
+
+@kernel
+def _fill_derivatives(
+    y: Ints, weights: Floats, logits: Floats, q: Floats, pull: Floats, bend: Floats
+) -> None:
+    """Minus the gradient of that loss, and its Hessian, where the model gives `q`."""
+    n_classes, rows = logits.shape
+    for k in range(1, n_classes):
+        on_intercept = on_slope = 0.0
+        for i in range(rows):
+            residual = weights[i] * ((y[i] == k) - q[k, i])
+            on_intercept += residual
+            on_slope += residual * logits[k, i]
+        pull[k, 0], pull[k, 1] = on_intercept, on_slope
+        for j in range(1, k + 1):
+            plain = by_j = by_k = by_both = 0.0
+            for i in range(rows):
+                spread = weights[i] * q[k, i] * ((j == k) - q[j, i])
+                plain += spread
+                by_j += spread * logits[j, i]
+                by_k += spread * logits[k, i]
+                by_both += spread * logits[k, i] * logits[j, i]
+            bend[k, 0, j, 0] = bend[j, 0, k, 0] = plain
+            bend[k, 0, j, 1] = bend[j, 1, k, 0] = by_j
+            bend[k, 1, j, 0] = bend[j, 0, k, 1] = by_k
+            bend[k, 1, j, 1] = bend[j, 1, k, 1] = by_both
 
 
 def calibration(y: Ints, weights: Floats, p: Floats, fits_slopes: bool) -> Floats:
@@ -95,17 +120,19 @@ def calibration(y: Ints, weights: Floats, p: Floats, fits_slopes: bool) -> Float
     totals = np.bincount(y, weights, p.shape[1])
     if not totals[0] or len(present := np.flatnonzero(totals)) < 2:
         return values
-    y, p, weights = y[weights > 0], p[weights > 0][:, present], weights[weights > 0] / totals.sum()
+    counted = np.flatnonzero(weights)
+    y, weights = (np.cumsum(totals > 0) - 1)[y[counted]], weights[counted] / totals.sum()
+    p = p.T[present].take(counted, axis=1)
     logs = np.log(p.clip(CALIBRATION_CLIP))
-    logits = np.ascontiguousarray(logs - logs[:, :1])
+    logits = np.ascontiguousarray(logs - logs[0])
     line, is_free = np.zeros((len(present), 2)), np.zeros((len(present), 2), bool)
     is_free[1:, 0] = True
     if fits_slopes:
         # A class with a constant posterior, such as one that the training set lacked, has no slope.
-        line[:, 0], is_free[1:, 1] = np.log(totals[present] / totals[0]), np.ptp(p, axis=0)[1:] > 0
+        line[:, 0], is_free[1:, 1] = np.log(totals[present] / totals[0]), np.ptp(p, axis=1)[1:] > 0
     else:
         line[:, 1] = 1
-    curvature = _newton(np.searchsorted(present, y), weights, logits, line, is_free)
+    curvature = _newton(y, weights, logits, line, is_free)
     # Where the classes do not overlap, the slopes grow until the loss is flat.
     if curvature > (_LEAST_CURVATURE if fits_slopes else -math.inf):
         values[present] = np.where(is_free, line, math.nan)[:, int(fits_slopes)]
@@ -115,13 +142,15 @@ def calibration(y: Ints, weights: Floats, p: Floats, fits_slopes: bool) -> Float
 def _newton(y: Ints, weights: Floats, logits: Floats, line: Floats, is_free: np.ndarray) -> float:
     """Move the free entries of `line` to the least loss. Returns the least curvature, or NaN."""
     best, step = math.inf, np.zeros(is_free.sum())
+    q, scratch = np.empty(logits.shape), np.empty((2, len(y)))
+    pull, bend = np.zeros(line.shape), np.zeros(line.shape * 2)
     for _ in range(_MOST_STEPS):
-        pull, bend = np.zeros(line.shape), np.zeros(line.shape * 2)
-        loss = _derivatives(y, weights, logits, line, np.empty(len(line)), pull, bend)
+        loss = _fill_probabilities(y, weights, logits, line, q, scratch)
         if not loss <= best + 1e-12:
             step /= 2
             line[is_free] -= step
             continue
+        _fill_derivatives(y, weights, logits, q, pull, bend)
         curvatures, axes = np.linalg.eigh(bend[is_free][:, is_free])
         best, step = loss, axes @ (pull[is_free] @ axes / curvatures.clip(1e-14))
         step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
