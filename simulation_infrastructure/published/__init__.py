@@ -6,7 +6,7 @@ from pathlib import Path
 from simulation_infrastructure import scenarios
 from simulation_infrastructure.common.errors import InputError, option, unknown
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.published import carriero, goorbergh, paper
+from simulation_infrastructure.published import carriero, goorbergh, paper, pate
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, shipped_study
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.tables import Layout
@@ -27,6 +27,7 @@ STUDIES = {
     "paper-published": paper.AS_PUBLISHED,
     "carriero": carriero.STUDY,
     "goorbergh": goorbergh.STUDY,
+    "pate": pate.STUDY,
 }
 
 

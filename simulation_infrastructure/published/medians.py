@@ -16,15 +16,15 @@ class MediansLayout(Layout, ABC):
     """The usual tables, and then the comparison."""
 
     title: str
-    exclusions: str
-    """Why some gaps are not counted."""
+    exclusions = ""
+    """Why some gaps are not counted, where `is_counted` leaves any out."""
 
     @abstractmethod
     def published(self) -> Mapping[Cell, tuple[float, float]]:
         """Each median, and the unit in which its gap is measured."""
 
-    @abstractmethod
-    def is_counted(self, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> bool: ...
+    def is_counted(self, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> bool:
+        return True
 
     @abstractmethod
     def agreement(self, gaps: Sequence[tuple[AlgorithmRecord, float]]) -> str:
@@ -54,5 +54,5 @@ class MediansLayout(Layout, ABC):
         if not gaps:
             return []
         header = ["scenario", "algorithm", *(metric.name for metric in metrics), "gap"]
-        note = f"Gaps in brackets are not counted: {self.exclusions}"
-        return [Section(self.title, self.agreement(gaps), Table(header, rows, 2), [note])]
+        notes = [f"Gaps in brackets are not counted: {self.exclusions}"] if self.exclusions else []
+        return [Section(self.title, self.agreement(gaps), Table(header, rows, 2), notes)]

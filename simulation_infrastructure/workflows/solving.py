@@ -237,10 +237,11 @@ class _Solver:
         rarer = rarer[~np.isnan(rarer)]
         if not len(rarer) or rarer.mean() >= metric.unbiased_from:
             return []
+        which = "rarer" if self.ledgers[near[0]].plan.n_classes == 2 else "rarest"
         return [
             f"A small test set biases the {metric.family.replace('_', ' ')}, and so the answer. "
-            f"These have about {rarer.mean():.0f} rows of the rarer class: raise n_test_samples "
-            f"until they have {metric.unbiased_from}."
+            f"These have about {rarer.mean():.0f} rows of the {which} class: raise "
+            f"n_test_samples until they have {metric.unbiased_from}."
         ]
 
     def _tail_notes(self, near: Sequence[float]) -> list[str]:
