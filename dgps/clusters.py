@@ -134,7 +134,7 @@ class ClustersDGP:
         """
         clean = self._mixture.posteriors(np.asarray(X, dtype=np.float64)[:, : self.n_features].T)
         noisy = (1 - self.label_noise) * clean.T + self.label_noise * np.array(self.weights)
-        posteriors = noisy.clip(0, 1)  # A sum over clusters can be rounded to just over 1.
+        posteriors: Floats = noisy.clip(0, 1)  # A sum over clusters can be rounded to just over 1.
         return posteriors[:, 1] if len(self.weights) == 2 else posteriors
 
 

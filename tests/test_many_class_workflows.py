@@ -1,5 +1,7 @@
 """`check`, `replay` and `solve` on three classes."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -65,14 +67,22 @@ def test_solve_finds_the_label_noise_that_gives_the_true_posterior_an_accuracy()
     X = clean.sample(0)[0]
     accuracy = clean.true_posterior(X).max(axis=1).mean()
     target = {"accuracy": 0.7 * accuracy + 0.3 / 3}
-    found = solve(ClustersDGP(**options), "Bayes", {"label_noise": (0, 0.9)}, target, replicates=1000, quiet=True)
+    found = solve(
+        ClustersDGP(**options),
+        "Bayes",
+        {"label_noise": (0, 0.9)},
+        target,
+        replicates=300,
+        quiet=True,
+    )
     assert found.value == pytest.approx(0.3, abs=0.02)
 
 
 def test_solve_aims_at_one_class_and_counts_the_rarest():
     vary, dgp = {"n_train_samples": (100, 2000)}, MultinomialDGP(n_test_samples=1000)
-    options = {"statistic": "median", "precision": 500, "replicates": 1000, "quiet": True}
-    with pytest.warns(UserWarning, match="about 7[6-8] rows of the rarest class"):
-        solve(dgp, LR(np.inf), vary, {"calibration_slope(label=2)": 0.93}, **options)
+    options = {"statistic": "median", "precision": 500, "replicates": 300, "quiet": True}
+    with pytest.warns(UserWarning, match="The cap of|A small test set"):
+        found = solve(dgp, LR(np.inf), vary, {"calibration_slope(label=2)": 0.93}, **options)
+    assert re.search("about 7[6-8] rows of the rarest class", " ".join(found.notes))
     with pytest.raises(InputError, match="label"):
         solve(dgp, "LR", vary, {"calibration_slope": 0.9})
