@@ -114,6 +114,12 @@ class FromData:
         (rows, y), X, train = self._draw(seed), self._population.X, self.n_train_samples
         return X[rows[:train]], X[rows[train:]], y[:train], y[train:]
 
+    def population(self, seed: Seed, n: int) -> tuple[Floats, Floats]:
+        """The table's encoded rows, or `n` of them where it has more, and their weights."""
+        rows, weights = self._points(seed, n), self.data.sample_weight
+        own = np.ones(len(rows)) if weights is None else weights[rows]
+        return self._population.X[rows], own / own.sum()
+
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each encoded row of `X`."""
         return self._population.posterior(X)
@@ -182,15 +188,22 @@ class FromData:
         return self.data.merged_classes
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        train, test = np.split(self._draw(seed)[0], [self.n_train_samples])
+        return self._frame(train, raw), self._frame(test, raw)
+
+    def _population_frame(self, seed: int, n: int, raw: bool) -> "pd.DataFrame":
+        return self._frame(self._points(seed, n), raw)
+
+    def _frame(self, rows: Ints, raw: bool) -> "pd.DataFrame":
         import pandas as pd
 
-        train, test = (
-            own_frame(self.data, rows)
-            if raw
-            else pd.DataFrame(self._population.X[rows], columns=self.data.scaled_columns)
-            for rows in np.split(self._draw(seed)[0], [self.n_train_samples])
-        )
-        return train, test
+        if raw:
+            return own_frame(self.data, rows)
+        return pd.DataFrame(self._population.X[rows], columns=self.data.scaled_columns)
+
+    def _points(self, seed: Seed, n: int) -> Ints:
+        size = len(self.data.y)
+        return np.arange(size) if size <= n else np.random.default_rng(seed).choice(size, n, False)
 
     def _draw(self, seed: Seed) -> tuple[Ints, Ints]:
         """Never the real labels: copies of a row would be in both the training and the test set."""

@@ -10,6 +10,7 @@ import numpy as np
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
+from dgps.sobol import Population, normal_points, weighted_by_class
 from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
@@ -120,19 +121,32 @@ class GaussianDGP(CorrelatedFeatures):
         _move_positives(X.reshape(y.size, -1), y.ravel(), spread, self.shift)
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
+    def population(self, seed: Seed, n: int) -> Population:
+        """About `n` points that stand for the test rows' distribution, and their weights."""
+        direction = self._whitened(np.ones((1, self.n_features)))
+        negatives, positives = self._features(normal_points(seed, n, direction, parts=2))
+        by_class = negatives, positives * math.sqrt(self.variance_ratio) + self.shift
+        prevalence = self.test_prevalence or self.prevalence
+        return weighted_by_class(by_class, (1 - prevalence, prevalence), self.true_posterior)
+
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`, at the test rows' prevalence."""
         if self.n_noise_features:
             X = np.asarray(X)[:, : self.n_features]
         prevalence = self.test_prevalence or self.prevalence
-        from_negative = np.square(self._whitened(X)).sum(axis=1)
-        from_positive = np.square(self._whitened(X - self.shift)).sum(axis=1) / self.variance_ratio
+        from_negative = _squared_lengths(self._whitened(X))
+        from_positive = _squared_lengths(self._whitened(X - self.shift)) / self.variance_ratio
         log_odds = (
             math.log(prevalence / (1 - prevalence))
             - self.n_features / 2 * math.log(self.variance_ratio)
             + (from_negative - from_positive) / 2
         )
-        return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+        with np.errstate(over="ignore"):
+            return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def _squared_lengths(X: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", X, X))
 
 
 @exact_kernel

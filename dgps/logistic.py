@@ -11,6 +11,7 @@ from dgps import pcg64
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
+from dgps.sobol import Population, equally_weighted, normal_points
 from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
@@ -172,6 +173,14 @@ class LogisticDGP(CorrelatedFeatures):
             if closest > _CLOSE_CALL:
                 return np.asarray(is_positive, np.int64)
         return (uniforms < self.true_posterior(X)).astype(np.int64)
+
+    def population(self, seed: Seed, n: int) -> Population:
+        """About `n` points that stand for the features' distribution, and their weights."""
+        own, direction = np.s_[: self.n_features], self.coefficients
+        direction[own] = direction[own] @ self._cholesky
+        (points,) = normal_points(seed, n, direction[None])
+        points[:, own] = self._features(points[None, :, own])[0]
+        return equally_weighted(points)
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`."""

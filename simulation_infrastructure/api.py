@@ -103,8 +103,10 @@ def run(
     margin: Margin | None = None,
     statistic: str | None = None,
     layout: str | None = None,
-    until: Mapping[str, float] | None = None,
+    until: Mapping[str, float] | str | None = None,
     min_replicates: int | None = None,
+    test_on: str | None = None,
+    points: int | None = None,
     keep_predictions: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
@@ -134,8 +136,12 @@ def run(
         margin: The difference that counts as equivalent: a number, or a dict by metric.
         statistic: "mean", "median", or "sd" for the standard deviation over replicates.
         layout: "long" for a table for each scenario, or "wide" for one for each metric.
-        until: A target MCSE by metric. Replicates are added until all are met.
+        until: A target MCSE by metric, and replicates are added until all are met. Or "decided",
+            and each algorithm runs until its verdicts against the baseline are decided.
         min_replicates: With `until`, the fewest.
+        test_on: "rows" scores on drawn test rows. "population" removes their noise, where the DGP
+            has a true posterior.
+        points: How many points stand for the population. By default 2,048.
         keep_predictions: Keep the test predictions of the first so many replicates. By default 0.
         workers: By default, one for each core.
         executor: "auto", "threads", "processes" or "dask".
@@ -165,6 +171,7 @@ def run(
             reason = "outside the paper's studies. For your own data, use compare."
             pool.progress.warn(no_effect("data", reason))
         chosen = as_study(study, algorithms).adjusted(replicates, seed, metrics, engine, scenarios)
+        chosen = chosen.tested_on(test_on, points)
         chosen = chosen.titled(name, aim).keyed().viewed(baseline, margin, statistic, layout)
         chosen = chosen.until(until, min_replicates, replicates)
         return _results(with_references(chosen.keeping(keep_predictions), references), pool, out)
@@ -287,6 +294,8 @@ def solve(
     precision: float | None = None,
     replicates: int | None = None,
     seed: int | None = None,
+    test_on: str | None = None,
+    points: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
     quiet: bool = False,
@@ -301,7 +310,7 @@ def solve(
         statistic: "mean", "median" or "sd".
         precision: The half-width of the interval. By default, 1% of the range.
         replicates: The most datasets to draw.
-        seed, workers, executor, quiet: As in `run`.
+        seed, test_on, points, workers, executor, quiet: As in `run`.
 
     Returns:
         An object with `value`, its 95% interval from `low` to `high`, and the `replicates` spent.
@@ -326,7 +335,9 @@ def solve(
                     f"holds {count}. Call it for each."
                 )
         study = as_study(dgp, algorithms).adjusted(seed=seed).viewed(None, None, statistic)
-        question = question_of(study, vary, target, precision, replicates)
+        question = question_of(
+            study.tested_on(test_on, points), vary, target, precision, replicates
+        )
         names = question.algorithm_names(study.scenarios[0])
         (solution,) = solve_all(question, None if baseline is None else names[-1], pool)
     for note in solution.notes:

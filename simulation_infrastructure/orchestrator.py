@@ -100,8 +100,9 @@ class StudyRun:
         check_room_for_predictions(_predictions_to_keep(study, self.plans))
         remark_on(self.plans, self._progress)
         with self._opened_store() as store:
-            widened = store.widen(self.plans, study.predictions_wanted) if store else self.plans
-            requests = study.requests(widened)
+            if store:
+                self.plans = store.widen(self.plans, study.predictions_wanted)
+            requests = study.requests(self.plans)
             plans = [plan for plan, _, _ in requests]
             self._ledgers = {request[0].name: Ledger(*request, study.stop) for request in requests}
             record = study.empty_record()

@@ -95,6 +95,13 @@ class KnowsTruth(Protocol):
         """P(y = 1 given x) for each row, or with more than two classes a column for each."""
 
 
+class HasPopulation(Protocol):
+    """A DGP that chooses the points on which `test_on="population"` scores."""
+
+    def population(self, seed: int, n: int) -> tuple[Floats, Floats]:
+        """About `n` rows of features, and their weights, which sum to 1."""
+
+
 class GivesPosteriors(Protocol):
     """An algorithm for which the metrics of posteriors are available."""
 
@@ -195,6 +202,12 @@ class HasTable(Protocol):
         """A sentence that says how several classes became two. Empty where there were two."""
 
     def _frames(self, seed: int, fold: int, raw: bool) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
+
+
+class HasTablePopulation(HasPopulation, Protocol):
+    """One whose points are the rows of its table."""
+
+    def _population_frame(self, seed: int, n: int, raw: bool) -> "pd.DataFrame": ...
 
 
 class SplitsTable(HasTable, Protocol):

@@ -32,6 +32,7 @@ class Difference:
     """The algorithm minus the baseline. For a metric with an ideal value: in distance to it."""
 
     algorithm: str
+    baseline: str
     metric: Metric
     estimate: Estimate
     low: float
@@ -113,12 +114,13 @@ def difference(
         estimate = Estimate(estimate.value, error)
         low, high = estimate.value - reach, estimate.value + reach
     else:
-        tail = (1 - LEVEL) / comparisons / 2
+        tail = (1 - LEVEL) / comparisons / scenario.looks / 2
         low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
     margin = view.margins.get(metric.column, default_margin(metric, scenario))
     ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
     return Difference(
         algorithm=algorithm.name,
+        baseline=baseline.name,
         metric=metric,
         estimate=estimate,
         low=low,

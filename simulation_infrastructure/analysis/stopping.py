@@ -29,6 +29,12 @@ class StoppingRule:
     targets: tuple[tuple[Metric, float], ...]
     statistic: str
     cap: int
+    looks = 1
+    """It reads no verdict, so their intervals need no adjustment for it."""
+
+    def settled(self, scenario: ScenarioRecord) -> set[str]:
+        """All algorithms run equally long."""
+        return set()
 
     def next_size(self, scenario: ScenarioRecord) -> int | None:
         """None to stop. Asked only once all requested rows are in, so workers play no part."""

@@ -36,6 +36,11 @@ def assignments(text: str) -> list[tuple[str, float]]:
         raise argparse.ArgumentTypeError(f"must be like gm=0.002, got {text!r}") from None
 
 
+def stopping_targets(text: str) -> list[tuple[str, float]]:
+    """The word decided passes as a target with no size."""
+    return assignments(",".join(f"{t}=0" if t.strip() == "decided" else t for t in _items(text)))
+
+
 def named_range(text: str) -> dict[str, tuple[float, ...]]:
     """Parse text such as n_train_samples=100:2000. An end written as an integer stays one."""
     name, _, ends = text.partition("=")
@@ -179,12 +184,20 @@ _OPTIONS = {
     "--test": _option("train on all of the data, and test on this file", "FILE"),
     "--save-model": _option("write the recommended model, for joblib.load; needs --goal", "FILE"),
     "--until": _option(
-        "add replicates until every MCSE meets this; --replicates is then the cap",
-        "METRIC=MCSE",
-        type=assignments,
+        "add replicates until every MCSE meets this, or until the verdicts against the baseline "
+        "are decided; --replicates is then the cap",
+        "METRIC=MCSE|decided",
+        type=stopping_targets,
         action="extend",
     ),
-    "--min-replicates": _option("with --until; default: 100", "N", type=whole(1)),
+    "--min-replicates": _option(
+        "with --until; default: 100, or 25 until decided", "N", type=whole(1)
+    ),
+    "--test-on": _option(
+        "score on drawn test rows (the default), or on the population, which has far less noise",
+        choices=("rows", "population"),
+    ),
+    "--points": _option("how many stand for the population; default: 2048", "N", type=whole(1)),
     "--vary": _option(
         "the DGP's parameter, and its range", "NAME=LOW:HIGH", type=named_range, required=True
     ),
@@ -218,6 +231,7 @@ _OPTIONS = {
 
 _STUDY = ("--replicates", "--seed", "--scenario", "--metrics", "--engine")
 _STOPPING = ("--until", "--min-replicates")
+_SCORING = ("--test-on", "--points")
 _SHOWING = ("--baseline", "--margin", "--statistic", "--layout")
 _PRINTING = ("--format", "--quiet")
 _COMPUTING = ("--workers", "--executor", "--scheduler", "--timeout")
@@ -244,7 +258,7 @@ _COMMANDS = {
         "run a study (the default command)",
         {
             "the study": ("study", *_STUDY, "--data"),
-            "running until precise": _STOPPING,
+            "a precise answer sooner": (*_STOPPING, *_SCORING),
             "tables and verdicts": _SHOWING,
             "output": (*_PRINTING, *_STORING),
             "where it runs": _COMPUTING,
@@ -285,7 +299,7 @@ _COMMANDS = {
         "find the value of a DGP's parameter at which a metric reaches a target",
         {
             "the question": ("study", "--vary", "--target", "--baseline", "--statistic"),
-            "the search": ("--precision", "--replicates", "--seed", "--scenario"),
+            "the search": ("--precision", "--replicates", "--seed", "--scenario", *_SCORING),
             "output": _PRINTING,
             "where it runs": ("--workers", "--executor"),
         },
@@ -402,4 +416,6 @@ def parse(given: list[str]) -> argparse.Namespace:
             setattr(arguments, by_metric, last)
     if name == "run" and "" in (arguments.until or ()):
         parser.error("--until needs a metric, as in --until gm=0.002.")
+    if vars(arguments).get("until") == {"decided": 0}:
+        arguments.until = "decided"
     return arguments

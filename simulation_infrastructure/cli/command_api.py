@@ -32,6 +32,8 @@ def solve_study(
     replicates: int | None = None,
     seed: int | None = None,
     scenarios: Names | None = None,
+    test_on: str | None = None,
+    points: int | None = None,
     workers: int | None = None,
     executor: str = "auto",
     quiet: bool = False,
@@ -44,7 +46,9 @@ def solve_study(
     with keeping_directory():
         chosen = as_study(find_study(study, None, scenarios, pool.progress), None)
         chosen = chosen.adjusted(seed=seed, scenarios=scenarios).viewed(None, None, statistic)
-        question = question_of(chosen, vary, target, precision, replicates)
+        question = question_of(
+            chosen.tested_on(test_on, points), vary, target, precision, replicates
+        )
         solutions = solve_all(question, baseline, pool)
     return formatted(solutions, format), solutions
 

@@ -31,6 +31,7 @@ class Design:
         intervals: For a table, how its intervals are made. Empty where that is not settled.
         parent: For `Resamples`, the name of the scenario that is resampled.
         minority: For `Resamples`, how many rows, or groups, of the rarest class are drawn from.
+        points: About how many stand for the population, where that is scored in place of rows.
     """
 
     n_folds: int = 1
@@ -43,6 +44,7 @@ class Design:
     minority: int = 0
     gap: str = ""
     classes: Classes = TWO_CLASSES
+    points: int = 0
 
     is_simulation: ClassVar = False
     """Each replicate has fresh data, so replicates are independent and give a Monte Carlo error."""

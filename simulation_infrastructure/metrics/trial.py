@@ -45,9 +45,25 @@ class Trial:
     ) -> None:
         self._model, self._dgp = model, dgp
         self.X_train, self.y_train = X_train.copy(), y_train.copy()
-        self.X_test, self.y_test = X_test.copy(), y_test.copy()
+        self.X_test, self._y_test, self._weights = X_test.copy(), y_test, sample_weight
         self.labels, self.p = labels.copy(), None if p is None else p.copy()
-        self.sample_weight = None if sample_weight is None else sample_weight.copy()
+
+    @cached_property
+    def y_test(self) -> Ints:
+        """The class of each test row."""
+        return self._y_test.copy()
+
+    @cached_property
+    def sample_weight(self) -> Floats | None:
+        """The weight of each test row. None where each row counts once."""
+        return None if self._weights is None else self._weights.copy()
+
+    @property
+    def _has_ignored_weights(self) -> bool:
+        has_read = vars(self).keys()
+        return (
+            self._weights is not None and "y_test" in has_read and "sample_weight" not in has_read
+        )
 
     @cached_property
     def model(self) -> Any:

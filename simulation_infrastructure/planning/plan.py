@@ -146,6 +146,15 @@ class Plan:
         """The metrics that are computed for each row, on this scenario's classes."""
         return tuple(m.on(self.design.classes) for m in self.metrics if m.needs != COUNTS)
 
+    def scored_on(self, points: int) -> "Plan":
+        """On so many points of the population, or with 0 on test rows."""
+        if not points:
+            return self
+        cases, source = points * self.n_classes, self.with_design(points=points).source
+        growth = max(cases // max(source.test_rows + source.n_train_samples, 1), 1)
+        sized = replace(source, test_rows=cases, working_bytes=source.working_bytes * growth)
+        return replace(self, source=sized)
+
     def shape_of_p(self, rows: int) -> tuple[int, ...]:
         """Of one test set's posteriors. Two classes need only those of class 1."""
         return (rows,) if self.n_classes == 2 else (rows, self.n_classes)
@@ -198,7 +207,8 @@ class Plan:
 
     @cached_property
     def wants_truth(self) -> bool:
-        return self.source.knows_truth and any(metric.needs == TRUTH for metric in self.metrics)
+        is_read = self.design.points or any(metric.needs == TRUTH for metric in self.metrics)
+        return self.source.knows_truth and bool(is_read)
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -49,7 +49,7 @@ class Rows:
     cells: Floats | None = None
     """With more than two classes, the counts by replicate, true class and decision."""
     classes: Classes = TWO_CLASSES
-    """The scenario's, once its rows have been merged."""
+    """The scenario's. Rows that are read from a file get them when they are merged."""
 
     def __len__(self) -> int:
         return len(self.replicates)

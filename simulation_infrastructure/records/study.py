@@ -81,6 +81,8 @@ class AlgorithmRecord:
     achieved: Counts | None = field(default=None, kw_only=True)
     """Where it is recommended and the goal brings its own cut: that cut's held-out counts."""
     components: list[Component] = field(default_factory=list, kw_only=True)
+    stopped_at: int | None = field(default=None, kw_only=True)
+    """The replicates after which it needed no more, in a run until decided."""
 
 
 @dataclass
@@ -101,13 +103,18 @@ class ScenarioRecord:
     resamples: "ScenarioRecord | None" = None
     """The companion scenario that a dataset's intervals come from. Its design is a `Resamples`."""
     components: list[Component] = field(default_factory=list, kw_only=True)
+    looks: int = field(default=1, kw_only=True)
+    """How often a run until decided could have looked at the verdicts."""
     merged_classes: str = field(default="", kw_only=True)
     """A sentence that says how a table's classes were merged into two, if it had more."""
     subgroups: Subgroups | None = field(default=None, kw_only=True)
 
     @property
     def finished(self) -> int:
-        return min(len(algorithm.rows) for algorithm in self.algorithms)
+        """The replicates that every algorithm has, or does not need."""
+        return min(
+            self.requested if len(a.rows) == a.stopped_at else len(a.rows) for a in self.algorithms
+        )
 
     @property
     def has_intervals(self) -> bool:

@@ -20,6 +20,7 @@ from simulation_infrastructure.replicates.attempts import Attempts, Board, Skipp
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, draw
 from simulation_infrastructure.replicates.fitting import Fitter
 from simulation_infrastructure.replicates.incidents import Incidents, OnError, recording_incidents
+from simulation_infrastructure.replicates.population import population_cases
 from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, cases_of, failed_rows
 from simulation_infrastructure.replicates.trials import measure_trials
 
@@ -146,9 +147,13 @@ class _Stacks:
                 measure_trials(plan, stack, fitter, self._incidents)
             training = cases_of(stack.y_train, plan.n_classes, [train for train, _ in stack.facts])
             tested = [test for _, test in stack.facts]
+            cases = cases_of(stack.y_test, plan.n_classes, tested, stack.truth)
+            if plan.design.points:
+                cases = population_cases(cases)
+                outcomes = [own.once_for_each_class(plan.n_classes) for own in outcomes]
             yield FittedFold(
                 replicates=stack.replicates,
-                cases=cases_of(stack.y_test, plan.n_classes, tested, stack.truth),
+                cases=cases,
                 n_training=stack.y_train.shape[1],
                 train_positives=training.sum(training.y == plan.design.classes.rare),
                 warnings=stack.warnings,

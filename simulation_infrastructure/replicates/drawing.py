@@ -13,9 +13,16 @@ from simulation_infrastructure.numerics.scans import is_finite
 from simulation_infrastructure.planning.plan import Plan, Step, supplies_of
 from simulation_infrastructure.planning.seeds import dataset_seed, fit_key
 from simulation_infrastructure.planning.table_forms import Form, with_codes
-from simulation_infrastructure.protocols import DrawsStacks, HasTable, Supplies, is_built_in
+from simulation_infrastructure.protocols import (
+    DrawsStacks,
+    HasTable,
+    HasTablePopulation,
+    Supplies,
+    is_built_in,
+)
 from simulation_infrastructure.replicates.incidents import Incidents
 from simulation_infrastructure.replicates.outputs import Dataset, checked_dataset, checked_truth
+from simulation_infrastructure.replicates.population import points_of, seed_of_points
 from simulation_infrastructure.routing.facts import NO_FACTS, KnowsFacts, RowFacts
 
 STACK_BYTES = 1_000_000
@@ -36,6 +43,7 @@ class Stack:
     X_test: Floats
     y_train: Ints
     y_test: Ints
+    """Zeros under population scoring, where `X_test` holds points and `facts` their weights."""
     supplies: list[Supplies]
     dgps: list[object]
     facts: list[tuple[RowFacts, RowFacts]]
@@ -125,11 +133,21 @@ def _drawn(
     plan: Plan, replicate: int, fold: int
 ) -> tuple[Dataset, Floats | None, dict[Form, Dataset]]:
     data, truth, frames = dataset_of(plan, replicate, fold), None, {}
+    if plan.design.points:
+        seed = seed_of_points(plan, replicate)
+        X, weights = plan.source.guard.call(
+            seed, partial(points_of, plan, replicate, data.dgp, data.X_test)
+        )
+        facts = data.facts[0], RowFacts(weights)
+        data = data._replace(X_test=X, y_test=np.zeros(len(X), np.int64), facts=facts)
     if plan.wants_truth:
         truth = _truth(plan, data.supplies, data.X_test.copy())
     for form in plan.table_forms:
         table = cast(HasTable, plan.source.build(0, False))
         made = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
+        if points := plan.design.points:
+            own = cast(HasTablePopulation, table)
+            made = made[0], own._population_frame(seed, points, form == "raw")
         frames[form] = Dataset(*cast(tuple[Floats, Floats], made), data.y_train, data.y_test, {})
     return data, truth, frames
 
@@ -186,6 +204,11 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
         [dgp] * size,
         [(NO_FACTS, NO_FACTS)] * size,
     )
+    if plan.design.points:
+        drawn = [points_of(plan, r, dgp, X) for r, X in zip(replicates, stack.X_test, strict=True)]
+        stack.X_test = np.array([points.X for points in drawn])
+        stack.y_test = np.zeros(stack.X_test.shape[:2], np.int64)
+        stack.facts = [(NO_FACTS, RowFacts(points.weights)) for points in drawn]
     if plan.wants_truth:
         stack.truth = np.array([_truth(plan, supplies, X) for X in stack.X_test])
     is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])

@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from simulation_infrastructure.common.errors import listed
-from simulation_infrastructure.metrics.cases import Array
+from simulation_infrastructure.metrics.cases import Array, Cases
 from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.plan import Plan, Step
@@ -35,6 +35,7 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
+from simulation_infrastructure.replicates.population import once_for_each_class, population_cases
 from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
 from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened
@@ -52,6 +53,10 @@ class Outcomes:
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     measured: dict[int, dict[tuple[str, str], float]] = field(default_factory=dict)
     """What the functions of a Trial returned, by the function's name and the key."""
+
+    def once_for_each_class(self, n_classes: int) -> "Outcomes":
+        labels = once_for_each_class(self.labels, n_classes)
+        return replace(self, labels=labels, p=once_for_each_class(self.p, n_classes))
 
 
 class _SharedFit:
@@ -139,6 +144,12 @@ class Fitter:
             p = self._p_of(step, self._answering(step, index, model), X_test.copy())
         dgp, labels = self._stack.dgps[index], outcomes.labels[index]
         weights = self._stack.facts[index][1].sample_weight
+        if self._plan.design.points:
+            n_classes, truth = self._plan.n_classes, cast(Floats, self._stack.truth)[[index]]
+            points = Cases(y_test[None], cast(Floats, weights)[None], None, truth, {}, n_classes)
+            cases, rows = population_cases(points), np.tile(np.arange(len(labels)), n_classes)
+            X_test, y_test, weights = X_test.take(rows, axis=0), cases.y[0], cases.row_weights[0]
+            labels, p = labels[rows], None if p is None else p[rows]
         return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p, weights)
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulation_infrastructure.analysis.deciding import DecidingRule
 from simulation_infrastructure.analysis.stopping import StoppingRule
-from simulation_infrastructure.common.errors import listed
+from simulation_infrastructure.common.errors import listed, option
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.planning.components import components_of
@@ -41,10 +42,12 @@ class Ledger:
         plan: Plan,
         factors: Mapping[str, object],
         requested: int,
-        stop: StoppingRule | None = None,
+        stop: StoppingRule | DecidingRule | None = None,
     ) -> None:
         self.plan, self.factors, self.requested = plan, factors, requested
         self._stop, self._outstanding = stop, 0
+        self._looks = stop.looks if stop else 1
+        self._stopped_at: dict[str, int] = {}
         self._stopping_note, self._has_missed_target = "", False
         self.sample: list[list[float]] = []
         self.notes: list[str] = []
@@ -73,15 +76,26 @@ class Ledger:
         while not (jobs := self._missing()) and self._stop is not None:
             record = self.record()
             if (size := self._stop.next_size(record)) is not None:
+                stopping = dict.fromkeys(self._stop.settled(record), self.requested)
+                self._stopped_at = stopping | self._stopped_at
                 self.requested = size
             else:
                 self._stopping_note = self._stop.note(record)
                 self._has_missed_target = self._stop.is_missed(record)
+                self._stopping_note += self._population_advice() * self._has_missed_target
                 self._stop = None
         self._outstanding = sum(len(job.replicates) for job in jobs)
         if count := self.plan.keep_predictions:
             self._held = {name: self.rows(name).first(count) for name in self.started()}
         return jobs
+
+    def _population_advice(self) -> str:
+        if self.plan.design.points or not self.plan.source.knows_truth:
+            return ""
+        return f" {option('test_on', 'population')} often needs far fewer replicates."
+
+    def _wanted(self, name: str) -> int:
+        return self._stopped_at.get(name, self.requested)
 
     def news(self, block: Block) -> Block:
         """Without the rows that were only computed again for the sake of their predictions."""
@@ -122,20 +136,20 @@ class Ledger:
             parts[:] = [
                 Rows.merge(parts, column_names(self.plan.metrics), self.plan.design.classes)
             ]
-        return parts[0].first(self.requested)
+        return parts[0].first(self._wanted(name))
 
     def _missing(self) -> list[Job]:
         """Stretches of replicates, each for just the algorithms that lack it."""
         if not any(self._parts.values()):
             return [Job(self.plan, range(self.requested))]
         have = {name: self._complete(name) for name in self._parts}
-        edges = {0, self.requested}
+        edges = {0, self.requested, *self._stopped_at.values()}
         for numbers in filter(len, [*have.values(), *(self.rows(n).replicates for n in have)]):
             (gaps,) = (np.diff(numbers) > 1).nonzero()
             edges.update(numbers[[0, *(gaps + 1)]].tolist(), (numbers[[*gaps, -1]] + 1).tolist())
         jobs = []
         for start, stop in pairwise(sorted(edges)):
-            lacking = {name for name, numbers in have.items() if start not in numbers}
+            lacking = {n for n in have if start not in have[n] and start < self._wanted(n)}
             if lacking:
                 jobs.append(Job(self.plan.only(lacking), range(start, stop)))
         return jobs
@@ -170,6 +184,7 @@ class Ledger:
             sample=self.sample,
             merged_classes=source.merged_classes,
             stopping_note=self._stopping_note,
+            looks=self._looks,
             components=components_of(source.builder.recipe),
         )
 
@@ -199,7 +214,10 @@ class Ledger:
         return [note] if self.plan.design.repeats_alike and self.requested > 1 else []
 
     def _algorithm_record(self, algorithm: PlannedAlgorithm) -> AlgorithmRecord:
-        reference, count = algorithm.reference, min(self.plan.keep_predictions, self.requested)
+        reference, count = (
+            algorithm.reference,
+            min(self.plan.keep_predictions, self._wanted(algorithm.name)),
+        )
         names = (a.name for a in (algorithm, *self.plan.algorithms) if a.step is reference)
         reference_name = next(names, repr(reference.builder.recipe))
         return AlgorithmRecord(
@@ -211,6 +229,7 @@ class Ledger:
             rows=self.rows(algorithm.name),
             gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
             role=algorithm.role,
+            stopped_at=self._stopped_at.get(algorithm.name),
             ignores_weights=self.plan.ignores_weights(algorithm),
             components=components_of(algorithm.step.builder.recipe),
             kept={i: kept for i, kept in self._kept[algorithm.name].items() if i < count},
@@ -254,6 +273,7 @@ class Ledger:
         counts = np.concatenate(self.rows(self.plan.algorithms[0].name).confusion().cells)
         if (
             not self.plan.design.is_simulation
+            or self.plan.design.points
             or counts.shape[1] < 10
             or not counts[:, 0].all()
             or np.any(counts != counts[:, :1])

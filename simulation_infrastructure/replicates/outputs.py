@@ -138,6 +138,24 @@ def scores_from(model: GivesScores, X: Floats) -> Floats:
     return scores.ravel()
 
 
+def checked_population(drawn: tuple[Floats, Floats], n_features: int) -> tuple[Floats, Floats]:
+    try:
+        X, weights = (np.array(part, dtype=np.float64, order="C") for part in drawn)
+    except (TypeError, ValueError):
+        raise ContractError("population must return the points and their weights") from None
+    if weights.ndim != 1 or X.shape != (len(weights), n_features) or not is_finite(X):
+        raise ContractError(
+            f"population must return finite points with {n_features} features, and a weight for "
+            f"each, got shapes {X.shape} and {weights.shape}"
+        )
+    if not (abs(weights.sum() - 1) <= 1e-6 and weights.min() >= 0):
+        raise ContractError(
+            f"population's weights must sum to 1 and not be negative, but they sum to "
+            f"{weights.sum():g}"
+        )
+    return X, weights
+
+
 def checked_truth(given: Floats, rows: int, n_classes: int) -> Floats:
     """Laid out like `Predictions.p`. Two classes may come as two columns, or as class 1's alone."""
     truth = np.array(given, dtype=np.float64, order="C")

@@ -49,7 +49,13 @@ def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
     columns = {name: np.full(len(errors), math.nan) for name in column_names(plan.metrics)}
     size = plan.n_classes
     cells = np.full((len(errors), size, size), math.nan) if size > 2 else None
-    return Rows(np.array(sorted(errors), np.int64), columns, errors, cells=cells)
+    return Rows(
+        np.array(sorted(errors), np.int64),
+        columns,
+        errors,
+        cells=cells,
+        classes=plan.design.classes,
+    )
 
 
 def cases_of(
@@ -133,7 +139,8 @@ class Scorer:
         """Where the test rows are in the user's table, or for a simulation in the test set."""
         plan, seed = self._plan, dataset_seed(self._plan.seed, replicate)
         if plan.design.is_simulation:
-            return np.arange(self._cases.y.shape[1])
+            rows = np.arange(self._cases.y.shape[1])
+            return rows % (len(rows) // plan.n_classes) if plan.design.points else rows
         table = cast(SplitsTable, plan.source.build(0, False))
         return np.concatenate([table._test_rows(seed, k) for k in range(plan.design.n_folds)])
 
@@ -169,6 +176,7 @@ class Scorer:
             {self._replicates[i]: error for i, error in outcomes.errors.items()},
             {self._replicates[i]: texts for i, texts in self._heard.items() if texts},
             cells=cells,
+            classes=self._plan.design.classes,
         )
 
     def _values(

@@ -51,7 +51,14 @@ def _note(
 
 
 def _values(metric: Metric, trial: Callable[[], Trial]) -> dict[str, float]:
-    result: object = metric.function and metric.function(trial())
+    given = trial()
+    result: object = metric.function and metric.function(given)
+    if given._has_ignored_weights:
+        warnings.warn(
+            f"the metric {metric.origin} read trial.y_test but not trial.sample_weight, so it "
+            "counts each test row once, though the rows have weights",
+            stacklevel=1,
+        )
     if result is None:
         return {}
     named = result if isinstance(result, Mapping) else {metric.origin: result}

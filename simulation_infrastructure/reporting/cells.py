@@ -35,7 +35,9 @@ def estimate_basis(
     most = counted(counts[-1], design.unit)
     size = f"{counts[0]:,} to {most}" if len(counts) > 1 else most
     if design.is_simulation:
-        return f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}."
+        lead = f"{statistic_name(statistic).capitalize()} (Monte Carlo standard error) of {size}"
+        on_population = ", each scored on the population, and not on test rows"
+        return lead + on_population * bool(design.points) + "."
     lead = design.predictions_caption + f", {statistic} of {size}" * (counts[-1] > 1) + "."
     if scenario.has_intervals:
         return lead

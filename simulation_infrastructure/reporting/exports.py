@@ -43,7 +43,7 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
                     "undefined": summary.undefined,
                     "failed": len(algorithm.rows.errors),
                     "warned": len(algorithm.rows.warnings),
-                    "partial": len(algorithm.rows) < scenario.requested,
+                    "partial": len(algorithm.rows) < (algorithm.stopped_at or scenario.requested),
                     **shares,
                 }
                 if record.view.statistic == "sd":

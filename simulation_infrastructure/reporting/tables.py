@@ -81,11 +81,17 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
     metrics, statistic = record.metrics, record.view.statistic
     columns = [estimate_cells([scenario], metric, statistic) for metric in metrics]
     rows = [[a.name, *(c[scenario.name, a.name] for c in columns)] for a in scenario.algorithms]
+    header = ["algorithm", *(metric.name for metric in metrics)]
+    if scenario.looks > 1:
+        header.append("replicates")
+        rows = [
+            [*row, f"{len(a.rows):,}"] for row, a in zip(rows, scenario.algorithms, strict=True)
+        ]
     lead = estimate_basis(scenario, statistic, [scenario]) + training_sentence(scenario)
     own = Section(
         scenario.name + " (partial)" * scenario.is_partial,
         " ".join(filter(None, [lead, classes_sentence(scenario), scenario.merged_classes])),
-        Table(["algorithm", *(metric.name for metric in metrics)], rows),
+        Table(header, rows),
         scenario_notes(scenario, metrics),
     )
     return [own, *verdict_sections(record, scenario)]

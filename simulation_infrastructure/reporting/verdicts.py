@@ -81,9 +81,10 @@ def _in_full(
         table = Table(header, [row[: len(header)] for row in rows], 3)
         notes += interval_caveats(scenario, found)
         return Section(title, interval_basis(scenario), table, notes)
+    looks = f" and {scenario.looks} looks" * (scenario.looks > 1)
     lead = (
         f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
-        f"intervals are adjusted for {counted(len(found), 'comparison')} (Bonferroni)."
+        f"intervals are adjusted for {counted(len(found), 'comparison')}{looks} (Bonferroni)."
     )
     header = ["metric", "algorithm", "verdict", "difference", "MCSE", "interval", "pairs"]
     notes += missing_interval_notes(found)

@@ -42,6 +42,9 @@ def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> l
         found = {name: [d for d in all_ if d.metric is metric] for name, all_ in paired.items()}
         if judged := [s for s in scenarios if found[s.name]]:
             sections.append(_verdicts(record, judged, metric, found))
+    if any(scenario.looks > 1 for scenario in scenarios):
+        counts = {(s.name, a.name): f"{len(a.rows):,}" for s in scenarios for a in s.algorithms}
+        sections.append(Section("Replicates", "", _table(scenarios, counts)))
     return [*sections, _scenarios(record, scenarios)]
 
 
@@ -80,9 +83,10 @@ def _verdicts(
     cells = {
         (s.name, d.algorithm): _verdict(s, d, decimals) for s in scenarios for d in found[s.name]
     }
+    looks = " and looks" * any(s.looks > 1 for s in scenarios)
     simulated = (
         f"{record.view.statistic.capitalize()} difference on the same datasets. The {LEVEL:.0%} "
-        "intervals are adjusted for all the comparisons in a scenario (Bonferroni)."
+        f"intervals are adjusted for all the comparisons{looks} in a scenario (Bonferroni)."
     )
     lead, bases = shared_caption(
         scenarios, lambda s: simulated if s.design.is_simulation else interval_basis(s)

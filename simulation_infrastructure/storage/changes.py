@@ -30,6 +30,12 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
         if (old := scenarios.get(scenario.name)) is None:
             continue
         yield from _differences(f"scenario {scenario.name!r}", old.spec, scenario.spec)
+        if old.points != scenario.points:
+            scored, asked = (
+                f"{entry.points:,} points of the population" if entry.points else "test rows"
+                for entry in (old, scenario)
+            )
+            yield f"scenario {scenario.name!r} was scored on {scored}, and is now on {asked}"
         if _has_other_data(old.spec, scenario.spec) and old.description != scenario.description:
             yield (
                 f"the file, its options or the way imbsim reads it changed from [{old.description}]"

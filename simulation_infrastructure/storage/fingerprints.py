@@ -45,7 +45,9 @@ def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
             **{_METRIC + name: _hash(spec) for name, spec in columns(scenario, algorithm)},
         }
         for scenario in manifest.scenarios
-        for source in [_hash(scenario.spec)]
+        for source in [
+            _hash([scenario.spec, scenario.points] if scenario.points else scenario.spec)
+        ]
         for algorithm in scenario.algorithms
     }
 

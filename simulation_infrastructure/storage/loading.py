@@ -164,6 +164,9 @@ def load_record(
         for entry in scenario.algorithms:
             own = parts.pop((scenario.name, entry.name), [])
             entry.rows = Rows.merge(own, names, scenario.design.classes)
+            # Rows from other runs must not move a verdict that was reached without them.
+            if scenario.looks > 1 and scenario.stopping_note:
+                entry.rows = entry.rows.first(entry.stopped_at or scenario.requested)
         if scenario.finished > scenario.requested:
             # A note on where the latest command stopped would not describe these rows.
             scenario.stopping_note = ""

@@ -29,6 +29,7 @@ from simulation_infrastructure.common.designs import (
 )
 from simulation_infrastructure.common.errors import InputError, check_choice
 from simulation_infrastructure.common.version import library_versions
+from simulation_infrastructure.compat.earlier_names import with_stored_cut_names
 from simulation_infrastructure.compat.earlier_tables import bring_up_to_date
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import COUNTS, FIT, POSTERIORS, TRIAL, Metric
@@ -119,6 +120,7 @@ class AlgorithmEntry(Struct):
     cut: Annotated[float, Meta(ge=-1)] | None = None
     components: list[Component] = msgspec.field(default_factory=list)
     achieved: Counts | None = None
+    stopped_at: Annotated[int, Meta(ge=1, le=MOST_REPLICATES)] | None = None
     inputs: list[str] = []
     reference_inputs: list[str] = []
 
@@ -145,6 +147,8 @@ class ScenarioEntry(Struct):
     splitting: Splitting = ""
     classes: str = ""
     class_table: Classes | None = None
+    points: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
+    looks: Annotated[int, Meta(ge=1, le=64)] = 1
     is_weighted: bool = False
     gap: str = ""
     intervals: Intervals = ""
@@ -181,7 +185,7 @@ class ScenarioEntry(Struct):
     def _design(self) -> Design:
         """The format marks a simulation by 0 folds, and a companion by its parent."""
         if not self.folds:
-            return Simulation(ranking=self.ranking)
+            return Simulation(ranking=self.ranking, points=self.points)
         split = _recast(asdict(self), TableSplit, n_folds=self.folds, ranking=self.ranking)
         if not self.parent:
             return split
@@ -241,11 +245,12 @@ class Manifest(Struct):
             ranking = "pooled scores"
         elif "mean of folds" in used and any(metric.pools_fold_ranks for metric in self.measured()):
             ranking = "mean of folds"
+        named = with_stored_cut_names(plan.algorithms, {a.name: a.description for a in stored})
         return replace(
             plan.with_design(ranking=ranking, intervals=intervals),
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
             algorithms=tuple(
-                replace(a, ranks_by_scores=a.name not in unranked) for a in plan.algorithms
+                replace(a, ranks_by_scores=a.name not in unranked) for a in named
             ),
         )
 

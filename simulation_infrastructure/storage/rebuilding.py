@@ -59,7 +59,7 @@ def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Pla
         seed=manifest.seed,
         engine=manifest.engine,
     )
-    return manifest.continued_by(plan, keep_predictions=0)
+    return manifest.continued_by(plan.scored_on(scenarios[scenario].points), keep_predictions=0)
 
 
 _MAKERS: dict[str, Callable[..., object]] = {"path": Path, "array": np.array}

@@ -217,6 +217,7 @@ class Store:
                 for algorithm in entry.algorithms:
                     own = by_name.get(algorithm.name, algorithm)
                     algorithm.cut, algorithm.achieved = own.cut, own.achieved
+                    algorithm.stopped_at = own.stopped_at
         self._write_manifest()
 
     def cuts(self, goal: str) -> dict[tuple[str, str], tuple[float | None, Counts | None]]:

@@ -51,6 +51,8 @@ class Algorithms(Struct):
 
 class Simulation(Struct):
     replicates: Replicates = 1000
+    test_on: Text = None
+    points: Any = None
     dgps: Tables = []
 
 

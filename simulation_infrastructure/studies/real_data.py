@@ -37,6 +37,11 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
     for name in reading:
         if name in ("until", "min_replicates"):
             raise no_stopping(name)
+        if name in ("test_on", "points"):
+            raise InputError(
+                f"{option(name)} is for simulations, whose true posterior is known. For one from "
+                "your table, use FromData."
+            )
         if name not in options:
             raise unknown("keyword", name, [*options, *others])
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeGuard, cast, get_args
 
+from simulation_infrastructure.analysis.deciding import DECIDED, FIRST_LOOK, LAST_LOOK, DecidingRule
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
 from simulation_infrastructure.analysis.views import (
     Margin,
@@ -49,6 +50,7 @@ from simulation_infrastructure.scenarios import SimulationScenario, plan_scenari
 from simulation_infrastructure.studies.trial_pilot import with_keys_found
 
 ENGINES = ("compiled", "sklearn")
+_POINTS, _FEWEST_POINTS, _MOST_POINTS = 2048, 16, 2**22
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,9 @@ class Study:
     aim: str = ""
     published: str = ""
     view: View = field(default_factory=View)
-    stop: StoppingRule | None = None
+    stop: StoppingRule | DecidingRule | None = None
+    points: int = 0
+    """How many stand for the population. With 0, test rows are scored."""
     ranking: Ranking = "within folds"
     origin: str = ""
     """The study file, for error messages."""
@@ -135,29 +139,53 @@ class Study:
         check_integer("keep_predictions", replicates, 0, MOST_REPLICATES)
         return replace(self, keep_predictions=int(replicates))
 
+    def tested_on(self, test_on: str | None, points: int | None) -> "Study":
+        """A choice that is None stays as it is."""
+        if test_on is not None:
+            check_choice("test_on", test_on, ("rows", "population"))
+        if test_on == "rows" or (test_on is None and not self.points):
+            if points is not None:
+                raise InputError(
+                    f"{option('points')} has no use on test rows. Add "
+                    f"{option('test_on', 'population')}, or leave it out."
+                )
+            return replace(self, points=0)
+        points = self.points or _POINTS if points is None else points
+        check_integer("points", points, _FEWEST_POINTS, _MOST_POINTS)
+        return replace(self, points=int(points))
+
     def until(
-        self, targets: Mapping[str, float] | None, minimum: int | None, cap: int | None
+        self, targets: Mapping[str, float] | str | None, minimum: int | None, cap: int | None
     ) -> "Study":
-        """Run each scenario until the MCSEs meet `targets`, a dict by metric, if there are any."""
+        """Run until the MCSEs meet `targets`, which is a dict by metric, or until "decided"."""
         if targets is None:
             if minimum is not None:
                 raise InputError(
                     f"a minimum number of replicates needs a target. Add {option('until')}."
                 )
             return self
+        if targets == DECIDED:
+            return self._until_decided(*_first_and_last(minimum, cap, FIRST_LOOK, LAST_LOOK))
         if not isinstance(targets, Mapping) or not targets:
-            raise InputError(f"until must be like {{'gm': 0.002}}, got {targets!r}.")
+            raise InputError(f"until must be 'decided', or like {{'gm': 0.002}}, got {targets!r}.")
+        if DECIDED in targets:
+            raise InputError("until takes either 'decided' or targets for the MCSE. Keep one.")
         wanted = resolve_metrics(list(targets), self.metrics)
         for name, target in targets.items():
             check_number(f"the target MCSE of {name}", target, 0, math.inf, "()")
-        cap = DEFAULT_CAP if cap is None else cap
-        check_integer("the number of replicates", cap, 1, MOST_REPLICATES)
-        minimum = min(DEFAULT_MINIMUM, cap) if minimum is None else minimum
-        check_integer("the minimum number of replicates", minimum, 1, cap)
+        minimum, cap = _first_and_last(minimum, cap, DEFAULT_MINIMUM, DEFAULT_CAP)
         pairs = tuple(zip(wanted, map(float, targets.values()), strict=True))
         metrics = self.metrics + tuple(metric for metric in wanted if metric not in self.metrics)
         stop = StoppingRule(pairs, self.view.statistic, cap)
         return replace(self.adjusted(minimum), metrics=metrics, stop=stop)
+
+    def _until_decided(self, first: int, cap: int) -> "Study":
+        if self.view.baseline is None:
+            raise InputError(
+                f"{option('until', DECIDED)} runs until the verdicts against a baseline are "
+                f"decided. Add {option('baseline')}, with the mean or the median as the statistic."
+            )
+        return replace(self.adjusted(first), stop=DecidingRule(self.empty_record(), first, cap))
 
     def empty_record(self) -> StudyRecord:
         seed = None if self.seed is None else int(self.seed)
@@ -234,7 +262,9 @@ class Study:
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
             replace(
-                p.with_design(ranking=self.ranking, intervals=self.intervals),
+                p.with_design(ranking=self.ranking, intervals=self.intervals).scored_on(
+                    self.points
+                ),
                 metrics=measured_as(self.metrics + (CALIBRATION if self.goal else ())),
                 notes=p.notes + self.notes,
                 seed=seed,
@@ -245,6 +275,11 @@ class Study:
         ]
 
     def _check_options(self, plan: Plan) -> None:
+        if self.points and not plan.source.knows_truth:
+            raise InputError(
+                f"{option('test_on', 'population')} needs the true posterior, and this DGP has no "
+                "method true_posterior(X). Add one, or use a DGP that has it, such as GaussianDGP."
+            )
         if self.intervals == "halves" and plan.design.is_fixed_split:
             split = option(plan.design.splitting)
             raise InputError(
@@ -258,13 +293,23 @@ class Study:
             )
         for metric in self.metrics:
             metric.require_defined(plan.design.classes)
-            if plan.design.is_weighted:
+            if plan.design.is_weighted or self.points:
                 metric.require_weights()
             if metric.cost_columns and "amounts" not in plan.source.known_facts:
                 raise InputError(
                     f"{metric.name} reads a column of a table, so it works only with compare. "
                     "Give the costs as numbers, as in cost(fn=20)."
                 )
+
+
+def _first_and_last(
+    minimum: int | None, cap: int | None, usual_minimum: int, usual_cap: int
+) -> tuple[int, int]:
+    cap = usual_cap if cap is None else cap
+    check_integer("the number of replicates", cap, 1, MOST_REPLICATES)
+    minimum = min(usual_minimum, cap) if minimum is None else minimum
+    check_integer("the minimum number of replicates", minimum, 1, cap)
+    return int(minimum), int(cap)
 
 
 def no_stopping(name: str) -> InputError:

@@ -74,7 +74,9 @@ class StudyFile:
             scenarios = cross(dgps, self._algorithms(), simulation.replicates)
             for scenario, extra in zip(scenarios, columns, strict=True):
                 scenario.factors = {**extra, **scenario.factors}
-        return self.settings(scenarios)
+        study = self.settings(scenarios)
+        with located(str(self._path)):
+            return study.tested_on(simulation.test_on, simulation.points)
 
     @property
     def folds(self) -> int | None:

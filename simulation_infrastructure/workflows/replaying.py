@@ -39,7 +39,10 @@ def replay(folder: Path, scenario: str, number: int, save: Path | None) -> Study
         progress.warn(f"the replay differs from the stored rows of {', '.join(differing)}")
     elif any(earlier.values()):
         progress.say(f"replicate {number} gives the stored numbers")
-    replayed = [replace(algorithm, rows=rows[algorithm.name]) for algorithm in stored.algorithms]
+    replayed = [
+        replace(algorithm, rows=rows[algorithm.name], stopped_at=None)
+        for algorithm in stored.algorithms
+    ]
     shown = replace(
         stored, requested=1, algorithms=replayed, notes=[], stopping_note="", resamples=None
     )

@@ -235,13 +235,15 @@ class _Solver:
         confusions = [self.ledgers[value].rows(self._algorithm).confusion() for value in near]
         rarer = np.concatenate([confusion.actual.min(axis=0) for confusion in confusions])
         rarer = rarer[~np.isnan(rarer)]
-        if not len(rarer) or rarer.mean() >= metric.unbiased_from:
+        if self._question.study.points or not len(rarer) or rarer.mean() >= metric.unbiased_from:
             return []
-        which = "rarer" if self.ledgers[near[0]].plan.n_classes == 2 else "rarest"
+        plan = self.ledgers[near[0]].plan
+        which = "rarer" if plan.n_classes == 2 else "rarest"
+        on_population = f", or use {option('test_on', 'population')}" * plan.source.knows_truth
         return [
             f"A small test set biases the {metric.family.replace('_', ' ')}, and so the answer. "
             f"These have about {rarer.mean():.0f} rows of the {which} class: raise "
-            f"n_test_samples until they have {metric.unbiased_from}."
+            f"n_test_samples until they have {metric.unbiased_from}{on_population}."
         ]
 
     def _tail_notes(self, near: Sequence[float]) -> list[str]:

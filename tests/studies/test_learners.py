@@ -172,3 +172,16 @@ def test_costs_for_each_row_are_advised_as_a_rule():
     table = LINE.assign(amount=np.random.default_rng(1).lognormal(2, 1, 600))
     results = compare(table, [LR], goal="cost(fn=0.6*amount, fp=2)", **QUICK)
     assert re.search(r"where p \* 0\.6\*amount > (k \* )?\(1 - p\) \* 2", advice(results))
+
+
+def test_a_stored_run_keeps_the_short_names_of_its_first_learners_cuts(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(90, 2)), columns=["a", "b"])
+    table["y"] = table.a + random.normal(size=90) > 1.5
+    options = {"goal": "cost(fn=5)", "folds": 2, "out": tmp_path, "quiet": True}
+    before = compare(table, [GaussianNB()], **options).rows().set_index("algorithm")
+    results = compare(table, [GaussianNB(), LR], **options)
+    after = results.rows().set_index("algorithm")
+    assert after.fp["Threshold"] == before.fp["Threshold"]
+    assert {"LR+Threshold", "LR+TunedThreshold"} <= set(after.index)
+    assert isinstance(results.model("Threshold").estimator_.base, GaussianNB)

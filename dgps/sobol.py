@@ -1,0 +1,67 @@
+"""Points that stand for a population: they cover it far more evenly than random rows do."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgps.seeds import Seed, check_seed
+from simulation_infrastructure.common.errors import check_integer
+from simulation_infrastructure.numerics import Floats
+
+Population = tuple[Floats, Floats]
+"""The points, and their weights, which sum to 1."""
+
+_BITS = 30
+
+
+def normal_points(seed: Seed, n: int, directions: Floats, parts: int = 1) -> Floats:
+    """Standard normal points by part, point and feature: about `n` in all.
+
+    Each row of `directions` is a direction in which the posterior changes. The first Sobol axes
+    are the most even, so they are turned to span those.
+    """
+    from scipy.special import ndtri
+
+    check_seed(seed)
+    check_integer("n", n, 1)
+    n_features = directions.shape[1]
+    digits = _sobol_digits(max(round(math.log2(n / parts)), 1), n_features)
+    # A random digital shift leaves each point uniform, and costs far less than a new scrambling.
+    shifts = np.random.default_rng(seed).integers(2**_BITS, size=(parts, 1, n_features))
+    normals = ndtri(((digits ^ shifts) + 0.5) / 2**_BITS)
+    return np.asarray(normals @ _axes_along(directions.tobytes(), n_features))
+
+
+def equally_weighted(points: Floats) -> Population:
+    return points, np.full(len(points), 1 / len(points))
+
+
+def weighted_by_class(
+    by_class: Sequence[Floats], shares: Sequence[float], posterior: Callable[[Floats], Floats]
+) -> Population:
+    """From equally many points of each class, so that a rare class is well covered.
+
+    A point's weight is the population's density over that of the classes in equal shares.
+    """
+    points = np.concatenate(by_class)
+    p, inverses = posterior(points), 1 / np.asarray(shares)
+    weights = 1 / (p @ inverses if p.ndim == 2 else (1 - p) * inverses[0] + p * inverses[1])
+    return points, weights / weights.sum()
+
+
+@lru_cache(maxsize=8)
+def _sobol_digits(power: int, n_features: int) -> NDArray[np.int64]:
+    from scipy.stats import qmc
+
+    uniforms = qmc.Sobol(n_features, bits=_BITS, seed=0).random_base2(power)
+    return np.asarray(uniforms * 2**_BITS, np.int64)
+
+
+@lru_cache(maxsize=32)
+def _axes_along(directions: bytes, n_features: int) -> Floats:
+    """Orthonormal rows, of which the first span the directions."""
+    columns = np.frombuffer(directions).reshape(-1, n_features).T
+    return np.ascontiguousarray(np.linalg.qr(columns, mode="complete")[0].T)

@@ -1,0 +1,58 @@
+"""Running until decided: each algorithm stops at the first look that settles all its verdicts."""
+
+from dataclasses import dataclass
+
+from simulation_infrastructure.analysis.paired import Difference, differences
+from simulation_infrastructure.common.errors import listed
+from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
+
+DECIDED = "decided"
+FIRST_LOOK, LAST_LOOK = 25, 1600
+
+
+@dataclass(frozen=True)
+class DecidingRule:
+    """`study` has the baseline, the margins and the metrics. It needs no scenarios."""
+
+    study: StudyRecord
+    first: int
+    cap: int
+
+    @property
+    def looks(self) -> int:
+        """The first, each doubling that stays under the cap, and the cap."""
+        return ((self.cap - 1) // self.first).bit_length() + 1
+
+    def settled(self, scenario: ScenarioRecord) -> set[str]:
+        """The algorithms that need no more replicates. A baseline serves until the last is done."""
+        needed = {name for d in self._open(scenario) for name in (d.algorithm, d.baseline)}
+        return {algorithm.name for algorithm in scenario.algorithms} - needed
+
+    def next_size(self, scenario: ScenarioRecord) -> int | None:
+        is_over = scenario.requested >= self.cap or not self._open(scenario)
+        return None if is_over else min(2 * scenario.requested, self.cap)
+
+    def note(self, scenario: ScenarioRecord) -> str:
+        if undecided := [f"{d.metric.name} of {d.algorithm}" for d in self._open(scenario)]:
+            return (
+                f"Hit the cap of {self.cap:,} replicates with verdicts still open: "
+                f"{listed(undecided)}."
+            )
+        return "Each algorithm ran until its verdicts were decided."
+
+    def is_missed(self, scenario: ScenarioRecord) -> bool:
+        return bool(self._open(scenario))
+
+    def _open(self, scenario: ScenarioRecord) -> list[Difference]:
+        """A time holds nothing open, and nor does an algorithm that has always failed."""
+        running = {
+            algorithm.name
+            for algorithm in scenario.algorithms
+            if algorithm.stopped_at is None and len(algorithm.rows.errors) < len(algorithm.rows)
+        }
+        return [
+            d
+            for d in differences(self.study, scenario)
+            if d.verdict == "undecided" and d.metric.family != "fit_seconds"
+            if {d.algorithm, d.baseline} <= running
+        ]
