@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from dgps import pcg64
+from dgps import pcg64, sobol
 from dgps.arguments import RAREST, items_in_order
 from dgps.integration import in_own_span, normal_points, softmax_in_place
 from dgps.seeds import Seed
@@ -126,6 +126,16 @@ class ClustersDGP:
         redrawn = choices(np.array(self.weights), uniforms[:, rows:])
         y = np.where(is_redrawn, redrawn, mixture.owners[clusters])
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
+
+    def population(self, seed: Seed, n: int) -> sobol.Population:
+        """About `n` points that stand for the features' distribution, and their weights."""
+        mixture = self._mixture
+        centres = np.pad(mixture.centres, ((0, 0), (0, self.n_noise_features)))
+        points = sobol.shifted_points(seed, n, centres[1:] - centres[0], parts=len(centres))
+        clusters = _Mixture(centres, np.arange(len(centres)), mixture.shares)
+        return sobol.weighted_by_class(
+            points + centres[:, None], mixture.shares.tolist(), lambda X: clusters.posteriors(X.T).T
+        )
 
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`, or with more than two classes a column for each.

@@ -10,8 +10,13 @@ import numpy as np
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
+<<<<<<< HEAD
 from dgps.sobol import Population, normal_points, weighted_by_class
 from dgps.stacks import sample_one, split_at, with_noise
+=======
+from dgps.sobol import Population, shifted_points, weighted_by_class
+from dgps.stacks import sample_one, split_at
+>>>>>>> 2777125 (Give the multinomial DGP its population)
 from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
 from simulation_infrastructure.numerics import Floats, Ints
@@ -123,9 +128,11 @@ class GaussianDGP(CorrelatedFeatures):
 
     def population(self, seed: Seed, n: int) -> Population:
         """About `n` points that stand for the test rows' distribution, and their weights."""
-        direction = self._whitened(np.ones((1, self.n_features)))
-        negatives, positives = self._features(normal_points(seed, n, direction, parts=2))
-        by_class = negatives, positives * math.sqrt(self.variance_ratio) + self.shift
+        own, direction = np.s_[: self.n_features], np.zeros(self.n_features + self.n_noise_features)
+        direction[own] = self._whitened(np.ones(self.n_features))
+        by_class = shifted_points(seed, n, direction[None], parts=2)
+        by_class[..., own] = self._features(by_class[..., own])
+        by_class[1, :, own] = by_class[1, :, own] * math.sqrt(self.variance_ratio) + self.shift
         prevalence = self.test_prevalence or self.prevalence
         return weighted_by_class(by_class, (1 - prevalence, prevalence), self.true_posterior)
 

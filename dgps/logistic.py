@@ -11,7 +11,7 @@ from dgps import pcg64
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
-from dgps.sobol import Population, equally_weighted, normal_points
+from dgps.sobol import Population, equally_weighted, shifted_points
 from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
@@ -178,7 +178,7 @@ class LogisticDGP(CorrelatedFeatures):
         """About `n` points that stand for the features' distribution, and their weights."""
         own, direction = np.s_[: self.n_features], self.coefficients
         direction[own] = direction[own] @ self._cholesky
-        (points,) = normal_points(seed, n, direction[None])
+        (points,) = shifted_points(seed, n, direction[None])
         points[:, own] = self._features(points[None, :, own])[0]
         return equally_weighted(points)
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from dgps import pcg64
+from dgps import pcg64, sobol
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.integration import in_own_span, normal_points, softmax_in_place
 from dgps.seeds import Seed
@@ -106,6 +106,10 @@ class MultinomialDGP:
         X = with_noise(normals.reshape(len(seeds), rows, -1), streams, self.n_noise_features)
         y = choices(self.true_posterior(X.reshape(uniforms.size, -1)).T, uniforms.ravel())
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
+
+    def population(self, seed: Seed, n: int) -> sobol.Population:
+        """About `n` points that stand for the features' distribution, and their weights."""
+        return sobol.equally_weighted(sobol.shifted_points(seed, n, self.coefficients[1:])[0])
 
     def true_posterior(self, X: Floats) -> Floats:
         """A row for each row of `X`, with the probability of each class."""

@@ -17,7 +17,7 @@ Population = tuple[Floats, Floats]
 _BITS = 30
 
 
-def normal_points(seed: Seed, n: int, directions: Floats, parts: int = 1) -> Floats:
+def shifted_points(seed: Seed, n: int, directions: Floats, parts: int = 1) -> Floats:
     """Standard normal points by part, point and feature: about `n` in all.
 
     Each row of `directions` is a direction in which the posterior changes. The first Sobol axes
@@ -40,9 +40,9 @@ def equally_weighted(points: Floats) -> Population:
 
 
 def weighted_by_class(
-    by_class: Sequence[Floats], shares: Sequence[float], posterior: Callable[[Floats], Floats]
+    by_class: Floats, shares: Sequence[float], posterior: Callable[[Floats], Floats]
 ) -> Population:
-    """From equally many points of each class, so that a rare class is well covered.
+    """From equally many points of each class, or each cluster, so that a rare one is covered.
 
     A point's weight is the population's density over that of the classes in equal shares.
     """

@@ -8,7 +8,7 @@ from sklearn import metrics as sk
 from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, Bayes, Unencoded
-from dgps import FromData, GaussianDGP, LogisticDGP
+from dgps import ClustersDGP, FromData, GaussianDGP, LogisticDGP, MultinomialDGP
 from simulation_infrastructure import load, run, solve
 from simulation_infrastructure.common.errors import InputError
 
@@ -22,7 +22,9 @@ def means(results):
     return results.summary().set_index(["algorithm", "metric"])["mean"]
 
 
-@pytest.mark.parametrize("arguments", [{}, {"n_features": 5, "correlation": 0.4}])
+@pytest.mark.parametrize(
+    "arguments", [{}, {"n_features": 5, "correlation": 0.4, "n_noise_features": 1}]
+)
 def test_bayes_meets_the_closed_forms(arguments):
     prevalence, distance = 0.02, 2**0.5 * stats.norm.ppf(0.85)
     odds = np.log(prevalence / (1 - prevalence))
@@ -59,6 +61,22 @@ def test_fitted_models_score_as_on_a_very_large_test_set(dgp):
     # Three standard errors of the large test set.
     assert rows.f1.to_numpy() == pytest.approx(rows.rows_f1, abs=0.005)
     assert rows.brier.to_numpy() == pytest.approx(rows.rows_brier, abs=0.0015)
+
+
+@pytest.mark.parametrize(
+    "dgp",
+    [
+        MultinomialDGP(n_noise_features=1, n_test_samples=200_000),
+        ClustersDGP(600, 200_000, weights=(0.8, 0.15, 0.05), label_noise=0.1, n_noise_features=1),
+    ],
+    ids=["multinomial", "clusters"],
+)
+def test_the_points_of_three_classes_have_the_shares_and_means_of_drawn_rows(dgp):
+    (points, weights), (X, y) = dgp.population(0, 8192), dgp.sample(0)[1::2]
+    masses = weights[:, None] * dgp.true_posterior(points)
+    assert masses.sum(axis=0) == pytest.approx(dgp.weights, rel=0.01)
+    # Three standard errors of the drawn rows.
+    assert masses.T @ points == pytest.approx(np.eye(3)[y].T @ X / len(y), abs=0.01)
 
 
 def test_training_sets_stay_and_each_replicate_has_its_own_points():

@@ -14,7 +14,7 @@ def with_stored_cut_names(
     algorithms: Sequence[PlannedAlgorithm], descriptions: Mapping[str, str]
 ) -> list[PlannedAlgorithm]:
     """`descriptions` holds each stored algorithm's, by its name."""
-    planned, names = {algorithm.name for algorithm in algorithms}, {}
+    planned, names = {algorithm.name for algorithm in algorithms}, dict[str, str]()
     for algorithm in algorithms:
         short = algorithm.name.rpartition("+")[2]
         is_stored_as_short = descriptions.get(short) == repr(algorithm.step.builder.recipe)

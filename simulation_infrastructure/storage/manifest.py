@@ -249,9 +249,7 @@ class Manifest(Struct):
         return replace(
             plan.with_design(ranking=ranking, intervals=intervals),
             keep_predictions=same[0].keep_predictions if follows else plan.keep_predictions,
-            algorithms=tuple(
-                replace(a, ranks_by_scores=a.name not in unranked) for a in named
-            ),
+            algorithms=tuple(replace(a, ranks_by_scores=a.name not in unranked) for a in named),
         )
 
     def measured(self) -> tuple[Metric, ...]:
