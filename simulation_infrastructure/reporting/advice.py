@@ -157,12 +157,9 @@ def _passed_over_rule(table: Standings, chosen: AlgorithmRecord) -> str:
     rule = next(iter(table.ranked("rule")), None)
     if rule is None or not table.is_ahead(rule, chosen):
         return ""
-    effect = "on two classes it only moves the cut"
-    if not _has_two_classes(table):
-        effect = "it only shifts decisions between the classes"
     return (
         f"The row {rule.name} scores {number(table.value(rule))}, but a rebalancing rule is never "
-        f"recommended: {effect}, and it spoils the probabilities"
+        "recommended: on two classes it only moves the cut, and it spoils the probabilities"
     )
 
 
