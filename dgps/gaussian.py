@@ -10,13 +10,8 @@ import numpy as np
 from dgps import pcg64
 from dgps.correlation import CorrelatedFeatures
 from dgps.seeds import Seed
-<<<<<<< HEAD
-from dgps.sobol import Population, normal_points, weighted_by_class
-from dgps.stacks import sample_one, split_at, with_noise
-=======
 from dgps.sobol import Population, shifted_points, weighted_by_class
-from dgps.stacks import sample_one, split_at
->>>>>>> 2777125 (Give the multinomial DGP its population)
+from dgps.stacks import sample_one, split_at, with_noise
 from simulation_infrastructure.common.errors import check_integer, check_number
 from simulation_infrastructure.compat.later_arguments import described, forget_unused
 from simulation_infrastructure.numerics import Floats, Ints
