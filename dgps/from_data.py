@@ -10,6 +10,7 @@ import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
 from dgps.seeds import Seed
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import Design, Simulation
 from simulation_infrastructure.common.errors import InputError, check_integer, check_number, unknown
 from simulation_infrastructure.numerics import Floats, Ints
@@ -55,7 +56,8 @@ class FromData:
         n_train_samples: Rows drawn with replacement. By default, as many as the table has.
         n_test_samples: The same, for the test set.
         prevalence: The share of class 1, reached by shifting the log-odds. By default no shift.
-        **reading: `positive`, `drop` and the other options of `compare` for reading a file.
+            It is for two classes.
+        **reading: `multiclass`, `drop` and the other options of `compare` for reading a file.
             `groups` and `time` only keep their columns out of the features. With
             `sample_weight`, rows are drawn in proportion to their weights, which `truth` gets too.
 
@@ -88,6 +90,11 @@ class FromData:
         check_integer("n_test_samples", n_test_samples, 1)
         if prevalence is not None:
             check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
+            if self.data.n_classes > 2:
+                raise InputError(
+                    f"prevalence is the share of one of two classes, and there are "
+                    f"{self.data.n_classes}. Leave out prevalence, or multiclass."
+                )
 
     def __repr__(self) -> str:
         return (
@@ -96,9 +103,11 @@ class FromData:
         )
 
     @property
-    def weights(self) -> tuple[float, float]:
-        """The expected shares of class 0 and class 1."""
-        share = self._mean(self._population.p)
+    def weights(self) -> tuple[float, ...]:
+        """The expected share of each class."""
+        if (p := self._population.p).ndim == 2:
+            return tuple(map(self._mean, p.T))
+        share = self._mean(p)
         return 1 - share, share
 
     @property
@@ -121,7 +130,7 @@ class FromData:
         return self._population.X[rows], own / own.sum()
 
     def true_posterior(self, X: Floats) -> Floats:
-        """P(y = 1 given x) for each encoded row of `X`."""
+        """P(y = 1 given x) for each encoded row of `X`. With more classes, a column for each."""
         return self._population.posterior(X)
 
     @staticmethod
@@ -171,6 +180,9 @@ class FromData:
     def _design(self) -> Design:
         return Simulation()
 
+    def _classes(self) -> Classes:
+        return self.data.classes(self.weights)
+
     def _dataset(self, seed: int, fold: int) -> tuple[Split, Supplies]:
         columns = self._population.category_columns
         return self.sample(seed), {
@@ -213,7 +225,9 @@ class FromData:
             rows = random.integers(len(p), size=size)
         else:
             rows = random.choice(len(p), size, p=weights / weights.sum())
-        return rows, (random.random(len(rows)) < p[rows]).astype(np.int64)
+        # A row's class is the number of classes k above 0 with a draw below P(y >= k).
+        tails = p[rows, None] if p.ndim == 1 else p[rows, :0:-1].cumsum(axis=1)
+        return rows, (random.random((size, 1)) < tails).sum(axis=1, dtype=np.int64)
 
     def _mean(self, p: Floats) -> float:
         return float(np.average(p, weights=self.data.sample_weight))
@@ -249,6 +263,11 @@ class FromData:
         if not offers(model, GivesPosteriors):
             raise InputError(f"truth needs predict_proba, and {self._truth_name} has none.")
         p, shift = _posterior(model, 0.0, X), 0.0
+        if (n_columns := p.shape[1] if p.ndim == 2 else 2) != self.data.n_classes:
+            raise InputError(
+                f"truth, {self._truth_name}, gives posteriors for {n_columns} classes, and the "
+                f"table has {self.data.n_classes}. Give a classifier of all the classes."
+            )
         if self.prevalence is not None:
             shift = brentq(lambda s: self._mean(_shifted(p, s)) - self.prevalence, -60, 60)
         return _Population(
@@ -257,7 +276,8 @@ class FromData:
 
 
 def _posterior(model: GivesPosteriors, shift: float, X: Floats) -> Floats:
-    return _shifted(np.asarray(model.predict_proba(X), np.float64)[:, 1], shift)
+    p = np.asarray(model.predict_proba(X), np.float64)
+    return _shifted(p[:, 1], shift) if p.shape[1] == 2 else p
 
 
 def _shifted(p: Floats, shift: float) -> Floats:

@@ -227,7 +227,8 @@ def compare(
         keep_predictions: As in `run`, but by default 1.
         layout, workers, executor, scheduler, timeout, out, quiet: As in `run`.
         save_model: A file to write the recommended model to, for `joblib.load`. It needs a goal.
-        **reading: `target`, `groups`, `time` and the command line's other options for a file.
+        **reading: `target`, `multiclass`, `costs`, `groups`, `time` and the command line's other
+            options for a file.
 
     Raises:
         InputError: Before any work, where an argument cannot be used. Also after the run, where
@@ -243,6 +244,7 @@ def compare(
     from simulation_infrastructure.studies.real_data import (
         check_keywords,
         comparison_study,
+        showing_cost_matrix,
         with_cost_columns,
     )
     from simulation_infrastructure.workflows import deploying
@@ -271,9 +273,9 @@ def compare(
         with time_limit(chosen.timeout):
             chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1).with_intervals(intervals)
-        chosen = with_cost_columns(with_references(chosen, references))
+        chosen = with_cost_columns(with_references(showing_cost_matrix(chosen), references))
         chosen = replace(chosen, resamples=True, by=by)
-        inputs = [data, study, reading.get("test")]
+        inputs = [data, study, reading.get("test"), reading.get("costs")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
         results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)
         if path:

@@ -17,6 +17,11 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 def with_cost_column(table: LabelledTable, source: Source, name: str) -> LabelledTable:
     assert table.schema is not None
+    if table.n_classes > 2:
+        raise InputError(
+            f"a cost for each row, from {name!r}, is defined for two classes, and there are "
+            f"{table.n_classes}. Use cost, with a cost matrix in {option('costs')}."
+        )
     column, options = source.table.find(name, "A cost in quotes"), source.options
     if column.number == table.schema.target.convention.number:
         raise InputError(

@@ -4,13 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from dgps.datasets.columns.encoding import MISSING_CODE, Encoding, indicator_names
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import COST_DETAIL
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelledTable:
-    """Features, and a label of 0 or 1 for each row.
+    """Features, and each row's class, numbered from 0.
 
     Attributes:
         name: What the results call it.
@@ -104,6 +105,25 @@ class LabelledTable:
             table = with_cost_column(table, self._source_of(name), name)
         return table
 
+    def with_cost_matrix(self, costs: Iterable[Iterable[float]]) -> "LabelledTable":
+        """With the cost of each decision, by true class and then by decision."""
+        assert self.schema is not None
+        target = replace(self.schema.target, costs=tuple(tuple(map(float, row)) for row in costs))
+        return replace(self, schema=replace(self.schema, target=target))
+
+    @property
+    def cost_matrix(self) -> tuple[tuple[float, ...], ...] | None:
+        return self.schema.target.costs if self.schema else None
+
+    @property
+    def n_classes(self) -> int:
+        return (
+            len(self.schema.target.names) if self.schema else max(2, int(self.y.max(initial=0)) + 1)
+        )
+
+    def classes(self, shares: Iterable[float]) -> Classes:
+        return self.schema.target.classes(shares) if self.schema else Classes.numbered(shares)
+
     def _source_of(self, column: str | int) -> "Source":
         if self.source is None:
             raise InputError(f"{self.name} is not a table of your own, so it has no {column!r}.")
@@ -146,14 +166,12 @@ class LabelledTable:
 
     @property
     def merged_classes(self) -> str:
-        """A sentence for a caption, where the target has more than two classes."""
-        if self.schema is None:
+        """A sentence for a caption, where several of the target's labels count as one class."""
+        if self.schema is None or not self.schema.target.merges_labels:
             return ""
         target = self.schema.target
         labels = [repr(texts[0]) for texts in target.convention.spellings]
         others = len(labels) + target.blank_is_class - len(target.positive)
-        if others == len(target.positive) == 1:
-            return ""
         rest = f"the other {others} classes together" if others > 1 else "the rest"
         return f"Class 1 is {' or '.join(labels[i] for i in target.positive)}, against {rest}."
 
@@ -174,9 +192,12 @@ class LabelledTable:
 
     def _specification(self) -> dict[str, object]:
         """What a stored run keeps: enough to notice other data, and to find this again."""
+        content: dict[str, object] = {"sha256": self._sha256}
+        if self.cost_matrix:
+            content["costs"] = [list(row) for row in self.cost_matrix]
         if self.reader is None:
-            return {"opaque": "a data frame", "sha256": self._sha256}
-        return {"call": self.reader, "arguments": dict(self.arguments), "sha256": self._sha256}
+            return {"opaque": "a data frame", **content}
+        return {"call": self.reader, "arguments": dict(self.arguments), **content}
 
     def _details(self) -> dict[str, str]:
         """Hashes of what results can depend on besides the numbers. Messages quote the keys."""

@@ -8,6 +8,8 @@ MAX_COLUMNS = 50_000
 MAX_CELLS = 200_000_000
 MAX_CATEGORIES = 2_000
 MAX_CLASSES = 200
+MAX_KEPT_CLASSES = 50
+"""With `multiclass`. A fit and a confusion matrix grow with the square of the number."""
 
 
 def check_bytes(size: int) -> None:

@@ -54,6 +54,7 @@ class Options(NamedTuple):
     """None for the default, which stored runs leave out."""
     sample_weight: str | None
     gap: float | None
+    multiclass: bool
 
     def check(self) -> None:
         for name in ("delimiter", "decimal", "encoding", "date_order"):
@@ -67,6 +68,13 @@ class Options(NamedTuple):
             raise InputError(f"{option('decimal')} takes '.' or ',', got {self.decimal!r}.")
         if self.header is not None:
             check_flag("header", self.header)
+        check_flag("multiclass", self.multiclass)
+        if self.multiclass and self.positive is not None:
+            raise InputError(
+                f"{option('positive')} sets one class against the rest, and "
+                f"{option('multiclass', True)} keeps every class. Give one of the two. To score "
+                "one class among many, use a metric such as recall(label=...)."
+            )
         if self.gap is not None and self.time is None:
             raise InputError(
                 f"{option('gap')} is the time between the training rows and the test rows. Name "

@@ -12,6 +12,7 @@ from dgps.datasets.columns.interpreting import interpret, role_columns, weight_c
 from dgps.datasets.columns.roles import with_roles
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.columns.source import Source, joined
+from dgps.datasets.cost_matrix import with_cost_table
 from dgps.datasets.formats.files import read_file
 from dgps.datasets.formats.frames_and_workbooks import read_frame
 from dgps.datasets.formats.raw_table import RawTable
@@ -54,6 +55,8 @@ def read_dataset(
     impute: str = "median",
     sample_weight: str | int | None = None,
     gap: float | None = None,
+    multiclass: bool | None = False,
+    costs: str | Path | pd.DataFrame | None = None,
 ) -> LabelledTable:
     """Read a table. A column is given by its name, or by its number from 1.
 
@@ -80,6 +83,9 @@ def read_dataset(
         sample_weight: The column that says how many cases each row stands for. It is no feature.
         gap: With `time`, rows less than this long before the test rows do not train. It is in
             days for dates, and otherwise in the column's unit.
+        multiclass: Keep every class, numbered from 0 in sorted order.
+        costs: A table of what each decision costs, with a row for each true class and a column
+            for each decision. Both are headed by the labels.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})
@@ -105,12 +111,14 @@ def read_dataset(
         impute=None if impute == "median" else as_text("impute", impute),
         sample_weight=as_text("sample_weight", sample_weight),
         gap=as_gap(gap),
+        multiclass=False if multiclass is None else multiclass,
     )
     options.check()
-    if not isinstance(test, str | os.PathLike | pd.DataFrame | None):
-        raise InputError(
-            f"{option('test')} takes a path or a DataFrame, got {type(test).__name__}."
-        )
+    for name, other in (("test", test), ("costs", costs)):
+        if not isinstance(other, str | os.PathLike | pd.DataFrame | None):
+            raise InputError(
+                f"{option(name)} takes a path or a DataFrame, got {type(other).__name__}."
+            )
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(
             f"data must be a path or a DataFrame, got {type(source).__name__}. For arrays, give "
@@ -128,6 +136,13 @@ def read_dataset(
             has_header = any(cast(Schema, dataset.schema).header)
             tables.append(_open(test, options._replace(header=has_header))[1])
             dataset = _add_test(dataset, table, tables[1], options)
+    if isinstance(costs, pd.DataFrame):
+        with located("the frame of costs"):
+            dataset = with_cost_table(dataset, read_frame(costs), options.decimal)
+    elif costs is not None:
+        with located(option("costs", str(costs))):
+            _, cells = read_file(_path(costs), None, True, options.encoding, None, [])
+            dataset = with_cost_table(dataset, cells, options.decimal)
     dataset = replace(
         dataset,
         warnings=(*dataset.warnings, *unused_options(tables, options)),
@@ -136,6 +151,8 @@ def read_dataset(
     if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):
         return dataset
     given = {key: value for key, value in options._asdict().items() if value not in (None, [])}
+    if dataset.n_classes == 2:
+        del given["multiclass"]
     arguments = {"source": str(_path(source).absolute()), **given}
     if test is not None:
         arguments["test"] = str(_path(test).absolute())

@@ -158,6 +158,8 @@ _OPTIONS = {
     "--positive": _option(
         "the class of interest; repeatable; default: the smallest", "LABEL", action="append"
     ),
+    "--multiclass": _option("keep every class, and set none against the rest", action=Switch),
+    "--costs": _option("what cost charges: rows are true classes, columns are decisions", "FILE"),
     "--delimiter": _option("between fields; default: detected", "CHARACTER"),
     "--decimal": _option("the decimal mark; default: detected", "CHARACTER"),
     "--header": _option("whether a row names the columns", action=Switch),
@@ -271,12 +273,13 @@ _COMMANDS = {
                 "data",
                 "--target",
                 "--positive",
+                "--multiclass",
                 "--drop",
                 "--keep",
                 "--categorical",
                 "--sample-weight",
             ),
-            "the decision": ("--goal", "--base", "--save-model"),
+            "the decision": ("--goal", "--costs", "--base", "--save-model"),
             "splitting the rows": ("--folds", "--groups", "--time", "--gap", "--test"),
             "reading the file": (
                 *("--delimiter", "--decimal", "--header", "--encoding"),

@@ -1,8 +1,10 @@
-"""A fitted TableClassifier that 94f323b saved, with what today's would have learnt in its fit."""
+"""A fitted TableClassifier of an earlier release, with what today's would learn in its fit."""
 
 import math
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from dgps.datasets.columns.conventions import Convention
 from dgps.datasets.formats.raw_table import Column
@@ -17,7 +19,10 @@ class _OrdinalPeriods(Convention):
 
 
 def updated(state: dict[str, Any]) -> dict[str, Any]:
-    """`state` holds the model's attributes. Only that release stored `cut_` among them."""
+    """`state` holds the model's attributes. Only 94f323b stored `cut_` among them."""
+    if "_positive" in state:
+        positive = state.pop("_positive")
+        state["_places"] = np.array([1 - positive, positive])
     if "cut_" not in state:
         return state
     has_cut = state.pop("cut_") is not None

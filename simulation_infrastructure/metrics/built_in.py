@@ -217,6 +217,7 @@ class Cost(ConfusionMetric):
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
         super().__init__(name, arguments)
         self.has_prices = bool(arguments)
+        self.reads_cost_matrix = not self.has_prices
         if self.has_prices:
             self.for_more_classes = "cost, with a cost matrix"
         if not all(self.arguments.values()):

@@ -46,6 +46,8 @@ class Metric:
     """The capacity or floor at which it is read, whatever the algorithm's own labels are."""
     cost_columns: tuple[str, ...] = ()
     """The columns of the user's table that it reads."""
+    reads_cost_matrix = False
+    """It charges what the user's cost matrix says, where there is one."""
     only_ranks = False
     """It reads only the order of the rows, so a model's scores will do in place of posteriors."""
     pools_fold_ranks = False

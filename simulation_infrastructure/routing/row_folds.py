@@ -1,6 +1,7 @@
 """Cutting rows into folds by class, by group or by time, for outer and inner folds alike."""
 
 import heapq
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -26,21 +27,23 @@ def stratified_folds(y: Ints, count: int, random: np.random.Generator) -> list[F
 
 
 def grouped_folds(y: Ints, groups: Ints, count: int, seed: int | np.random.Generator) -> list[Fold]:
-    """Largest first, each group joins the fold with least of the rarer class, or else the other.
+    """Largest first, each group joins the fold that has least of the group's rarest class.
 
     scikit-learn's StratifiedGroupKFold tries every group in every fold, which takes far longer.
     """
-    is_rare = y == int(2 * y.sum() <= len(y))
-    rare, common = (np.bincount(groups, rows).astype(np.int64) for rows in (is_rare, ~is_rare))
-    order = np.lexsort((np.random.default_rng(seed).random(len(rare)), -common, -rare))
-    fold_of = np.empty_like(rare)
-    loads = [(0, 0, fold) for fold in range(count)]
-    for members in (order[rare[order] > 0], order[rare[order] == 0]):
-        for group in members.tolist():
-            n_rare, n_common, fold = loads[0]
-            fold_of[group] = fold
-            heapq.heapreplace(loads, (n_rare + rare[group], n_common + common[group], fold))
-        loads = sorted((0, n_common, fold) for _, n_common, fold in loads)
+    sizes = np.bincount(y, minlength=2)
+    rarest_first = sorted(range(len(sizes)), key=lambda k: (sizes[k], -k))
+    counts = np.array([np.bincount(groups, y == k) for k in rarest_first], np.int64)
+    order = np.lexsort((np.random.default_rng(seed).random(counts.shape[1]), *-counts[::-1]))
+    rarest, fold_of = (counts > 0).argmax(axis=0), np.empty_like(order)
+    # A fold's rows of each class that is still to be dealt out, and then the fold's number.
+    loads = [(*[0] * len(sizes), fold) for fold in range(count)]
+    for rank in range(len(sizes)):
+        members = order[rarest[order] == rank]
+        for group, own in zip(members.tolist(), counts[rank:, members].T.tolist(), strict=True):
+            *load, fold_of[group] = loads[0]
+            heapq.heapreplace(loads, (*map(add, load, own), loads[0][-1]))
+        loads = sorted(load[1:] for load in loads)
     return [Fold(np.flatnonzero(fold_of[groups] == fold)) for fold in range(count)]
 
 

@@ -113,6 +113,8 @@ class _Rebuilder:
         files = {key: str(self._folder / file) for key, file in files_of(stored).items()}
         table = self._find(reader)(**self._each(arguments) | files)
         table = table.with_costs(cost_columns_of(stored))
+        if "costs" in stored:
+            table = table.with_cost_matrix(stored["costs"])
         now, title = stored_table(table, self._folder), f"the table {table.name}"
         if now["sha256"] != stored.get("sha256") or changed_details(stored, now):
             self.edited.append(title)

@@ -61,4 +61,5 @@ def with_earlier_details(spec: Any, earlier: object) -> Any:
 def changed_details(old: Table, new: Table) -> list[str]:
     """Such as "column names". A detail that either table lacks is not compared."""
     now = details_of(new)
-    return [name for name, digest in details_of(old).items() if now.get(name, digest) != digest]
+    changed = [name for name, digest in details_of(old).items() if now.get(name, digest) != digest]
+    return changed + ["costs in the cost matrix"] * (old.get("costs") != new.get("costs"))

@@ -72,8 +72,9 @@ class Entries:
         variants = []
         for file in files:
             own = params | file
-            if isinstance(own.get("data"), str):
-                own["data"] = str(self._folder / Path(own["data"]).expanduser())
+            for key in ("data", "costs"):
+                if isinstance(own.get(key), str):
+                    own[key] = str(self._folder / Path(own[key]).expanduser())
             found = self._variants(structs.replace(entry, params=own, grid=grid), kind)
             variants += [replace(v, factors={**file, **v.factors}) for v in found]
             check_size(len(variants), MOST_SCENARIOS, "scenarios")

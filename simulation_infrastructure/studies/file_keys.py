@@ -63,13 +63,14 @@ class Comparison(Struct):
     intervals: Text = None
     by: Text = None
     test: Text = None
+    costs: Text = None
 
 
 # `read_dataset` checks these, for a study file as for any other caller.
 READING = (
     *("target", "positive", "drop", "keep", "categorical", "groups", "time", "impute"),
     *("delimiter", "decimal", "header", "encoding", "sheet", "date_order", "missing"),
-    *("date_format", "sample_weight", "gap"),
+    *("date_format", "sample_weight", "gap", "multiclass"),
 )
 
 

@@ -14,7 +14,8 @@ from dgps.datasets.splits.feasibility import DEFAULT_FOLDS, check_folds, split_a
 from simulation_infrastructure.common.errors import InputError, located, no_effect, option, unknown
 from simulation_infrastructure.common.paths import anchored
 from simulation_infrastructure.common.progress import Progress
-from simulation_infrastructure.metrics.lookup import resolve_metrics
+from simulation_infrastructure.metrics.built_in import Cost
+from simulation_infrastructure.metrics.lookup import find_metric, resolve_metrics
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.protocols import Params, Splitter, tags_of
@@ -97,10 +98,28 @@ def comparison_study(
             progress.warn(f"{name}: {line}")
         with located(name):
             split = split_arguments(dataset, folds)
-        for line in CrossValidation(dataset, **split).opening_lines():
+        validation = CrossValidation(dataset, **split)
+        for line in validation.opening_lines():
             progress.explain(f"{name}: {line}")
+        for line in validation.warnings():
+            progress.warn(f"{name}: {line}")
         scenarios.append(dataset_scenario(name, dataset, split, algorithms))
     return Study("compare", scenarios, aim="Compare corrections for class imbalance on real data.")
+
+
+def showing_cost_matrix(study: Study) -> Study:
+    """With `cost` among the metrics, where the user gave a matrix for it."""
+    if not any(scenario.dgp_kwargs["dataset"].cost_matrix for scenario in study.scenarios):
+        return study
+    goal = find_metric(study.goal, study.metrics) if study.goal else None
+    if goal and goal.family == Cost.family and not goal.reads_cost_matrix:
+        raise InputError(
+            f"the goal {goal.name} has costs of its own, and {option('costs')} gives others. "
+            f"Give {option('goal', 'cost')} to decide by the matrix, or leave the matrix out."
+        )
+    if any(metric.reads_cost_matrix for metric in study.metrics):
+        return study
+    return replace(study, metrics=(*study.metrics, *resolve_metrics("cost")))
 
 
 def with_cost_columns(study: Study) -> Study:

@@ -91,10 +91,11 @@ class StudyFile:
         return self._comparison("by").by
 
     def reading(self) -> Toml:
-        """The options for reading a table. The test file's path starts from the study's folder."""
+        """The options for reading a table. Paths of other files start from the study's folder."""
         reading = {key: self._content[key] for key in READING if key in self._content}
-        if test := self._comparison("test").test:
-            reading["test"] = self._folder / Path(test).expanduser()
+        for key in ("test", "costs"):
+            if file := getattr(self._comparison(key), key):
+                reading[key] = self._folder / Path(file).expanduser()
         return reading
 
     def base(self, listed: Sequence[Variant]) -> list[Variant] | None:

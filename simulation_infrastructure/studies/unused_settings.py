@@ -17,6 +17,9 @@ def idle_settings(study: Study, plans: Sequence[Plan]) -> Iterator[str]:
         yield no_effect("intervals", f"without {option('baseline')} or {option('goal')}.")
     if study.references and not any(plan.measures_iloss for plan in plans):
         yield no_effect("references", f"without iloss. Add that to {option('metrics')}.")
+    has_matrix = any(plan.design.classes.costs for plan in plans)
+    if has_matrix and not any(metric.reads_cost_matrix for metric in study.metrics):
+        yield f"No metric reads the cost matrix. Add cost to {option('metrics')}."
     if any(plan.on_libraries for plan in plans) and not any(map(_has_two_engines, plans)):
         reason = "here: no algorithm or DGP of this study has both a kernel and a library's code."
         yield no_effect("engine", reason)

@@ -21,7 +21,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils.multiclass import type_of_target
 
 from algorithms import LR, AllNegative, AllPositive, Firth, Prevalence, Recalibrate, Threshold
-from algorithms.correction import TrainingCorrection
+from algorithms.correction import PosteriorCorrection, TrainingCorrection
 from algorithms.rules import Rule
 from simulation_infrastructure.common.errors import InputError, located
 from simulation_infrastructure.common.version import PACKAGES
@@ -40,16 +40,21 @@ def to_sklearn(model: "TableClassifier") -> Pipeline:
     """The fitted steps are frozen, so that a later `fit` cannot turn them into another model."""
     algorithm = model.algorithm
     with located(f"{algorithm} cannot become a scikit-learn pipeline"):
-        if algorithm.gives_posteriors:
-            learner = make_pipeline(*_posterior_steps(model.estimator_))
+        if not model._has_two_classes:
+            steps, decision = _among_many_classes(model)
+        elif algorithm.gives_posteriors:
+            steps, decision = _posterior_steps(model.estimator_), _decision(model)
         else:
-            learner = make_pipeline(*_score_steps(model))
-        decision = _decision(model)
+            steps, decision = _score_steps(model), _decision(model)
         encoding = exported_encoding(
             model._schema, model.encoding_, algorithm.form, algorithm.code_columns
         )
     return Pipeline(
-        [("encoding", FrozenEstimator(encoding)), ("learner", learner), ("decision", decision)]
+        [
+            ("encoding", FrozenEstimator(encoding)),
+            ("learner", make_pipeline(*steps)),
+            ("decision", decision),
+        ]
     )
 
 
@@ -99,8 +104,9 @@ def _library_learner(learner: Any) -> Any:
         steps = FunctionTransformer(np.asarray), _logistic(learner.coef_, learner.intercept_)
         return make_pipeline(*steps)
     if _is_ours(learner, (AllNegative, AllPositive, Prevalence)):
-        constant = DummyClassifier().fit(None, [0, 1])
-        (constant.class_prior_,) = learner.predict_proba(np.zeros((1, 1)))
+        (prior,) = learner.predict_proba(np.zeros((1, 1)))
+        constant = DummyClassifier().fit(None, np.arange(len(prior)))
+        constant.class_prior_ = prior
         return constant
     if _is_ours(learner, Rule):
         raise InputError(
@@ -115,7 +121,8 @@ def _library_learner(learner: Any) -> Any:
 def _logistic(slopes: Any, intercept: Any) -> LogisticRegression:
     logistic = LogisticRegression()
     logistic.coef_, logistic.intercept_ = np.array(slopes), np.array(intercept)
-    logistic.classes_, logistic.n_features_in_ = np.arange(2), logistic.coef_.shape[1]
+    logistic.classes_ = np.arange(max(2, len(logistic.coef_)))
+    logistic.n_features_in_ = logistic.coef_.shape[1]
     return logistic
 
 
@@ -153,14 +160,55 @@ def _refuse_unportable(part: object) -> None:
         )
 
 
-def _decision(model: "TableClassifier") -> FixedThresholdClassifier:
-    """The last step, which applies the cut and gives the table's own labels."""
-    classes = model.classes_.copy()
-    if type_of_target(classes) != "binary":
+def _labels(model: "TableClassifier") -> NDArray[Any]:
+    classes: NDArray[Any] = model.classes_.copy()
+    if type_of_target(classes) not in ("binary", "multiclass"):
         raise InputError(
             f"scikit-learn does not take {classes.tolist()} as labels. Write the target as words "
             "or whole numbers, and compare again."
         )
+    return classes
+
+
+def _among_many_classes(
+    model: "TableClassifier",
+) -> tuple[list[FunctionTransformer], FrozenEstimator]:
+    """The learner's steps, and a last step that takes the most probable class and labels it."""
+    learner, places = _without_samplers(model.estimator_), model._places
+    if _is_ours(learner, PosteriorCorrection):
+        raise InputError(
+            "scikit-learn has no step that decides among more than two classes by anything but "
+            f"the largest posterior. Take a plain or sampled learner, such as SMOTE, {_OR_KEEP}."
+        )
+    if len(places) < len(model.schema.target.names):
+        raise InputError(f"its fit lacked a class of the table. Fit it on every class, {_OR_KEEP}.")
+    learner, numbers = _library_learner(learner), np.argsort(places)
+    if not model.algorithm.gives_posteriors:
+        # For a class number x, k * x - k**2 / 2 is largest where k is x.
+        steps = [FunctionTransformer(learner.predict), FunctionTransformer(np.vstack)]
+        labeller = LinearSVC()
+        labeller.coef_, labeller.intercept_ = numbers[:, None] * 1.0, -(numbers**2) / 2
+        labeller.n_features_in_ = 1
+    elif any(map(_ignores_one_half, _parts(learner))):
+        raise InputError(
+            f"its learner does not decide by the largest posterior. Choose another, {_OR_KEEP}."
+        )
+    else:
+        steps = [
+            FunctionTransformer(learner.predict_proba),
+            FunctionTransformer(np.asarray, kw_args={"dtype": "float64"}),
+            FunctionTransformer(np.clip, kw_args={"a_min": sys.float_info.min, "a_max": 1.0}),
+            FunctionTransformer(np.log),
+        ]
+        # The softmax undoes the logarithm. The intercepts give a tie to the learner's first class.
+        labeller = _logistic(np.eye(len(places))[numbers], -1e-14 * numbers)
+    labeller.classes_ = _labels(model)
+    return steps, FrozenEstimator(labeller)
+
+
+def _decision(model: "TableClassifier") -> FixedThresholdClassifier:
+    """The last step, which applies the cut and gives the table's own labels."""
+    classes = _labels(model)
     is_positive = classes == model.positive_class_
     if model.algorithm.gives_posteriors:
         labeller, cut = _posterior_labeller(classes, is_positive), _cut(model)

@@ -45,10 +45,13 @@ StoredCuts = Mapping[tuple[str, str], tuple[float | None, Counts | None]]
 def note_final_cuts(
     record: StudyRecord, plans: Sequence[Plan], pool: Pool, stored: StoredCuts
 ) -> FittedModels:
-    """Fill in each recommended algorithm's record. Returns the models that this had to fit."""
+    """Fill in each recommended algorithm's record. Returns the models that this had to fit.
+
+    More than two classes have no cut.
+    """
     by_name, fitted = {plan.name: plan for plan in plans}, {}
     for table in standings(replace(record, scenarios=with_companions_attached(record.scenarios))):
-        if (chosen := table.recommended()) is None:
+        if (chosen := table.recommended()) is None or len(table.scenario.design.classes) > 2:
             continue
         plan, goal = by_name[table.scenario.name], table.goal
         chosen.cut, chosen.achieved = stored.get((plan.name, chosen.name), (None, None))

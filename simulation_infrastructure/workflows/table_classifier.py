@@ -71,15 +71,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         algorithm: What is fitted.
         schema: How the table was read.
         cut: Predict the positive class where its posterior is above this. By default, the
-            algorithm decides.
+            algorithm decides. It is for two classes.
         random_state: As a study's seed. None is a fixed seed too.
 
     Attributes:
-        classes_: The two labels, sorted. The columns of `predict_proba` are in this order.
-        positive_class_: The label of the class of interest.
+        classes_: The labels, sorted. The columns of `predict_proba` are in this order.
+        positive_class_: Of two classes, the label of the class of interest.
         feature_names_in_: The columns that are used, in the order that an array needs.
         n_features_in_: Their number.
-        estimator_: The fitted algorithm, to which the positive class is 1.
+        estimator_: The fitted algorithm. It numbers the classes from 0, and of two the positive
+            class is 1.
         encoding_: The medians, scales and categories that were learnt.
     """
 
@@ -101,7 +102,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Args:
             X: A data frame with the table's columns, or an array of its features.
-            y: The table's labels, or two others. Rows with no label are left out.
+            y: The table's labels. Two other labels will do for two classes, and the numbers from 0
+                for more. Rows with no label are left out.
             sample_weight: How many cases each row stands for. The unit changes nothing, and
                 rows of weight 0 are left out.
         """
@@ -110,16 +112,16 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             schema = self.schema.widened(table)
             features = schema.read(table)
         check_consistent_length(features, y)
-        sides, names = self._sides(y)
-        weights = None if sample_weight is None else as_weights(sample_weight, len(sides))
-        rows = np.flatnonzero(~np.isnan(sides) & (weights is None or weights > 0))
+        numbers, names = self._sides(y) if self._has_two_classes else self._numbers(y)
+        weights = None if sample_weight is None else as_weights(sample_weight, len(numbers))
+        rows = np.flatnonzero(~np.isnan(numbers) & (weights is None or weights > 0))
         facts = RowFacts(weights).take(rows).with_mean_weight_1()
         if weights is not None or schema.costs:
             unfitted = Builder(self.algorithm.recipe).build(0, {})
             facts = replace(facts, amounts=self._costs(unfitted, table, rows))
             if weights is not None and not wanted_by(unfitted) & WEIGHTS:
                 warnings.warn(f"{self.algorithm} takes no weights, and ignores them", stacklevel=2)
-        return self._learn(schema, features[rows], sides[rows].astype(np.int64), names, facts)
+        return self._learn(schema, features[rows], numbers[rows].astype(np.int64), names, facts)
 
     @property
     def cut_(self) -> float | None:
@@ -134,20 +136,21 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Rows) -> NDArray[Any]:
         """The label of each row of `X`. With costs for each row, `X` needs their columns."""
-        is_positive = self._decide(X)
-        return np.asarray(self.classes_[np.where(is_positive, self._positive, 1 - self._positive)])
+        decided = self._decide(X)
+        return np.asarray(self.classes_[self._places[decided]])
 
     @available_if(lambda self: self.algorithm.gives_posteriors)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Rows) -> Floats:
         """A row for each row of `X`, and a column for each of `classes_`."""
         p = self._posterior(self._inputs(X))
-        return np.column_stack([1 - p, p] if self._positive else [p, 1 - p])
+        by_number = np.column_stack([1 - p, p]) if p.ndim == 1 else p
+        return by_number[:, np.argsort(self._places)]
 
     @available_if(lambda self: self.algorithm.gives_scores)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Rows) -> Floats:
         """Where there are no posteriors: a score for each row of `X`, larger for `classes_[1]`."""
         inputs = self._inputs(X)
-        return scores_from(self.estimator_, inputs) * (1 if self._positive else -1)
+        return scores_from(self.estimator_, inputs) * (1 if self._places[1] else -1)
 
     def score(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy on `X`, with the classes of `y` grouped as they are in `fit`.
@@ -158,13 +161,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             sample_weight: A weight for each row.
         """
         predicted, labels = self._decide(X), column_or_1d(y)
-        if pd.Series(labels).isin(self.classes_).all():
-            sides = (labels == self.positive_class_).astype(np.float64)
-        else:
-            sides = self._read_labels(labels)
-        known = ~np.isnan(sides)
+        numbers = _positions(labels, self.classes_[self._places].tolist())
+        if np.isnan(numbers).any():
+            numbers = self._read_labels(labels)
+            if not self._has_two_classes:  # The fit may have lacked some of the table's classes.
+                predicted = self._read_labels(self.classes_[self._places]).astype(int)[predicted]
+        known = ~np.isnan(numbers)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(sides[known], predicted[known], sample_weight=weights))
+        return float(accuracy_score(numbers[known], predicted[known], sample_weight=weights))
 
     def to_sklearn(self) -> Pipeline:
         """The same fitted model as a scikit-learn pipeline, which loads without imbsim.
@@ -187,28 +191,41 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> object:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = not self._has_two_classes
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+    @property
+    def _has_two_classes(self) -> bool:
+        return len(self.schema.target.names) == 2
 
     def _learn(
         self,
         schema: Schema,
         features: Floats,
         y: Ints,
-        names: tuple[object, object],
+        names: tuple[object, ...],
         facts: RowFacts = NO_FACTS,
     ) -> Self:
-        if len(np.unique(y)) < 2:
-            raise InputError("y has only one class. Give rows of both.")
+        """`y` holds the table's class numbers, and `names` says what to call each."""
+        seen, y = np.unique(y, return_inverse=True)
+        if len(seen) < 2:
+            wanted = "both" if self._has_two_classes else "at least two"
+            raise InputError(f"y has only one class. Give rows of {wanted}.")
+        classes = schema.target.classes(np.ones(len(names))).only(seen.tolist())
+        if not classes.are_only_numbered:
+            facts = replace(facts, classes=replace(facts, classes=classes).classes_of(y))
+        names = tuple(names[k] for k in seen)
         self._check_cut()
         is_category = np.array([known.kind == "categorical" for known in schema.features])
         self._schema = schema
         indicated = numbers_with_gaps(features, is_category) if schema.adds_indicators else ()
         self.encoding_ = Encoding.learn(features, is_category, np.ones_like(is_category), indicated)
         self.classes_ = np.sort(pd.Series(names).to_numpy())
-        self._positive = self.classes_.tolist().index(names[1])
-        self.positive_class_ = names[1]
+        # For each of the algorithm's class numbers, the place of its label in `classes_`.
+        self._places = np.argsort(np.argsort(pd.Series(names).to_numpy()))
+        if self._has_two_classes:
+            self.positive_class_ = names[1]
         self.feature_names_in_ = np.array(schema.names, object)
         self.n_features_in_ = len(schema.names)
         builder, key = Builder(self.algorithm.recipe), fit_key(self.random_state, 0, 0)
@@ -231,6 +248,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _check_cut(self) -> None:
         """Wherever the cut is used, since `set_params` can change it after the fit."""
         if self.cut is not None:
+            if not self._has_two_classes:
+                raise InputError(
+                    f"a cut decides between two classes, and there are "
+                    f"{len(self.schema.target.names)}. Leave cut at None, and decide by "
+                    "predict_proba if you need a rule of your own."
+                )
             # To flag the rows whose posterior is 0 too, a cut must lie just under 0.
             if self.cut != math.nextafter(0, -1):
                 check_number("cut", self.cut, 0, 1)
@@ -240,7 +263,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _own_cut(self, features: Floats, facts: RowFacts) -> float | None:
         """Any algorithm may decide in its own way, so the cut is tried on the training rows."""
         cut = getattr(self.estimator_, "cut_", 0.5)
-        if cut is None or not self.algorithm.gives_posteriors:
+        if cut is None or not (self._has_two_classes and self.algorithm.gives_posteriors):
             return None
         labels = checked_labels(
             predict_with(self.estimator_, self._encoded(features), facts), len(features)
@@ -248,7 +271,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         p = self._posterior(self._encoded(features))
         return float(cut) if np.array_equal(labels, p > cut) else None
 
-    def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, object]]:
+    def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
         """1, 0 or NaN for each row, and what to call 0 and 1."""
         labels, target = pd.Series(column_or_1d(y)), self.schema.target
         counts = labels.value_counts()
@@ -266,6 +289,18 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             is_rare_positive = sides == [0, 1] or (sides != [1, 0] and target.positive_is_rarer)
         names = (common, rare) if is_rare_positive else (rare, common)
         return labels.map({names[0]: 0.0, names[1]: 1.0}).to_numpy(np.float64), names
+
+    def _numbers(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
+        """The same for more classes."""
+        labels, names = column_or_1d(y), self.schema.target.names
+        try:
+            return self._read_labels(labels), names
+        except InputError:
+            if set(labels.tolist()) != set(range(len(names))):
+                raise
+        # scikit-learn's wrappers number the labels from 0, in sorted order.
+        places = np.argsort(np.argsort(pd.Series(names).to_numpy())).tolist()
+        return _positions(labels, places), tuple(places)
 
     def _read_labels(self, y: NDArray[Any]) -> Floats:
         return self.schema.target.read(read_frame(pd.DataFrame({"y": y})).columns[0])
@@ -301,7 +336,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return with_codes(scaled, raw, self.algorithm.code_columns)
 
     def _posterior(self, inputs: Floats) -> Floats:
-        return checked_posteriors(posteriors_from(self.estimator_, inputs))
+        return checked_posteriors(posteriors_from(self.estimator_, inputs, len(self.classes_)))
 
     def _costs(self, model: object, table: RawTable, rows: Ints) -> dict[str, Floats] | None:
         """None where the model reads no costs."""
@@ -324,4 +359,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             facts = RowFacts(
                 amounts=self._costs(self.estimator_, as_table(X), np.arange(len(inputs)))
             )
-        return checked_labels(predict_with(self.estimator_, inputs, facts), len(inputs))
+        predicted = predict_with(self.estimator_, inputs, facts)
+        return checked_labels(predicted, len(inputs), len(self.classes_))
+
+
+def _positions(labels: NDArray[Any], known: list[object]) -> Floats:
+    """The position of each label among those known, or NaN."""
+    places = {label: place for place, label in enumerate(known)}
+    return np.array([places.get(label, np.nan) for label in labels.tolist()], np.float64)

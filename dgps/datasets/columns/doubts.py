@@ -1,5 +1,6 @@
 """Warnings about features that were read, but that may make the scores wrong."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 from dgps.datasets.columns.features import Feature
 from dgps.datasets.columns.gaps import find_sentinels, gaps_tell_the_class
 from dgps.datasets.columns.identifiers import are_whole, may_name_owners, may_name_sources
-from dgps.datasets.columns.leaks import comes_in_stretches, find_leaks
+from dgps.datasets.columns.leaks import Leak, comes_in_stretches, find_leaks, for_any_class
 from dgps.datasets.formats.raw_table import shown
 from dgps.datasets.options import Options
 from simulation_infrastructure.common.errors import counted, first_few, option
@@ -17,21 +18,27 @@ from simulation_infrastructure.numerics import Ints
 MOST_NAMED = 5
 
 
-def doubts_about(features: list[Feature], rows: Ints, y: Ints, options: Options) -> Iterator[str]:
+def doubts_about(
+    features: list[Feature], rows: Ints, y: Ints, names: tuple[object, ...], options: Options
+) -> Iterator[str]:
     """`rows` are the positions in the table of the rows that have a label."""
     is_category = [feature.kind == "categorical" for feature in features]
-    leaks = dict(find_leaks([feature.values for feature in features], is_category, y))
+    leaks = defaultdict(list)
+    for leak in find_leaks([feature.values for feature in features], is_category, y):
+        leaks[leak.feature].append(leak)
     with_telling_gaps = []
     for number, feature in enumerate(features):
         if number in leaks:
-            yield _given_away(feature, leaks[number], len(y))
+            yield _given_away(feature, leaks[number], names, len(y))
         if is_category[number]:
             if options.groups is None:
                 yield from _shared_names(feature, y, len(features))
             continue
         if number not in leaks:
             yield from _serial_numbers(feature, y, len(features))
-            if options.impute is None and gaps_tell_the_class(feature.values, y, len(features)):
+            if options.impute is None and for_any_class(
+                gaps_tell_the_class, feature.values, y, len(features)
+            ):
                 with_telling_gaps.append(str(feature.column))
         yield from _leading_zeros(feature)
         yield from _sentinels(feature, rows)
@@ -47,10 +54,15 @@ def _named_in(name: str, feature: Feature) -> str:
     return option(name, feature.column.name or feature.column.number)
 
 
-def _given_away(feature: Feature, errors: int, n_rows: int) -> str:
+def _given_away(feature: Feature, leaks: list[Leak], names: tuple[object, ...], n_rows: int) -> str:
+    told = "the class of"
+    if len(names) > 2:
+        classes = first_few((shown(str(names[leak.label])) for leak in leaks), MOST_NAMED)
+        told = f"{'each of ' * (len(leaks) > 1)}{classes} from the other classes in"
+    right = n_rows - max(leak.errors for leak in leaks)
     return (
-        f"The label is given away by {feature.column}: alone, it tells the class of "
-        f"{n_rows - errors:,} of the {n_rows:,} rows. If it is known only after "
+        f"The label is given away by {feature.column}: alone, it tells {told} "
+        f"{right:,} of the {n_rows:,} rows. If it is known only after "
         f"the outcome, or is an identifier, give {_named_in('drop', feature)}."
     )
 
@@ -58,7 +70,7 @@ def _given_away(feature: Feature, errors: int, n_rows: int) -> str:
 def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
     if not are_whole(feature.values):
         return
-    if comes_in_stretches(feature.values, y, n_columns):
+    if for_any_class(comes_in_stretches, feature.values, y, n_columns):
         yield (
             f"The classes come in stretches along {feature.column}, whose values hardly repeat. "
             "If it is a serial number or a time stamp, a model learns the order of the rows from "

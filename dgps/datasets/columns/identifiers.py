@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dgps.datasets.columns.leaks import clusters_by_value, follows_values
+from dgps.datasets.columns.leaks import clusters_by_value, follows_values, for_any_class
 from simulation_infrastructure.numerics import Floats, Ints
 
 ID_NAME = re.compile(
@@ -70,7 +70,11 @@ def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> boo
     is_owners_id = ID_NAME.search(name) and OWNER_NAME.fullmatch(name)
     if is_named and n_distinct >= MANY and (is_owners_id or rows_each <= MANY / 2):
         return True
-    return (is_named or rows_each <= MANY) and y is not None and follows_values(codes, y)
+    return (
+        (is_named or rows_each <= MANY)
+        and y is not None
+        and for_any_class(follows_values, codes, y)
+    )
 
 
 def may_name_owners(numbers: Floats, y: Ints) -> bool:
@@ -79,7 +83,7 @@ def may_name_owners(numbers: Floats, y: Ints) -> bool:
     n_distinct = len(np.unique(known))
     if n_distinct < max(MANY, len(known) / MANY):
         return False
-    return bool(known.max() > MANY * len(known)) and follows_values(numbers, y)
+    return bool(known.max() > MANY * len(known)) and for_any_class(follows_values, numbers, y)
 
 
 def may_name_sources(names: Sequence[str], codes: Floats, y: Ints, n_columns: int) -> bool:
@@ -88,4 +92,4 @@ def may_name_sources(names: Sequence[str], codes: Floats, y: Ints, n_columns: in
     if not max(MANY, n_known / MOST_ROWS_OF_A_SOURCE) <= len(names) <= 0.9 * n_known:
         return False
     are_files = sum(bool(FILE_NAME.fullmatch(name[-200:])) for name in names) > 0.9 * len(names)
-    return are_files or clusters_by_value(codes, y, n_columns)
+    return are_files or for_any_class(clusters_by_value, codes, y, n_columns)

@@ -75,7 +75,7 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     if not features:
         raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
-    warnings += doubts_about(features, rows, y, options)
+    warnings += doubts_about(features, rows, y, target.names, options)
     names = _distinct_names([feature.column for feature in features])
     header = tuple(column.name for column in table.columns)
     dataset = LabelledTable(
@@ -135,7 +135,9 @@ def _read_columns(
     labels, positive = None, as_list("positive", options.positive)
     weights = weights_of(table, weight_column(table, options), options)
     try:
-        labels = read_labels(label, positive, options.missing, table.warnings, weights)
+        labels = read_labels(
+            label, positive, options.missing, table.warnings, weights, options.multiclass
+        )
     except InputError as error:
         problems.setdefault(label, str(error))
     rows, y = (labels.rows, labels.y) if labels else (np.arange(len(label.cells)), None)

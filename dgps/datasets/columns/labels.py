@@ -1,5 +1,6 @@
-"""The target column, as labels of 0 and 1."""
+"""The target column, as class numbers from 0."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,8 +24,12 @@ from dgps.datasets.columns.cells import (
 from dgps.datasets.columns.conventions import Convention
 from dgps.datasets.columns.encoding import UNSEEN_CODE
 from dgps.datasets.formats.raw_table import Column, shown
-from simulation_infrastructure.common.errors import InputError, counted, option, unknown
+from simulation_infrastructure.common.classes import Classes
+from simulation_infrastructure.common.errors import InputError, counted, first_few, option, unknown
 from simulation_infrastructure.numerics import Floats, Ints
+
+FEW_ROWS = 10
+"""A class with fewer rows than this gets a warning."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,23 @@ class Target:
 
     convention: Convention
     positive: tuple[int, ...]
-    """The numbers of the positive classes."""
+    """The numbers of the positive classes. Empty where more than two classes are all kept."""
     blank_is_class: bool
-    names: tuple[object, object]
-    """What to call 0 and 1: the user's own label, where that side is one class."""
+    names: tuple[object, ...]
+    """What to call each class: the user's own label, unless several labels were merged."""
     positive_is_rarer: bool
+    costs: tuple[tuple[float, ...], ...] | None = None
+    """The user's cost of each decision, by true class and then by decision."""
+
+    @property
+    def merges_labels(self) -> bool:
+        return len(self.convention.spellings) + self.blank_is_class > len(self.names)
+
+    def classes(self, shares: Iterable[float]) -> Classes:
+        return Classes(tuple(map(str, self.names)), tuple(map(float, shares)), self.costs)
 
     def read(self, column: Column, any_flag: bool = False) -> Floats:
-        """1, 0, or NaN for a row with no label.
+        """The class of each row, or NaN for a row with no label.
 
         By default 1 does not mean yes, because in Python it may mean the positive class.
         """
@@ -52,6 +66,8 @@ class Target:
                 f"{unseen[0] + 1:,}, but the training table has only {known}. Correct it, or "
                 f"leave such rows out with {option('missing')}."
             )
+        if not self.positive:
+            return codes
         y = np.where(np.isnan(codes), np.nan, np.isin(codes, self.positive))
         if self.blank_is_class:
             y[pc.equal(column.cells, "").to_numpy(zero_copy_only=False)] = 0
@@ -73,8 +89,9 @@ def read_labels(
     missing: list[str],
     warnings: list[str],
     weights: Amounts | None,
+    multiclass: bool,
 ) -> Labels:
-    """The `positive` classes, or else the smallest by weight, against the rest. Adds warnings."""
+    """Every class, or `positive` (by default the smallest) against the rest. Adds warnings."""
     values = read_values(column, missing)
     is_void = np.zeros(len(column.cells), np.bool_)
     if weights is not None and (is_void := weights.values.numbers == 0).any():
@@ -84,7 +101,7 @@ def read_labels(
         numbers = np.where(is_void, np.nan, values.numbers)
         values = Values(pc.if_else(is_void, None, values.cells), numbers)
     check_no_hashes(column, values)
-    _check_is_classes(column, values)
+    _check_is_classes(column, values, limits.MAX_KEPT_CLASSES if multiclass else limits.MAX_CLASSES)
     classes = read_categories(values, column.declared)
     if not classes.keys:
         raise InputError(
@@ -106,6 +123,23 @@ def read_labels(
     if unlabelled := len(codes) - len(rows) - int(is_void.sum()):
         warnings.append(f"Left out {counted(unlabelled, 'row')} with no label in {column}.")
     weight = None if weights is None else weights.of(rows)
+    convention = Convention.of(column, "categorical", missing).with_categories(
+        classes, column.declared
+    )
+    about_weights = []
+    if weights is not None and weight is not None:
+        about_weights = [
+            f"Weights: {weights.column}, from {weight.min():,.7g} to {weight.max():,.7g}"
+        ]
+    if multiclass and len(names) > 2:
+        y = codes[rows].astype(np.int64)
+        warnings += _small_classes(column, classes, names, y)
+        understood = [
+            f"Target: {column}, with {len(names)} classes",
+            f"Classes: {class_sizes(names, y, weight)}",
+        ]
+        target = Target(convention, (), False, _of_one_type(_own_labels(column, classes)), False)
+        return Labels(rows, y, understood + about_weights, target, weight)
     chosen = chosen or [_smallest(codes[rows].astype(np.int64), weight, names, warnings)]
     y = np.isin(codes[rows], chosen).astype(np.int64)
     ones, zeros = y.sum(), len(y) - y.sum()
@@ -120,22 +154,51 @@ def read_labels(
         f"Target: {column}. Positive class: {named}, against {rest}",
         f"Class ratio: {zeros:,} to {ones:,} ({ones / len(rows):.1%} positive)",
     ]
-    if weights is not None and weight is not None:
+    if weight is not None:
         understood[-1:] = [
             f"Class ratio: {negative_total:,.7g} to {positive_total:,.7g} "
             f"({positive_share(y, weight)}), from {zeros:,} and {ones:,} rows",
-            f"Weights: {weights.column}, from {weight.min():,.7g} to {weight.max():,.7g}",
+            *about_weights,
         ]
+    if len(names) > 2 and not positive:
+        understood.append(f"To keep all {len(names)} classes, give {option('multiclass', True)}")
     has_blanks = len(names) > len(classes.keys)
-    convention = Convention.of(column, "categorical", missing)
     target = Target(
-        convention.with_categories(classes, column.declared),
+        convention,
         tuple(chosen),
         has_blanks,
         _side_names(_own_labels(column, classes), chosen, has_blanks),
         bool(ones <= zeros),
     )
     return Labels(rows, y, understood, target, weight)
+
+
+def class_sizes(names: list[str], y: Ints, weights: Floats | None) -> str:
+    """As in "'late' 30 (25.0%), 'paid' 90 (75.0%)"."""
+    counts, totals = np.bincount(y, None, len(names)), np.bincount(y, weights, len(names))
+    by_weight = " by weight" * (weights is not None)
+    return ", ".join(
+        f"{name} {count:,} ({share:.1%}{by_weight})"
+        for name, count, share in zip(names, counts, totals / totals.sum(), strict=True)
+    )
+
+
+def _small_classes(column: Column, classes: Categories, names: list[str], y: Ints) -> Iterator[str]:
+    counts = np.bincount(y)
+    if small := [k for k in np.argsort(counts, kind="stable") if counts[k] < FEW_ROWS]:
+        sizes = first_few((f"{names[k]} has {counted(int(counts[k]), 'row')}" for k in small), 10)
+        marker = f"{column.name or column.number}={classes.spellings[small[0]][0]}"
+        yield (
+            f"Class {sizes}. So few rows cannot show how well a class is predicted, and gm is 0 "
+            "whenever all the rows of one class are missed. Merge such a class with another, or "
+            f"leave it out, as with {option('missing', marker)}."
+        )
+
+
+def _of_one_type(labels: list[object]) -> tuple[object, ...]:
+    """Text and numbers cannot be sorted together, which scikit-learn requires."""
+    has_text = any(isinstance(label, str) for label in labels)
+    return tuple(map(str, labels)) if has_text else tuple(labels)
 
 
 def _own_labels(column: Column, classes: Categories) -> list[object]:
@@ -195,7 +258,7 @@ def _no_other_class(column: Column, classes: Categories, n_blank: int) -> InputE
     )
 
 
-def _check_is_classes(column: Column, values: Values) -> None:
+def _check_is_classes(column: Column, values: Values, most: int) -> None:
     known = values.cells.drop_null()
     distinct = len(pc.unique(known))
     numbers = values.numbers[~np.isnan(values.numbers)]
@@ -211,8 +274,13 @@ def _check_is_classes(column: Column, values: Values) -> None:
         raise InputError(
             f"the target, {column}, looks {kind}: {distinct:,} different values in "
             f"{len(known):,} rows. Choose the column of classes with {option('target')}. If these "
-            f"are classes, at most {limits.MAX_CLASSES}, give the column to "
-            f"{option('categorical')} too."
+            f"are classes, at most {most}, give the column to {option('categorical')} too."
+        )
+    if distinct > most and (count := len(read_categories(values, column.declared).keys)) > most:
+        raise InputError(
+            f"the target, {column}, has {count} classes, and {option('multiclass', True)} keeps "
+            f"at most {most}. If it is a measurement or an identifier, choose the column of "
+            f"classes with {option('target')}. Otherwise merge the smallest classes."
         )
 
 

@@ -1,7 +1,10 @@
-"""Whether one column alone gives the label away."""
+"""Whether one column alone gives the label away.
+
+Each test compares two sides, 0 and 1. With more classes, each class is set against the rest.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +28,8 @@ MOST_STRETCHES, MOST_STRETCHES_IF_SORTED = 0.25, 0.75
 class Leak(NamedTuple):
     feature: int
     errors: int
+    label: int
+    """The class that the feature tells from the rest."""
 
 
 class _Rule(NamedTuple):
@@ -34,14 +39,37 @@ class _Rule(NamedTuple):
     log_family_size: float
 
 
+def for_any_class(
+    test: Callable[[Floats, Ints, int], bool], values: Floats, y: Ints, n_columns: int = 1
+) -> bool:
+    """Whether some class passes the test against the rest. More classes raise no more alarms."""
+    labels = _contrasted(y)
+    return any(test(values, (y == k).astype(np.int64), n_columns * len(labels)) for k in labels)
+
+
 def find_leaks(features: list[Floats], is_category: list[bool], y: Ints) -> Iterator[Leak]:
+    labels = _contrasted(y)
+    for label in labels:
+        side = (y == label).astype(np.int64)
+        for feature, errors in _leaks(features, is_category, side, len(features) * len(labels)):
+            yield Leak(feature, errors, label)
+
+
+def _contrasted(y: Ints) -> range:
+    """Of two classes, class 0 against the rest is the same test as class 1."""
+    return range(int(y.max()) + 1) if y.max() > 1 else range(1, 2)
+
+
+def _leaks(
+    features: list[Floats], is_category: list[bool], y: Ints, n_tests: int
+) -> Iterator[tuple[int, int]]:
     sample = np.concatenate([_spread(np.flatnonzero(y == label)) for label in (0, 1)])
     for number, (values, is_coded) in enumerate(zip(features, is_category, strict=True)):
         if min(rule.errors for rule in _rules(values[sample], y[sample], is_coded)) > SCREENED / 3:
             continue
         rules = _rules(values, y, is_coded)
-        if errors := [rule.errors for rule in rules if _is_telling(rule, y, len(features))]:
-            yield Leak(number, min(errors))
+        if errors := [rule.errors for rule in rules if _is_telling(rule, y, n_tests)]:
+            yield number, min(errors)
 
 
 def zeros_tell_the_class(values: Floats, y: Ints) -> bool:
@@ -57,10 +85,10 @@ def zeros_tell_the_class(values: Floats, y: Ints) -> bool:
     return bool(is_lopsided and fisher_exact(counts).pvalue < FALSE_ALARMS)
 
 
-def follows_values(codes: Floats, y: Ints) -> bool:
+def follows_values(codes: Floats, y: Ints, n_columns: int) -> bool:
     """Whether rows that share a value nearly always share their class, beyond chance."""
     known = ~np.isnan(codes)
-    return _is_telling(_by_value(*_counts(codes[known], y[known])), y[known], 1)
+    return _is_telling(_by_value(*_counts(codes[known], y[known])), y[known], n_columns)
 
 
 def clusters_by_value(codes: Floats, y: Ints, n_columns: int) -> bool:

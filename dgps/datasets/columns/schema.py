@@ -46,7 +46,7 @@ class Schema:
         }
 
     def read_labels(self, table: RawTable) -> Floats:
-        """1, 0, or NaN for a row with no label."""
+        """The class of each row, or NaN for a row with no label."""
         ((_, column),) = self._paired(table, (self.target.convention,))
         return self.target.read(column, any_flag=True)
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable, encode_fold, own_frame
+from dgps.datasets.splits.feasibility import unsupported_classes
 from dgps.datasets.splits.folds import OwnSplitter, are_same, folds_of
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import Design, Splitting, TableSplit
 from simulation_infrastructure.common.errors import InputError, check_integer, counted
 from simulation_infrastructure.numerics import Ints
@@ -62,11 +64,15 @@ class CrossValidation:
         tested = y[np.unique(np.concatenate([fold.test for fold in folds]))]
         lines = [f"Split: {self._in_words.removesuffix(',')}"]
         if self._repeats_alike():
-            lines.append(
-                f"Rows: {trained} train, and {len(tested):,} are tested, "
-                f"{tested.sum():,} of them positive"
-            )
+            positives = f", {tested.sum():,} of them positive" * (self.dataset.n_classes == 2)
+            lines.append(f"Rows: {trained} train, and {len(tested):,} are tested{positives}")
         return lines
+
+    def warnings(self) -> list[str]:
+        """What these splits cannot show of some class."""
+        return (
+            unsupported_classes(self.dataset, self._folds(0)) if self.dataset.n_classes > 2 else []
+        )
 
     @property
     def name(self) -> str:
@@ -88,12 +94,16 @@ class CrossValidation:
         return n_columns + int(np.fmax.reduce(codes, initial=0).sum())
 
     @property
-    def weights(self) -> tuple[float, float]:
+    def weights(self) -> tuple[float, ...]:
         """Of the table that the final model is fitted on, so without a test file."""
         rows = np.arange(self.dataset.test_start or len(self.dataset.y))
         weights = self.dataset.facts(rows).sample_weight
-        prevalence = float(np.average(self.dataset.y[rows], weights=weights))
-        return 1 - prevalence, prevalence
+        y, others = self.dataset.y[rows], range(1, self.dataset.n_classes)
+        shares = [float(np.average(y == k, weights=weights)) for k in others]
+        return 1 - sum(shares), *shares
+
+    def _classes(self) -> Classes:
+        return self.dataset.classes(self.weights)
 
     def _design(self) -> Design:
         is_weighted, alike = self.dataset.sample_weight is not None, self._repeats_alike()

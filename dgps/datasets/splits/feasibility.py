@@ -4,9 +4,16 @@ from typing import cast
 
 import numpy as np
 
+from dgps.datasets.formats.raw_table import shown
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.splits.folds import OwnSplitter, are_same, check_apart, folds_of
-from simulation_infrastructure.common.errors import InputError, check_integer, counted, option
+from simulation_infrastructure.common.errors import (
+    InputError,
+    check_integer,
+    counted,
+    listed,
+    option,
+)
 from simulation_infrastructure.numerics import Ints
 from simulation_infrastructure.protocols import Params, Splitter, offers
 from simulation_infrastructure.routing.row_folds import Fold
@@ -40,7 +47,7 @@ def _check_test_file(table: LabelledTable, folds: object) -> None:
     train, test = np.split(np.arange(len(table.y)), [cast(int, table.test_start)])
     check_apart(table, train, test, f"the split by {option('test')}")
     if problem := _lack(table, folds_of(table, 1, None, 0)):
-        raise InputError(f"{problem} Give files that each hold both classes.")
+        raise InputError(f"{problem} Give files that each hold {_enough(table)}.")
 
 
 def _count_splits(table: LabelledTable, own: OwnSplitter) -> int:
@@ -61,6 +68,9 @@ def _check_count(table: LabelledTable, folds: int) -> None:
     if table.times is not None:
         _check_periods(table, folds, len(np.unique(table.times)))
         return
+    if table.n_classes > 2:
+        _check_many_classes(table, folds)
+        return
     minority = min(int(table.y.sum()), int((1 - table.y).sum()))
     if table.groups is not None and minority > 1:
         _check_groups(table, folds, table.groups)
@@ -70,7 +80,24 @@ def _check_count(table: LabelledTable, folds: int) -> None:
             f"the minority class has {minority} row(s), fewer than the {folds} folds. "
             f"{fewer} another class with {option('positive')} "
             f"or another column with {option('target')}."
+            + f" {option('multiclass', True)} keeps every class."
+            * bool(table.merged_classes)
         )
+
+
+def _check_many_classes(table: LabelledTable, folds: int) -> None:
+    """Two classes must reach every fold. The others may be as small as they are."""
+    units = np.arange(len(table.y)) if table.groups is None else table.groups
+    sizes = sorted(len(np.unique(units[table.y == k])) for k in range(table.n_classes))
+    if (second := sizes[-2]) < folds:
+        unit, name = ("row", "target") if table.groups is None else ("group", "groups")
+        fewer = f"Use {option('folds', second)}, or give" if second > 1 else "Give"
+        raise InputError(
+            f"the second largest class has {counted(second, unit)}, fewer than the {folds} folds. "
+            f"{fewer} another column to {option(name)}."
+        )
+    if table.groups is not None and (problem := _lack(table, folds_of(table, folds, None, 0))):
+        raise InputError(f"{problem} Give a finer column to {option('groups')}.")
 
 
 def _check_groups(table: LabelledTable, folds: int, groups: Ints) -> None:
@@ -114,18 +141,58 @@ def _lack(table: LabelledTable, folds: list[Fold]) -> str:
         where = f"split {number:,} of {len(folds):,}" if folds[1:] else "the split"
         if not len(test):
             return f"{where} has no test row."
-        if not 0 < table.y[train].sum() < len(train):
-            lack = f"{where} trains on {_classes(table.y[train])}, and a fit needs both classes."
+        if _has_one_class(table.y[train]):
+            sizes = _sizes(table, table.y[train])
+            lack = f"{where} trains on {sizes}, and a fit needs {_enough(table)}."
             if table.gap:
                 lack += (
                     f" A gap of {table.gap} leaves rows out, so a shorter {option('gap')} may do."
                 )
             return lack
     tested = table.y[np.unique(np.concatenate([fold.test for fold in folds]))]
-    if not 0 < tested.sum() < len(tested):
-        return f"the tests have {_classes(tested)} in all, and the scores need both classes."
+    if _has_one_class(tested):
+        return (
+            f"the tests have {_sizes(table, tested)} in all, and the scores need {_enough(table)}."
+        )
     return ""
 
 
-def _classes(y: Ints) -> str:
+def unsupported_classes(table: LabelledTable, folds: list[Fold]) -> list[str]:
+    """A warning for the classes that are never tested, and for those tested but never learnt."""
+    tested, learnt = set[int](), set[int]()
+    for fold in folds:
+        train, test = (set(np.unique(table.y[rows]).tolist()) for rows in fold.rows(len(table.y)))
+        tested |= test
+        learnt |= train & test
+    found = []
+    if untested := set(range(table.n_classes)) - tested:
+        found.append(
+            f"No test row is of class {_names(table, untested)}. So gm, am, imb and iloss are "
+            "undefined, and a mean over the classes, such as f1, covers only the others."
+        )
+    if unlearnt := tested - learnt:
+        found.append(
+            f"No split both trains and tests on class {_names(table, unlearnt)}. So that class "
+            "has a recall of 0, and gm is 0 for every algorithm. Use am or f1 instead."
+        )
+    return found
+
+
+def _names(table: LabelledTable, numbers: set[int]) -> str:
+    assert table.schema is not None
+    return listed([shown(str(table.schema.target.names[k])) for k in sorted(numbers)], "or")
+
+
+def _has_one_class(y: Ints) -> bool:
+    return not len(y) or y.min() == y.max()
+
+
+def _enough(table: LabelledTable) -> str:
+    return "both classes" if table.n_classes == 2 else "at least two classes"
+
+
+def _sizes(table: LabelledTable, y: Ints) -> str:
+    """Of rows that hold at most one class."""
+    if table.n_classes > 2:
+        return f"{counted(len(y), 'row')} of class {_names(table, {y[0]})}" if len(y) else "no rows"
     return f"{y.sum():,} positive and {counted(int(len(y) - y.sum()), 'negative row')}"

@@ -1,6 +1,7 @@
 """Which rows of a table train and which test: by class, by group, by time, or by a splitter."""
 
 import copy
+import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -100,7 +101,13 @@ def _without_gap(
     from sklearn.model_selection import StratifiedKFold
 
     splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
-    return [Fold(test) for _, test in splitter.split(table.y, table.y)]
+    splits = splitter.split(table.y, table.y)
+    if table.n_classes == 2 or np.bincount(table.y).min() >= count:
+        return [Fold(test) for _, test in splits]
+    # The folds are scored together, so a class need not be in each of them.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return [Fold(test) for _, test in splits]
 
 
 def are_same(first: list[Fold], second: list[Fold]) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dgps.datasets.columns.amounts import Amounts, positive_share, zero_weights_note
 from dgps.datasets.columns.encoding import UNSEEN_CODE
+from dgps.datasets.columns.labels import class_sizes
 from dgps.datasets.columns.schema import Schema
 from dgps.datasets.formats.raw_table import RawTable, shown
 from dgps.datasets.formats.slipped_rows import with_slipped_rows
@@ -52,19 +53,19 @@ def with_test_rows(
             "with the same features and label. If they are the same cases, the scores are "
             "too good: remove them from one of the two."
         )
-    share, sample_weight = f"{y.mean():.1%}", None
+    later, sample_weight = None, None
     if weights is not None or training.sample_weight is not None:
         rows = np.delete(np.arange(len(labels)), unlabelled)
         earlier = (
             np.ones(len(training.y)) if training.sample_weight is None else training.sample_weight
         )
         later = np.ones(len(y)) if weights is None else weights.of(rows)
-        share, sample_weight = positive_share(y, later), np.concatenate([earlier, later])
+        sample_weight = np.concatenate([earlier, later])
         if weights is None or training.sample_weight is None:
             warnings.append(
                 "Only one of the two files has weights. Each row of the other counts as 1."
             )
-    size = f"{counted(len(y), 'row')}, {y.sum():,} positive ({share})"
+    size = f"{counted(len(y), 'row')}, {_classes_of(y, later, schema.target.names)}"
     before = len(training.y) + len(training.unlabelled)
     return replace(
         training,
@@ -80,6 +81,13 @@ def with_test_rows(
         sample_weight=sample_weight,
         unlabelled=(*training.unlabelled, *(before + unlabelled).tolist()),
     )
+
+
+def _classes_of(y: Ints, weights: Floats | None, names: tuple[object, ...]) -> str:
+    if len(names) > 2:
+        return class_sizes([shown(str(name)) for name in names], y, weights)
+    share = f"{y.mean():.1%}" if weights is None else positive_share(y, weights)
+    return f"{y.sum():,} positive ({share})"
 
 
 def _as_bytes(features: Floats, y: Ints) -> list[bytes]:

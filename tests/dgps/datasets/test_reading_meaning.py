@@ -90,7 +90,7 @@ def test_a_leak_is_named_and_stays(values):
 def test_a_leak_is_found_in_a_long_table_with_a_rare_class():
     y = (np.arange(50_000) % 1000 == 1).astype(int)
     noise = np.random.default_rng(1).normal(size=len(y))
-    assert list(find_leaks([noise, noise + 30 * y], [False, False], y)) == [(1, 0)]
+    assert list(find_leaks([noise, noise + 30 * y], [False, False], y)) == [(1, 0, 1)]
 
 
 @pytest.mark.parametrize(("rows", "positives"), [(8, 4), (12, 2), (30, 1), (30, 3)])
