@@ -21,7 +21,7 @@ from packaging.utils import canonicalize_name
 from simulation_infrastructure.common.errors import InputError, require_extra
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("algorithms", "dgps", "simulation_infrastructure")
+PACKAGES = ("algorithms", "dgps", "imbsim", "simulation_infrastructure")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 LEFT_OUT = re.compile(r"imbsim|\.pth$|^(dask|distributed|jinja2|matplotlib|openpyxl)\b", re.I)
 COMPILING = "compiling kernels"
@@ -190,7 +190,11 @@ def test_the_scripts_environment_installs_a_missing_extra(tmp_path, monkeypatch,
 def test_the_installed_copy_is_the_one_found(imbsim):
     code = f"from importlib.util import find_spec\nfor p in {PACKAGES}: print(find_spec(p).origin)"
     found = imbsim("-P", "-c", code, program="python").stdout.splitlines()
-    assert [Path(origin).parents[1].resolve() for origin in found] == [imbsim.site.resolve()] * 3
+    assert [Path(origin).parents[1].resolve() for origin in found] == [imbsim.site.resolve()] * 4
+
+
+def test_the_package_runs_as_a_module_beside_a_users_own_algorithms(imbsim):
+    assert "GaussianDGP" in imbsim("-m", "imbsim", "list", program="python").stdout
 
 
 @pytest.mark.parametrize(

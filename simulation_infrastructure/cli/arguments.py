@@ -246,6 +246,7 @@ class _Command(NamedTuple):
     """The options under each heading of its help."""
     own: Mapping[str, Mapping[str, object]] = {}
     """The settings of the options that mean something else in this command."""
+    example: str = ""
 
     @property
     def options(self) -> list[str]:
@@ -265,6 +266,7 @@ _COMMANDS = {
             "output": (*_PRINTING, *_STORING),
             "where it runs": _COMPUTING,
         },
+        example="imbsim run study.toml --baseline LR --until decided --out results",
     ),
     "compare": _Command(
         "cross-validate the algorithms on your own data",
@@ -297,6 +299,7 @@ _COMMANDS = {
             # Taken only so that compare can say why they do not apply.
             **dict.fromkeys(_STOPPING, _option(argparse.SUPPRESS)),
         },
+        'imbsim compare claims.csv --target fraud --goal "cost(fn=20)" --out results',
     ),
     "solve": _Command(
         "find the value of a DGP's parameter at which a metric reaches a target",
@@ -312,6 +315,7 @@ _COMMANDS = {
             "--statistic": _option("what is to reach the target; default: mean"),
             "--replicates": _option("the most datasets for each search"),
         },
+        "imbsim solve study.toml --vary n_train_samples=100:2000 --target auc=0.84",
     ),
     "report": _Command(
         "print a stored run's tables, and write its report.html",
@@ -321,6 +325,7 @@ _COMMANDS = {
             "output": ("--figures", *_PRINTING),
         },
         {"--metrics": _option("any that the run measured, or that its counts give")},
+        "imbsim report results --baseline LR",
     ),
     "replay": _Command(
         "rerun one stored replicate, with tracebacks",
@@ -365,6 +370,10 @@ def _usage(name: str) -> str:
     return " ".join(words + ["[options]"] * bool(command.options))
 
 
+def _description(command: _Command) -> str:
+    return command.summary + f"\n\nexample:\n  {command.example}" * bool(command.example)
+
+
 def _overview() -> argparse.ArgumentParser:
     commands = "\n".join(f"  {name:9}{command.summary}" for name, command in _COMMANDS.items())
     parser = _Parser(
@@ -402,7 +411,11 @@ def parse(given: list[str]) -> argparse.Namespace:
         if name not in _COMMANDS:
             parser.error(f"{unknown('command', name, _COMMANDS)} To run a study: imbsim run {name}")
         parser = _Parser(
-            f"imbsim {name}", _usage(name), _COMMANDS[name].summary, allow_abbrev=False
+            f"imbsim {name}",
+            _usage(name),
+            _description(_COMMANDS[name]),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         _add_options(parser, _COMMANDS[name])
         parser.set_defaults(command=name)
