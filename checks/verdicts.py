@@ -3,8 +3,9 @@
 One large pool of real replicates is drawn for each prevalence, and its mean difference is the
 truth. Runs are resampled from it and judged as a study with a single comparison, which has no
 slack from Bonferroni's adjustment. The truth is put where a verdict is most easily wrong.
+A run has a fixed size, or goes on until it is decided.
 
-    python checks/verdicts.py
+    python checks/verdicts.py [--until-decided]
 """
 
 import sys
@@ -21,6 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from algorithms import LR, RUS, SMOTE, Threshold
 from dgps import GaussianDGP
 from simulation_infrastructure import run
+from simulation_infrastructure.analysis.deciding import FIRST_LOOK, LAST_LOOK, look_sizes
 from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import default_margin, scale_of
 from simulation_infrastructure.analysis.paired import LEVEL, paired_gaps, verdict_of
@@ -29,6 +31,7 @@ from simulation_infrastructure.numerics import Floats
 
 PREVALENCES, SIZES = (0.5, 0.2, 0.05, 0.02, 0.01), (20, 50, 200, 1000)
 METRICS = "recall,gm,accuracy,auc,brier,log_loss"
+UNTIL = ", until decided"
 MOST_FALSE, FEWEST_CALLED, RETRIED = 0.05, 0.90, 5
 
 
@@ -44,23 +47,27 @@ class Setting(NamedTuple):
     case: str
     pool: Pool
     size: int
+    """The replicates of a run, or the most where it goes on until it is decided."""
     gaps: Floats
     truth: float
     margin: float
 
     def count(self, runs: int, random: np.random.Generator) -> int:
         """The runs with the right call where the difference is clear, and else with a false one."""
-        metric, scale, tail = self.pool.metric, self.pool.scale, (1 - LEVEL) / 2
-        verdicts = [
-            verdict_of(metric, *interval(drawn, "mean", tail, scale), self.margin)
-            for drawn in random.choice(self.gaps, (runs, self.size))
-        ]
-        is_good = (self.truth > 0) == (metric.better == "higher")
+        verdicts = [self._verdict(drawn) for drawn in random.choice(self.gaps, (runs, self.size))]
+        is_good = (self.truth > 0) == (self.pool.metric.better == "higher")
         right = ("better" if is_good else "worse") if self.truth else None
         if self.case == "clear":
             return verdicts.count(right)
         allowed = {right, "undecided", "equivalent" if abs(self.truth) <= self.margin else None}
         return sum(verdict not in allowed for verdict in verdicts)
+
+    def _verdict(self, drawn: Floats) -> str:
+        sizes = look_sizes(FIRST_LOOK, self.size) if self.case.endswith(UNTIL) else [self.size]
+        tail = (1 - LEVEL) / len(sizes) / 2
+        intervals = (interval(drawn[:size], "mean", tail, self.pool.scale) for size in sizes)
+        verdicts = (verdict_of(self.pool.metric, *ends, self.margin) for ends in intervals)
+        return next((verdict for verdict in verdicts if verdict != "undecided"), "undecided")
 
     def chance(self, count: int, runs: int) -> float:
         """Of so bad a count, were the rate just on target."""
@@ -109,11 +116,18 @@ def settings(pool: Pool, size: int) -> Iterator[Setting]:
             )
 
 
+def settings_until_decided(pool: Pool) -> Iterator[Setting]:
+    for setting in settings(pool, LAST_LOOK):
+        if setting.case != "clear":
+            yield setting._replace(case=setting.case + UNTIL)
+
+
 def check(prevalences: Sequence[float], sizes: Sequence[int], replicates: int, runs: int) -> bool:
     """Print the rates, and say whether none is further off target than chance allows."""
     random = np.random.default_rng(0)
     drawn = [pool for prevalence in prevalences for pool in pools(prevalence, replicates)]
     every = [setting for pool in drawn for size in sizes for setting in settings(pool, size)]
+    every += [setting for pool in drawn for setting in settings_until_decided(pool)]
     passed = True
     for case in dict.fromkeys(setting.case for setting in every):
         own = [(s, s.count(runs, random)) for s in every if s.case == case]
@@ -132,4 +146,5 @@ def check(prevalences: Sequence[float], sizes: Sequence[int], replicates: int, r
 
 
 if __name__ == "__main__":
-    sys.exit(0 if check(PREVALENCES, SIZES, replicates=10_000, runs=400) else 1)
+    fixed_sizes = () if "--until-decided" in sys.argv else SIZES
+    sys.exit(0 if check(PREVALENCES, fixed_sizes, replicates=10_000, runs=400) else 1)

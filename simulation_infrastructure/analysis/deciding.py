@@ -10,6 +10,11 @@ DECIDED = "decided"
 FIRST_LOOK, LAST_LOOK = 25, 1600
 
 
+def look_sizes(first: int, cap: int) -> list[int]:
+    """The first, each doubling that stays under the cap, and the cap."""
+    return [*(first << k for k in range(((cap - 1) // first).bit_length())), cap]
+
+
 @dataclass(frozen=True)
 class DecidingRule:
     """`study` has the baseline, the margins and the metrics. It needs no scenarios."""
@@ -20,8 +25,7 @@ class DecidingRule:
 
     @property
     def looks(self) -> int:
-        """The first, each doubling that stays under the cap, and the cap."""
-        return ((self.cap - 1) // self.first).bit_length() + 1
+        return len(look_sizes(self.first, self.cap))
 
     def settled(self, scenario: ScenarioRecord) -> set[str]:
         """The algorithms that need no more replicates. A baseline serves until the last is done."""
@@ -29,8 +33,8 @@ class DecidingRule:
         return {algorithm.name for algorithm in scenario.algorithms} - needed
 
     def next_size(self, scenario: ScenarioRecord) -> int | None:
-        is_over = scenario.requested >= self.cap or not self._open(scenario)
-        return None if is_over else min(2 * scenario.requested, self.cap)
+        later = (size for size in look_sizes(self.first, self.cap) if size > scenario.requested)
+        return next(later, None) if self._open(scenario) else None
 
     def note(self, scenario: ScenarioRecord) -> str:
         if undecided := [f"{d.metric.name} of {d.algorithm}" for d in self._open(scenario)]:

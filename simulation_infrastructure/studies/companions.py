@@ -26,7 +26,8 @@ def with_intervals_settled(plan: Plan, shown: Sequence[Metric]) -> Plan:
     """Halves fit each learner ten times as often, which only our own learners can afford."""
     if plan.design.intervals:
         return plan
-    is_quick = all(algorithm.step.builder.recipe.is_all_ours for algorithm in plan.algorithms)
+    learners = (a.reference if a.declares_reference else a.step for a in plan.algorithms)
+    is_quick = all(learner.builder.recipe.is_all_ours for learner in learners)
     # A bootstrap makes no fits, so it says nothing of a Trial or of the time of a fit.
     needs_fits = any(metric.needs == TRIAL or metric.why_no_interval for metric in shown)
     is_halved = (is_quick or needs_fits) and not plan.design.is_fixed_split

@@ -44,7 +44,7 @@ from simulation_infrastructure.planning.planner import keys_of
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.protocols import Params
+from simulation_infrastructure.protocols import Params, tags_of
 from simulation_infrastructure.records.study import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
 from simulation_infrastructure.studies.trial_pilot import with_keys_found
@@ -291,6 +291,8 @@ class Study:
                 f"the cut for {self.goal} is chosen on kept predictions. Leave out "
                 f"{option('keep_predictions', 0)}."
             )
+        for objective in _own_objectives(plan) if plan.design.is_weighted else ():
+            objective.require_weights()
         for metric in self.metrics:
             metric.require_defined(plan.design.classes)
             if plan.design.is_weighted or self.points:
@@ -300,6 +302,13 @@ class Study:
                     f"{metric.name} reads a column of a table, so it works only with compare. "
                     "Give the costs as numbers, as in cost(fn=20)."
                 )
+
+
+def _own_objectives(plan: Plan) -> list[Metric]:
+    """The user's functions that the cuts and rules are tuned for."""
+    parts = (part for step in plan.steps for part in step.builder.recipe.walk())
+    given = [part.params.get("objective") for part in parts if tags_of(part.kind).takes_objective]
+    return [resolve_metrics([objective])[0] for objective in given if callable(objective)]
 
 
 def _first_and_last(

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from dgps.datasets.labelled import LabelledTable
-from simulation_infrastructure.analysis.decisions import chosen_algorithm
+from simulation_infrastructure.analysis.decisions import chosen_algorithm, goal_of
 from simulation_infrastructure.analysis.subgroups import SubgroupScorer
 from simulation_infrastructure.common.errors import InputError, located, option
+from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.study import (
     StudyRecord,
@@ -77,6 +78,12 @@ def subgroup_frame(
     table = _table_of(next(plan for plan in plans if plan.name == record.scenarios[0].name))
     scenario, algorithm = chosen_algorithm(record, name)
     (plan,) = (plan for plan in plans if plan.name == scenario.name)
+    goal = goal_of(record)
+    if goal and goal.constraint and plan.design.splitting == "test" and algorithm.cut is None:
+        Progress().warn(
+            f"the cut of {algorithm.name} is chosen on the test rows here, so these figures are "
+            "too good. Only the recommended algorithm has a cut from the training rows."
+        )
     values = _tested_values(table, column)
     scorer = SubgroupScorer(record, scenario, algorithm, tested_cases(plan, 0))
     tested = values.loc[pd.Index(algorithm.kept[0].row)]
