@@ -132,7 +132,8 @@ def run(
         data: A folder with the paper's datasets, which are otherwise downloaded.
         references: What ILoss is measured against, by algorithm: a model, or the name of another
             algorithm. By default, the same learner with no correction.
-        baseline: The algorithm that the others get paired verdicts against.
+        baseline: The algorithm that the others get paired verdicts against. "uncorrected"
+            compares each correction with its own plain learner, which gets a row if it has none.
         margin: The difference that counts as equivalent: a number, or a dict by metric.
         statistic: "mean", "median", or "sd" for the standard deviation over replicates.
         layout: "long" for a table for each scenario, or "wide" for one for each metric.

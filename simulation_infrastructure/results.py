@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 from simulation_infrastructure.analysis.decisions import cut_columns
 from simulation_infrastructure.analysis.recommendation import recommended_name
 from simulation_infrastructure.analysis.views import idle_margins, viewed
+from simulation_infrastructure.analysis.wins import wins
 from simulation_infrastructure.common.errors import require_extra
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.published import layout_of
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting import exports, latex, markup
 from simulation_infrastructure.reporting.html.writing import write_report
+from simulation_infrastructure.reporting.wins import WINS_COLUMNS, wins_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +74,8 @@ class Results:
         """The same rows, read another way. A choice left at None stays as it is.
 
         Args:
-            baseline: The algorithm against which the others get paired verdicts.
+            baseline: The algorithm against which the others get paired verdicts. "uncorrected"
+                compares each correction with its own plain learner.
             margin: The difference that counts as equivalent: a number, or a dict by metric.
             statistic: "mean", "median", or "sd" for the standard deviation over replicates.
             layout: "long" for a table for each scenario, or "wide" for one for each metric.
@@ -111,6 +114,27 @@ class Results:
         import pandas as pd
 
         return pd.DataFrame(exports.long_table(self._record))
+
+    def wins(self, baseline: str | None = None) -> "pd.DataFrame":
+        """On how many datasets or scenarios each algorithm beats the baseline, ties or loses.
+
+        Args:
+            baseline: An algorithm's name, or "uncorrected". By default, that of these results.
+
+        Returns:
+            A row for each `metric` and `algorithm`, with `wins`, `ties`, `losses`,
+            `median_difference`, `p`, `p_holm` and `left_out`. A difference within the margin is a
+            tie. `p` is from Wilcoxon's signed-rank test, and `p_holm` corrects it over the
+            algorithms. `left_out` counts the datasets where a value is undefined. A metric with
+            no good direction has no rows.
+
+        Raises:
+            InputError: Where there is no baseline.
+        """
+        import pandas as pd
+
+        found = wins(viewed(self._record, baseline, None, None))
+        return pd.DataFrame(map(wins_line, found), columns=WINS_COLUMNS)
 
     def rows(self) -> "pd.DataFrame":
         """A row for each scenario, replicate and algorithm."""

@@ -9,7 +9,7 @@ from dgps import SKImbalancedTwoClassesDGP
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_integer, located
 from simulation_infrastructure.planning.admission import require_defined
-from simulation_infrastructure.planning.plan import Plan
+from simulation_infrastructure.planning.plan import Plan, PlannedAlgorithm
 from simulation_infrastructure.planning.planner import plan_algorithms, plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe
 from simulation_infrastructure.planning.references import NamedReference
@@ -21,6 +21,8 @@ from simulation_infrastructure.protocols import (
     is_bare_sampler,
     offers,
 )
+from simulation_infrastructure.records.study import means_own_learner
+from simulation_infrastructure.studies.grids import crossing
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -90,8 +92,12 @@ def plan_scenario(
     scenario: SimulationScenario,
     known: dict[object, Plan],
     references: Mapping[str, NamedReference],
+    baseline: str | None = None,
 ) -> Plan:
-    """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share."""
+    """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share.
+
+    Under the baseline "uncorrected", each plain learner that has no row gets one.
+    """
     if not isinstance(scenario.name, str) or not scenario.name.strip():
         raise InputError(f"a scenario's name must be some text, got {scenario.name!r}.")
     with located(f"scenario {scenario.name!r}"):
@@ -103,8 +109,23 @@ def plan_scenario(
         if key not in known:
             variants, notes = _without_unsuited_defaults(_variants(scenario), source.design.classes)
             planned = plan_algorithms(variants, source, references, Unencoded)
+            if means_own_learner(baseline, [algorithm.name for algorithm in planned]):
+                variants += _missing_learners(planned)
+                planned = plan_algorithms(variants, source, references, Unencoded)
             known[key] = Plan(scenario.name, source, planned, notes=notes)
         return replace(known[key], name=scenario.name, source=source)
+
+
+def _missing_learners(planned: Sequence[PlannedAlgorithm]) -> list[Variant]:
+    """The plain learners that have no row."""
+    steps = {algorithm.step for algorithm in planned}
+    titles = {a.reference: a.factors.get("learner") for a in planned if a.reference not in steps}
+    return [
+        Variant(step.builder.recipe, usual_name=str(title), traits=crossing(str(title)))
+        if title
+        else Variant(step.builder.recipe)
+        for step, title in titles.items()
+    ]
 
 
 def _without_unsuited_defaults(

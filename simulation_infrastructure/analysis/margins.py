@@ -7,10 +7,14 @@ import numpy as np
 
 from simulation_infrastructure.analysis.summaries import mean_of
 from simulation_infrastructure.metrics.metric import Metric
-from simulation_infrastructure.records.study import ScenarioRecord
+from simulation_infrastructure.records.study import ScenarioRecord, View
 
 SHARE = 0.01
 """A default margin is this share of its metric's scale."""
+
+
+def margin_of(view: View, metric: Metric, scenario: ScenarioRecord) -> float:
+    return view.margins.get(metric.column, default_margin(metric, scenario))
 
 
 def default_margin(metric: Metric, scenario: ScenarioRecord) -> float:

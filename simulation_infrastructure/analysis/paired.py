@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from simulation_infrastructure.analysis.intervals import interval
-from simulation_infrastructure.analysis.margins import default_margin, scale_of
+from simulation_infrastructure.analysis.margins import margin_of, scale_of
 from simulation_infrastructure.analysis.resampled import (
     Spread,
     spread_of,
@@ -77,21 +77,12 @@ def with_baseline(record: StudyRecord) -> StudyRecord:
 
 def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Difference]:
     """Against the view's baseline. A simulation's have Bonferroni's adjustment for them all."""
-    view = record.view
-    baseline = next((a for a in scenario.algorithms if a.name == view.baseline), None)
-    if baseline is None:
-        return []
     pairs = [
-        (algorithm, metric)
+        (algorithm, baseline, metric)
         for metric in record.metrics
-        for algorithm in scenario.algorithms
-        if algorithm is not baseline
-        if scenario.offers(algorithm, metric) and scenario.offers(baseline, metric)
+        for algorithm, baseline in scenario.pairs(record.view.baseline, metric)
     ]
-    return [
-        difference(record, scenario, algorithm, baseline, metric, len(pairs))
-        for algorithm, metric in pairs
-    ]
+    return [difference(record, scenario, *pair, len(pairs)) for pair in pairs]
 
 
 def difference(
@@ -116,7 +107,7 @@ def difference(
     else:
         tail = (1 - LEVEL) / comparisons / scenario.looks / 2
         low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
-    margin = view.margins.get(metric.column, default_margin(metric, scenario))
+    margin = margin_of(view, metric, scenario)
     ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
     return Difference(
         algorithm=algorithm.name,
@@ -155,6 +146,11 @@ def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
     if not np.array_equal(rows.replicates, baseline.replicates):
         ours = ours[np.isin(rows.replicates, baseline.replicates)]
         theirs = theirs[np.isin(baseline.replicates, rows.replicates)]
+    return gaps_between(ours, theirs, metric)
+
+
+def gaps_between(ours: Floats, theirs: Floats, metric: Metric) -> Floats:
+    """Ours minus theirs. For a metric with an ideal value, in distance from it."""
     if isinstance(metric.better, float):
         ours, theirs = metric.as_loss(ours), metric.as_loss(theirs)
     gaps = ours - theirs

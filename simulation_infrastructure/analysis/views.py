@@ -10,6 +10,7 @@ from simulation_infrastructure.common.errors import (
     InputError,
     check_choice,
     check_number,
+    listed,
     located,
     no_effect,
     option,
@@ -17,7 +18,12 @@ from simulation_infrastructure.common.errors import (
 )
 from simulation_infrastructure.metrics.lookup import find_metric
 from simulation_infrastructure.metrics.metric import Metric
-from simulation_infrastructure.records.study import StudyRecord, View
+from simulation_infrastructure.records.study import (
+    UNCORRECTED,
+    StudyRecord,
+    View,
+    means_own_learner,
+)
 
 STATISTICS = tuple(ESTIMATORS)
 LAYOUTS = ("long", "wide")
@@ -85,10 +91,18 @@ def idle_margins(view: View, metrics: Sequence[Metric]) -> Iterator[str]:
         yield no_effect("margin", f"for what is not among the metrics: {', '.join(unshown)}.")
 
 
-def check_baseline(view: View, algorithms: Iterable[str]) -> None:
-    names = dict.fromkeys(algorithms)
-    if view.baseline is not None and view.baseline not in list(names):
-        raise unknown("baseline", view.baseline, names)
+def check_baseline(view: View, algorithms: Iterable[tuple[str, str | None]]) -> None:
+    """`algorithms` has each one's name, and the name of its plain learner if that has a row."""
+    pairs = dict.fromkeys(algorithms)
+    names = [name for name, _ in pairs]
+    if view.baseline not in [None, UNCORRECTED, *names]:
+        raise unknown("baseline", view.baseline, [*names, UNCORRECTED])
+    lacking = [name for name, learner in pairs if learner is None]
+    if lacking and means_own_learner(view.baseline, names):
+        raise InputError(
+            f"these results have no row for the plain learner under {listed(lacking)}. Run the "
+            f"study with {option('baseline', UNCORRECTED)}, which adds it, or name another baseline."
+        )
 
 
 def check_statistic(view: View, designs: Iterable[Design]) -> None:
@@ -107,6 +121,6 @@ def viewed(
     layout: str | None = None,
 ) -> StudyRecord:
     view = changed_view(record.view, record.metrics, baseline, margin, statistic, layout)
-    check_baseline(view, (a.name for scenario in record.scenarios for a in scenario.algorithms))
+    check_baseline(view, ((a.name, a.uncorrected) for s in record.scenarios for a in s.algorithms))
     check_statistic(view, (scenario.design for scenario in record.scenarios))
     return replace(record, view=view)

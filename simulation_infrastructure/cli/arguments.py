@@ -206,7 +206,10 @@ _OPTIONS = {
     "--precision": _option(
         "the interval's half-width; default: 1%% of the range", "SIZE", type=float
     ),
-    "--baseline": _option("give paired verdicts against this algorithm", "NAME"),
+    "--baseline": _option(
+        "give paired verdicts against this algorithm, or 'uncorrected' for each one's learner",
+        "NAME",
+    ),
     "--intervals": _option(
         "default: halves over LR or Firth, and else bootstrap, which needs no more fits",
         choices=("halves", "bootstrap", "none"),

@@ -200,6 +200,18 @@ class Plan:
             step = step.base
         return "sample_weight" in self.source.known_facts - step.wanted_facts
 
+    def uncorrected(self, algorithm: PlannedAlgorithm) -> str | None:
+        """The name of the algorithm's plain learner, if that has a row. It is ILoss's reference.
+
+        A plug-in that declares no reference is plain itself where another row corrects it.
+        """
+        if not algorithm.declares_reference and any(
+            a.declares_reference and a.reference is algorithm.step for a in self.algorithms
+        ):
+            return algorithm.name
+        rows = (algorithm, *self.algorithms)
+        return next((a.name for a in rows if a.step is algorithm.reference), None)
+
     def inputs_of(self, step: Step) -> list[str]:
         """What the step's results depend on, besides its recipe and the table."""
         facts = sorted(step.wanted_facts & self.source.known_facts)

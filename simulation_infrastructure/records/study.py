@@ -16,6 +16,9 @@ Role = Literal["plain", "cut", "tuned", "trivial", "", "rule"]
 A correction has the empty role, and must beat the first four. A "rule" holds a rebalancing rule.
 """
 
+UNCORRECTED = "uncorrected"
+"""The baseline that stands for each algorithm's own plain learner."""
+
 
 class Component(TypedDict):
     """A DGP, an algorithm or a model nested in one, as a report describes it."""
@@ -83,6 +86,8 @@ class AlgorithmRecord:
     components: list[Component] = field(default_factory=list, kw_only=True)
     stopped_at: int | None = field(default=None, kw_only=True)
     """The replicates after which it needed no more, in a run until decided."""
+    uncorrected: str | None = field(default=None, kw_only=True)
+    """The name of its plain learner, which may be itself. None where that learner has no row."""
 
 
 @dataclass
@@ -127,6 +132,25 @@ class ScenarioRecord:
     @property
     def is_partial(self) -> bool:
         return self.finished < self.requested
+
+    def baseline_of(
+        self, algorithm: AlgorithmRecord, baseline: str | None
+    ) -> AlgorithmRecord | None:
+        """What the algorithm is compared with. For a baseline, that is the algorithm itself."""
+        by_name: dict[str | None, AlgorithmRecord] = {a.name: a for a in self.algorithms}
+        is_own = means_own_learner(baseline, by_name)
+        return by_name.get(algorithm.uncorrected if is_own else baseline)
+
+    def pairs(
+        self, baseline: str | None, metric: Metric
+    ) -> list[tuple[AlgorithmRecord, AlgorithmRecord]]:
+        """Each algorithm with its baseline, where both offer the metric."""
+        return [
+            (algorithm, other)
+            for algorithm in self.algorithms
+            if (other := self.baseline_of(algorithm, baseline)) and other is not algorithm
+            if self.offers(algorithm, metric) and self.offers(other, metric)
+        ]
 
     def offers(self, algorithm: AlgorithmRecord, metric: Metric) -> bool:
         """Whether the metric is available at all, as opposed to undefined on some replicates."""
@@ -190,6 +214,11 @@ class StudyRecord:
             for algorithm in scenario.algorithms
             if 0 < len(algorithm.rows) == len(algorithm.rows.errors)
         ]
+
+
+def means_own_learner(baseline: str | None, algorithms: Container[str | None]) -> bool:
+    """Whether each algorithm has its own baseline. An algorithm called "uncorrected" wins."""
+    return baseline == UNCORRECTED and baseline not in algorithms
 
 
 def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:

@@ -229,6 +229,7 @@ class Ledger:
             rows=self.rows(algorithm.name),
             gives_scores=algorithm.step.gives_scores and algorithm.ranks_by_scores,
             role=algorithm.role,
+            uncorrected=self.plan.uncorrected(algorithm),
             stopped_at=self._stopped_at.get(algorithm.name),
             ignores_weights=self.plan.ignores_weights(algorithm),
             components=components_of(algorithm.step.builder.recipe),

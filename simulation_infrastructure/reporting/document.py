@@ -37,6 +37,10 @@ def number(value: float, decimals: int = 3, sign: str = "") -> str:
     return f"{value:{sign}.2e}" if abs(value) >= 1e5 else f"{value:{sign}z.{decimals}f}"
 
 
+def p_text(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p)
+
+
 def decimals_showing(error: float, decimals: int) -> int:
     """`decimals`, or more where the error would print as 0 and is not."""
     if error > 0 and round(error, decimals) == 0 and round(error, _MOST_DECIMALS) > 0:

@@ -16,6 +16,7 @@ from simulation_infrastructure.reporting.classes import class_names
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis, interval_caveats
 from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
 from simulation_infrastructure.reporting.tables import Layout
+from simulation_infrastructure.reporting.wins import shown_wins, wins_line
 
 _PAIRED_COLUMNS = ("difference", "difference_mcse", "low", "high", "pairs", "margin", "verdict")
 
@@ -49,7 +50,8 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
                 if record.view.statistic == "sd":
                     line["sd"], line["sd_mcse"] = summary.estimate("sd")
                 if record.view.baseline is not None:
-                    line["baseline"] = record.view.baseline
+                    baseline = scenario.baseline_of(algorithm, record.view.baseline)
+                    line["baseline"] = baseline.name if baseline else record.view.baseline
                     line |= _paired_columns(paired.get((algorithm.name, metric.name)))
                 lines.append(line | factor_columns(scenario, algorithm, line))
     return lines
@@ -124,6 +126,8 @@ def to_json(record: StudyRecord, layout: Layout) -> str:
             for s in record.scenarios
         },
     }
+    if found := shown_wins(record):
+        content["wins"] = json_lines(map(wins_line, found))
     classes = {s.name: s.design.classes for s in record.scenarios}
     if any(len(own) > 2 or own.costs for own in classes.values()):
         content["classes"] = {name: asdict(own) for name, own in classes.items()}

@@ -84,6 +84,15 @@ def tied_share(d: Difference) -> str:
     return f"{100 * d.ties // d.n}%"
 
 
+def baseline_notes(baseline: str | None, pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """Which learner each algorithm is compared with, unless all have the named `baseline`."""
+    corrections: dict[str, list[str]] = {}
+    for algorithm, learner in dict.fromkeys(pairs):
+        if learner != baseline:
+            corrections.setdefault(learner, []).append(algorithm)
+    return [f"{learner} is the baseline of {listed(own)}." for learner, own in corrections.items()]
+
+
 def tie_notes(found: Iterable[Difference]) -> list[str]:
     return _grouped(
         ("", d.algorithm, f": {tied_share(d)} of the pairs on {d.metric.name} are tied.")

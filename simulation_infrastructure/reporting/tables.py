@@ -14,10 +14,11 @@ from simulation_infrastructure.reporting.cells import (
 )
 from simulation_infrastructure.reporting.classes import classes_sentence, cost_sections
 from simulation_infrastructure.reporting.decision_tables import subgroup_sections
-from simulation_infrastructure.reporting.document import Section, Table
+from simulation_infrastructure.reporting.document import Section, Table, p_text
 from simulation_infrastructure.reporting.notes import scenario_notes
 from simulation_infrastructure.reporting.verdicts import verdict_sections
 from simulation_infrastructure.reporting.wide import wide_sections
+from simulation_infrastructure.reporting.wins import wins_sections
 
 
 class RankGroup(NamedTuple):
@@ -50,6 +51,7 @@ class Layout:
             *self.body(record),
             *cost_sections(record.scenarios),
             *subgroup_sections(record),
+            *wins_sections(record),
             *map(rank_section, self.rank_groups(record)),
         ]
         return [_partial_section(record), *sections] if record.is_partial else sections
@@ -100,7 +102,7 @@ def scenario_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sec
 def rank_section(group: RankGroup) -> Section:
     rankings = group.by_metric.values()
     ranks = [{name: f"{rank:.2f}" for name, rank in r.average_ranks.items()} for r in rankings]
-    p_values = [f"{r.p_value:.3f}" if r.p_value >= 0.001 else "< 0.001" for r in rankings]
+    p_values = [p_text(r.p_value) for r in rankings]
     rows = [
         *([name, *(column.get(name, "n/a") for column in ranks)] for name in group.names),
         ["datasets", *(str(r.datasets) for r in rankings)],

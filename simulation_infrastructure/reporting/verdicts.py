@@ -21,7 +21,7 @@ from simulation_infrastructure.reporting.document import (
     error_text,
     number,
 )
-from simulation_infrastructure.reporting.notes import tied_share
+from simulation_infrastructure.reporting.notes import baseline_notes, tied_share
 
 
 def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
@@ -31,6 +31,9 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
         return []
     shown = [d for d in found if d.metric.name == record.goal] or found
     sections = [_in_full(record, scenario, shown, found)]
+    sections[0].notes[:0] = baseline_notes(
+        record.view.baseline, ((d.algorithm, d.baseline) for d in found)
+    )
     if len(shown) < len(found):
         others = [d for d in found if d.metric.name != record.goal]
         sections.append(_in_brief(record, scenario, others))

@@ -25,7 +25,7 @@ from simulation_infrastructure.reporting.document import (
     decimals_showing,
 )
 from simulation_infrastructure.reporting.figures.factors import scenario_labels
-from simulation_infrastructure.reporting.notes import scenario_notes, tie_notes
+from simulation_infrastructure.reporting.notes import baseline_notes, scenario_notes, tie_notes
 
 
 def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> list[Section]:
@@ -103,7 +103,8 @@ def _verdicts(
             if s.design.is_simulation
             else interval_caveats(s, own)
         )
-        return [margin] * s.has_intervals + doubts
+        learners = baseline_notes(record.view.baseline, ((d.algorithm, d.baseline) for d in own))
+        return learners + [margin] * s.has_intervals + doubts
 
     title = f"{compared_quantity(metric)}: against {record.view.baseline}"
     return Section(

@@ -123,9 +123,13 @@ class AlgorithmEntry(Struct):
     stopped_at: Annotated[int, Meta(ge=1, le=MOST_REPLICATES)] | None = None
     inputs: list[str] = []
     reference_inputs: list[str] = []
+    uncorrected: str | None = None
 
-    def record(self) -> AlgorithmRecord:
-        return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []))
+    def record(self, others: Sequence["AlgorithmEntry"]) -> AlgorithmRecord:
+        """Where no plain learner was noted, it is the row that equals the ILoss reference."""
+        equal = (entry.name for entry in (self, *others) if entry.spec == self.reference_spec)
+        plain = self.uncorrected or next(equal, None)
+        return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []), uncorrected=plain)
 
 
 class ScenarioEntry(Struct):
@@ -166,7 +170,7 @@ class ScenarioEntry(Struct):
         return _recast(
             asdict(self),
             ScenarioRecord,
-            algorithms=[algorithm.record() for algorithm in self.algorithms],
+            algorithms=[algorithm.record(self.algorithms) for algorithm in self.algorithms],
             design=replace(self._design(), classes=self._classes()),
             merged_classes=self.classes,
         )

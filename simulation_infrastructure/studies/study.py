@@ -200,7 +200,7 @@ class Study:
         with located(self.origin) if self.origin else nullcontext(), time_limit(self.timeout):
             plans = self._plans()
         check_statistic(self.view, (plan.design for plan in plans))
-        check_baseline(self.view, (entry.name for plan in plans for entry in plan.algorithms))
+        check_baseline(self.view, ((a.name, p.uncorrected(a)) for p in plans for a in p.algorithms))
         return plans
 
     def requests(self, plans: Sequence[Plan]) -> list[tuple[Plan, Params, int]]:
@@ -238,7 +238,9 @@ class Study:
         if not self.scenarios:
             raise InputError("the study has no scenarios. Give at least one.")
         known: dict[object, Plan] = {}
-        plans = [plan_scenario(scenario, known, self.references) for scenario in self.scenarios]
+        plans = [
+            plan_scenario(s, known, self.references, self.view.baseline) for s in self.scenarios
+        ]
         keys = {
             key: None
             for plan in known.values()

@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.metric import Metric
+from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.cells import compared_quantity
 from simulation_infrastructure.reporting.figures.sheet import GREY, PALE, Sheet, plain
+from simulation_infrastructure.reporting.notes import baseline_notes
 
 _MOST_ROWS, _LABEL_WIDTH = 80, 40
 
@@ -27,9 +29,8 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         )
     adjusted = " adjusted within each scenario" if judged[0].design.is_simulation else ""
     units = "datasets" if judged[0].design.is_simulation else "rows"
-    paired = [
-        s for s in judged if len(s.algorithms) > 1 and baseline in [a.name for a in s.algorithms]
-    ]
+    learners = {s.name: _baselines(s, baseline) for s in judged}
+    paired = [s for s in judged if learners[s.name]]
     if not paired:
         raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
     sheet.note(
@@ -38,7 +39,10 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         "A hollow marker is equivalent or undecided."
     )
     sheet.note_left_out(paired, f"which have no intervals against {baseline}")
-    names = [name for name in sheet.algorithms(paired) if name != baseline]
+    pairs = dict.fromkeys(pair for s in paired for pair in learners[s.name].items())
+    for note in baseline_notes(baseline, pairs):
+        sheet.note(note)
+    names = [name for name in sheet.algorithms(paired) if name in dict(list(pairs))]
     metrics = sheet.metrics(metric)
     titles = [sheet.labelled(name, [s]) for name in names for s in paired]
     longest = min(max(map(len, [*titles, *(s.name for s in paired)])), _LABEL_WIDTH)
@@ -56,12 +60,18 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         heading = _heading(scenario.name)
         headings.append(range(len(labels), len(labels) + len(heading)))
         labels += heading
-        present = [a.name for a in scenario.algorithms if a.name in names]
+        present = [
+            a.name
+            for a in scenario.algorithms
+            if a.name in names and a.name in learners[scenario.name]
+        ]
         rows = {name: len(labels) + i for i, name in enumerate(present)}
         labels += [plain(sheet.labelled(name, [scenario]), _LABEL_WIDTH) for name in present]
-        if sheet.recommended.get(scenario.name) == baseline:
+        if (recommended := sheet.recommended.get(scenario.name)) in learners[
+            scenario.name
+        ].values():
             where = f" for {scenario.name}" * (len(shown) > 1)
-            sheet.note(f"The baseline, {baseline}, is recommended{where}.")
+            sheet.note(f"The baseline, {recommended}, is recommended{where}.")
         placed += [
             (rows[d.algorithm], d) for d in differences(record, scenario) if d.algorithm in rows
         ]
@@ -84,6 +94,12 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             for row in chain(*headings):
                 texts[row].set_fontweight("bold")
         _draw_panel(sheet, axes, [(row, d) for row, d in placed if d.metric.name == each.name])
+
+
+def _baselines(scenario: ScenarioRecord, baseline: str | None) -> dict[str, str]:
+    """The name of each compared algorithm's baseline."""
+    found = ((a, scenario.baseline_of(a, baseline)) for a in scenario.algorithms)
+    return {a.name: other.name for a, other in found if other and other is not a}
 
 
 def _heading(name: str) -> list[str]:

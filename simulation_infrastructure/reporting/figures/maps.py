@@ -134,7 +134,8 @@ def _differences(
     baseline = record.view.baseline
     if algorithm not in list(sheet.looks):
         raise unknown("algorithm", algorithm, sheet.looks)
-    if algorithm == baseline:
+    rows = [(s, a) for s in scenarios for a in s.algorithms if a.name == algorithm]
+    if rows and all(s.baseline_of(a, baseline) is a for s, a in rows):
         raise InputError(f"{algorithm} is the baseline. Name another, or view another baseline.")
     found = {
         s.name: d
@@ -152,7 +153,8 @@ def _differences(
     decimals = decimals_for(d.estimate.mcse for d in found.values())
     largest = max(abs(d.estimate.value) for d in found.values()) or math.inf
     sign = 1 if metric.better in ("higher", None) else -1
-    return f"{algorithm} minus {baseline}: {compared_quantity(metric)}", {
+    learners = " or ".join(dict.fromkeys(d.baseline for d in found.values()))
+    return f"{algorithm} minus {learners}: {compared_quantity(metric)}", {
         name: _Tile(
             number(d.estimate.value, decimals, "+"),
             verdict_text(d),

@@ -20,9 +20,10 @@ from simulation_infrastructure.reporting.cells import (
     verdict_text,
 )
 from simulation_infrastructure.reporting.dataset_intervals import interval_basis
-from simulation_infrastructure.reporting.document import Section, decimals_for, number
+from simulation_infrastructure.reporting.document import Section, decimals_for, number, p_text
 from simulation_infrastructure.reporting.notes import leak_notes, tied_share
 from simulation_infrastructure.reporting.tables import Layout, rank_finding
+from simulation_infrastructure.reporting.wins import shown_wins
 
 _MOST_SENTENCES, _MOST_NAMES, _MOST_CHARACTERS = 20, 8, 60
 
@@ -46,10 +47,14 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     """The first is the one that the page leads with."""
     if record.view.statistic == "sd":
         return [Section("", "Standard deviations get no paired verdicts. See the tables.")]
-    sections = [
-        Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
-        for group in layout.rank_groups(record)
-    ] + _from_verdicts(record)
+    sections = (
+        _from_wins(record)
+        + [
+            Section(group.title, notes=[rank_finding(*item) for item in group.by_metric.items()])
+            for group in layout.rank_groups(record)
+        ]
+        + _from_verdicts(record)
+    )
     if len(record.scenarios) == 1 and not record.scenarios[0].has_intervals:
         sections += _from_one_dataset(record, record.scenarios[0])
     sections = sections or [Section("", "No two algorithms have results that can be compared.")]
@@ -61,6 +66,18 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     return sections
 
 
+def _from_wins(record: StudyRecord) -> list[Section]:
+    metric = leading_metric(record)
+    sentences = [
+        f"Against {w.baseline}, {w.algorithm} wins on {w.wins}, ties on {w.ties} and loses on "
+        f"{counted(w.losses, 'dataset')} (p after Holm's correction: {p_text(w.p_holm)})."
+        for w in shown_wins(record)
+        if w.metric is metric
+    ]
+    title = f"Wins and losses on {compared_quantity(metric)}"
+    return [Section(title, notes=sentences[:_MOST_SENTENCES])] if sentences else []
+
+
 def _from_verdicts(record: StudyRecord) -> list[Section]:
     by_metric = defaultdict(list)
     for scenario in record.scenarios:
@@ -69,7 +86,8 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
                 by_metric[d.metric.name].append((scenario.name, d))
     if not any(d.n for found in by_metric.values() for _, d in found):
         return []
-    baseline = str(record.view.baseline)
+    is_named = all(d.baseline == record.view.baseline for f in by_metric.values() for _, d in f)
+    baseline = record.view.baseline if is_named else "its own plain learner"
     lead = (
         f"Each algorithm is compared with {baseline} on the same datasets, by the "
         f"{record.view.statistic} difference and its {LEVEL:.0%} interval, adjusted for all the "
@@ -90,7 +108,7 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         Section(
             f"{compared_quantity(metric)} ({_margins(found)})",
             notes=[
-                *_sentences(found, baseline, len(record.scenarios)),
+                *_sentences(found, len(record.scenarios)),
                 *_extremes(found),
                 *_caveats(found),
             ],
@@ -126,13 +144,13 @@ def _caveats(found: Sequence[tuple[str, Difference]]) -> list[str]:
     ]
 
 
-def _sentences(found: Sequence[tuple[str, Difference]], baseline: str, total: int) -> list[str]:
+def _sentences(found: Sequence[tuple[str, Difference]], total: int) -> list[str]:
     """One for all the algorithms of which the same can be said."""
-    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    places: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for scenario, d in found:
-        places[d.algorithm][verdict_text(d)].append(scenario)
+        places[d.algorithm, d.baseline][verdict_text(d)].append(scenario)
     alike = defaultdict(list)
-    for algorithm, by_verdict in places.items():
+    for (algorithm, baseline), by_verdict in places.items():
         first, *others = (verdict for verdict in _PHRASES if verdict in by_verdict)
         clauses = [f"{_PHRASES[first]} {baseline} in {_where(by_verdict[first], total)}"]
         for verdict in others:

@@ -20,6 +20,7 @@ from simulation_infrastructure.reporting.html.exhibits import Exhibit
 from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
+from simulation_infrastructure.reporting.wins import wins_sections
 
 _MOST_SCENARIOS = _MOST_FAILURES = 40
 
@@ -70,6 +71,7 @@ def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
         Section("", lead),
         *(section for scenario in shown for section in scenario_sections(record, scenario)),
         *cost_sections(record.scenarios),
+        *wins_sections(record),
         *map(rank_section, layout.rank_groups(record)),
     ]
 
