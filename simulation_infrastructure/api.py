@@ -211,7 +211,8 @@ def compare(
     """Cross-validate algorithms on your own data.
 
     Args:
-        data: Paths or data frames: one, a list, or a dict by name.
+        data: Paths or data frames: one, a list, or a dict by name. A folder, alone or in a list,
+            stands for every table in it.
         algorithms: As in `run`. By default, LR and the five usual corrections.
         folds: How many, by default 10, or a scikit-learn splitter. An unseeded one gets a seed.
         goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
@@ -219,7 +220,8 @@ def compare(
         base: The learners under the corrections: a model, text such as "LR,Boosting(max_depth=3)",
             or a list or a dict by name of those.
         intervals: "halves", "bootstrap" or "none". By default halves where every learner is LR or
-            Firth, and else a bootstrap, which needs no more fits. A stored run keeps its own.
+            Firth, and else a bootstrap, which needs no more fits. For a folder the default is
+            none. A stored run keeps its own.
         by: A column. The recommended algorithm's results within each of its values are printed,
             and stored for the report.
         study: A study file to take the algorithms from, and any setting that is left at None.
@@ -248,6 +250,7 @@ def compare(
         showing_cost_matrix,
         with_cost_columns,
     )
+    from simulation_infrastructure.studies.table_folders import holds_folder, with_folders_listed
     from simulation_infrastructure.workflows import deploying
 
     check_keywords(reading, compare.__kwdefaults__ or ())
@@ -266,7 +269,9 @@ def compare(
             if unused := " or ".join(file.simulation_keys):
                 pool.progress.inform(f"compare does not use the {unused} of {study}")
         with chdir(anchored(Path())):
-            chosen = comparison_study(data, compared, folds, reading, pool.progress, out)
+            if is_folder := holds_folder(data):
+                data = with_folders_listed(data, pool.progress)
+            chosen = comparison_study(data, compared, folds, reading, pool.progress, out, is_folder)
         chosen = file.settings(chosen.scenarios) if file else chosen
         chosen = chosen.adjusted(replicates, seed, metrics, engine, scenarios)
         are_default = algorithms is None and not (file and file.lists_algorithms)
@@ -275,7 +280,7 @@ def compare(
             chosen = aimed(chosen, compared, wanted, base, are_default)
         chosen = chosen.keeping(keep_predictions, default=1).with_intervals(intervals)
         chosen = with_cost_columns(with_references(showing_cost_matrix(chosen), references))
-        chosen = replace(chosen, resamples=True, by=by)
+        chosen = replace(chosen, resamples=True, by=by, usual_intervals="none" if is_folder else "")
         inputs = [data, study, reading.get("test"), reading.get("costs")]
         path = None if save_model is None else deploying.model_path(save_model, chosen, inputs, out)
         results = _results(chosen.keyed().viewed(baseline, margin, statistic, layout), pool, out)

@@ -21,8 +21,7 @@ from simulation_infrastructure.protocols import (
     is_bare_sampler,
     offers,
 )
-from simulation_infrastructure.records.study import means_own_learner
-from simulation_infrastructure.studies.grids import crossing
+from simulation_infrastructure.records.study import crossing, means_own_learner
 
 __all__ = ["SimulationScenario", "scenarios"]
 

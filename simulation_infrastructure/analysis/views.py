@@ -101,7 +101,7 @@ def check_baseline(view: View, algorithms: Iterable[tuple[str, str | None]]) -> 
     if lacking and means_own_learner(view.baseline, names):
         raise InputError(
             f"these results have no row for the plain learner under {listed(lacking)}. Run the "
-            f"study with {option('baseline', UNCORRECTED)}, which adds it, or name another baseline."
+            f"study with {option('baseline', UNCORRECTED)}, which adds it, or choose another."
         )
 
 

@@ -137,7 +137,9 @@ _OPTIONS = {
     "plug_in": _option("a DGP or an algorithm", "FILE.py:CLASS"),
     "--params": _option("its arguments, as in a study file", "'A = 1, B = 2'", default=""),
     "--data": _option("the paper's datasets, instead of downloading them", "DIR"),
-    "data": _option("CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx", "FILE", nargs="+"),
+    "data": _option(
+        "CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx, or a folder of those", "FILE", nargs="+"
+    ),
     "--study": _option("take the algorithms and settings from this study file", "FILE"),
     "--folds": _option("default: 10", "K", type=whole(2)),
     "--groups": _option("keep each group's rows on one side of every split", "COLUMN"),
@@ -211,7 +213,7 @@ _OPTIONS = {
         "NAME",
     ),
     "--intervals": _option(
-        "default: halves over LR or Firth, and else bootstrap, which needs no more fits",
+        "default: none for a folder, halves over LR or Firth, and else bootstrap",
         choices=("halves", "bootstrap", "none"),
     ),
     "--by": _option("show the recommended algorithm within each value of this column", "COLUMN"),

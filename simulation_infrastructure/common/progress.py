@@ -22,8 +22,8 @@ class Progress:
         self._stream = messages()
         self._bar: tqdm[NoReturn] | None = None
 
-    def start(self, total: int, description: str) -> None:
-        """`total` replicates are about to be computed."""
+    def start(self, total: int, description: str, unit: str = "replicates") -> None:
+        """`total` replicates, or other units of work, are about to be done."""
         if not self._is_quiet:
             from tqdm import tqdm
 
@@ -35,7 +35,7 @@ class Progress:
             interval = 0.1 if self._stream.isatty() else 5
             self._bar = tqdm(
                 total=total,
-                unit=" replicates",
+                unit=f" {unit}",
                 mininterval=interval,
                 smoothing=0.05,
                 file=self._stream,
@@ -61,6 +61,12 @@ class Progress:
     def explain(self, message: str) -> None:
         """How the input was understood. That is no progress report, so --quiet leaves it in."""
         (self.say if command_line.get() else self.inform)(message)
+
+    def explain_table(self, caption: str, table: str) -> None:
+        """As `explain`, with lines that can be pasted as they are."""
+        if command_line.get() or not self._is_quiet:
+            self.say(caption)
+            self._stream.write(f"\n{table}\n\n")
 
     def warn(self, message: str) -> None:
         if command_line.get():

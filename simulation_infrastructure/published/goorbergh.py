@@ -9,9 +9,8 @@ from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
 from simulation_infrastructure.published.medians import Cell, MediansLayout
-from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, View
+from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, View, crossing
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.studies.grids import crossing
 from simulation_infrastructure.studies.study import Study
 
 _METRICS = (

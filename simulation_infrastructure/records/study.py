@@ -16,6 +16,7 @@ Role = Literal["plain", "cut", "tuned", "trivial", "", "rule"]
 A correction has the empty role, and must beat the first four. A "rule" holds a rebalancing rule.
 """
 
+NO_CORRECTION = "none"
 UNCORRECTED = "uncorrected"
 """The baseline that stands for each algorithm's own plain learner."""
 
@@ -235,6 +236,11 @@ def grid_suffix(factors: Mapping[str, object]) -> str:
     """What a grid adds to a member's name, such as (C=0.1)."""
     listed = ", ".join(f"{key}={value}" for key, value in factors.items())
     return f"({listed})" if listed else ""
+
+
+def crossing(learner: str, corrections: Sequence[str] = ()) -> dict[str, str]:
+    """An algorithm's columns in a study that crosses learners with corrections."""
+    return {"learner": learner, "correction": "+".join(corrections) or NO_CORRECTION}
 
 
 def factor_columns(

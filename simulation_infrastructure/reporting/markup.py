@@ -26,12 +26,12 @@ def to_markdown(sections: Iterable[Section]) -> str:
     for section in sections:
         parts += [f"## {_markdown_text(section.title)}", _markdown_text(section.lead)]
         if section.table is not None:
-            parts.append(_markdown_table(section.table))
+            parts.append(markdown_table(section.table))
         parts.append("\n".join(f"- {_markdown_text(note)}" for note in section.notes))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _markdown_table(table: Table) -> str:
+def markdown_table(table: Table) -> str:
     return tabulate(
         [[_markdown_text(cell) for cell in row] for row in table.rows],
         [_markdown_text(cell) for cell in table.header],

@@ -11,7 +11,7 @@ from dgps.datasets.splits.resamples import Bootstrap, Halves
 from simulation_infrastructure.analysis.resampled import (
     FEWEST_POSITIVES,
 )
-from simulation_infrastructure.common.designs import RESAMPLES
+from simulation_infrastructure.common.designs import RESAMPLES, Intervals
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.plan import Plan
@@ -22,10 +22,10 @@ from simulation_infrastructure.planning.seeds import dataset_seed
 _FOLDS_IN_A_HALF = 5
 
 
-def with_intervals_settled(plan: Plan, shown: Sequence[Metric]) -> Plan:
+def with_intervals_settled(plan: Plan, shown: Sequence[Metric], usual: Intervals) -> Plan:
     """Halves fit each learner ten times as often, which only our own learners can afford."""
-    if plan.design.intervals:
-        return plan
+    if chosen := plan.design.intervals or usual:
+        return plan.with_design(intervals=chosen)
     learners = (a.reference if a.declares_reference else a.step for a in plan.algorithms)
     is_quick = all(learner.builder.recipe.is_all_ours for learner in learners)
     # A bootstrap makes no fits, so it says nothing of a Trial or of the time of a fit.

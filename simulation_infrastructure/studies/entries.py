@@ -12,6 +12,7 @@ from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.protocols import ReadsData, is_bare_sampler, offers
+from simulation_infrastructure.records.study import NO_CORRECTION, crossing
 from simulation_infrastructure.scenarios import as_algorithm
 from simulation_infrastructure.studies.file_keys import (
     AlgorithmEntry,
@@ -24,10 +25,8 @@ from simulation_infrastructure.studies.file_keys import (
 from simulation_infrastructure.studies.grids import (
     MOST_ALGORITHMS,
     MOST_SCENARIOS,
-    NO_CORRECTION,
     check_size,
     combinations,
-    crossing,
     default_name,
     vary,
 )

@@ -17,11 +17,10 @@ from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
 from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, offers, tags_of
-from simulation_infrastructure.records.study import Role
+from simulation_infrastructure.records.study import Role, crossing
 from simulation_infrastructure.routing.facts import WEIGHTS
 from simulation_infrastructure.routing.handover import wanted_by
 from simulation_infrastructure.scenarios import as_algorithm
-from simulation_infrastructure.studies.grids import crossing
 from simulation_infrastructure.studies.learners import (
     TRIAL_SUPPLIES,
     distinctly_named,

@@ -13,7 +13,6 @@ from simulation_infrastructure.scenarios import SimulationScenario
 MOST_SCENARIOS = 10_000
 MOST_ALGORITHMS = 1_000
 MOST_PAIRS = 200_000
-NO_CORRECTION = "none"
 
 
 def check_size(count: int, limit: int, what: str) -> None:
@@ -87,11 +86,6 @@ def cross(
         )
         for dgp in dgps
     ]
-
-
-def crossing(learner: str, corrections: Sequence[str] = ()) -> dict[str, str]:
-    """An algorithm's columns in a study that crosses learners with corrections."""
-    return {"learner": learner, "correction": "+".join(corrections) or NO_CORRECTION}
 
 
 def default_name(recipe: Recipe) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,14 @@ from typing import Any
 from dgps.datasets.labelled import LabelledTable
 from dgps.datasets.splits.cross_validation import CrossValidation
 from dgps.datasets.splits.feasibility import DEFAULT_FOLDS, check_folds, split_arguments
-from simulation_infrastructure.common.errors import InputError, located, no_effect, option, unknown
+from simulation_infrastructure.common.errors import (
+    InputError,
+    counted,
+    located,
+    no_effect,
+    option,
+    unknown,
+)
 from simulation_infrastructure.common.paths import anchored
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.metrics.built_in import Cost
@@ -21,6 +29,7 @@ from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.protocols import Params, Splitter, tags_of
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study, no_stopping
+from simulation_infrastructure.studies.table_folders import introduce_together
 
 
 def dataset_scenario(
@@ -69,10 +78,12 @@ def comparison_study(
     reading: Params,
     progress: Progress,
     out: str | Path | None = None,
+    is_folder: bool = False,
 ) -> Study:
-    """`data` is files or data frames: one, a list, or a dict by name."""
-    from dgps.datasets.reading import read_dataset
+    """`data` is files or data frames: one, a list, or a dict by name.
 
+    The files of a folder are introduced together, and any others one by one.
+    """
     if folds == DEFAULT_FOLDS and reading.get("test") is not None:
         progress.warn(no_effect("folds", f"with {option('test')}, which makes one split."))
     folds = DEFAULT_FOLDS if folds is None else folds
@@ -83,28 +94,69 @@ def comparison_study(
         raise InputError("data is empty. Give a path or a DataFrame.")
     if unnamed := [name for name, _ in sources if not isinstance(name, str | None)]:
         raise InputError(f"the names in data must be text, got {unnamed[0]!r}.")
-    datasets = [read_dataset(source, **reading) for _, source in sources]
-    stems = [dataset.name for dataset in datasets]
-    scenarios = []
-    for position, ((name, source), dataset) in enumerate(zip(sources, datasets, strict=True), 1):
-        if name is None and stems.count(dataset.name) > 1:
-            name = (
-                _by_path(source, sources, out) if dataset.reader else f"{dataset.name} {position}"
-            )
+    if is_folder:
+        progress.start(len(sources), f"checking {counted(len(sources), 'table')}", "tables")
+    try:
+        datasets, faults = _read(sources, reading, progress)
+    finally:
+        progress.close()
+    stems = Counter(dataset.name for dataset in datasets.values())
+    scenarios, tables = [], {}
+    for position, dataset in datasets.items():
+        name, source = sources[position]
+        if name is None and stems[dataset.name] > 1:
+            numbered = f"{dataset.name} {position + 1}"
+            name = _by_path(source, sources, out) if dataset.reader else numbered
         name = name or dataset.name
-        for line in dataset.understood:
-            progress.explain(f"{name}: {line}")
-        for line in dataset.warnings:
-            progress.warn(f"{name}: {line}")
-        with located(name):
-            split = split_arguments(dataset, folds)
-        validation = CrossValidation(dataset, **split)
-        for line in validation.opening_lines():
-            progress.explain(f"{name}: {line}")
-        for line in validation.warnings():
-            progress.warn(f"{name}: {line}")
+        if not is_folder:
+            _tell(name, dataset.understood, dataset.warnings, progress)
+        try:
+            with located(name):
+                split = split_arguments(dataset, folds)
+        except InputError as error:
+            faults.append(error)
+            continue
+        tables[name] = CrossValidation(dataset, **split)
+        if not is_folder:
+            _tell(name, tables[name].opening_lines(), tables[name].warnings(), progress)
         scenarios.append(dataset_scenario(name, dataset, split, algorithms))
+    _refuse(faults, len(sources))
+    if is_folder:
+        introduce_together(tables, progress)
     return Study("compare", scenarios, aim="Compare corrections for class imbalance on real data.")
+
+
+def _read(
+    sources: Sequence[tuple[object, Any]], reading: Params, progress: Progress
+) -> tuple[dict[int, LabelledTable], list[InputError]]:
+    """The tables by position, and the errors of those that cannot be read."""
+    from dgps.datasets.reading import read_dataset
+
+    datasets, faults = {}, []
+    for position, (_, source) in enumerate(sources):
+        try:
+            datasets[position] = read_dataset(source, **reading)
+        except InputError as error:
+            faults.append(error)
+        progress.advance(1, 0)
+    return datasets, faults
+
+
+def _tell(name: str, lines: Iterable[str], warnings: Iterable[str], progress: Progress) -> None:
+    for line in lines:
+        progress.explain(f"{name}: {line}")
+    for line in warnings:
+        progress.warn(f"{name}: {line}")
+
+
+def _refuse(faults: Sequence[InputError], n_tables: int) -> None:
+    """In one message. A bad option fails alike for every table, and is named once."""
+    messages = dict.fromkeys(map(str, faults))
+    if len(messages) > 1:
+        lead = f"{len(faults):,} of the {n_tables:,} tables cannot be used. Fix or remove each:"
+        raise InputError("\n  ".join([lead, *messages]))
+    if faults:
+        raise faults[0]
 
 
 def showing_cost_matrix(study: Study) -> Study:

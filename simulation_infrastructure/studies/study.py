@@ -77,7 +77,9 @@ class Study:
     resamples: bool = False
     """Whether, given a baseline, its datasets are resampled for intervals."""
     intervals: Intervals = ""
-    """How they are resampled. Empty leaves that to a stored run, and else to the learners."""
+    """How they are resampled. Empty leaves that to a stored run, and else to `usual_intervals`."""
+    usual_intervals: Intervals = ""
+    """Empty leaves the choice to the learners."""
     by: str | None = None
     """The column within whose values the recommended algorithm is scored."""
     timeout: float | None = None
@@ -209,7 +211,10 @@ class Study:
         if self.resamples and self.view.baseline is not None:
             from simulation_infrastructure.studies import companions
 
-            plans = [companions.with_intervals_settled(plan, self.metrics) for plan in plans]
+            plans = [
+                companions.with_intervals_settled(plan, self.metrics, self.usual_intervals)
+                for plan in plans
+            ]
             resamples = [(plan, {}, count) for plan, count in companions.companions(plans)]
         own = zip(plans, self.scenarios, strict=True)
         requests = [(plan, scenario.factors, int(scenario.n_simulations)) for plan, scenario in own]

@@ -18,6 +18,10 @@ from simulation_infrastructure.numerics import Ints
 MOST_NAMED = 5
 
 
+class EasyClassWarning(str):
+    """A column tells only some of many classes. Clean tables, such as iris, do that too."""
+
+
 def doubts_about(
     features: list[Feature], rows: Ints, y: Ints, names: tuple[object, ...], options: Options
 ) -> Iterator[str]:
@@ -60,11 +64,12 @@ def _given_away(feature: Feature, leaks: list[Leak], names: tuple[object, ...], 
         classes = first_few((shown(str(names[leak.label])) for leak in leaks), MOST_NAMED)
         told = f"{'each of ' * (len(leaks) > 1)}{classes} from the other classes in"
     right = n_rows - max(leak.errors for leak in leaks)
-    return (
+    warning = (
         f"The label is given away by {feature.column}: alone, it tells {told} "
         f"{right:,} of the {n_rows:,} rows. If it is known only after "
         f"the outcome, or is an identifier, give {_named_in('drop', feature)}."
     )
+    return EasyClassWarning(warning) if len(names) > max(2, len(leaks)) else warning
 
 
 def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
