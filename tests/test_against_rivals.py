@@ -87,6 +87,8 @@ def test_an_algorithm_called_uncorrected_wins():
 
 
 class Own:
+    name = "Own"
+
     def fit(self, X, y):
         self.model = LR().fit(X, y)
         return self

@@ -94,4 +94,5 @@ def holm(p_values: Floats) -> Floats:
     rising = np.argsort(p_values)[:count]
     corrected = np.full(len(p_values), math.nan)
     corrected[rising] = np.maximum.accumulate(p_values[rising] * np.arange(count, 0, -1))
-    return np.minimum(corrected, 1)
+    corrected[corrected > 1] = 1
+    return corrected

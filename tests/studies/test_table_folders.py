@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.naive_bayes import GaussianNB
 
 from simulation_infrastructure import InputError, compare
 
@@ -77,14 +78,15 @@ def test_warnings_of_one_kind_share_a_line(folder):
 
 
 def test_one_easy_class_is_no_alarm_but_a_copy_of_the_label_is(tmp_path, capsys, recwarn):
+    options = {"multiclass": True, "target": "target", "metrics": "gm", "workers": 1}
     iris = load_iris(as_frame=True).frame
     iris.to_csv(tmp_path / "iris.csv", index=False)
-    compare(tmp_path, multiclass=True, **QUICK)
+    compare(tmp_path, GaussianNB, **options)
     assert not recwarn
     assert "tells some class from the others in iris" in capsys.readouterr().err
     iris.assign(copy=iris["target"]).to_csv(tmp_path / "iris.csv", index=False)
     with pytest.warns(UserWarning, match="given away by column 'copy'"):
-        compare(tmp_path, multiclass=True, target="target", **QUICK)
+        compare(tmp_path, GaussianNB, **options)
 
 
 def test_intervals_are_none_unless_asked_for_or_stored(folder, tmp_path):
