@@ -12,11 +12,9 @@ from imblearn.under_sampling import RandomUnderSampler
 from joblib import Parallel, delayed, parallel_config
 from scipy.special import entr, expit, logit, ndtri, softmax
 from sklearn.datasets import make_classification
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
-from sklearn.naive_bayes import GaussianNB
 
 WORKERS = 2
 # The log-odds against class 0 in Pate's `sc4`: an intercept, then five coefficients.
@@ -184,15 +182,6 @@ def carriero_sc6(seed: int) -> list[list[float]]:
         brier = np.mean((p - y_test) ** 2)
         rows.append([roc_auc_score(y_test, p), brier, calibration_intercept(y_test, logits), slope])
     return rows
-
-
-def library_models(seed: int | None = None) -> list:
-    return [LogisticRegression(), GaussianNB(), RandomForestClassifier(10, random_state=seed)]
-
-
-def library_models_only(seed: int) -> list[list[float]]:
-    X, X_test, y, y_test = gaussian(seed)
-    return [count_metrics(y_test, m.fit(X, y).predict(X_test)) for m in library_models(seed)]
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from measuring import (
 from workloads import TITLES, study
 
 from algorithms import LR, SMOTE, TIR, ClassWeights, TPlugIn
-from dgps import GaussianDGP, MultinomialDGP
+from dgps import MultinomialDGP
 from simulation_infrastructure import Results, run
 
 _JAX_PYTHON = "IMBSIM_JAX_PYTHON"
@@ -81,14 +81,3 @@ def lecture() -> Iterator[Line]:
 
 def carriero() -> Iterator[Line]:
     yield _beside_peer(TITLES["sc6"], partial(study, "sc6"), peer.carriero_sc6, 30, 8)
-
-
-def library_models() -> Iterator[Line]:
-    def ours(count: int) -> Results:
-        metrics = ["precision", "recall", "f1", "gm", "imb"]
-        options = {"replicates": count, "workers": peer.WORKERS, "quiet": True}
-        results = run(GaussianDGP, peer.library_models(), metrics=metrics, **options)
-        results.to_markdown()
-        return results
-
-    yield _beside_peer("scikit-learn models only", ours, peer.library_models_only, 400, 1)
