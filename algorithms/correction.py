@@ -156,6 +156,9 @@ class TrainingCorrection(KeepsPosteriors):
             check_columns(X, self._columns)
         return np.asarray(predict_with(self._fitted, X, facts))
 
+    def _predictor(self) -> Learner:
+        return self._fitted
+
     @property
     def classes_(self) -> Ints:
         """The class of each column of the base's predict_proba. Absent if the base has none."""

@@ -129,6 +129,13 @@ class SharesBaseFit(Protocol):
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object: ...
 
 
+class PassesPredictionsOn(Protocol):
+    """One of our corrections whose labels and posteriors are those of a model inside it."""
+
+    def _predictor(self) -> object:
+        """That model, once fitted."""
+
+
 class RemembersFolds(Protocol):
     """A shared fit that keeps its learner's out-of-fold posteriors for the next correction."""
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, cast
 from simulation_infrastructure.common.designs import Design
 from simulation_infrastructure.metrics.metric import COUNTS, TRIAL, TRUTH, Metric
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.global_random import Guard
+from simulation_infrastructure.planning.recipes import Recipe
 from simulation_infrastructure.planning.table_forms import (
     Form,
 )
@@ -20,9 +22,11 @@ from simulation_infrastructure.protocols import (
     Remarks,
     Split,
     Supplies,
+    is_built_in,
     use_libraries,
 )
 from simulation_infrastructure.records.study import Role
+from simulation_infrastructure.routing.known_learners import is_known
 
 
 @dataclass(eq=False)
@@ -45,6 +49,15 @@ class Step:
     """Where its training set lacks a class, it needs the others numbered without a gap."""
     code_columns: tuple[str, ...]
     """The columns of numbers that the model calls categorical, and so gets unscaled."""
+
+    @cached_property
+    def is_validated(self) -> bool:
+        """Whether it holds scikit-learn models, all of whose arguments the planner has checked."""
+        parts = list(self.builder.recipe.walk())
+        foreign = [part.kind for part in parts if not is_built_in(part.kind)]
+        # A grid or a function could give a model arguments that the planner never saw.
+        given = {type(value) for part in parts for value in part.params.values()}
+        return bool(foreign) and all(map(is_known, foreign)) and given <= {*PLAIN, Recipe}
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from time import perf_counter
 from typing import NamedTuple, cast
 
@@ -38,6 +39,7 @@ from simulation_infrastructure.replicates.outputs import (
 from simulation_infrastructure.replicates.population import once_for_each_class, population_cases
 from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
+from simulation_infrastructure.routing.known_learners import known_learner_in, labels_from
 from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened
 
 
@@ -123,12 +125,12 @@ class Fitter:
         """In the order of the plan's steps. A step that raises fails alone, on that dataset."""
         for step in self._plan.steps:
             keys, stream = self._stack.keys, step.builder.stream
-            step.guard.call_each(
-                [
-                    (algorithm_seed(keys[index], stream), partial(self._settle, step, index))
-                    for index in self._fit_at_once(step)
-                ]
-            )
+            calls = [
+                (algorithm_seed(keys[index], stream), partial(self._settle, step, index))
+                for index in self._fit_at_once(step)
+            ]
+            with self._validating_once(step):
+                step.guard.call_each(calls)
         return list(self.outcomes.values())
 
     def trial(self, step: Step, index: int) -> Trial:
@@ -151,6 +153,13 @@ class Fitter:
             X_test, y_test, weights = X_test.take(rows, axis=0), cases.y[0], cases.row_weights[0]
             labels, p = labels[rows], None if p is None else p[rows]
         return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p, weights)
+
+    def _validating_once(self, step: Step) -> AbstractContextManager[object]:
+        """The data are still checked, since a tree refuses numbers too large for float32."""
+        if not step.is_validated or self._plan.on_libraries:
+            return nullcontext()
+        skipping = import_module("sklearn").config_context(skip_parameter_validation=True)
+        return cast(AbstractContextManager[object], skipping)
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:
         """Return the datasets that are left, which is all of them where the step cannot."""
@@ -235,16 +244,19 @@ class Fitter:
             started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 
-        predicted = predict_with(model, own(data.X_test), test_facts)
-        labels, p = own(checked_labels(predicted, len(data.y_test), n_classes)), None
-        labels, fitted = (
-            seen.numbers[labels] if seen else labels,
-            self._answering(step, index, model),
-        )
+        fitted, posteriors, labels, p = self._answering(step, index, model), None, None, None
+        if self._plan.keeps_p(step) and (known := known_learner_in(model, n_classes)) is not None:
+            posteriors = posteriors_from(fitted, own(data.X_test), n_classes)
+            labels = labels_from(known, posteriors)
+        if labels is None:
+            predicted = predict_with(model, own(data.X_test), test_facts)
+            labels = own(checked_labels(predicted, len(data.y_test), n_classes))
+            labels = seen.numbers[labels] if seen else labels
         if self._plan.keeps_p(step) and step.gives_scores:
             p = self._p_of(step, model, own(data.X_test))
         elif self._plan.keeps_p(step):
-            posteriors = own(posteriors_from(fitted, own(data.X_test), n_classes))
+            if posteriors is None:
+                posteriors = own(posteriors_from(fitted, own(data.X_test), n_classes))
             p = checked_posteriors(posteriors)
             if step in self._plan.bases:
                 shared = _SharedFit(fitted, data, posteriors, own(data.X_train))

@@ -1,0 +1,48 @@
+"""The scikit-learn classifiers whose labels follow from their posteriors.
+
+Their `predict` repeats all the work of `predict_proba`, so a study that needs both calls only one.
+A subclass may predict in any way, and is never known.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import PassesPredictionsOn, is_built_in, offers
+
+# These give a tie to the first class, as argmax does.
+_VOTERS = {
+    "DecisionTreeClassifier",
+    "ExtraTreesClassifier",
+    "KNeighborsClassifier",
+    "RandomForestClassifier",
+}
+# These decide on their raw scores, whose smallest differences are lost in the posteriors.
+_BOOSTERS = {"GradientBoostingClassifier", "HistGradientBoostingClassifier"}
+_KNOWN = _VOTERS | _BOOSTERS
+_NEAR_TIE = 1e-9
+
+
+def is_known(kind: type) -> bool:
+    """By name, so that a study without scikit-learn need not import it."""
+    return kind.__name__ in _KNOWN and kind.__module__.startswith("sklearn.")
+
+
+def known_learner_in(model: Any, n_classes: int) -> Any | None:
+    """The known learner that makes this fitted model's predictions, if it saw every class."""
+    while is_built_in(type(model)) and offers(model, PassesPredictionsOn):
+        model = model._predictor()
+    # Neighbours that are weighted by distance are added up differently in the two methods.
+    if is_known(type(model)) and getattr(model, "weights", "uniform") == "uniform":
+        return model if np.array_equal(model.classes_, range(n_classes)) else None
+    return None
+
+
+def labels_from(learner: object, posteriors: Floats) -> Ints | None:
+    """What the known learner's `predict` would return. None where only `predict` can tell."""
+    if type(learner).__name__ in _BOOSTERS:
+        ordered = np.sort(posteriors, axis=1)
+        if not np.all(ordered[:, -1] - ordered[:, -2] > _NEAR_TIE):
+            return None
+    return posteriors.argmax(axis=1)
