@@ -95,7 +95,7 @@ def first_compile() -> Iterator[Line]:
             options = {"checkout": checkout, "NUMBA_CACHE_DIR": empty}
             return seconds(partial(process, *_MAIN, "--replicates", "1", **options))
 
-    theirs, ours = first_run(_release()), first_run(ROOT)
+    ours, theirs = medians(partial(first_run, ROOT), partial(first_run, _release()))
     yield Line(
         f"The default study's first start, which compiles, against {RELEASE}",
         f"{duration(ours)} against {duration(theirs)}",

@@ -8,9 +8,8 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, cast
 
@@ -26,6 +25,7 @@ from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.executors import EXECUTORS, Executor, start_executor
 from simulation_infrastructure.executors.capacity import affordable_workers, is_gil_off
 from simulation_infrastructure.executors.threads import Threads
+from simulation_infrastructure.head_start import compiling_ahead
 from simulation_infrastructure.numerics.compiling import on_first_compile
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan
@@ -94,11 +94,19 @@ class Pool:
         needs = [] if self.scheduler else [(p.source.working_bytes, p.name) for p in plans]
         workers = affordable_workers(needs, self.workers, progress.warn)
         executor = start_executor(self.executor, workers, self.scheduler, self.timeout)
-        compiling = "compiling kernels, which takes a few seconds the first time"
+        helpers = ExitStack()
+
+        def begin_compiling() -> None:
+            progress.inform("compiling kernels, which takes a few seconds the first time")
+            if workers > 1:
+                with suppress(OSError):  # No process can start, so this one compiles them all.
+                    helpers.enter_context(compiling_ahead())
+
         with (
             closing(executor),
             closing(progress),
-            on_first_compile(partial(progress.inform, compiling)),
+            helpers,
+            on_first_compile(begin_compiling),
         ):
             progress.start(
                 sum(len(job.replicates) for job in jobs),

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from simulation_infrastructure.numerics import Bools, Floats, Ints
-from simulation_infrastructure.numerics.compiling import kernel
+from simulation_infrastructure.numerics.compiling import kernel, kernel_step
 from simulation_infrastructure.numerics.elementary import exp_of_negative, logistic_terms
 
 CONVERGED, SEPARATED, STALLED, NOT_FINITE, ONE_CLASS = range(5)
@@ -24,7 +24,7 @@ _NUMBERS_IN_CACHE, _ROWS_AT_A_TIME, _ROWS_IN_REGISTERS = 3600, 320, 32
 _FEATURES_TO_VECTORISE = 5
 
 
-@kernel
+@kernel_step
 def signed_design(
     X: Floats, y: Ints, weight: Floats, ridge: float, centres: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
@@ -72,7 +72,7 @@ def signed_design(
     return design, weights
 
 
-@kernel
+@kernel_step
 def multiply(design: Floats, beta: Floats, margins: Floats) -> None:
     chunks, columns, length = design.shape
     for chunk in range(chunks):
@@ -85,7 +85,7 @@ def multiply(design: Floats, beta: Floats, margins: Floats) -> None:
                 margins[chunk, i] += coefficient * design[chunk, j, i]
 
 
-@kernel
+@kernel_step
 def expand(
     design: Floats, weights: Floats, margins: Floats, descent: Floats, hessian: Floats
 ) -> None:
@@ -117,7 +117,7 @@ def expand(
                     hessian[j, k + 1] += other
 
 
-@kernel
+@kernel_step
 def objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -> float:
     total = 0.0
     for chunk in range(margins.shape[0]):
@@ -128,7 +128,7 @@ def objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -
     return total
 
 
-@kernel
+@kernel_step
 def solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]:
     """Cholesky's method, in place. A column that earlier ones already span gets 0.
 
@@ -160,7 +160,7 @@ def solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]
     return forgone, weakest
 
 
-@kernel
+@kernel_step
 def rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
     """How many move at all, clearly, and so far that their curvature may double."""
     moved, clearly, far = 0, 0, 0
@@ -173,7 +173,7 @@ def rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
     return moved, clearly, far
 
 
-@kernel
+@kernel_step
 def minimise(
     design: Floats,
     weights: Floats,

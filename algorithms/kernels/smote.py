@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import kernel
+from simulation_infrastructure.numerics.compiling import kernel, kernel_step
 
 MOST_ROWS_TO_SCAN = 2000
 NEXT_SEED = 1 << 40
@@ -31,7 +31,7 @@ def uniforms(seed: int, count: int) -> Floats:
     return draws
 
 
-@kernel
+@kernel_step
 def keep_nearest(
     distances: Floats, first: int, own: int, nearest: Floats, neighbours: Ints
 ) -> None:

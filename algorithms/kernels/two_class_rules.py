@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import exact_kernel
+from simulation_infrastructure.numerics.compiling import exact_kernel, exact_step
 
 MAX_PASSES = 16
 
@@ -34,7 +34,7 @@ def tally_stack(p: Floats, y: Ints, tallies: Ints) -> None:
         tallies[1, k, 0], tallies[1, k, 1] = negatives - (called - hits), hits
 
 
-@exact_kernel
+@exact_step
 def _fill_ends(p: Floats, terms: Floats, ends: Floats) -> None:
     for j in range(2):
         weight, factor, offset, divisor = terms[0, j], terms[1, j], terms[2, j], terms[3, j]

@@ -409,8 +409,7 @@ class Brier(Metric):
     with_more_classes = "summed over the classes"
 
     def compute(self, predictions: Predictions) -> Floats:
-        squares = np.square(predictions.p - predictions.cases.outcomes)
-        return predictions.cases.mean(squares if squares.ndim == 2 else squares.sum(axis=2))
+        return predictions.mean_squared_error()
 
     def scale(self) -> float:
         shares = self.classes.shares if len(self.classes) > 2 else self.classes.shares[1:]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.numerics.compiling import kernel
+from simulation_infrastructure.numerics.compiling import kernel, kernel_step
 from simulation_infrastructure.numerics.elementary import (
     bits_of,
     complement,
@@ -81,6 +81,19 @@ def entropy_gained(
 
 
 @kernel
+def squared_error(y: Ints, weights: Floats | None, p: Floats, out: Floats) -> None:
+    """Summed over the rows."""
+    sets, rows = y.shape
+    for s in range(sets):
+        total = 0.0
+        for i in range(rows):
+            weight = 1 if weights is None else weights[s, i]
+            gap = complement(p[s, i]) if y[s, i] else p[s, i]
+            total += weight * gap * gap
+        out[s] = total
+
+
+@kernel
 def take_positives(y: Ints, p: Floats, positives: Floats) -> None:
     """Put the scores of class 1 at the start of each row of `positives`."""
     sets, rows = y.shape
@@ -92,6 +105,14 @@ def take_positives(y: Ints, p: Floats, positives: Floats) -> None:
                 count += 1
 
 
+@kernel_step
+def _order(score: float) -> int:
+    """A whole number that never falls as the score rises. Two of them differ by under 2**62."""
+    bits = bits_of(score)
+    size: int = (bits & _LARGEST) >> 2
+    return -size if bits < 0 else size
+
+
 @kernel
 def ranking(
     y: Ints,
@@ -99,37 +120,49 @@ def ranking(
     p: Floats,
     positives: Floats,
     counts: Ints,
-    ranks: NDArray[np.uint64],
+    below: Ints,
     tally: NDArray[np.number],
     out: Floats,
 ) -> None:
     """Fill the two rows of `out` with AUC and average precision.
 
-    Only the scores of class 1 are sorted, and every row is placed among them by bisection. A batch
-    of rows takes each step together, so that no row waits on a branch. `ranks` is its scratch.
-    `tally` is scratch too, indexed by place and class. Place 2k is just above k positives, and
-    place 2k - 1 is tied with the kth.
+    Only the scores of class 1 are sorted, and every row is placed among them. Their range is cut
+    into cells, and `below` is scratch for the number of positives below each cell. Most cells hold
+    none, so most rows need no search. `tally` is scratch too, indexed by place and class. Place 2k
+    is just above k positives, and place 2k - 1 is tied with the kth.
     """
     sets, rows = p.shape
     for s in range(sets):
         count, ladder = counts[s], positives[s]
+        # The cells decide only the speed: any that keep the order give the same places.
+        lowest = _order(ladder[0]) - 1
+        width, shift = max(_order(ladder[max(count - 1, 0)]) + 1 - lowest, 0), 0
+        while width >> shift > len(below) - 2:
+            shift += 1
+        for cell in range(len(below)):
+            below[cell] = 0
+        for i in range(count):
+            below[(min(max(_order(ladder[i]) - lowest, 0), width) >> shift) + 1] += 1
+        for cell in range((width >> shift) + 1):
+            below[cell + 1] += below[cell]
+
         for place in range(2 * count + 1):
             tally[place, 0] = tally[place, 1] = 0
-        for first in range(0, rows, len(ranks)):
-            batch = p[s, first : first + len(ranks)]
-            for i in range(len(batch)):
-                ranks[i] = 0
-            span = count
-            while span > 1:
-                half = np.uint64(span >> 1)
-                span -= span >> 1
-                for i in range(len(batch)):
-                    ranks[i] += half * np.uint64(ladder[ranks[i] + half] <= batch[i])
-            for i in range(len(batch)):
-                rung, score = ladder[ranks[i]], batch[i]
-                beyond = np.uint64(rung <= score) + np.uint64(rung < score)
-                weight = 1 if weights is None else weights[s, first + i]
-                tally[ranks[i] + ranks[i] + beyond, np.uint64(y[s, first + i])] += weight
+        for i in range(rows):
+            score = p[s, i]
+            cell = min(max(_order(score) - lowest, 0), width) >> shift
+            rank, end = below[np.uint64(cell)], below[np.uint64(cell + 1)]
+            place = 2 * rank
+            if rank < end:
+                span = end - rank
+                while span > 1:
+                    half = span >> 1
+                    rank += half * (ladder[np.uint64(rank + half)] <= score)
+                    span -= half
+                rung = ladder[np.uint64(rank)]
+                place = 2 * rank + (rung <= score) + (rung < score)
+            weight = 1 if weights is None else weights[s, i]
+            tally[np.uint64(place), np.uint64(y[s, i])] += weight
 
         hits = false_alarms = ordered_pairs = precisions = 0.0
         for place in range(2 * count, -1, -1):
@@ -185,11 +218,18 @@ def calibration_intercept(y: Ints, weights: Floats | None, p: Floats, out: Float
 
 @kernel
 def calibration_slope(
-    y: Ints, weights: Floats | None, p: Floats, intercepts: Floats, logits: Floats, out: Floats
+    y: Ints,
+    weights: Floats | None,
+    p: Floats,
+    intercepts: Floats,
+    logits: Floats,
+    tails: Floats,
+    out: Floats,
 ) -> None:
     """Chebyshev's method with step halving. NaN where the classes do not overlap: no slope exists.
 
-    It starts from the calibration intercept. `logits` is scratch for one test set.
+    It starts from the calibration intercept. `logits` and `tails` are scratch for one test set.
+    The log and the exp have loops of their own, which lets the processor overlap more rows.
     """
     sets, rows = y.shape
     for s in range(sets):
@@ -200,6 +240,8 @@ def calibration_slope(
         for i in range(rows):
             clipped = min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
             logits[i] = log(clipped / (1 - clipped))
+        for i in range(rows):
+            clipped = min(max(p[s, i], CALIBRATION_CLIP), 1 - CALIBRATION_CLIP)
             if weights is not None and weights[s, i] == 0:
                 continue
             order, in_1 = bits_of(clipped), -y[s, i]
@@ -222,9 +264,10 @@ def calibration_slope(
             pull_0 = pull_1 = bend_0 = bend_1 = bend_2 = 0.0
             twist_0 = twist_1 = twist_2 = twist_3 = 0.0
             for i in range(rows):
-                x = logits[i] - centre
+                tails[i] = exp_of_negative(abs(height + slope * (logits[i] - centre)))
+            for i in range(rows):
+                x, tail = logits[i] - centre, tails[i]
                 line = height + slope * x
-                tail = exp_of_negative(abs(line))
                 likelier = 1 / (1 + tail)
                 rarer = tail * likelier
                 p_0, p_1 = (rarer, likelier) if line > 0 else (likelier, rarer)

@@ -36,6 +36,10 @@ class LibraryPredictions(Predictions):
     def calibration_slope(self) -> Floats:
         return self._each(_calibration_slope)
 
+    def mean_squared_error(self) -> Floats:
+        squares = np.square(self.p - self.cases.outcomes)
+        return self.cases.mean(squares if squares.ndim == 2 else squares.sum(axis=2))
+
     def _entropy_gained_over(self, reference: Predictions) -> Floats:
         ours, theirs = _entropies(self.p), _entropies(reference.p)
         return self.cases.mean((reference.labels == self.cases.y) * (ours - theirs)) / math.log(2)

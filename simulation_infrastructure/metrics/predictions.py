@@ -13,7 +13,7 @@ from simulation_infrastructure.metrics import kernels, many_classes
 from simulation_infrastructure.metrics.cases import Cases, Confusion, ratio, take
 from simulation_infrastructure.numerics import Floats, Ints
 
-_RANKED_TOGETHER = 1024  # Rows, few enough to stay in the first cache.
+_CELLS_PER_POSITIVE = 16  # So that few rows share a cell with a positive when they are ranked.
 
 
 @dataclass(eq=False)
@@ -84,6 +84,12 @@ class Predictions:
         sizes = size(self.p - (math.nan if self.cases.truth is None else self.cases.truth))
         return self.cases.mean(sizes if sizes.ndim == 2 else sizes.mean(axis=2))
 
+    def mean_squared_error(self) -> Floats:
+        """Of the posterior of class 1. With more than two classes, summed over all of them."""
+        if self.cases.n_classes == 2:
+            return ratio(self._measure(kernels.squared_error, self.p), self.cases.total)
+        return self.cases.mean(np.square(self.p - self.cases.outcomes).sum(axis=2))
+
     def information_loss(self) -> Floats:
         if (reference := self.reference) is None:
             return np.full(len(self.cases), math.nan)
@@ -137,8 +143,8 @@ class Predictions:
 
     @cached_property
     def calibration_slope(self) -> Floats:
-        logits = np.empty(self.p.shape[1])
-        return self._measure(kernels.calibration_slope, self.p, self.calibration_intercept, logits)
+        start, scratch = self.calibration_intercept, np.empty((2, self.p.shape[1]))
+        return self._measure(kernels.calibration_slope, self.p, start, *scratch)
 
     def _measure(self, kernel: Callable[..., None], *arguments: Floats | Ints) -> Floats:
         values = np.empty(len(self.cases))
@@ -164,10 +170,10 @@ class Predictions:
         positives = np.full((len(counts), width), math.inf)
         kernels.take_positives(y, self.p, positives)
         positives.sort()
-        ranks = np.empty(_RANKED_TOGETHER, np.uint64)
+        below = np.empty(min(_CELLS_PER_POSITIVE * width, y.shape[1]) + 2, np.int64)
         tally = np.empty((2 * width + 1, 2), np.int64 if weights is None else np.float64)
         values = np.empty((2, len(counts)))
-        kernels.ranking(y, weights, self.p, positives, counts, ranks, tally, values)
+        kernels.ranking(y, weights, self.p, positives, counts, below, tally, values)
         return values
 
 

@@ -12,8 +12,12 @@ from simulation_infrastructure.numerics.caching import KernelCache
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _compile_lazily(function: Function, fastmath: set[str] | bool) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+_REORDERING = {"reassoc", "contract", "nsz"}
+
+
+def _compile_lazily(function: Function, **options: object) -> Function:
+    compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    dispatcher = compiler(function)
     with suppress(RuntimeError):  # Nowhere to write the cache, so compile in every process.
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -24,12 +28,17 @@ def kernel(function: Function) -> Function:
 
     Write abs(x) < math.inf, not math.isfinite(x): numba tests x - x, which reordering can make 0.
     """
-    return _compile_lazily(function, {"reassoc", "contract", "nsz"})
+    return _compile_lazily(function, fastmath=_REORDERING)
+
+
+def kernel_step(function: Function) -> Function:
+    """A kernel that only kernels call. It compiles sooner, having no entry from Python."""
+    return _compile_lazily(function, fastmath=_REORDERING, no_cpython_wrapper=True)
 
 
 def exact_kernel(function: Function) -> Function:
     """Compile with NumPy's rounding, for arithmetic that must agree with it to the last bit."""
-    return _compile_lazily(function, False)
+    return _compile_lazily(function, fastmath=False)
 
 
 def exact_step(function: Function) -> Function:

@@ -25,6 +25,7 @@ from simulation_infrastructure.replicates.scoring import FittedFold, Scorer, cas
 from simulation_infrastructure.replicates.trials import measure_trials
 
 _STACK_SECONDS = 0.05
+_FEW_DATASETS, _MOST_STACK_BYTES = 5, 8_000_000
 
 _warmed_up: set[int] = set()
 
@@ -104,7 +105,7 @@ class _Stacks:
         self.sample: list[list[float]] = []
         self.kept: dict[str, KeptByReplicate] = {}
         self.largest = 1
-        """How many datasets fit the cache. A table's folds differ in shape, so go one by one."""
+        """The most datasets in a stack. A table's folds differ in shape, so go one by one."""
 
     def run(self, numbers: range) -> None:
         if self._task.fold is not None:
@@ -138,7 +139,7 @@ class _Stacks:
         self.undrawn |= errors
         for stack in stacks:
             if plan.design.is_simulation:
-                self.largest = STACK_BYTES // (stack.X_train[0].nbytes + stack.X_test[0].nbytes)
+                self.largest = _stack_size(stack.X_train[0].nbytes + stack.X_test[0].nbytes)
                 if stack.replicates[0] == 0:
                     self.sample = stack.sample()
             fitter = Fitter(plan, stack, self._incidents)
@@ -170,6 +171,12 @@ class _Stacks:
         if retry and not self._plan.design.refits:
             retry = set(rows.replicates.tolist())
         return replace(rows, retry=retry)
+
+
+def _stack_size(dataset_bytes: int) -> int:
+    """As many as fit the cache. Larger datasets still go a few at a time, to share each call."""
+    few = min(_FEW_DATASETS, _MOST_STACK_BYTES // dataset_bytes)
+    return max(STACK_BYTES // dataset_bytes, few)
 
 
 def _needs_warming(plan: Plan) -> bool:

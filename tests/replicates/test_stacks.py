@@ -30,6 +30,7 @@ def rows_in_stacks_of(datasets, dgp, seed):
     with pytest.MonkeyPatch.context() as patch:
         size = 8 * features * (dgp.n_train_samples + dgp.n_test_samples)
         patch.setattr(block, "STACK_BYTES", datasets * size)
+        patch.setattr(block, "_FEW_DATASETS", 1)
         options = {"replicates": 24, "seed": seed, "workers": 1, "quiet": True}
         return run(dgp, ALGORITHMS, metrics=METRICS, **options).rows()
 
