@@ -21,7 +21,7 @@ from simulation_infrastructure.protocols import (
     is_bare_sampler,
     offers,
 )
-from simulation_infrastructure.records.study import crossing, means_own_learner
+from simulation_infrastructure.records.study import UNCORRECTED, crossing, means_own_learner
 
 __all__ = ["SimulationScenario", "scenarios"]
 
@@ -108,8 +108,13 @@ def plan_scenario(
         if key not in known:
             variants, notes = _without_unsuited_defaults(_variants(scenario), source.design.classes)
             planned = plan_algorithms(variants, source, references, Unencoded)
-            if means_own_learner(baseline, [algorithm.name for algorithm in planned]):
-                variants += _missing_learners(planned)
+            taken = {algorithm.name for algorithm in planned}
+            if means_own_learner(baseline, taken) and (missing := _missing_learners(planned)):
+                names = [a.name for a in plan_algorithms(missing, source, {}, Unencoded)]
+                variants += [
+                    replace(learner, name=f"{name} ({UNCORRECTED})" if name in taken else name)
+                    for learner, name in zip(missing, names, strict=True)
+                ]
                 planned = plan_algorithms(variants, source, references, Unencoded)
             known[key] = Plan(scenario.name, source, planned, notes=notes)
         return replace(known[key], name=scenario.name, source=source)

@@ -72,6 +72,11 @@ def test_a_missing_learner_gets_a_row_and_changes_no_other(tmp_path):
     assert load(tmp_path).to_csv() == after.to_csv()
 
 
+def test_an_added_learner_takes_no_name_from_a_listed_row():
+    results = simulate([RidgeClassifier(class_weight="balanced")], baseline="uncorrected")
+    assert baselines(results)["RidgeClassifier"] == "RidgeClassifier (uncorrected)"
+
+
 def test_a_folder_that_noted_no_learners_finds_them(tmp_path):
     expected = simulate(CROSSED, out=tmp_path).view(baseline="uncorrected").to_csv()
     manifest = json.loads((tmp_path / "manifest.json").read_text())

@@ -47,7 +47,10 @@ def wins_sections(record: StudyRecord) -> list[Section]:
         "baseline. p is from Wilcoxon's two-sided signed-rank test, and Holm's p corrects it over "
         "the algorithms within each metric."
     )
-    margins = "; ".join(_margins(record, m) for m in record.metrics if m.better is not None)
+    by_margin: dict[str, list[str]] = {}
+    for metric in (metric for metric in record.metrics if metric.better is not None):
+        by_margin.setdefault(_margins(record, metric), []).append(metric.name)
+    margins = "; ".join(f"{margin} for {', '.join(names)}" for margin, names in by_margin.items())
     notes = [
         *baseline_notes(record.view.baseline, ((w.algorithm, w.baseline) for w in found)),
         f"A tie is a difference within the margin: {margins}.",
@@ -63,4 +66,4 @@ def wins_sections(record: StudyRecord) -> list[Section]:
 def _margins(record: StudyRecord, metric: Metric) -> str:
     margins = [margin_of(record.view, metric, scenario) for scenario in record.scenarios]
     ends = dict.fromkeys(f"{margin:.3g}" for margin in (min(margins), max(margins)))
-    return f"{' to '.join(ends)} for {metric.name}"
+    return " to ".join(ends)
