@@ -9,6 +9,7 @@ from algorithms.rules import RMT, TIR, Rebalance, TPlugIn
 from algorithms.samplers import ROS, RUS, SMOTE, ClassWeights, Resampled, Resampling
 from algorithms.thresholds import Bayes, Threshold, TunedThreshold
 from algorithms.trivial import AllNegative, AllPositive, Constant, Prevalence
+from algorithms.tuned import Tuned
 from algorithms.unencoded import Unencoded
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ __all__ = [
     "Resampling",
     "TPlugIn",
     "Threshold",
+    "Tuned",
     "TunedThreshold",
     "Unencoded",
 ]

@@ -306,19 +306,23 @@ class PosteriorCorrection(Correction, ABC):
         posteriors, n_classes = np.full((len(y), len(self._counts)), np.nan), len(self._counts)
         random = generator(self.random_state)
         for train, test in facts.inner_folds(y, cv, random, two_classes_suffice=True):
-            fitted, labels, own = self._fresh_base(), y[train], facts.take(train)
-            seen = SeenClasses.of(labels, n_classes)
-            is_short = len(seen.numbers) < n_classes
-            if is_short and hasattr(fitted, "_wanted_facts"):
-                own = replace(own, classes=facts.classes_of(y).only(seen.numbers.tolist()))
-                fit_with(fitted, take_rows(X, train), seen.renumbered(labels), own)
-                fitted = Widened(fitted, seen)
-            else:
-                fit_with(fitted, take_rows(X, train), labels, own)
+            fitted = fit_on_rows(self._fresh_base(), X, y, facts, train, n_classes)
             posteriors[test] = self._posteriors(take_rows(X, test), fitted)
-            if is_short:
-                posteriors[test[np.isin(y[test], seen.lacking)]] = np.nan
+            is_seen = np.bincount(y[train], minlength=n_classes) > 0
+            posteriors[test[~is_seen[y[test]]]] = np.nan
         return posteriors
+
+
+def fit_on_rows(model: Any, X: Floats, y: Ints, facts: RowFacts, rows: Ints, n_classes: int) -> Any:
+    """Fit the model on some rows. The result's posteriors keep the numbers of all the classes."""
+    labels, own = y[rows], facts.take(rows)
+    seen = SeenClasses.of(labels, n_classes)
+    if len(seen.numbers) == n_classes or not hasattr(model, "_wanted_facts"):
+        fit_with(model, take_rows(X, rows), labels, own)
+        return model
+    own = replace(own, classes=facts.classes_of(y).only(seen.numbers.tolist()))
+    fit_with(model, take_rows(X, rows), seen.renumbered(labels), own)
+    return Widened(model, seen)
 
 
 def _warn_of_classes_left_out(y: Ints, held_out: Ints, facts: RowFacts) -> None:

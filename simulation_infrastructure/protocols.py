@@ -156,6 +156,18 @@ class LimitsClasses(Protocol):
         """Raise an InputError if it has no meaning for these. Its base is asked separately."""
 
 
+class Tunes(Protocol):
+    """One of our algorithms that has the tag `tunes`."""
+
+    algorithm: object
+    grid: Params
+    _candidates: Sequence[object]
+    """An unfitted model for each combination in the grid."""
+
+    def _chosen_text(self) -> str:
+        """After its fit, the arguments that won, as one line of JSON."""
+
+
 class Sampler(Protocol):
     """imbalanced-learn's kind. On its own, it stands in front of LR."""
 
@@ -322,6 +334,8 @@ class Tags:
     """It cannot read a column of categories."""
     takes_raw_table: bool = False
     """It wants a table's own columns, with nothing imputed, scaled or encoded."""
+    tunes: bool = False
+    """It chooses among values in its `grid` for the arguments of its `algorithm`."""
 
 
 def tags_of(kind: type) -> Tags:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Protocol
 
-from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Unencoded
+from algorithms import LR, RMT, SMOTE, TIR, ClassWeights, Resampled, TPlugIn, Tuned, Unencoded
 from dgps import SKImbalancedTwoClassesDGP
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, check_integer, located
@@ -175,6 +175,8 @@ def _variants(scenario: SimulationScenario) -> list[Variant]:
 
 def as_algorithm(recipe: Recipe) -> Recipe:
     """A sampler on its own stands in front of LR."""
+    if recipe.kind is Tuned and isinstance(inner := recipe.params.get("algorithm"), Recipe):
+        return recipe.with_params({"algorithm": as_algorithm(inner)})
     return make_recipe(Resampled, {"sampler": recipe}) if is_bare_sampler(recipe.kind) else recipe
 
 

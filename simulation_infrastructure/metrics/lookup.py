@@ -9,6 +9,7 @@ from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.metrics.one_class import of_one_class
 from simulation_infrastructure.metrics.spelling import meant
 from simulation_infrastructure.metrics.user_metrics import from_function
+from simulation_infrastructure.metrics.within import within
 
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
 
@@ -67,6 +68,9 @@ def _resolve(item: object, known: Mapping[str, Metric]) -> Metric:
     with located(f"metric {item!r}"):
         call = parse_call(item)
     family = call.name.replace(" ", "").lower()
+    if family == "within":
+        with located(f"metric {item!r}"):
+            return within(call, lambda text: _resolve(text, known))
     if family not in BUILT_IN:
         raise unknown("metric", item, [*known, *BUILT_IN], meant)
     if call.positional or call.named:

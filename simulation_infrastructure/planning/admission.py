@@ -26,6 +26,7 @@ from simulation_infrastructure.planning.recipes import (
     Recipe,
     is_library,
     keeps_sklearns_contract,
+    make_recipe,
     parameters_of,
 )
 from simulation_infrastructure.protocols import (
@@ -35,8 +36,10 @@ from simulation_infrastructure.protocols import (
     HasParams,
     LimitsClasses,
     Supplies,
+    Tunes,
     is_built_in,
     offers,
+    tags_of,
 )
 
 Example = Callable[[], tuple[Floats, Ints]]
@@ -83,6 +86,8 @@ def admit_algorithm(
                 _refuse_ours_inside(recipe)
             if hasattr(recipe.kind, "_parameter_constraints"):
                 _check_library_arguments(recipe)
+            for candidate in _candidates(recipe, supplies):
+                admit_algorithm(Builder(candidate), supplies)
         if getattr(algorithm, "_estimator_type", None) == "regressor" or any(
             owner.__name__ == "RegressorMixin" for owner in type(algorithm).__mro__
         ):
@@ -100,11 +105,18 @@ def require_defined(recipe: Recipe, classes: Classes, supplies: Supplies) -> Non
     """Refuse an algorithm if it, or one of ours inside it, has no meaning for these classes."""
     if recipe.kind.__module__ == "sklearn.multiclass":  # Its parts get two classes at a time.
         return
-    for part in leaves(recipe.params):
+    for part in (*leaves(recipe.params), *_candidates(recipe, supplies)):
         if isinstance(part, Recipe):
             require_defined(part, classes, supplies)
     if offers(recipe.kind, LimitsClasses):
         cast(LimitsClasses, _trial(Builder(recipe), supplies))._require_defined(classes)
+
+
+def _candidates(recipe: Recipe, supplies: Supplies) -> list[Recipe]:
+    """The models among which a tuned algorithm chooses. Empty for any other."""
+    if not tags_of(recipe.kind).tunes:
+        return []
+    return list(map(make_recipe, cast(Tunes, _trial(Builder(recipe), supplies))._candidates))
 
 
 def _may_gain_methods(algorithm: object, recipe: Recipe) -> bool:

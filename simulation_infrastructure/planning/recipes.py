@@ -29,6 +29,7 @@ from simulation_infrastructure.protocols import (
     Sampler,
     is_built_in,
     offers,
+    tags_of,
 )
 from simulation_infrastructure.records.study import Role, grid_suffix
 
@@ -170,7 +171,8 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
     given = _default_base(source) | {
         k: _as_declared(source, k, v) for k, v in (params or {}).items()
     }
-    for key in ("base", "sampler") if offers(source, DeclaresReference) else ():
+    parts = ("algorithm",) if tags_of(source).tunes else ("base", "sampler")
+    for key in parts if offers(source, DeclaresReference) else ():
         if isinstance(given.get(key), type):
             given[key] = make_recipe(given[key])
     kept = {

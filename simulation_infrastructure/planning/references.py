@@ -13,8 +13,10 @@ from simulation_infrastructure.protocols import (
     DeclaresReference,
     HasParams,
     Params,
+    Tunes,
     is_bare_sampler,
     offers,
+    tags_of,
 )
 
 _MOST_LAYERS = 50
@@ -58,9 +60,12 @@ def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
             inner = instance.uncorrected()
         except Exception as error:
             raise InputError(f"{recipe.kind.__name__}.uncorrected() raised {error!r}.") from error
+        is_tuned = tags_of(recipe.kind).tunes
         if inner is instance:
-            return recipe
-        if isinstance(inner, (tuple, type)):
+            return _plain_tuned(recipe, cast(Tunes, instance)) if is_tuned else recipe
+        if is_tuned and type(inner) is recipe.kind:
+            recipe, instance = _tuned_base(recipe, cast(Tunes, instance), cast(Tunes, inner)), inner
+        elif isinstance(inner, (tuple, type)):
             kind, params = inner if isinstance(inner, tuple) else (inner, {})
             found = make_recipe(kind, params)
             if found.kind is recipe.kind and repr(found) == repr(recipe):
@@ -79,6 +84,22 @@ def _recipe_of_part(recipe: Recipe, instance: object, part: object) -> Recipe:
         if isinstance(value, Recipe) and getattr(instance, name, None) is part:
             return value
     return make_recipe(part)
+
+
+def _tuned_base(recipe: Recipe, tuned: Tunes, inner: Tunes) -> Recipe:
+    """The recipe of `inner`, which tunes the base of the algorithm that `tuned` tunes."""
+    base = _recipe_of_part(recipe.params["algorithm"], tuned.algorithm, inner.algorithm)
+    grid = {key: recipe.params["grid"][f"base__{key}"] for key in inner.grid}
+    return recipe.with_params({"algorithm": base, "grid": grid})
+
+
+def _plain_tuned(recipe: Recipe, tuned: Tunes) -> Recipe | None:
+    """A tuned learner without the corrections that a library's own arguments can make."""
+    learner = recipe.params["algorithm"]
+    plain = reference_of(learner, tuned.algorithm)
+    if plain and (grid := _plain_grids(recipe.params["grid"], learner)):
+        return recipe.with_params({"algorithm": _stripped(learner), "grid": grid})
+    return plain
 
 
 def _resamples_unseen(recipe: Recipe) -> bool:

@@ -87,7 +87,7 @@ def part_needing_numbers(recipe: Recipe) -> Recipe | None:
         return None
     if tags_of(recipe.kind).needs_numbers:
         return recipe
-    base = recipe.params.get("base")
+    base = recipe.params.get("algorithm" if tags_of(recipe.kind).tunes else "base")
     return part_needing_numbers(base) if isinstance(base, Recipe) else None
 
 

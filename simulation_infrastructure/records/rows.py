@@ -23,6 +23,11 @@ def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
     return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
 
 
+def chosen_column(taken: Collection[str]) -> str:
+    """The column of `Rows.chosen`, whose name gives way to a user's metric or grid factor."""
+    return "chosen-by-tuning" if "chosen" in taken else "chosen"
+
+
 def kept_classes(numbers: Ints, n_classes: int) -> Bools:
     """Class numbers in the least room, as `Kept` holds them."""
     return numbers.astype(bool if n_classes == 2 else np.int16)
@@ -50,6 +55,8 @@ class Rows:
     """With more than two classes, the counts by replicate, true class and decision."""
     classes: Classes = TWO_CLASSES
     """The scenario's. Rows that are read from a file get them when they are merged."""
+    chosen: dict[int, str] = field(default_factory=dict)
+    """The arguments that tuning chose, as a line of JSON for each fold."""
 
     def __len__(self) -> int:
         return len(self.replicates)
@@ -68,7 +75,7 @@ class Rows:
 
     def take(self, chosen: Bools | Ints) -> "Rows":
         replicates = self.replicates[chosen]
-        kept = set(replicates.tolist()) if self.errors or self.warnings else set()
+        kept = set(replicates.tolist()) if self.errors or self.warnings or self.chosen else set()
         return Rows(
             replicates,
             {name: column[chosen] for name, column in self.columns.items()},
@@ -77,6 +84,7 @@ class Rows:
             self.retry & kept,
             None if self.cells is None else self.cells[chosen],
             self.classes,
+            {i: self.chosen[i] for i in sorted(self.chosen) if i in kept},
         )
 
     def only(self, names: Iterable[str]) -> "Rows":
@@ -113,6 +121,7 @@ class Rows:
             {i: texts for part in parts for i, texts in part.warnings.items()},
             {i for part in parts for i in part.retry},
             classes=classes,
+            chosen={i: text for part in parts for i, text in part.chosen.items()},
         )
         if (size := len(classes)) > 2:
             cells = (part.cells for part in parts if part.cells is not None)

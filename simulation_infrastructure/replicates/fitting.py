@@ -24,7 +24,10 @@ from simulation_infrastructure.protocols import (
     FittedStack,
     GivesPosteriors,
     GivesScores,
+    Tunes,
+    is_built_in,
     offers,
+    tags_of,
     use_libraries,
 )
 from simulation_infrastructure.replicates.drawing import STACK_BYTES, Stack
@@ -55,6 +58,8 @@ class Outcomes:
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     measured: dict[int, dict[tuple[str, str], float]] = field(default_factory=dict)
     """What the functions of a Trial returned, by the function's name and the key."""
+    chosen: dict[int, str] = field(default_factory=dict)
+    """The arguments that tuning chose, with a line for each fold."""
 
     def once_for_each_class(self, n_classes: int) -> "Outcomes":
         labels = once_for_each_class(self.labels, n_classes)
@@ -267,6 +272,9 @@ class Fitter:
             p = self._p_to_keep(step, fitted, own(data.X_test))
         if self._plan.trial_metrics:
             self._models[step, index] = model
+        inherited = self.outcomes[step.base].chosen.get(index) if step.base else None
+        if chosen := inherited or _chosen_in(model):
+            self.outcomes[step].chosen[index] = chosen
         return labels, p, seconds
 
     def _seen(self, index: int) -> SeenClasses | None:
@@ -323,6 +331,15 @@ class Fitter:
             # It was fitted with its stack, which leaves no model to ask.
             self._fit_one(base, index)
         return self._shared_fits[base, index]
+
+
+def _chosen_in(model: object) -> str:
+    """What the fitted model chose, or else a tuned base under it. Empty where nothing is tuned."""
+    while is_built_in(type(model)):
+        if tags_of(type(model)).tunes:
+            return cast(Tunes, model)._chosen_text()
+        model = getattr(model, "base_", None)
+    return ""
 
 
 def _warn_of_late_posteriors(model: object) -> None:

@@ -176,6 +176,11 @@ class Scorer:
             {self._replicates[i]: error for i, error in outcomes.errors.items()},
             {self._replicates[i]: texts for i, texts in self._heard.items() if texts},
             cells=cells,
+            chosen={
+                self._replicates[i]: text
+                for i, text in outcomes.chosen.items()
+                if self._plan.design.refits and i not in outcomes.errors
+            },
             classes=self._plan.design.classes,
         )
 
@@ -263,4 +268,6 @@ def _pooled(folds: Sequence[Outcomes]) -> Outcomes:
             pooled.errors.setdefault(index, f"{error} (fold {number})")
         for index, texts in fold.warnings.items():
             pooled.warnings[index] = tuple(dict.fromkeys(pooled.warnings.get(index, ()) + texts))
+        for index, text in fold.chosen.items():
+            pooled.chosen[index] = f"{pooled.chosen.get(index, '')}\n{text}".lstrip()
     return pooled

@@ -18,7 +18,7 @@ from simulation_infrastructure.metrics.built_in import (
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.numerics import Floats
-from simulation_infrastructure.records.rows import COUNT_COLUMNS, DATASET_COLUMNS
+from simulation_infrastructure.records.rows import COUNT_COLUMNS, DATASET_COLUMNS, chosen_column
 from simulation_infrastructure.records.study import (
     AlgorithmRecord,
     ScenarioRecord,
@@ -115,4 +115,9 @@ def _algorithm_frame(
         "error": pd.array([rows.errors.get(i) for i in numbers], dtype="string"),
         "warnings": pd.array([warnings.get(i) for i in numbers], dtype="string"),
     }
-    return pd.DataFrame(columns | factor_columns(scenario, algorithm, columns))
+    columns |= factor_columns(scenario, algorithm, columns)
+    if any(a.rows.chosen for a in scenario.algorithms):
+        factors = [name for a in scenario.algorithms for name in factor_columns(scenario, a, ())]
+        texts = pd.array([rows.chosen.get(i) for i in numbers], dtype="string")
+        columns[chosen_column([*columns, *factors])] = texts
+    return pd.DataFrame(columns)

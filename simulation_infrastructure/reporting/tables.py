@@ -12,6 +12,7 @@ from simulation_infrastructure.reporting.cells import (
     estimate_cells,
     training_sentence,
 )
+from simulation_infrastructure.reporting.choices import choice_sections
 from simulation_infrastructure.reporting.classes import classes_sentence, cost_sections
 from simulation_infrastructure.reporting.decision_tables import subgroup_sections
 from simulation_infrastructure.reporting.document import Section, Table, p_text
@@ -49,6 +50,7 @@ class Layout:
         sections = [
             *advice_sections(record),
             *self.body(record),
+            *choice_sections(record.scenarios),
             *cost_sections(record.scenarios),
             *subgroup_sections(record),
             *wins_sections(record),

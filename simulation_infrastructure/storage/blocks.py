@@ -18,7 +18,14 @@ from simulation_infrastructure.common.paths import write_atomically
 from simulation_infrastructure.metrics.built_in import CORE
 from simulation_infrastructure.metrics.metric import COUNTS
 from simulation_infrastructure.numerics import Bools, Floats, Ints
-from simulation_infrastructure.records.rows import Block, Kept, KeptByReplicate, Rows, kept_classes
+from simulation_infrastructure.records.rows import (
+    Block,
+    Kept,
+    KeptByReplicate,
+    Rows,
+    chosen_column,
+    kept_classes,
+)
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
 _AMOUNT = "amount:"
@@ -119,6 +126,8 @@ def encode(
         ),
         _RETRY: np.concatenate([np.isin(part.replicates, list(part.retry)) for part in parts]),
     }
+    if any(choices := [part.chosen for part in parts]):
+        columns[chosen_column(columns)] = _texts(choices, block.replicates)
     about = About(run_id, block.sample, block.used_global_random, fingerprints)
     return _as_file(columns, [*_REPEATING, *factors], about, scenario.name, block.replicates.start)
 
@@ -260,7 +269,7 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
         flat = table[_CELLS].combine_chunks().flatten().cast(pa.float64()).to_numpy()
         size = math.isqrt(len(flat) // len(table))
         cells = flat.reshape(len(table), size, size)
-    rows = {}
+    rows, chosen = {}, _chosen(table, factors)
     for index, name in enumerate(owners.dictionary.to_pylist()):
         # Indexing copies, so that the rest of the table can be freed.
         (own,) = (owners.indices.to_numpy() == index).nonzero()
@@ -276,8 +285,20 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
             {i: tuple(text.split("\n")) for i, text in heard.items()},
             errors.keys() & numbers[is_retried[own]].tolist(),
             None if cells is None else cells[own],
+            chosen=_sparse(chosen, own, replicates),
         )
     return rows
+
+
+def _chosen(table: pa.Table, factors: Collection[str]) -> pa.ChunkedArray:
+    """Only a block with a tuned algorithm has this column."""
+    numbers = [column.name for column in table.schema if column.type != pa.string()]
+    if (name := chosen_column([*numbers, *factors])) not in table.column_names:
+        return pa.chunked_array([pa.nulls(len(table))])
+    for text in table[name].drop_null().unique().to_pylist():
+        for line in text.split("\n"):
+            msgspec.convert(json.loads(line), dict[str, object])  # Anything else is damage.
+    return table[name]
 
 
 def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, str]:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec import structs
 
+from algorithms import Tuned
+from algorithms.candidates import checked_grid, required_arguments
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
@@ -112,11 +114,28 @@ class Entries:
             raise InputError(f"{entry.name!r} is, in the end, its own base.")
         self._open.append(id(entry))
         try:
-            return self._composed(entry)
+            return self._composed(entry) if entry.tune is None else self._tuned(entry)
         finally:
             self._open.pop()
 
+    def _tuned(self, entry: AlgorithmEntry) -> list[Variant]:
+        with located("tune"):
+            grid = checked_grid(self._value(entry.tune))
+            for key in grid.keys() & {*entry.params, *entry.grid}:
+                raise InputError(f"{key} is tuned, and is in params or grid too. Keep one.")
+        params = entry.params
+        if ":" in str(entry.type) and isinstance(kind := self._kind(entry, ALGORITHMS), type):
+            params = params | dict(required_arguments(kind, entry.tune))
+        tuning = {"grid": grid, "objective": self._value(entry.objective)}
+        untuned = structs.replace(entry, params=params, objective=None)
+        return [_as_tuned(variant, tuning, entry.name) for variant in self._composed(untuned)]
+
     def _composed(self, entry: AlgorithmEntry) -> list[Variant]:
+        if entry.objective is not None:
+            raise InputError(
+                "objective says what tune aims at, and this entry has no tune. Add one, or for a "
+                "cut or a rule, move objective into params."
+            )
         if isinstance(entry.type, str) and "+" in entry.type and ":" not in entry.type:
             inner, _, outer = entry.type.rpartition("+")
             # A short name is looked up as a name, so that the user's own entry wins.
@@ -206,7 +225,23 @@ def _by_name(entry: AlgorithmEntry) -> list[AlgorithmEntry]:
 
 def _name_in_file(entry: AlgorithmEntry) -> str:
     own = str(entry.type).rpartition(":")[2]
-    return entry.name or (own if entry.base is None else f"{entry.base}+{own}")
+    own = own if entry.base is None else f"{entry.base}+{own}"
+    return entry.name or (own if entry.tune is None else f"Tuned({own})")
+
+
+def _as_tuned(variant: Variant, tuning: Toml, name: str | None) -> Variant:
+    """Unless the entry has a `name`, the row's name and its columns say that it is tuned."""
+    recipe = make_recipe(Tuned, {"algorithm": variant.recipe, **tuning})
+    if name:
+        return replace(variant, recipe=recipe)
+    part = "correction" if _corrections(variant) else "learner"
+    return replace(
+        variant,
+        recipe=recipe,
+        name=variant.name and f"Tuned({variant.name})",
+        usual_name=variant.usual_name and f"Tuned({variant.usual_name})",
+        traits={**variant.traits, part: f"Tuned({variant.traits[part]})"},
+    )
 
 
 def _matching(choices: list[Variant], variant: Variant) -> Variant:

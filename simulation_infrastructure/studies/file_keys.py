@@ -90,6 +90,8 @@ class DgpEntry(Entry):
 class AlgorithmEntry(Entry):
     base: Any = None
     reference: Any = None
+    tune: Any = None
+    objective: Text = None
 
 
 def names_in(*kinds: type[Struct]) -> list[str]:

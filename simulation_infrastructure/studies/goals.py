@@ -2,9 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from algorithms import LR, AllNegative, AllPositive, Constant, Prevalence, Threshold, TunedThreshold
+from algorithms import (
+    LR,
+    AllNegative,
+    AllPositive,
+    Constant,
+    Prevalence,
+    Threshold,
+    Tuned,
+    TunedThreshold,
+)
 from algorithms.correction import Correction, PosteriorCorrection
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import InputError, located, option
@@ -12,6 +23,7 @@ from simulation_infrastructure.metrics.lookup import goal_first
 from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.metrics.one_class import OfClass
 from simulation_infrastructure.planning.building import Builder
+from simulation_infrastructure.planning.containers import map_leaves
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.planner import plan_source
 from simulation_infrastructure.planning.recipes import Recipe, Variant, make_recipe, parameters_of
@@ -48,6 +60,9 @@ def aimed(
     if bases and are_default:
         listed = [v for v in listed if not _is_default_lr(v.recipe)]
     metric = None if goal is None else load_goal(goal, Path(), study.metrics)
+    if metric and not metric.why_no_goal and metric.needs != TRIAL:
+        listed = [replace(v, recipe=_tuning_for(metric, v.recipe)) for v in listed]
+        bases = [replace(v, recipe=_tuning_for(metric, v.recipe)) for v in bases]
     scenarios, notes = [], list[str]()
     for scenario in study.scenarios:
         rows = _Rows(listed, bases, metric)
@@ -105,7 +120,7 @@ class _Rows:
         titles = {identity(learner.recipe): _title(learner) for learner in self.learners}
         recipe, corrections = row.recipe, list[str]()
         while identity(recipe) not in titles and (base := _base_of(recipe)):
-            corrections.insert(0, recipe.params.get("sampler", recipe).kind.__name__)
+            corrections.insert(0, _correction_name(recipe))
             recipe = base
         if identity(recipe) not in titles:  # A library's own correction, such as class_weight.
             recipe = learner_under(row)
@@ -214,7 +229,13 @@ def _further_learners(rows: Sequence[Variant], bases: Sequence[Variant]) -> list
 
 def _short_name_in(row: Variant) -> str | None:
     """The learner under Boosting+SMOTE is called Boosting."""
-    return row.usual_name.partition("+")[0] if row.usual_name and not row.reference else None
+    if not row.usual_name or row.reference:
+        return None
+    name = row.usual_name.partition("+")[0]
+    if row.recipe.kind is not Tuned:
+        return name
+    name = name.removeprefix("Tuned(").removesuffix(")")
+    return f"Tuned({name})" if learner_under(row).kind is Tuned else name
 
 
 def _trivial_rules(goal: Metric, classes: Classes) -> list[Recipe]:
@@ -286,9 +307,17 @@ def _is_default_lr(recipe: Recipe) -> bool:
 
 def _base_of(recipe: Recipe) -> Recipe | None:
     """Of one of our corrections whose arguments can be changed."""
+    if recipe.kind is Tuned:
+        return _base_of(recipe.params["algorithm"])
     base = recipe.params.get("base")
     is_open = issubclass(recipe.kind, Correction) and recipe.prototype is None
     return base if is_open and isinstance(base, Recipe) else None
+
+
+def _correction_name(recipe: Recipe) -> str:
+    if recipe.kind is Tuned:
+        return f"Tuned({_correction_name(recipe.params['algorithm'])})"
+    return str(recipe.params.get("sampler", recipe).kind.__name__)
 
 
 def _corrects_lr(recipe: Recipe) -> bool:
@@ -300,6 +329,8 @@ def _over(learner: Recipe, recipe: Recipe) -> Recipe:
     """A correction of LR, with `learner` in the place of LR."""
     if (base := _base_of(recipe)) is None:
         return learner
+    if recipe.kind is Tuned:
+        return recipe.with_params({"algorithm": _over(learner, recipe.params["algorithm"])})
     return _tuned_out_of_fold(recipe.with_params({"base": _over(learner, base)}), learner)
 
 
@@ -314,8 +345,20 @@ def _tuned_out_of_fold(recipe: Recipe, learner: Recipe) -> Recipe:
     return recipe.with_params({key: value for key, value in _OUT_OF_FOLD.items() if key in unset})
 
 
+def _tuning_for(goal: Metric, part: Any) -> Any:
+    """With the goal as the objective of each Tuned in the recipe that has none."""
+    if not (isinstance(part, Recipe) and any(own.kind is Tuned for own in part.walk())):
+        return part
+    params = map_leaves(partial(_tuning_for, goal), dict(part.params))
+    if part.kind is Tuned:
+        params.setdefault("objective", goal.function or goal.name)
+    return replace(part, params=params)
+
+
 def _aiming(objective: object, recipe: Recipe) -> Recipe:
     """With the objective in each cut and rule, unless the user has settled that one."""
+    if recipe.kind is Tuned:
+        return recipe.with_params({"algorithm": _aiming(objective, recipe.params["algorithm"])})
     if base := _base_of(recipe):
         recipe = recipe.with_params({"base": _aiming(objective, base)})
     given = recipe.params

@@ -10,6 +10,7 @@ import algorithms
 import dgps
 from simulation_infrastructure.common.errors import InputError, located, unknown
 from simulation_infrastructure.metrics.built_in import BUILT_IN as METRICS
+from simulation_infrastructure.metrics.within import Within
 from simulation_infrastructure.planning.building import SUPPLIED
 from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.recipes import (
@@ -164,6 +165,7 @@ def describe(studies: Mapping[str, str]) -> str:
         lines += [f"  {name}({defaults}...)", f"      {learner.location}, with its arguments."]
     lines += [
         "  A+B puts B over A, as in Resampling+TIR. Any other is module:Class or file.py:Class.",
+        "  To choose an algorithm's arguments on inner folds, give its entry a tune, or use Tuned.",
         *("", "Metrics"),
     ]
     for name, metric in METRICS.items():
@@ -173,6 +175,7 @@ def describe(studies: Mapping[str, str]) -> str:
         lines.append(f"  {name + f'({listed})' * bool(listed):23}{metric.meaning}; {way}")
         if metric.with_more_classes and not metric.for_more_classes and name == metric.family:
             lines.append(f"{'':25}With more classes: {metric.with_more_classes}")
+    lines.append(f"  within(metric,low,high) {Within.meaning}; higher is better")
     return "\n".join(lines)
 
 

@@ -20,7 +20,16 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.utils.multiclass import type_of_target
 
-from algorithms import LR, AllNegative, AllPositive, Firth, Prevalence, Recalibrate, Threshold
+from algorithms import (
+    LR,
+    AllNegative,
+    AllPositive,
+    Firth,
+    Prevalence,
+    Recalibrate,
+    Threshold,
+    Tuned,
+)
 from algorithms.correction import PosteriorCorrection, TrainingCorrection
 from algorithms.rules import Rule
 from simulation_infrastructure.common.errors import InputError, located
@@ -64,9 +73,9 @@ def _is_ours(estimator: object, kinds: type | tuple[type, ...]) -> bool:
 
 
 def _without_samplers(estimator: Any) -> Any:
-    """Samplers and class weights have done their work once the learner is fitted."""
-    while _is_ours(estimator, TrainingCorrection):
-        estimator = estimator.base_
+    """Samplers, class weights and tuning have done their work once the learner is fitted."""
+    while _is_ours(estimator, (TrainingCorrection, Tuned)):
+        estimator = estimator.algorithm_ if isinstance(estimator, Tuned) else estimator.base_
     return estimator
 
 

@@ -1,0 +1,129 @@
+"""From an algorithm and a grid of its arguments to a model for each combination."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from algorithms.foreign_models import copy_of
+from algorithms.samplers import Resampled
+from simulation_infrastructure.common.errors import InputError, unknown
+from simulation_infrastructure.protocols import HasParams, Params, Sampler, is_built_in, offers
+
+Grid = dict[str, list[Any]]
+
+_MOST_CANDIDATES = 1000
+
+
+def checked_grid(grid: object) -> Grid:
+    """With its names in alphabetical order, so that the order of writing changes nothing."""
+    if not (isinstance(grid, Mapping) and grid and all(isinstance(key, str) for key in grid)):
+        raise InputError(
+            f"the grid must list values by argument, as in {{'k_neighbors': [3, 5]}}, got {grid!r}."
+        )
+    checked = {key: _checked_values(key, grid[key]) for key in sorted(grid)}
+    if (count := math.prod(map(len, checked.values()))) > _MOST_CANDIDATES:
+        raise InputError(
+            f"the grid has {count:,} combinations, and the limit is {_MOST_CANDIDATES:,}. "
+            "Use fewer values."
+        )
+    return checked
+
+
+def _checked_values(key: str, given: object) -> list[Any]:
+    if key.rpartition("__")[2] == "base":
+        raise InputError(
+            f"the grid cannot choose the {key}, as the result would have no one plain learner to "
+            "be compared with. Tune over each learner, or tune its arguments, as in base__C."
+        )
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    if isinstance(given, str) or not isinstance(given, Sequence) or not given:
+        raise InputError(f"the grid's {key} must be a list of at least one value, got {given!r}.")
+    values = [value.item() if isinstance(value, np.generic) else value for value in given]
+    if len(set(map(repr, values))) < len(values):
+        raise InputError(f"the grid's {key} repeats a value: {values!r}. List each once.")
+    return values
+
+
+def choices_in(grid: Grid) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def required_arguments(kind: type, grid: Grid) -> Params:
+    """The grid's first value for each argument that has no default."""
+    parameters = inspect.signature(kind).parameters.values()
+    return {p.name: grid[p.name][0] for p in parameters if p.default is p.empty and p.name in grid}
+
+
+def candidate(model: object, choice: Params, seed: int | None) -> Any:
+    """An unfitted copy with these arguments. Each part of it that has no seed gets `seed`."""
+    chosen = _with_arguments(model, choice)
+    unseeded = [] if seed is None else list(_unseeded(chosen))
+    return _with_arguments(chosen, dict.fromkeys(unseeded, seed)) if unseeded else chosen
+
+
+def _with_arguments(model: Any, changes: Params) -> Any:
+    if offers(model, HasParams) and hasattr(model, "set_params"):
+        return _library_model_with(model, changes)
+    arguments = _arguments_of(model)
+    nested: dict[str, dict[str, object]] = {}
+    for key, value in changes.items():
+        name, _, inner = key.partition("__")
+        if name not in arguments and isinstance(model, Resampled):
+            name, inner = "sampler", key
+        if name not in arguments:
+            raise unknown(f"argument of {type(model).__name__}", name, arguments)
+        if inner:
+            nested.setdefault(name, {})[inner] = value
+        else:
+            arguments[name] = value
+    for name, own in nested.items():
+        if not _is_model(arguments[name]):
+            raise InputError(f"{name} is {arguments[name]!r}, which has no arguments to tune.")
+        arguments[name] = _with_arguments(arguments[name], own)
+    # The constructor runs again, because it may check its arguments or compute from them.
+    return type(model)(**arguments)
+
+
+def _library_model_with(model: Any, changes: Params) -> Any:
+    known = model.get_params()
+    for key in changes:
+        # A grid may replace a step of a pipeline, and then set the new step's arguments.
+        if key not in known and key.partition("__")[0] not in changes.keys() - {key}:
+            raise unknown(f"argument of {type(model).__name__}", key, known)
+    return copy_of(model).set_params(**{key: copy_of(value) for key, value in changes.items()})
+
+
+def _arguments_of(model: object) -> dict[str, Any]:
+    kind = type(model)
+    names = list(inspect.signature(kind).parameters)
+    for name in names:
+        if not hasattr(model, name):
+            raise InputError(
+                f"{kind.__name__} cannot be tuned, because it does not keep its argument {name}. "
+                f"Give the constructor only named arguments, and keep each, as in self.{name} = "
+                f"{name}."
+            )
+    arguments = {name: getattr(model, name) for name in names}
+    return arguments if is_built_in(kind) else {k: copy_of(v) for k, v in arguments.items()}
+
+
+def _unseeded(model: object) -> Iterator[str]:
+    """The nested names of the `random_state` arguments that are None."""
+    if offers(model, HasParams):
+        arguments = model.get_params()
+    else:
+        arguments = {n: getattr(model, n, 0) for n in inspect.signature(type(model)).parameters}
+        for name, part in arguments.items():
+            if _is_model(part):
+                yield from (f"{name}__{key}" for key in _unseeded(part))
+    for key, value in arguments.items():
+        if key.rpartition("__")[2] == "random_state" and value is None:
+            yield key
+
+
+def _is_model(value: object) -> bool:
+    return not isinstance(value, type) and (hasattr(value, "fit") or offers(value, Sampler))
