@@ -46,7 +46,8 @@ def main(tables, folder="new-method", folds=5, replicates=50):
     real = compare(tables, methods(), multiclass=True, folds=folds, **shared)
     dgps = grid(ClustersDGP(n_test_samples=1000), n_clusters=[1, 4], label_noise=[0.0, 0.2])
     simulated = run(dgps, methods(), replicates=replicates, **shared)
-    print(real, simulated, real.wins("Tree+SMOTE").query("algorithm == 'Tree+Core'"), sep="\n\n")
+    against_rival = real.wins("Tree+SMOTE").query("algorithm == 'Tree+Core'")
+    print(real, simulated, against_rival.to_string(index=False), sep="\n\n")
 
     folder = Path(folder)
     folder.mkdir(exist_ok=True)
