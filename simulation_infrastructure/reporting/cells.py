@@ -14,7 +14,12 @@ from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 from simulation_infrastructure.reporting.classes import rare_class
-from simulation_infrastructure.reporting.document import decimals_for, number, with_error
+from simulation_infrastructure.reporting.document import (
+    decimals_for,
+    decimals_showing,
+    number,
+    with_error,
+)
 
 NO_INTERVAL = "no interval"
 
@@ -97,6 +102,9 @@ def training_sentence(scenario: ScenarioRecord) -> str:
 
 def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:
     """The difference, and its interval if it has one."""
+    if d.verdict not in ("equivalent", "undecided"):
+        # An end that is rounded to zero would seem to contradict the verdict.
+        decimals = decimals_showing(min(abs(d.low), abs(d.high)), decimals)
     value, low, high = (number(x, decimals, "+") for x in (d.estimate.value, d.low, d.high))
     return value, "" if math.isnan(d.low) else f"{low} to {high}"
 
