@@ -41,11 +41,7 @@ from simulation_infrastructure.common.errors import (
 )
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Sampler, Tags, built_in, offers
-from simulation_infrastructure.routing.facts import (
-    NO_FACTS,
-    WEIGHTS,
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import WEIGHTS, RowFacts
 from simulation_infrastructure.routing.handover import wanted_by
 
 
@@ -104,7 +100,7 @@ class Resampler(TrainingCorrection, ABC):
         X, (y, counts) = as_table(X), as_labels(y, len(X))
         facts = facts.only(wanted_by(self.base)) if facts.known else facts
         if not facts.known:
-            return *self._resample(X, y, counts)[:2], NO_FACTS
+            return *self._resample(X, y, counts)[:2], facts
         totals = facts.class_totals(y)
         ratio = None if facts.sample_weight is None else self._ratio_asked(totals)
         # Weights that balance the classes do so only up to rounding.
@@ -434,21 +430,28 @@ class Resampled(Resampler):
         if not has_text:
             # imbalanced-learn would cut new rows down to a column's whole numbers.
             X = named_like(given, as_features(X))
-        try:
-            resampled = cast(Sampler, copy_of(self.sampler)).fit_resample(X, y)
-            X, y = _with_every_class(*resampled, X, y) if len(counts) > 2 else resampled
-        except ValueError as error:
-            # ADASYN raises this where the classes are already nearly equal.
-            if "No samples will be generated" not in str(error):
-                raise
-            warnings.warn(
-                "the sampler had no rows to add, so the data was used as is", stacklevel=5
-            )
+        resampled = _sampled_by(copy_of(self.sampler), X, y, counts)
+        X, y = _with_every_class(*resampled, X, y) if len(counts) > 2 else resampled
         if has_text:
             return Resample(X, y)
         X = np.array(X, dtype=np.float64)
         _snap_categories(X, self.category_columns)
         return Resample(named_like(given, X), y)
+
+
+def _sampled_by(sampler: Any, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
+    """ADASYN gives up where one class is nearly the largest. The others must still be raised."""
+    try:
+        return cast(Sampler, sampler).fit_resample(X, y)
+    except ValueError as error:
+        if "No samples will be generated" not in str(error):
+            raise
+    added: dict[int, int] = getattr(sampler, "sampling_strategy_", {})
+    if others := sorted(filter(added.get, added), key=lambda k: added[k])[1:]:
+        sampler.set_params(sampling_strategy={k: counts[k] + added[k] for k in others})
+        return _sampled_by(sampler, X, y, counts)
+    warnings.warn("the sampler had no rows to add, so the data was used as is", stacklevel=6)
+    return X, y
 
 
 def _with_every_class(new_X: Floats, new_y: Ints, X: Floats, y: Ints) -> tuple[Floats, Ints]:

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
-from algorithms import LR, ROS, RUS, SMOTE, ClassWeights, Resampled
+from algorithms import LR, ROS, RUS, SMOTE, ClassWeights, Resampled, Threshold
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.protocols import use_libraries
 from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_with
@@ -158,3 +159,24 @@ def test_a_stack_gives_the_bits_of_single_fits(draw, kind, features, C):
 def test_a_stack_leaves_a_class_with_too_few_neighbours_to_fit(draw):
     X, y = draw((50, 5, 20))
     assert SMOTE()._fit_stack(X[None], y[None], [0]).unsettled.all()
+
+
+def overlapping(sizes):
+    y = np.arange(len(sizes)).repeat(sizes)
+    return np.random.default_rng(0).normal(size=(len(y), 2)) + y[:, None] / 2, y
+
+
+@pytest.mark.parametrize("sampler", [SMOTE, ROS, RUS])
+def test_the_base_of_a_sampler_gets_the_cost_matrix(sampler):
+    X, y = overlapping([60, 30, 20])
+    costs = ((0, 1, 1), (1, 0, 1), (9, 9, 0))
+    model = sampler(Threshold(objective="cost"), random_state=0)
+    fit_with(model, X, y, RowFacts(classes=Classes(("a", "b", "c"), (0.5, 0.3, 0.2), costs)))
+    assert_array_equal(model.predict(X), (model.predict_proba(X) @ costs).argmin(axis=1))
+
+
+def test_adasyn_raises_the_rare_class_where_another_is_nearly_the_largest():
+    X, y = overlapping([100, 99, 20])
+    seen = Resampled(Recorder(), sampler=over_sampling.ADASYN(random_state=0)).fit(X, y).base_
+    alone = over_sampling.ADASYN(sampling_strategy={2: 100}, random_state=0)
+    assert_array_equal(seen.X, alone.fit_resample(X, y)[0])
