@@ -1,6 +1,7 @@
 """The rebalancing rules as a scikit-learn meta-estimator."""
 
 import math
+import warnings
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from algorithms.foreign_models import may_give_posteriors
 from algorithms.objectives import ObjectiveChoice, objective_metric
 from algorithms.rules import FUNCTIONS, RMT, TIR, Rebalance, RebalanceFunction, RowStrength, TPlugIn
 from simulation_infrastructure.common.classes import Classes
-from simulation_infrastructure.common.errors import InputError, check_choice
+from simulation_infrastructure.common.errors import InputError, check_choice, listed
 from simulation_infrastructure.metrics.built_in import Cost
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Tags
@@ -122,7 +123,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             if self.strength is None and type(estimator) is not LogisticRegression:
                 warn_if_perfect(np.asarray(posteriors), labels, stacklevel=3)
         else:
-            posteriors, labels = self._out_of_fold(X, classes[labels], classes)
+            posteriors, labels = self._out_of_fold(estimator, X, classes[labels], classes)
         shares = np.bincount(labels) / len(labels)
         facts = RowFacts(classes=Classes(tuple(map(str, classes)), tuple(shares.tolist())))
         self._rule = rule._fit_on_base_with(_GivenPosteriors(), posteriors, labels, facts)
@@ -130,9 +131,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return self
 
     def _out_of_fold(
-        self, X: object, y: NDArray[np.generic], classes: NDArray[np.generic]
+        self, whole: BaseEstimator, X: object, y: NDArray[np.generic], classes: NDArray[np.generic]
     ) -> tuple[Floats, Ints]:
-        """The posteriors of the held-out rows, and their classes. A row need not be held out."""
+        """The posteriors of the held-out rows, and their classes. A row need not be held out.
+
+        A fold that never saw a row's class gives it a posterior of 0, which would make gm 0 at
+        every strength. Such a row gets its posteriors from `whole`, the fit on all rows.
+        """
         folds = list(check_cv(self.cv, y, classifier=True).split(X, y))
         fits = cross_validate(
             self._estimator,
@@ -148,6 +153,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             columns = np.searchsorted(classes, fitted.classes_)
             posteriors[np.ix_(test, columns)] = fitted.predict_proba(_safe_indexing(X, test))
             is_held_out[test] = True
+            if len(unseen := np.asarray(test)[~np.isin(y[test], fitted.classes_)]):
+                posteriors[unseen] = whole.predict_proba(_safe_indexing(X, unseen))
+                warnings.warn(
+                    f"class {listed(list(map(str, np.unique(y[unseen]))))} is missing from a "
+                    "fold's training rows, so its rows were not out of fold in the tuning",
+                    stacklevel=3,
+                )
         return posteriors[is_held_out], np.searchsorted(classes, y[is_held_out])
 
     def predict(self, X: object) -> NDArray[np.generic]:

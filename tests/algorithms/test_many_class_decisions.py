@@ -216,3 +216,22 @@ def test_a_class_that_cannot_be_held_out_leaves_the_others_out_of_fold(fact, wra
         rows = model._tuning_rows(X, y, facts)
     assert set(rows.y) == {0, 2}
     assert 0.55 < np.mean(rows.posteriors.argmax(axis=1) == rows.y) < 0.9
+
+
+def test_a_class_of_one_row_does_not_spoil_the_tuning_of_the_estimator():
+    y = np.arange(4).repeat([200, 40, 20, 1])
+    X = np.random.default_rng(0).normal(size=(len(y), 4)) + np.eye(4)[y] * [1, 1, 1, 6]
+    seen = []
+
+    def recall_of_the_single_row(y_true, y_pred):
+        seen.append(float(y_pred[y_true == 3].item() == 3))
+        return seen[-1]
+
+    recall_of_the_single_row.better = "higher"
+    estimator = RebalancedClassifier(cv=3, objective=recall_of_the_single_row)
+    with (
+        pytest.warns(UserWarning, match="least populated"),
+        pytest.warns(UserWarning, match="class 3 is missing from a fold"),
+    ):
+        estimator.fit(X, y)
+    assert np.mean(seen) > 0.5
