@@ -80,7 +80,8 @@ class AlgorithmRecord:
     cut: float | None = None
     """The cut of its fit on all rows, where a recommendation names one.
 
-    With costs for each row, it is the factor on them.
+    With costs for each row, it is the factor on them. With more than two classes, it is the tuned
+    exponent.
     """
     achieved: Counts | None = field(default=None, kw_only=True)
     """Where it is recommended and the goal brings its own cut: that cut's held-out counts."""

@@ -19,9 +19,10 @@ def rule_in_words(table: Standings, chosen: AlgorithmRecord) -> str:
     best = "the least expected cost" if is_cost else "the largest probability"
     rule = f"; predict the class with {best}"
     if chosen.role == "tuned":
+        power = "" if chosen.cut is None else f" of {chosen.cut:.2f}"
         return (
-            f"{rule}, after dividing each probability by its class's share to the power that "
-            f"{chosen.name} tunes out of fold"
+            f"{rule}, after dividing each probability by its class's share to the power{power} "
+            f"that {chosen.name} tunes out of fold"
         )
     if not (is_cost or isinstance(table.goal, Accuracy)):
         rule += ", after dividing each probability by its class's share"

@@ -47,11 +47,11 @@ def note_final_cuts(
 ) -> FittedModels:
     """Fill in each recommended algorithm's record. Returns the models that this had to fit.
 
-    More than two classes have no cut.
+    With more than two classes, a tuned exponent takes the place of the cut.
     """
     by_name, fitted = {plan.name: plan for plan in plans}, {}
     for table in standings(replace(record, scenarios=with_companions_attached(record.scenarios))):
-        if (chosen := table.recommended()) is None or len(table.scenario.design.classes) > 2:
+        if (chosen := table.recommended()) is None:
             continue
         plan, goal = by_name[table.scenario.name], table.goal
         chosen.cut, chosen.achieved = stored.get((plan.name, chosen.name), (None, None))
@@ -61,7 +61,7 @@ def note_final_cuts(
         elif chosen.cut is None and _needs_a_fit(table, chosen, plan):
             with suppress(Exception, SystemExit):  # The advice can do without the cut.
                 model, has_warned = call_in_time(partial(_final_model, record, plan, chosen.name))
-                chosen.cut = _factor(model) if goal.cost_columns else model.cut_
+                chosen.cut = _cut_of(model, table)
                 # One that warned is fitted again when it is asked for, so that the user hears it.
                 if not has_warned:
                     fitted[chosen.name] = model
@@ -70,15 +70,21 @@ def note_final_cuts(
 
 def _needs_a_fit(table: Standings, chosen: AlgorithmRecord, plan: Plan) -> bool:
     """Theory gives its cut without a fit, and its factor on each row's costs is 1."""
+    if plan.n_classes > 2:
+        return chosen.role == "tuned"
     is_quick = plan.only([chosen.name]).algorithms[0].step.builder.recipe.is_all_ours
     is_checked = chosen.role == "cut" and is_quick and not table.goal.cost_columns
     return bool(table.goal.constraint) or chosen.role == "tuned" or is_checked
 
 
-def _factor(model: "TableClassifier") -> float | None:
-    """None where it is infinite, so that the model flags no row."""
-    factor = cast(Threshold, model.estimator_).factor_
-    return factor if math.isfinite(factor) else None
+def _cut_of(model: "TableClassifier", table: Standings) -> float | None:
+    """Or the number in its place. An infinite factor on the costs, which flags no row, is None."""
+    threshold = cast(Threshold, model.estimator_)
+    if len(table.scenario.design.classes) > 2:
+        return threshold.exponent_
+    if table.goal.cost_columns:
+        return threshold.factor_ if math.isfinite(threshold.factor_) else None
+    return model.cut_
 
 
 def _final_model(record: StudyRecord, plan: Plan, name: str) -> "tuple[TableClassifier, bool]":

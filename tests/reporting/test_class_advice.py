@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, recall_score
+from sklearn.naive_bayes import GaussianNB
 
 from simulation_infrastructure import compare, load
 from simulation_infrastructure.analysis.recommendation import standings
@@ -69,3 +70,13 @@ def test_a_matrix_for_two_classes_gives_the_cuts_of_the_same_prices():
     (standing,) = standings(by_matrix._record)
     (threshold,) = standing.ranked("cut")
     assert cut_in_words(standing, threshold) == "; move the cut to 0.100 (Threshold)"
+
+
+def test_the_advice_gives_the_tuned_exponent(tmp_path):
+    options = {"goal": "am", "multiclass": True, "out": tmp_path, **QUICK}
+    # These priors go as the squares of the shares, so the best exponent is about 2, not 1.
+    learner = GaussianNB(priors=[0.962, 0.004, 0.034])
+    results = compare(table(LABELS, [0.8, 0.05, 0.15]), [learner], base=learner, **options)
+    assert results.recommended == "TunedThreshold"
+    assert f"to the power of {results.model().estimator_.exponent_:.2f} that" in str(results)
+    assert load(tmp_path).to_markdown() == results.to_markdown()
