@@ -11,7 +11,7 @@ from simulation_infrastructure.cli.arguments import parse
     ("command", "heading", "flag"),
     [
         ("", "where it runs", "--timeout"),
-        ("run", "running until precise", "--until"),
+        ("run", "a precise answer sooner", "--until"),
         ("compare", "splitting the rows", "--groups"),
         ("compare", "the decision", "--goal"),
         ("solve", "the question", "--target"),
