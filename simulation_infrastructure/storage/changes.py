@@ -148,7 +148,10 @@ def merged(stored: Manifest, wanted: Manifest) -> Manifest:
         dropped = [entry for entry in old.algorithms if entry.name not in names]
         spec = with_earlier_details(scenario.spec, old.spec)
         algorithms = scenario.algorithms + dropped
-        scenarios[scenario.name] = replace(scenario, spec=spec, algorithms=algorithms)
+        looks = max(old.looks, old.earlier_looks)
+        scenarios[scenario.name] = replace(
+            scenario, spec=spec, algorithms=algorithms, earlier_looks=looks
+        )
     return replace(
         wanted,
         versions=stored.versions,

@@ -134,6 +134,7 @@ def load_record(
     for shown, metric in product(chosen, record.metrics if metrics is not None else ()):
         metric.require_defined(shown.design.classes)
     by_name = {scenario.name: scenario for scenario in record.scenarios}
+    earlier_looks = {entry.name: entry.earlier_looks for entry in manifest.scenarios}
     parts = defaultdict(list)
 
     def skip(path: Path) -> None:
@@ -167,6 +168,8 @@ def load_record(
             # Rows from other runs must not move a verdict that was reached without them.
             if scenario.looks > 1 and scenario.stopping_note:
                 entry.rows = entry.rows.first(entry.stopped_at or scenario.requested)
+        if any(len(entry.rows) > scenario.requested for entry in scenario.algorithms):
+            scenario.looks = max(scenario.looks, earlier_looks[scenario.name])
         if scenario.finished > scenario.requested:
             # A note on where the latest command stopped would not describe these rows.
             scenario.stopping_note = ""

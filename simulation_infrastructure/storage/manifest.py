@@ -153,6 +153,8 @@ class ScenarioEntry(Struct):
     class_table: Classes | None = None
     points: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     looks: Annotated[int, Meta(ge=1, le=64)] = 1
+    earlier_looks: Annotated[int, Meta(ge=1, le=64)] = 1
+    """The most of any earlier run, whose rows may outnumber those of the latest."""
     is_weighted: bool = False
     gap: str = ""
     intervals: Intervals = ""

@@ -50,6 +50,13 @@ def test_workers_and_stored_rows_change_nothing(results, tmp_path):
     assert resumed.to_markdown() == load(tmp_path).to_markdown() == results.to_markdown()
 
 
+def test_rows_that_were_stopped_early_keep_their_looks_after_a_fixed_run(tmp_path):
+    decided(out=tmp_path)
+    for _ in range(2):
+        run(GaussianDGP, ALGORITHMS, replicates=30, out=tmp_path, **OPTIONS)
+        assert "7 looks" in load(tmp_path).to_markdown()
+
+
 def test_the_cap_is_the_last_look_and_a_time_holds_nothing_open():
     with pytest.warns(UserWarning, match="still open: gm of SMOTE.*test_on='population'"):
         capped = decided(replicates=60, metrics="gm,fit_seconds")
