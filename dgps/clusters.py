@@ -128,7 +128,10 @@ class ClustersDGP:
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
     def population(self, seed: Seed, n: int) -> sobol.Population:
-        """About `n` points that stand for the features' distribution, and their weights."""
+        """About `n` points that stand for the features' distribution, and their weights.
+
+        Each `seed` gives other points.
+        """
         mixture = self._mixture
         centres = np.pad(mixture.centres, ((0, 0), (0, self.n_noise_features)))
         points = sobol.shifted_points(seed, n, centres[1:] - centres[0], parts=len(centres))

@@ -124,7 +124,10 @@ class FromData:
         return X[rows[:train]], X[rows[train:]], y[:train], y[train:]
 
     def population(self, seed: Seed, n: int) -> tuple[Floats, Floats]:
-        """The table's encoded rows, or `n` of them where it has more, and their weights."""
+        """The table's encoded rows, or `n` of them where it has more, and their weights.
+
+        `seed` chooses those `n`.
+        """
         rows, weights = self._points(seed, n), self.data.sample_weight
         own = np.ones(len(rows)) if weights is None else weights[rows]
         return self._population.X[rows], own / own.sum()

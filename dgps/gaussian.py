@@ -122,7 +122,10 @@ class GaussianDGP(CorrelatedFeatures):
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
     def population(self, seed: Seed, n: int) -> Population:
-        """About `n` points that stand for the test rows' distribution, and their weights."""
+        """About `n` points that stand for the test rows' distribution, and their weights.
+
+        Each `seed` gives other points.
+        """
         own, direction = np.s_[: self.n_features], np.zeros(self.n_features + self.n_noise_features)
         direction[own] = self._whitened(np.ones(self.n_features))
         by_class = shifted_points(seed, n, direction[None], parts=2)

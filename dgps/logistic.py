@@ -175,7 +175,10 @@ class LogisticDGP(CorrelatedFeatures):
         return (uniforms < self.true_posterior(X)).astype(np.int64)
 
     def population(self, seed: Seed, n: int) -> Population:
-        """About `n` points that stand for the features' distribution, and their weights."""
+        """About `n` points that stand for the features' distribution, and their weights.
+
+        Each `seed` gives other points.
+        """
         own, direction = np.s_[: self.n_features], self.coefficients
         direction[own] = direction[own] @ self._cholesky
         (points,) = shifted_points(seed, n, direction[None])

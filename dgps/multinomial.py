@@ -108,7 +108,10 @@ class MultinomialDGP:
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def population(self, seed: Seed, n: int) -> sobol.Population:
-        """About `n` points that stand for the features' distribution, and their weights."""
+        """About `n` points that stand for the features' distribution, and their weights.
+
+        Each `seed` gives other points.
+        """
         return sobol.equally_weighted(sobol.shifted_points(seed, n, self.coefficients[1:])[0])
 
     def true_posterior(self, X: Floats) -> Floats:

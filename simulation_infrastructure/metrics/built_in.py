@@ -211,7 +211,7 @@ class Matthews(ConfusionMetric):
 @_register
 class Cost(ConfusionMetric):
     family, better, meaning = "cost", "lower", "(fp * FP + fn * FN) / n, or by a cost matrix"
-    with_more_classes = "the mean cost of a row, where an error costs 1 unless a matrix is given"
+    with_more_classes = "the mean cost of a row, by the cost matrix or else at 1 for each error"
     defaults: ClassVar[Mapping[str, float]] = {"fp": 1.0, "fn": 1.0}
 
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
