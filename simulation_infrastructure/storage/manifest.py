@@ -199,7 +199,7 @@ class ScenarioEntry(Struct):
 
 
 class Manifest(Struct):
-    """docs/stored-runs.md describes each key."""
+    """docs/stored-format.md describes each key."""
 
     study: str
     aim: str
