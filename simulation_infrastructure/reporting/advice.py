@@ -1,10 +1,13 @@
 """The recommendation in a few sentences: what to do, what it gains, and what is in doubt."""
 
 import math
+from typing import NamedTuple
 
+from simulation_infrastructure.analysis.decisions import brings_a_cut
 from simulation_infrastructure.analysis.recommendation import Standings, standings
 from simulation_infrastructure.analysis.resampled import ENOUGH_POSITIVES
-from simulation_infrastructure.metrics.built_in import CORE
+from simulation_infrastructure.common.errors import listed
+from simulation_infrastructure.metrics.built_in import CORE, Cost, RowCost
 from simulation_infrastructure.metrics.lookup import CALIBRATION
 from simulation_infrastructure.metrics.operating_points import FEWEST_FLAGGED
 from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
@@ -13,63 +16,95 @@ from simulation_infrastructure.reporting.many_class_advice import class_counts, 
 from simulation_infrastructure.reporting.two_class_advice import cut_in_words, operating_point
 
 
+class Advice(NamedTuple):
+    """A recommendation in parts, which the text joins and the HTML report sets out.
+
+    Attributes:
+        action: What to do. It completes "For the goal, ".
+        gain: A sentence on what that gains.
+        counts: A sentence on the held-out cases that are flagged, found and missed.
+        remarks: Sentences on the other algorithms, and on what is in doubt.
+        by_class: The counts of each class, where there are more than two.
+    """
+
+    action: str
+    gain: str = ""
+    counts: str = ""
+    remarks: tuple[str, ...] = ()
+    by_class: Table | None = None
+
+
 def advice_sections(record: StudyRecord) -> list[Section]:
-    found = standings(record)
-    return [
-        Section("Recommendation" + f" for {s.scenario.name}" * (len(found) > 1), *_advice(s))
-        for s in found
-    ]
+    sections, found = [], standings(record)
+    for table in found:
+        advice = advice_for(table)
+        opening = f"For {table.goal.name}, {advice.action}."
+        text = " ".join(filter(None, [opening, advice.gain, advice.counts, *advice.remarks]))
+        title = "Recommendation" + f" for {table.scenario.name}" * (len(found) > 1)
+        sections.append(Section(title, text, advice.by_class))
+    return sections
+
+
+def sentence(text: str) -> str:
+    return text and f"{text[0].upper()}{text[1:]}."
 
 
 def _has_two_classes(table: Standings) -> bool:
     return len(table.scenario.design.classes) == 2
 
 
-def _advice(table: Standings) -> tuple[str, Table | None]:
+def advice_for(table: Standings) -> Advice:
     chosen = table.recommended()
     if chosen is None and (closest := table.best_reach()):
-        return _unmet_floor(table, *closest), None
+        return _unmet_floor(table, *closest)
     if chosen is None or (plain := table.plain_of(chosen)) is None:
-        lack = f"The plain learner has no value of {table.goal.name}, for the reason in the notes"
-        return f"{lack}. Of the rest, use {chosen.name}." if chosen else f"{lack}.", None
+        lack = f"The plain learner has no value of {table.goal.name}, for the reason in the notes."
+        action = f"use {chosen.name}" if chosen else "nothing can be recommended"
+        return Advice(action, remarks=(lack,))
     counts, by_class = (
         (operating_point(table, chosen), None)
         if _has_two_classes(table)
         else class_counts(table, chosen)
     )
-    sentences = [
-        _opening(table, chosen, plain),
-        f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}",
-        counts,
+    remarks = [
+        _usual_cut_warning(table, chosen),
         _other_learner(table, chosen),
         _weights_warning(chosen, plain),
         "; ".join(_doubts(table, chosen)),
         _passed_over_rule(table, chosen),
     ]
-    return " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text), by_class
+    return Advice(
+        _opening(table, chosen, plain),
+        sentence(f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}"),
+        sentence(counts),
+        tuple(sentence(remark) for remark in remarks if remark),
+        by_class,
+    )
 
 
-def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> str:
+def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> Advice:
     floor = table.goal.constraint
     assert floor is not None
-    return (
-        f"For {table.goal.name}, nothing can be recommended: no cut that flags at least "
-        f"{FEWEST_FLAGGED} rows has a {floor.name} of {floor.level:g}. The most that can be "
-        f"reached is {number(reach)}, by {closest.name}. Lower the floor, or try another learner."
+    return Advice(
+        f"nothing can be recommended: no cut that flags at least {FEWEST_FLAGGED} rows has a "
+        f"{floor.name} of {floor.level:g}",
+        remarks=(
+            f"The most that can be reached is {number(reach)}, by {closest.name}.",
+            "Lower the floor, or try another learner.",
+        ),
     )
 
 
 def _opening(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
     """What to do. Where no model beats a trivial rule, that comes first."""
-    start = f"For {table.goal.name}"
     if chosen.role == "trivial":
-        return f"{start}, no model clearly beats the trivial rule {chosen.name}, so use that rule"
+        return f"no model clearly beats the trivial rule {chosen.name}, so use that rule"
     action = _action(table, chosen, plain)
     if (trivial := _unbeaten_rule(table, chosen)) is None:
-        return f"{start}, {action}"
+        return action
     beats = "clearly beats" if table.is_ahead(chosen, trivial) else "beats"
     return (
-        f"{start}, no model {beats} the trivial rule {trivial.name}, which scores "
+        f"no model {beats} the trivial rule {trivial.name}, which scores "
         f"{number(table.value(trivial))}. If you need a model all the same, {action}"
     )
 
@@ -99,15 +134,17 @@ def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> 
             *(gain.estimate.value, gain.low, gain.high),
         )
     )
+    is_cost = isinstance(table.goal, Cost | RowCost)
+    score = f"It costs {ours} per case" if is_cost else f"It scores {ours}"
     if other is chosen:
-        return f"It scores {ours}"
+        return score
     resamples = table.scenario.resamples
     rough = "rough " if resamples and resamples.design.minority < ENOUGH_POSITIVES else ""
     interval = "" if math.isnan(gain.low) else f" ({rough}95% interval {low} to {high})"
     # A moved cut keeps the plain learner, which must not seem to be compared with itself.
     usual = "cut" if _has_two_classes(table) else "decisions"
     rival = f"with its usual {usual}" if chosen.role in ("cut", "tuned") else f"for {other.name}"
-    return f"It scores {ours} against {theirs} {rival}, a gain of {size}{interval}"
+    return f"{score} against {theirs} {rival}, a gain of {size}{interval}"
 
 
 def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
@@ -129,6 +166,17 @@ def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmReco
     return (
         f"takes the calibration intercept (ideally 0) from {old_intercept} to {intercept} and the "
         f"Brier score from {old_brier} to {brier}"
+    )
+
+
+def _usual_cut_warning(table: Standings, chosen: AlgorithmRecord) -> str:
+    """A goal with its own cut does not change the labels, which the other metrics read."""
+    names = [metric.name for metric in table.record.metrics if metric.reads_labels]
+    if not names or not brings_a_cut(table.goal, chosen):
+        return ""
+    return (
+        f"The table of all algorithms gives {listed(names)} at each algorithm's usual cut, "
+        "and not at the goal's cut"
     )
 
 

@@ -43,7 +43,7 @@ def cut_sections(record: StudyRecord) -> list[Section]:
 
 
 def _cut_section(table: Standings, chosen: AlgorithmRecord) -> Section:
-    cuts, cut = PossibleCuts(table.goal, chosen), _recommended_cut(table, chosen)
+    cuts, cut = PossibleCuts(table.goal, chosen), recommended_cut(table, chosen)
     if cut is None:
         kept = pooled(chosen)
         (own,) = cuts.places_flagging([float(np.average(kept.label, weights=kept.weight))])
@@ -65,15 +65,18 @@ def _cut_section(table: Standings, chosen: AlgorithmRecord) -> Section:
         rule = "p * fn > cut * (1 - p) * fp, with that row's own costs"
     elif chosen.gives_posteriors:
         rule = "its probability is above the cut"
+    differs = "a little from the results above"
+    if chosen.role == "tuned":
+        differs = "from the results above, where each fit tuned its own cut"
     return Section(
         f"Other cuts of {chosen.name}" + _for_dataset(table.record, table.scenario),
         f"A row is flagged where {rule}. Each line applies one cut to all held-out predictions, "
-        "so it can differ a little from the results above. Results.cuts() lists every cut.",
+        f"so it can differ {differs}. Results.cuts() lists every cut.",
         Table(["", *columns], rows),
     )
 
 
-def _recommended_cut(table: Standings, chosen: AlgorithmRecord) -> float | None:
+def recommended_cut(table: Standings, chosen: AlgorithmRecord) -> float | None:
     """None where the cut is inside the algorithm, or is known only after its final fit."""
     goal = table.goal
     if brings_a_cut(goal, chosen):

@@ -42,15 +42,26 @@ def _cut(cut: float) -> str:
     return number(cut, max(3, 1 - math.floor(math.log10(nearness))) if nearness > 0 else 0)
 
 
+def held_out_counts(table: Standings, algorithm: AlgorithmRecord) -> Counts | None:
+    """At the goal's own cut if it has one, and otherwise at the algorithm's."""
+    # The rows count the algorithm's own labels, which a goal with its own cut does not use.
+    has_own_cut = table.goal.constraint or table.goal.own_cut is not None
+    counts = algorithm.achieved or (None if has_own_cut else _mean_counts(algorithm))
+    return counts if counts is not None and counts.tp + counts.fn > 0 else None
+
+
+def count_decimals(table: Standings, counts: Counts) -> int:
+    """Weights can be so small that whole numbers would hide the positives."""
+    is_weighted, positives = table.scenario.design.is_weighted, counts.tp + counts.fn
+    return max(0, 1 - math.floor(math.log10(positives))) if is_weighted else 0
+
+
 def operating_point(table: Standings, chosen: AlgorithmRecord) -> str:
     """How many held-out cases the recommended algorithm flags, finds and misses."""
     goal, is_weighted = table.goal, table.scenario.design.is_weighted
-    # The rows count the algorithm's own labels, which a goal with its own cut does not use.
-    has_own_cut = goal.constraint or goal.own_cut is not None
-    counts = chosen.achieved or (None if has_own_cut else _mean_counts(chosen))
-    if counts is None or not (positives := counts.tp + counts.fn) > 0:
+    if (counts := held_out_counts(table, chosen)) is None:
         return ""
-    decimals = max(0, 1 - math.floor(math.log10(positives))) if is_weighted else 0
+    decimals = count_decimals(table, counts)
     tp, fp, fn, tn = (round(count, decimals) for count in counts)
     cases, flagged, found, among, missed = (
         f"{count:,.{decimals}f}" for count in (tp + fp + fn + tn, tp + fp, tp, tp + fn, fn)
@@ -63,7 +74,7 @@ def operating_point(table: Standings, chosen: AlgorithmRecord) -> str:
         return f"with the cut chosen on other rows, {text}: {_shares(counts, goal.constraint.name)}"
     if chosen.achieved is None and len(chosen.rows) > 1:
         text += ", on average over the repeats"
-    return text if has_own_cut or goal.reads_labels else f"at its usual cut, {text}"
+    return text if goal.own_cut is not None or goal.reads_labels else f"at its usual cut, {text}"
 
 
 def _mean_counts(algorithm: AlgorithmRecord) -> Counts | None:

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,19 +8,21 @@ from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, SMOTE, TIR
 from dgps import LogisticDGP
-from simulation_infrastructure import compare, load
+from simulation_infrastructure import Results, compare, load
 from simulation_infrastructure.planning.components import components_of
 from simulation_infrastructure.planning.recipes import make_recipe
 from simulation_infrastructure.records.study import View
 from simulation_infrastructure.reporting.figures.factors import stem
-from simulation_infrastructure.reporting.html.design import design
+from simulation_infrastructure.reporting.html.design import design, parameters
 from simulation_infrastructure.reporting.html.exhibits import headline
 from simulation_infrastructure.reporting.html.page import page
 from simulation_infrastructure.reporting.tables import Layout
 
+VERSIONS = {"numpy": "0.0.7"}
+
 
 def words(results):
-    sections = design(results._record, {"numpy": "0.0.7"})
+    sections = design(results._record, VERSIONS) + parameters(results._record)
     return "\n".join(text for section in sections for text in (section.lead, *section.notes))
 
 
@@ -60,7 +63,8 @@ def test_format_1_has_our_defaults_and_its_grid_once(tmp_path):
 def test_the_page_leads_with_a_finding_and_its_figure(made_up):
     record = made_up()
     html = page(record, Layout(), [], headline(record, Layout()))
-    parts = ("better than LR", "Paired differences: auc", "<h3>iloss", '<h2 id="design">')
+    parts = ("better than LR", "Paired differences: auc", "<h3>iloss", '<h2 id="figures">')
+    parts += ('<h2 id="design">', "<details><summary>Every parameter", "<h3>Methods")
     assert sorted(parts, key=html.index) == list(parts)
 
 
@@ -87,3 +91,33 @@ def test_growing_training_sets_are_called_a_mean():
     results = compare(frame, "LR", time="day", folds=2, quiet=True)
     assert "rows on average" in results.to_markdown()
     assert "mean training rows" in results.view(layout="wide").to_markdown()
+
+
+def test_a_table_is_described_by_a_list_of_facts():
+    frame = pd.DataFrame(
+        {"x": np.random.default_rng(0).normal(size=60), "y (1; 0)": [0, 0, 1] * 20}
+    )
+    record = compare(frame, "LR", folds=2, replicates=2, quiet=True)._record
+    data, name = design(record, VERSIONS)[1], record.scenarios[0].name
+    assert data.lead == f"Stratified 2-fold cross-validation on {name}, repeated 2 times."
+    assert data.notes[-2].startswith("Target: column 'y (1; 0)'.")
+    assert data.notes[-1] == "Class ratio: 40 to 20 (33.3% positive)."
+    assert f"<h1>Algorithms compared on {name}</h1>" in page(record, Layout(), [])
+
+
+def test_the_population_and_the_looks_are_described(made_up):
+    record = made_up({"only": {}}, metrics="auc")
+    assert "a training set and a test set" in words(Results(record))
+    (scenario,) = record.scenarios
+    scenario.design, scenario.looks = replace(scenario.design, points=4096), 3
+    early = scenario.algorithms[1]
+    early.rows, early.stopped_at = early.rows.without(range(25, 30)), 25
+    text = words(Results(record))
+    assert "a training set and a test set" not in text
+    assert "on about 4,096 points" in text
+    assert "up to 3 looks" in text
+    assert design(record, VERSIONS)[0].table.rows[0][1] == "25 to 30"
+    for kind in ("metrics", "differences", "distribution"):
+        note = " ".join(Results(record).figure(kind).get_supxlabel().split())
+        assert "scored on the population" in note
+        assert "numbers of replicates can differ" in note

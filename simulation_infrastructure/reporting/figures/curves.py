@@ -199,11 +199,12 @@ def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posterior
     most = max(len(a.kept) for scenario in scenarios for a in scenario.algorithms)
     has_folds = any(scenario.design.n_folds > 1 for scenario in scenarios)
     replicates = "one replicate" if most == 1 else f"the first {most:,} replicates"
+    rows = "population points" if any(s.design.points for s in scenarios) else "test rows"
     if most == 1 and not has_folds:
-        sheet.note(f"From the test rows of {replicates}, so the curves have its noise.")
+        sheet.note(f"From the {rows} of {replicates}, so the curves have its noise.")
         return
     sheet.note(
-        f"The test rows of {'all folds of ' * has_folds}{replicates} are pooled, though different "
+        f"The {rows} of {'all folds of ' * has_folds}{replicates} are pooled, though different "
         "fits scored them."
         + " The areas can therefore differ from the tables'."
         * (not needs_posteriors)

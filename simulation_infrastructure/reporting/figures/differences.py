@@ -28,6 +28,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             f"Run compare with {option('baseline')}, or draw 'ranks' instead."
         )
     adjusted = " adjusted within each scenario" if judged[0].design.is_simulation else ""
+    adjusted += " and for the repeated looks" * any(scenario.looks > 1 for scenario in judged)
     units = "datasets" if judged[0].design.is_simulation else "rows"
     learners = {s.name: _baselines(s, baseline) for s in judged}
     paired = [s for s in judged if learners[s.name]]
@@ -38,6 +39,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         f"with {LEVEL:.0%} intervals{adjusted}. The grey band is the margin. "
         "A hollow marker is equivalent or undecided."
     )
+    sheet.note_design()
     sheet.note_left_out(paired, f"which have no intervals against {baseline}")
     pairs = dict.fromkeys(pair for s in paired for pair in learners[s.name].items())
     for note in baseline_notes(baseline, pairs):

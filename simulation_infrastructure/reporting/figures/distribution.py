@@ -30,6 +30,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     )
     if not all(scenario.design.is_simulation for scenario in sheet.scenarios):
         sheet.note("Repeats reuse the same rows, so their spread understates the doubt.")
+    sheet.note_design()
     names, metrics = sheet.algorithms(sheet.scenarios), sheet.metrics(metric)
     most = min(_MOST_BOXES // len(names), _MOST_SCENARIOS)
     scenarios = sheet.capped(sheet.scenarios, most, "scenarios")

@@ -179,6 +179,16 @@ class Sheet:
                 f"{self.statistic.capitalize()}s with 95% Monte Carlo intervals, "
                 "which can be smaller than the markers."
             )
+            self.note_design()
+
+    def note_design(self) -> None:
+        """Where a simulation has no test rows, or no fixed number of replicates."""
+        if any(scenario.design.points for scenario in self.scenarios):
+            self.note("Each fit is scored on the population, and not on test rows.")
+        if any(scenario.looks > 1 for scenario in self.scenarios):
+            self.note(
+                "Each algorithm ran until decided, so their numbers of replicates can differ."
+            )
 
     def panels(self, count: int, columns: int, height: float) -> list[Axes]:
         """`height` is that of a row, in inches."""

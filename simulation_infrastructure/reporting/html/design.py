@@ -1,7 +1,9 @@
 """A study's design in words, with every effective parameter, for a methods section."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from simulation_infrastructure.analysis.summaries import statistic_name
 from simulation_infrastructure.common.errors import counted, listed
@@ -18,15 +20,27 @@ _MOST_ROWS, _MOST_VALUES = 40, 30
 
 
 def design(record: StudyRecord, versions: Mapping[str, str]) -> list[Section]:
+    """All but the parameters."""
     has_more_classes = any(len(scenario.design.classes) > 2 for scenario in record.scenarios)
     metrics = [_meaning(metric, has_more_classes) for metric in record.metrics]
     return [
         *([Section("Aim", record.aim)] if record.aim else []),
         *_data(record.scenarios),
-        _methods([a for scenario in record.scenarios for a in scenario.algorithms]),
         Section("Metrics", _estimation(record), notes=metrics),
         Section("Seeds and software", _software(record, versions)),
     ]
+
+
+def parameters(record: StudyRecord) -> list[Section]:
+    """Of the DGPs, the tables and the algorithms, with their defaults."""
+    sources = [_in_words(alike) for alike in _dgp_families(record.scenarios)]
+    for scenario in record.scenarios:
+        for component in scenario.components[:1] if not scenario.design.is_simulation else ():
+            if table := component["parameters"].get("dataset"):
+                sources.append(f"{scenario.name} was read as {table}.")
+    data = Section("Data", _cap(len(sources), "sources of data"), notes=sources[:_MOST_ROWS])
+    methods = _methods([a for scenario in record.scenarios for a in scenario.algorithms])
+    return [data, methods] if sources else [methods]
 
 
 def _meaning(metric: Metric, has_more_classes: bool) -> str:
@@ -72,26 +86,39 @@ def _in_words(alike: Sequence[Member], name: str = "") -> str:
     return " ".join(filter(None, sentences)) or "No parameters are recorded."
 
 
-def _data(scenarios: Sequence[ScenarioRecord]) -> list[Section]:
+def _dgp_families(scenarios: Sequence[ScenarioRecord]) -> list[list[ScenarioRecord]]:
     families = defaultdict(list)
     for scenario in scenarios:
         if scenario.design.is_simulation:
             families[_shape(scenario)].append(scenario)
-    sections = [_simulated(alike) for alike in list(families.values())[:_MOST_ROWS]]
-    if len(families) > _MOST_ROWS:
-        sections.append(Section("", _cap(len(families), "DGPs")))
-    if real := [scenario for scenario in scenarios if not scenario.design.is_simulation]:
-        notes = [_dataset(scenario) for scenario in real[:_MOST_ROWS]]
-        sections.append(Section("Data", _cap(len(real), "datasets"), notes=notes))
-    return sections
+    return list(families.values())
 
 
-def _dataset(scenario: ScenarioRecord) -> str:
-    text = f"{scenario.description}, with {counted(scenario.requested, 'repeat')}."
-    for component in scenario.components[:1]:
-        if table := component["parameters"].get("dataset"):
-            text += f" It was read as {table}."
-    return f"{text} {classes_sentence(scenario)}".rstrip()
+def _data(scenarios: Sequence[ScenarioRecord]) -> list[Section]:
+    families = _dgp_families(scenarios)
+    real = [scenario for scenario in scenarios if not scenario.design.is_simulation]
+    caps = _cap(len(families), "DGPs"), _cap(len(real), "datasets")
+    return [
+        *map(_simulated, families[:_MOST_ROWS]),
+        *map(_dataset, real[:_MOST_ROWS]),
+        *(Section("", cap) for cap in caps if cap),
+    ]
+
+
+def _dataset(scenario: ScenarioRecord) -> Section:
+    split, facts = _split_and_facts(scenario.description)
+    repeats = f", repeated {scenario.requested:,} times" * (scenario.requested > 1)
+    lead = f"{split}{repeats}. {classes_sentence(scenario)}"
+    return Section(f"Data: {scenario.name}", lead.rstrip(), notes=facts)
+
+
+def _split_and_facts(description: str) -> tuple[str, list[str]]:
+    """Every release stores a table as "split on name (Read as: fact; fact) warnings"."""
+    split, opening, rest = description.partition(" (Read as: ")
+    depths = accumulate((character == "(") - (character == ")") for character in rest)
+    end = next((i for i, depth in enumerate(depths) if depth < 0), len(rest))
+    facts = re.split(r"; (?=[A-Z\d])", f"Read as: {rest[:end]}") if opening else []
+    return split, [*(f"{fact}." for fact in facts), *filter(None, [rest[end + 1 :].strip()])]
 
 
 def _simulated(alike: Sequence[ScenarioRecord]) -> Section:
@@ -106,21 +133,34 @@ def _simulated(alike: Sequence[ScenarioRecord]) -> Section:
         [
             s.name,
             *(s.components[position]["parameters"][key] for position, key in varied),
-            f"{s.finished:,}",
+            _replicates(s),
             *(training_sets(s) or ("-", "-")),
         ]
         for s in alike[:_MOST_ROWS]
     ]
     names = ["scenario", *(key for _, key in varied)]
     header = [*names, "replicates", "mean training rows", f"in {rare_class(alike)}"]
-    notes = notes_by_scenario(alike[:_MOST_ROWS], lambda s: [*filter(None, [classes_sentence(s)])])
-    lead = (
-        f"In {counted(len(alike), 'scenario')}, each replicate draws a training set and a test "
-        f"set from one DGP, and all algorithms get the same ones. {_in_words(alike)} "
+    notes = notes_by_scenario(
+        alike[:_MOST_ROWS], lambda s: [*filter(None, [classes_sentence(s), s.stopping_note])]
     )
+    dgp = next((component["kind"] for component in alike[0].components), "one DGP")
+    drawn = f"a training set and a test set from {dgp}, and all algorithms get the same ones."
+    if points := alike[0].design.points:
+        drawn = (
+            f"a training set from {dgp}, and all algorithms get the same one. Each fit is scored "
+            f"on the population, in place of a test set: on about {points:,} points, each of "
+            "which counts for every class by its true probability."
+        )
+    lead = f"In {counted(len(alike), 'scenario')}, each replicate draws {drawn} "
     return Section(
         "Data", lead + _cap(len(alike), "scenarios"), Table(header, rows, len(names)), notes
     )
+
+
+def _replicates(scenario: ScenarioRecord) -> str:
+    """A range, where some algorithms have fewer than others."""
+    counts = [len(algorithm.rows) for algorithm in scenario.algorithms]
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
 def _methods(algorithms: Sequence[AlgorithmRecord]) -> Section:
@@ -144,6 +184,12 @@ def _estimation(record: StudyRecord) -> str:
                 f"Each estimate is the {statistic} over replicates, with its Monte Carlo standard "
                 "error."
             )
+            if scenario.looks > 1:
+                sentences.append(
+                    f"The verdicts were checked at up to {scenario.looks} looks, and the intervals "
+                    "of the differences are adjusted for that. An algorithm stopped once its "
+                    "verdicts were decided, so algorithms can have different numbers of replicates."
+                )
             continue
         repeats = f", and is the {statistic} over repeats" * (scenario.requested > 1)
         sentences.append(f"Each estimate comes from predictions for held-out rows{repeats}.")
@@ -158,7 +204,7 @@ def _software(record: StudyRecord, versions: Mapping[str, str]) -> str:
         seed = "There is no study seed, so replicate i is drawn or split with the seed i"
     used = listed(f"{name} {version}" for name, version in versions.items())
     return (
-        f"{seed}. An algorithm's random_state, unless it is listed above, is derived for each fit. "
-        f"The study ran on the {record.engine} engine"
+        f"{seed}. An algorithm's random_state, unless it is among its parameters, is derived for "
+        f"each fit. The study ran on the {record.engine} engine"
         + (f", with {used}." if record.versions else f". This report was made with {used}.")
     )

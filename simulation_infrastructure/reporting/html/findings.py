@@ -88,11 +88,12 @@ def _from_verdicts(record: StudyRecord) -> list[Section]:
         return []
     is_named = all(d.baseline == record.view.baseline for f in by_metric.values() for _, d in f)
     baseline = record.view.baseline if is_named else "its own plain learner"
+    looks = " and looks" * any(scenario.looks > 1 for scenario in record.scenarios)
     lead = (
         f"Each algorithm is compared with {baseline} on the same datasets, by the "
         f"{record.view.statistic} difference and its {LEVEL:.0%} interval, adjusted for all the "
-        "comparisons in a scenario. Equivalent means that the whole interval is within the "
-        "margin. Undecided means that these replicates cannot tell."
+        f"comparisons{looks} in a scenario. Equivalent means that the whole interval is within "
+        "the margin. Undecided means that these replicates cannot tell."
     )
     bases: list[str] = []
     if not any(scenario.design.is_simulation for scenario in record.scenarios):

@@ -1,4 +1,4 @@
-"""What the page holds: the findings, the design, the figures and the tables."""
+"""What the page holds: the findings, the figures, the tables and the design."""
 
 import base64
 from collections.abc import Sequence
@@ -7,7 +7,8 @@ from importlib import resources
 from jinja2 import Environment, StrictUndefined
 
 from simulation_infrastructure.analysis.paired import with_baseline
-from simulation_infrastructure.common.errors import counted, printable
+from simulation_infrastructure.analysis.recommendation import standings
+from simulation_infrastructure.common.errors import counted, listed, printable
 from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.advice import advice_sections
@@ -15,14 +16,16 @@ from simulation_infrastructure.reporting.classes import cost_sections
 from simulation_infrastructure.reporting.decision_tables import cut_sections, subgroup_sections
 from simulation_infrastructure.reporting.document import Section
 from simulation_infrastructure.reporting.figures.sheet import spread
-from simulation_infrastructure.reporting.html.design import design
+from simulation_infrastructure.reporting.html.decision import decision
+from simulation_infrastructure.reporting.html.design import design, parameters
 from simulation_infrastructure.reporting.html.exhibits import Exhibit
-from simulation_infrastructure.reporting.html.findings import findings
+from simulation_infrastructure.reporting.html.findings import findings, leading_metric
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
 from simulation_infrastructure.reporting.wins import wins_sections
 
 _MOST_SCENARIOS = _MOST_FAILURES = 40
+_MOST_IN_TITLE = 3
 
 
 def page(
@@ -37,16 +40,18 @@ def page(
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     template = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
-    algorithms = {a.name for scenario in record.scenarios for a in scenario.algorithms}
     used = record.versions or versions()
     text = environment.from_string(template).render(
         record=record,
-        size=f"{counted(len(record.scenarios), 'scenario')}, "
-        f"{counted(len(algorithms), 'algorithm')}",
-        advice=advice_sections(record),
-        decision=[*cut_sections(record), *subgroup_sections(record)],
+        title=_title(record),
+        subtitle=_subtitle(record),
+        decisions=[decision(table) for table in standings(record)],
+        cuts=cut_sections(record),
+        subgroups=subgroup_sections(record),
         design=design(record, used),
+        parameters=parameters(record),
         headline=headline,
+        metric=leading_metric(record),
         findings=findings(record, layout),
         exhibits=exhibits,
         has_predictions=any(a.kept for s in record.scenarios for a in s.algorithms),
@@ -55,6 +60,23 @@ def page(
         versions=used,
     )
     return "\n".join(map(printable, text.split("\n")))
+
+
+def _title(record: StudyRecord) -> str:
+    """A study's own name. A comparison has none, so its tables name it."""
+    if record.name != "compare":
+        return f"Study: {record.name}"
+    names = [scenario.name for scenario in record.scenarios]
+    tables = listed(names) if len(names) <= _MOST_IN_TITLE else counted(len(names), "dataset")
+    return f"Which model to use for {tables}" if record.goal else f"Algorithms compared on {tables}"
+
+
+def _subtitle(record: StudyRecord) -> str:
+    algorithms = {a.name for scenario in record.scenarios for a in scenario.algorithms}
+    is_simulation = any(scenario.design.is_simulation for scenario in record.scenarios)
+    scenarios = counted(len(record.scenarios), "scenario" if is_simulation else "dataset")
+    aim = "" if record.goal else record.aim
+    return f"{aim} {counted(len(algorithms), 'algorithm')}, tested on {scenarios}.".lstrip()
 
 
 def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
