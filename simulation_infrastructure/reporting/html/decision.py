@@ -17,8 +17,8 @@ _TERMS = {
     "LR": "Logistic regression, a simple model that gives each case a probability.",
     "correction": "A way to make up for a rare class while a model is trained, such as SMOTE.",
     "cut": "A case is flagged when its probability is above the cut. The usual cut is 0.5.",
-    "Threshold": "The same model, with the cut that theory gives for the goal.",
-    "TunedThreshold": "The same model, with the cut that did best on the training data.",
+    "Threshold": "The same model, deciding by the rule that theory gives for the goal.",
+    "TunedThreshold": "The same model, deciding by the rule that did best on the training data.",
     "Prevalence": "No model: every case gets the same probability.",
     "held-out": "Not used to train the model that judged the case.",
     "trivial rule": "A rule that needs no model, such as flagging every case or none.",
@@ -54,7 +54,7 @@ def decision(table: Standings) -> Decision:
         [*filter(None, [scenario.merged_classes]), *leak_notes(scenario, table.record.metrics)],
         Section("", advice.counts, advice.by_class or _outcomes(table)),
         reasons,
-        {term: meaning for term, meaning in _TERMS.items() if re.search(rf"\b{term}\b", text)},
+        {term: meaning for term, meaning in _TERMS.items() if re.search(rf"\b{term}s?\b", text)},
     )
 
 
@@ -68,7 +68,7 @@ def _rule_in_words(table: Standings) -> str:
     if (cut := recommended_cut(table, chosen)) is None:
         return ""
     chance = f"{100 * cut:.3g}%"
-    return f"That is, flag a case when the model's chance that it is positive is above {chance}."
+    return f"That is, flag a case when its predicted chance of being positive is above {chance}."
 
 
 def _goal_in_words(goal: Metric) -> str:

@@ -19,7 +19,7 @@ from simulation_infrastructure.reporting.figures.sheet import spread
 from simulation_infrastructure.reporting.html.decision import decision
 from simulation_infrastructure.reporting.html.design import design, parameters
 from simulation_infrastructure.reporting.html.exhibits import Exhibit
-from simulation_infrastructure.reporting.html.findings import findings, leading_metric
+from simulation_infrastructure.reporting.html.findings import findings
 from simulation_infrastructure.reporting.notes import failure_notes
 from simulation_infrastructure.reporting.tables import Layout, rank_section, scenario_sections
 from simulation_infrastructure.reporting.wins import wins_sections
@@ -51,7 +51,6 @@ def page(
         design=design(record, used),
         parameters=parameters(record),
         headline=headline,
-        metric=leading_metric(record),
         findings=findings(record, layout),
         exhibits=exhibits,
         has_predictions=any(a.kept for s in record.scenarios for a in s.algorithms),
@@ -63,20 +62,23 @@ def page(
 
 
 def _title(record: StudyRecord) -> str:
-    """A study's own name. A comparison has none, so its tables name it."""
-    if record.name != "compare":
+    """A study's own name. One that has only a default name is called after its data."""
+    if record.name not in ("compare", "study"):
         return f"Study: {record.name}"
     names = [scenario.name for scenario in record.scenarios]
-    tables = listed(names) if len(names) <= _MOST_IN_TITLE else counted(len(names), "dataset")
-    return f"Which model to use for {tables}" if record.goal else f"Algorithms compared on {tables}"
+    data = listed(names) if len(names) <= _MOST_IN_TITLE else _scenario_count(record)
+    return f"Which model to use for {data}" if record.goal else f"Algorithms compared on {data}"
 
 
 def _subtitle(record: StudyRecord) -> str:
     algorithms = {a.name for scenario in record.scenarios for a in scenario.algorithms}
+    size = f"{counted(len(algorithms), 'algorithm')}, tested on {_scenario_count(record)}."
+    return f"{record.aim} {size}" if record.aim and not record.goal else size
+
+
+def _scenario_count(record: StudyRecord) -> str:
     is_simulation = any(scenario.design.is_simulation for scenario in record.scenarios)
-    scenarios = counted(len(record.scenarios), "scenario" if is_simulation else "dataset")
-    aim = "" if record.goal else record.aim
-    return f"{aim} {counted(len(algorithms), 'algorithm')}, tested on {scenarios}.".lstrip()
+    return counted(len(record.scenarios), "scenario" if is_simulation else "dataset")
 
 
 def _tables(record: StudyRecord, layout: Layout) -> list[Section]:
