@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from simulation_infrastructure.analysis.summaries import statistic_name
 from simulation_infrastructure.common.errors import counted, listed
@@ -115,9 +115,12 @@ def _dataset(scenario: ScenarioRecord) -> Section:
 def _split_and_facts(description: str) -> tuple[str, list[str]]:
     """Every release stores a table as "split on name (Read as: fact; fact) warnings"."""
     split, opening, rest = description.partition(" (Read as: ")
-    depths = accumulate((character == "(") - (character == ")") for character in rest)
-    end = next((i for i, depth in enumerate(depths) if depth < 0), len(rest))
-    facts = re.split(r"; (?=[A-Z\d])", f"Read as: {rest[:end]}") if opening else []
+    rest = opening.removeprefix(" (") + rest
+    depths = list(accumulate((character == "(") - (character == ")") for character in rest))
+    end = depths.index(-1) if -1 in depths else len(rest)
+    # A semicolon within brackets belongs to its fact.
+    breaks = [m.start() for m in re.finditer(r"; [A-Z\d]", rest[:end]) if not depths[m.start()]]
+    facts = [rest[i:j].removeprefix("; ") for i, j in pairwise([0, *breaks, end]) if j > i]
     return split, [*(f"{fact}." for fact in facts), *filter(None, [rest[end + 1 :].strip()])]
 
 
