@@ -43,14 +43,14 @@ from simulation_infrastructure.protocols import (
 )
 
 Example = Callable[[], tuple[Floats, Ints]]
-"""Gives a training set of the study."""
+"""A function that returns one of the study's training sets."""
 
 rehearse: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("rehearse")
 """Set under a timeout. It makes a call in a worker process, and raises if that hangs or crashes."""
 
 
 def admit_dgp(builder: Builder) -> DGPProtocol:
-    """A trial instance."""
+    """Check the DGP, and return an instance that was built as a trial."""
     with located(builder.recipe.kind.__name__):
         dgp = cast(DGPProtocol, _trial(builder, {}))
         if not offers(dgp, DataSource):
@@ -71,7 +71,10 @@ def names_its_seed(sample: Callable[..., object]) -> bool:
 def admit_algorithm(
     builder: Builder, supplies: Supplies, example: Example | None = None
 ) -> AlgorithmProtocol:
-    """A trial instance, fitted if only that shows which methods it has."""
+    """Check the algorithm, and return an instance that was built as a trial.
+
+    The instance is fitted if only a fit can show which methods it has.
+    """
     with located(builder.recipe.kind.__name__):
         is_given = "true_posterior" in (*supplies, *builder.recipe.params)
         if "true_posterior" in parameters_of(builder.recipe.kind)[0] and not is_given:
@@ -95,7 +98,8 @@ def admit_algorithm(
         _refuse_multi_output(builder.recipe)
         if _may_gain_methods(algorithm, builder.recipe):
             algorithm = _fitted_trial(builder, supplies, example) or algorithm
-        # One that the trial could not fit may yet gain the method that its class declares.
+        # If the trial fit failed, a real fit may still give the model the method that its class
+        # declares.
         if _has(algorithm, "predict") or not hasattr(type(algorithm), "predict"):
             _require_method(algorithm, "an algorithm", "predict", "X")
     return algorithm
@@ -135,7 +139,10 @@ def _may_gain_methods(algorithm: object, recipe: Recipe) -> bool:
 def _fitted_trial(
     builder: Builder, supplies: Supplies, example: Example | None
 ) -> AlgorithmProtocol | None:
-    """On made-up rows, which is quick, or on the study's own if the model needs their columns."""
+    """Fit the model as a trial.
+
+    Made-up rows are quick, so the study's own rows are used only if the model needs their columns.
+    """
     for draw in filter(None, (_made_up_rows, example)):
         # A fit that fails is reported by the replicates, with its cause.
         with suppress(Exception):
@@ -156,7 +163,7 @@ def _fitted(builder: Builder, supplies: Supplies, draw: Example) -> AlgorithmPro
 
 
 def _fit_and_discard(builder: Builder, supplies: Supplies, draw: Example) -> None:
-    """A fitted model may hold something that cannot be sent back from a worker process."""
+    """Fit the model and return nothing, since a fitted model may be impossible to pickle."""
     _fitted(builder, supplies, draw)
 
 
@@ -220,7 +227,10 @@ def _require_method(instance: object, role: str, name: str, *arguments: str) -> 
 
 
 def _refuse_ours_inside(container: Recipe) -> None:
-    """A user's class in between may hold ours, as it is the one that calls them."""
+    """Refuse a built-in algorithm inside a library's model.
+
+    A user's class may hold a built-in algorithm, because the user's code then makes the calls.
+    """
     for part in leaves(container.params):
         if isinstance(part, Recipe) and is_built_in(part.kind):
             raise InputError(
@@ -230,7 +240,10 @@ def _refuse_ours_inside(container: Recipe) -> None:
 
 
 def _refuse_multi_output(recipe: Recipe) -> None:
-    """A user's class may make several columns of labels for such a model. A library's does not."""
+    """Refuse a model that needs several columns of labels.
+
+    Such a model is allowed inside a user's class, which may make those columns.
+    """
     if not (is_library(recipe.kind) or is_built_in(recipe.kind)):
         return
     if recipe.kind.__module__ == "sklearn.multioutput":
@@ -244,7 +257,7 @@ def _refuse_multi_output(recipe: Recipe) -> None:
 
 
 def _check_library_arguments(recipe: Recipe) -> None:
-    """scikit-learn would otherwise object only in fit, once in every replicate."""
+    """Check the arguments now. scikit-learn checks them only in `fit`, in every replicate."""
     try:
         getattr(Builder(recipe).build(0, {}), "_validate_params", lambda: None)()
     except (TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Making a fresh, seeded instance from a recipe. All that can be is decided once, beforehand."""
+"""Making a fresh, seeded instance from a recipe, with as much as possible decided in advance."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,11 @@ _SPELLINGS = {
 
 
 class Builder:
-    """`cautions` says what may stay random. `is_guarded` is for the builders of nested models."""
+    """Makes a fresh, seeded instance of one recipe for each fit.
+
+    `cautions` says what may stay random. `is_guarded` is passed on to the builders of nested
+    models.
+    """
 
     def __init__(self, recipe: Recipe, is_guarded: bool | None = None) -> None:
         self.recipe = recipe
@@ -117,7 +121,7 @@ def _spellings(kind: type) -> _Spellings:
 
 
 def _to_copy(recipe: Recipe) -> object:
-    """A booster that was given fitted loses its fit, with which it would refuse new arguments."""
+    """The model to copy. A fitted booster loses its fit, or it would refuse new arguments."""
     if recipe.kind.__module__.partition(".")[0] not in _SPELLINGS:
         return recipe.prototype
     from sklearn.base import clone
@@ -130,7 +134,7 @@ def _gives_none(params: Params, names: tuple[str, ...]) -> bool:
 
 
 def _unseeds(grid: object) -> bool:
-    """A search sets these arguments itself, after the seeding."""
+    """Whether a search's grid sets a random_state to None, which undoes the seeding."""
     return any(
         str(name).rpartition("__")[2] == "random_state" and any(v is None for v in leaves(values))
         for part in (grid if type(grid) is list else [grid])

@@ -23,7 +23,7 @@ _described: WeakKeyDictionary[Recipe, list[Component]] = WeakKeyDictionary()
 
 
 def components_of(recipe: Recipe) -> list[Component]:
-    """Shared by all the scenarios that have the recipe, and so not to be changed."""
+    """The recipe's components. Do not change them: all scenarios with this recipe share them."""
     if recipe not in _described:
         _described[recipe] = _describe(recipe)
     return _described[recipe]
@@ -40,7 +40,7 @@ def _describe(recipe: Recipe) -> list[Component]:
 
 
 def specified_components(spec: object, find: Find) -> list[Component]:
-    """The outermost first, and then each that is nested in it."""
+    """The components of a specification: the outermost first, and then the nested ones."""
     found: list[Component] = []
 
     def name(location: str) -> str:
@@ -89,7 +89,11 @@ def specified_components(spec: object, find: Find) -> list[Component]:
 
 
 def _with_defaults(kind: object, place: str, given: Collection[str]) -> Component:
-    """A dataclass field's metadata may put its default `in_words`, or name those it `replaces`."""
+    """The given arguments, together with the defaults of the others.
+
+    In a dataclass field's metadata, `in_words` describes the default, and `replaces` names the
+    arguments that the field replaces.
+    """
     if not isinstance(kind, type):
         return Component(place=place, kind=str(kind), summary="", parameters={}, has_defaults=False)
     fields = getattr(kind, "__dataclass_fields__", {})
@@ -116,7 +120,7 @@ def _with_defaults(kind: object, place: str, given: Collection[str]) -> Componen
 
 
 def _summary(kind: type) -> str:
-    """Its docstring's first paragraph, unless that is the signature which a dataclass gets."""
+    """The first paragraph of the class's docstring, unless a dataclass generated that text."""
     lines = inspect.cleandoc(kind.__doc__ or "").splitlines()
     summary = " ".join(itertools.takewhile(str.strip, lines)).replace("`", "")
     return "" if summary.startswith(f"{kind.__name__}(") else summary[:_LONGEST]

@@ -25,7 +25,7 @@ def holds_itself(value: object, parts_of: Callable[[object], Iterable[object]] =
 
 
 def is_container(value: object) -> bool:
-    """One that holds itself has no end, so it counts as a single object."""
+    """Whether to walk into the value. A container that holds itself counts as a single object."""
     return type(value) in (dict, list, tuple) and not holds_itself(value)
 
 

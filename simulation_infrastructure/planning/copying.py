@@ -1,4 +1,4 @@
-"""Copying an object that we do not know for each replicate, with its random parts seeded."""
+"""Copying an object of an unknown class for each replicate, with its random parts seeded."""
 
 import copy
 import inspect
@@ -15,7 +15,7 @@ from simulation_infrastructure.protocols import Splitter, offers
 
 
 class Copier:
-    """The object is never opened: `deepcopy` reports the parts that it copied.
+    """Makes seeded copies of an object. It finds the parts by asking `deepcopy` what was copied.
 
     Under a guard, scikit-learn's unseeded parts draw from the global generator, which the guard
     seeds. Elsewhere each gets its own seed.
@@ -91,7 +91,7 @@ def _like(generator: object, seed: int) -> object:
 
 
 def _generators_used_by(value: object) -> Iterator[str]:
-    """A function is not copied, and neither is what it refers to."""
+    """The names of the generators that a function refers to. `deepcopy` does not copy these."""
     if inspect.isfunction(value):
         outer = inspect.getclosurevars(value)
         for name, used in (*outer.nonlocals.items(), *outer.globals.items()):

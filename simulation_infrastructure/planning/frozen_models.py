@@ -15,12 +15,16 @@ from simulation_infrastructure.protocols import HasTable
 
 
 def with_study_classes(recipe: Recipe, table: HasTable) -> Recipe:
-    """`recipe` keeps its fit when it is cloned. It is returned as it is if it needs no change."""
+    """The recipe of a frozen model, changed if need be to answer in the study's classes.
+
+    A frozen model is one that keeps its fit when it is cloned.
+    """
     model = Builder(recipe).build(0, {})
     if not hasattr(model, "classes_") or isinstance(getattr(model, "estimator", 0), Renumbered):
         return recipe
     labels = np.asarray(model.classes_).tolist()
-    # Where the table has more classes, 0 and 1 stand for the two sides, and not for two of those.
+    # If the table's classes were merged into two, 0 and 1 stand for the merged classes, and not for
+    # two of the table's labels.
     if labels == [0, 1] and table._merged_classes():
         return recipe
     numbers = table._number_labels(labels)

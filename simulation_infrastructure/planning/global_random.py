@@ -83,7 +83,7 @@ class Guard:
             finally:
                 if before.saw_a_draw():
                     self.is_needed = True
-            # An import drew numbers that later calls will not, so this one is repeated.
+            # An import drew numbers that later calls will not draw, so this call is repeated.
             if not before.saw_an_import_draw():
                 return result
 
@@ -123,7 +123,10 @@ class Snapshot:
 
 
 class _Overlap:
-    """Calls that run at the same time. After a draw, each is repeated alone to see which drew."""
+    """Calls that run at the same time.
+
+    If any of them drew from a global generator, each is repeated alone to find out which.
+    """
 
     def __init__(self, before: Snapshot) -> None:
         self.to_repeat: list[Guard] = []
@@ -178,7 +181,7 @@ class _Turns:
                 self._leave()
 
     def at_rest(self) -> Snapshot:
-        """The generators without what the running calls have done to them."""
+        """The state that the global generators had before the running calls drew from them."""
         with self._changed:
             return self._before if self._inside else Snapshot()
 
@@ -192,7 +195,7 @@ class _Turns:
         with self._changed:
             self._inside -= 1
             if not self._inside:
-                # Restoring after every call would add a hundredth to the fit of a small tree.
+                # Restoring after every call would add 1% to the time of fitting a small tree.
                 if self._may_have_drawn or self._overlap.to_repeat:
                     self._before.restore()
                 self._changed.notify_all()
@@ -214,7 +217,11 @@ class _SvmFits:
         return not self._is_monitoring and "sklearn.svm" in sys.modules
 
     def start_monitoring(self) -> None:
-        """Call this alone, so that every call that may have missed a fit is repeated."""
+        """Start watching for SVM fits.
+
+        Call this while no other call runs, so that every call that may have missed a fit is
+        repeated.
+        """
         if sys.version_info >= (3, 12) and self.may_go_unseen:
             monitoring, start = sys.monitoring, sys.monitoring.events.PY_START
             for tool in [i for i in _MONITORING_IDS if monitoring.get_tool(i) is None][:1]:
@@ -226,7 +233,7 @@ class _SvmFits:
 
     @contextmanager
     def made_by(self, guard: Guard) -> Iterator[None]:
-        """Once the call has the turn, it keeps the turn to its end."""
+        """Make the call. If it starts an SVM fit, it keeps its turn until the call ends."""
         outer_call = getattr(self._this_thread, "call", None)
         with ExitStack() as held:
             if guard.fits_an_svm:  # Wait now, so that the wait is not timed as part of a fit.

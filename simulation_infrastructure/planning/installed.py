@@ -14,13 +14,13 @@ from simulation_infrastructure.common.version import PACKAGES
 
 FILE_MODULE_PREFIX = "_plugin_"
 
-# Libraries even as a bare copy or a checkout, with no record of an installation.
+# These count as libraries even as a bare copy or a checkout, with no record of an installation.
 _KNOWN = {"catboost", "imblearn", "lightgbm", "numba", "numpy", "pandas", "scipy", "sklearn"}
 _KNOWN |= {"joblib", "statsmodels", "xgboost"}
 
 
 def is_user_module(module: ModuleType | None) -> bool:
-    """Not part of Python, of an installed library, or of imbsim."""
+    """Whether the module is the user's own: not part of Python, a library or imbsim."""
     if not is_editable_module(module):
         return False
     if module is None or module.__name__.startswith(("__main__", FILE_MODULE_PREFIX)):
@@ -28,7 +28,7 @@ def is_user_module(module: ModuleType | None) -> bool:
     script = getattr(sys.modules.get("__main__"), "__file__", None) or "."
     file = Path(vars(module)["__file__"]).resolve()
     projects = [p for p in _editable_projects(tuple(sys.path)) if file.is_relative_to(p)]
-    # An editable installation is the user's own project if that is where they work.
+    # An editable installation is the user's own project if the user is working in its folder.
     return not projects or any(
         Path(place).resolve().is_relative_to(project)
         for place in (".", script)
@@ -37,7 +37,10 @@ def is_user_module(module: ModuleType | None) -> bool:
 
 
 def is_editable_module(module: ModuleType | None) -> bool:
-    """The user's own, or installed as editable: it can change while every version stays."""
+    """Whether the module's code can change while every version number stays the same.
+
+    That is true of the user's own modules, and of those installed as editable.
+    """
     if module is None or vars(module).get("__name__") == "__main__":
         return True
     file = vars(module).get("__file__")
@@ -62,14 +65,14 @@ def _library_folders() -> tuple[str, ...]:
 
 @cache
 def _installed_files(folder: Path) -> frozenset[str]:
-    """What an installer put there, as `pip install --target` does."""
+    """The files that an installer, such as `pip install --target`, put in the folder."""
     records = (found.read_text("RECORD") or "" for found in distributions(path=[str(folder)]))
     return frozenset(line.partition(",")[0] for record in records for line in record.splitlines())
 
 
 @cache
 def _editable_projects(search_path: tuple[str, ...]) -> list[Path]:
-    """Their folders, apart from imbsim's, where plug-ins may lie."""
+    """The folders of the editable installations. imbsim's is left out, as it may hold plug-ins."""
     from urllib.request import url2pathname
 
     origins = (

@@ -40,19 +40,19 @@ class Step:
     may_edit_input: bool
     gives_posteriors: bool
     gives_scores: bool
-    """It has no posteriors, yet ranks the rows."""
+    """Whether the model ranks the rows by scores, and has no posteriors."""
     form: Form
     fits_stacks: bool
     wanted_facts: frozenset[str]
-    """What it can use of the facts about its rows."""
+    """The names of the row facts, such as weights and groups, that the model can use."""
     renumbers_classes: bool
-    """Where its training set lacks a class, it needs the others numbered without a gap."""
+    """Whether to renumber the classes without a gap if the training set lacks one."""
     code_columns: tuple[str, ...]
-    """The columns of numbers that the model calls categorical, and so gets unscaled."""
+    """The numeric columns that the model treats as categories. They reach the model unscaled."""
 
     @cached_property
     def is_validated(self) -> bool:
-        """Whether it holds scikit-learn models, all of whose arguments the planner has checked."""
+        """Whether the step holds scikit-learn models, with every argument checked in advance."""
         parts = list(self.builder.recipe.walk())
         foreign = [part.kind for part in parts if not is_built_in(part.kind)]
         # A grid or a function could give a model arguments that the planner never saw.
@@ -62,7 +62,7 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class PlannedAlgorithm:
-    """One row of the table."""
+    """An algorithm as planned: one row of the table of results."""
 
     name: str
     factors: Params
@@ -70,15 +70,15 @@ class PlannedAlgorithm:
     reference: Step
     declares_reference: bool
     stalling_ratio: float
-    """The class ratio from which its tuning can stall."""
+    """The class ratio at or above which the algorithm's tuning can stall."""
     role: Role
     ranks_by_scores: bool = True
-    """False where stored rows have no AUC from scores, which new ones must then match."""
+    """False if the stored rows have no AUC from scores, so that new rows must have none either."""
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The DGP or the cross-validation, and what its trial instance said of itself."""
+    """Where the datasets come from: a DGP or a cross-validation, as a trial instance showed it."""
 
     builder: Builder
     guard: Guard
@@ -94,12 +94,12 @@ class Source:
     columns: Mapping[str, bool]
     """For a table, whether each column holds categories."""
     known_facts: frozenset[str]
-    """The names of the facts that it knows about its rows, such as their groups."""
+    """The names of the facts that the source knows about its rows, such as their groups."""
     merged_classes: str
     draws_stacks: bool
     remarks: Remarks
     shared: DataSource | None
-    """The one instance, where making another for each replicate would cost too much."""
+    """An instance for all replicates to share, if making one for each would cost too much."""
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         if self.shared is not None:
@@ -134,7 +134,7 @@ def supplies_of(dgp: object, source: Source) -> Supplies:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """All that a worker needs. It has no questions left to ask of a DGP or an algorithm."""
+    """All that a worker needs to run a scenario, with the DGP and algorithms already checked."""
 
     name: str
     source: Source
@@ -160,7 +160,7 @@ class Plan:
         return tuple(m.on(self.design.classes) for m in self.metrics if m.needs != COUNTS)
 
     def scored_on(self, points: int) -> "Plan":
-        """On so many points of the population, or with 0 on test rows."""
+        """The plan, scored on this many points of the population. With 0 it uses test rows."""
         if not points:
             return self
         cases, source = points * self.n_classes, self.with_design(points=points).source
@@ -169,7 +169,7 @@ class Plan:
         return replace(self, source=sized)
 
     def shape_of_p(self, rows: int) -> tuple[int, ...]:
-        """Of one test set's posteriors. Two classes need only those of class 1."""
+        """The shape of one test set's posteriors. With two classes, only class 1's are held."""
         return (rows,) if self.n_classes == 2 else (rows, self.n_classes)
 
     def with_design(self, **changes: Any) -> "Plan":

@@ -180,7 +180,7 @@ class _Steps:
         return X.copy(), y.copy()
 
     def _with_study_classes(self, part: Any) -> Any:
-        """The same recipe, where each frozen model in it answers in the study's classes."""
+        """The same recipe, with each frozen model in it made to answer in the study's classes."""
         if not (isinstance(part, Recipe) and any(has_own_clone(r.kind) for r in part.walk())):
             return part
         if not has_own_clone(part.kind):
@@ -200,7 +200,8 @@ class _Steps:
             trial = admit_algorithm(builder, self._supplies, example)
             require_defined(recipe, self._source.design.classes, self._supplies)
             base = self.of(recipe.params["base"]) if _shares_base_fit(recipe) else None
-            # With more classes, scores may be by class or by pair, and nothing says which.
+            # With more than two classes, scores may be by class or by pair of classes, and nothing
+            # says which.
             has_two_classes = len(self._source.design.classes) == 2
             has_only_scores = offers(trial, GivesScores) and not offers(trial, GivesPosteriors)
             step = Step(
@@ -227,7 +228,10 @@ class _Steps:
 
 
 def _shares_base_fit(recipe: Recipe) -> bool:
-    """Not where a subclass has its own `fit` or constructor, which must then be obeyed."""
+    """Whether the correction can reuse the fit of its base.
+
+    A subclass with its own `fit` or constructor cannot, because that code must run.
+    """
     if not isinstance(recipe.params.get("base"), Recipe):
         return False
     for owner in recipe.kind.__mro__:
@@ -241,7 +245,11 @@ def _shares_base_fit(recipe: Recipe) -> bool:
 
 
 def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list[str]:
-    """The first untuned one of a name keeps it. Others show what differs, or a number."""
+    """A different name for each algorithm.
+
+    Of the algorithms that share a name, the first untuned one keeps it. The others add the
+    arguments that differ, or a number.
+    """
     for name, count in Counter(v.titled(v.name) for v in algorithms if v.name).items():
         if count > 1:
             raise InputError(f"{count} algorithms are named {name!r}. Give each its own name.")

@@ -24,7 +24,8 @@ def load_object(reference: str, folder: Path) -> Any:
         raise InputError(f"{reference!r} must be 'file.py:Name' or 'module:Name'.")
     as_file = source.replace(".", "/") + ".py"
     if source.partition(".")[0] in PACKAGES and (folder / as_file).is_file():
-        # The user's own folder has the name of one of our packages, which would win an import.
+        # The user's folder has the same name as one of imbsim's packages, so an import would find
+        # imbsim's.
         is_ours = (folder / as_file).resolve() == Path(__file__).resolve().parents[2] / as_file
         source = source if is_ours else as_file
     try:
@@ -55,7 +56,10 @@ def load_object(reference: str, folder: Path) -> Any:
 
 
 def _make_importable(folder: Path) -> None:
-    """Last on the path, so that a user's own algorithms/ or random.py cannot replace anything."""
+    """Add the folder to the end of `sys.path`.
+
+    At the end, a user's own algorithms/ or random.py cannot replace another module.
+    """
     if str(folder.resolve()) not in sys.path:
         sys.path.append(str(folder.resolve()))
 
@@ -66,7 +70,8 @@ def _load_file(path: Path) -> ModuleType:
         raise InputError(f"{error} Looked in {path.parent.resolve()}.")
     path = path.resolve()
     source = importlib.util.decode_source(path.read_bytes())
-    # Named by content too, so that an edit made while Python is running takes effect.
+    # The module's name depends on the file's content too, so that an edit made while Python is
+    # running takes effect.
     name = FILE_MODULE_PREFIX + hashlib.sha256(f"{path}\n{source}".encode()).hexdigest()[:16]
     if name not in sys.modules:
         _make_importable(path.parent)

@@ -40,7 +40,7 @@ GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 class Recipe:
     kind: type
     params: Params
-    """Only those that differ from the default. Nested models are recipes too."""
+    """The arguments that differ from their defaults. Nested models are recipes too."""
     prototype: object = None
     """An instance whose arguments cannot be recovered, to be copied. `params` is its state."""
     settings: Params = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Recipe:
 
     @property
     def is_all_ours(self) -> bool:
-        """No part is a library's or a plug-in, nor a subclass, which may override anything."""
+        """Whether every part is built in. A subclass is not, as it may override anything."""
         return all(is_built_in(part.kind) for part in self.walk())
 
     @property
@@ -106,26 +106,26 @@ class Variant:
     name: str | None = None
     factors: Params = field(default_factory=dict)
     reference: Recipe | None = None
-    """ILoss's, where the user names one."""
+    """The reference for ILoss, if the user names one."""
     usual_name: str | None = None
-    """In place of the instance's own. Unlike `name`, it gives way to another row's."""
+    """A name to use in place of the instance's own. Unlike `name`, it may change in a clash."""
     role: Role = ""
     traits: Params = field(default_factory=dict)
-    """Further columns of the results, which are no part of its name."""
+    """Further columns of the results. They are not part of the variant's name."""
     is_default: bool = False
-    """The user did not ask for it, so a scenario that it does not suit leaves it out."""
+    """Whether this is a default algorithm, which is left out of a scenario it does not suit."""
 
     @property
     def columns(self) -> Params:
         return {**self.factors, **{k: v for k, v in self.traits.items() if k not in self.factors}}
 
     def titled(self, stem: str) -> str:
-        """Such as LR(C=0.1)."""
+        """The name with its grid values, such as LR(C=0.1)."""
         return stem + grid_suffix(self.factors)
 
 
 def has_stable_repr(value: object) -> bool:
-    """Python's and NumPy's default ones hold an address, which differs from run to run."""
+    """Whether the repr is the same in every run. Python's and NumPy's defaults hold an address."""
     return " at 0x" not in repr(value)
 
 
@@ -138,7 +138,10 @@ def _brief(value: object) -> str:
 
 @cache
 def parameters_of(kind: type) -> tuple[dict[str, inspect.Parameter], bool]:
-    """The constructor's parameters, with those that **kwargs passes up, and whether any goes."""
+    """The constructor's parameters, and whether it accepts any keyword at all.
+
+    The parameters include those that **kwargs passes to a parent class.
+    """
     found: dict[str, inspect.Parameter] = {}
     is_open = False
     for owner in kind.__mro__[:-1]:
@@ -178,7 +181,7 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
     kept = {
         key: map_leaves(partial(_nested, source), value)
         for key, value in given.items()
-        # A seed that was asked for stays, or the runner would put its own in its place.
+        # Keep a seed that the user gave, or the runner would replace it with its own.
         if (key == "random_state" and value is not None)
         or not (key in accepted and _is_default(value, accepted[key].default))
     }
@@ -186,13 +189,16 @@ def make_recipe(source: object, params: Params | None = None) -> Recipe:
 
 
 def as_variant(source: object) -> Variant:
-    """A name set on one of our instances is no argument, so the recipe alone would lose it."""
+    """The entry as a variant, which keeps a name that was set on a built-in instance.
+
+    Such a name is not an argument, so the recipe alone would lose it.
+    """
     name = vars(source).get("name") if is_built_in(type(source)) else None
     return Variant(make_recipe(source), name)
 
 
 def _default_base(kind: type) -> dict[str, object]:
-    """Spelt out, so that TIR() and TIR(LR()) are one recipe and share a fit with LR."""
+    """The default base, spelt out so that TIR() and TIR(LR()) are one recipe and share LR's fit."""
     base = getattr(kind, "__dataclass_fields__", {}).get("base")
     has_default = base is not None and isinstance(base.default_factory, type)
     is_accepted = "base" in parameters_of(kind)[0]
@@ -226,14 +232,17 @@ def _nested(holder: type, value: object) -> object:
 
 
 def _is_model(value: object) -> bool:
-    """Not a class, nor one of scipy's distributions, though those have a `fit` too."""
+    """Whether the value is a model. A class or a scipy distribution is not, though it has `fit`."""
     if isinstance(value, type) or type(value).__module__.startswith("scipy."):
         return False
     return hasattr(value, "fit") or offers(value, Sampler) or offers(value, HasParams)
 
 
 def _keeps_fits(holder: type) -> bool:
-    """A DGP uses a fitted model as it is. So does a model with its own way of being cloned."""
+    """Whether fitted models among the arguments keep their fits.
+
+    They do in a DGP, and in a model that has its own way of being cloned.
+    """
     is_dgp = offers(holder, DGPProtocol) and not hasattr(holder, "fit")
     return is_dgp or has_own_clone(holder)
 
@@ -287,7 +296,7 @@ def _settings_of(model: object, arguments: Params) -> Params:
 
     if not offers(model, ClonesItself) or has_own_clone(type(model)):
         return {}
-    # Cloned without its parts, which may be large, or of a kind that cannot be copied.
+    # The model is cloned without its parts, which may be large or impossible to copy.
     plain = {name: value if type(value) in PLAIN else None for name, value in arguments.items()}
     shell = copy.copy(model)
     vars(shell).update(plain)
@@ -300,12 +309,12 @@ def is_library(kind: type) -> bool:
 
 
 def keeps_sklearns_contract(kind: type) -> bool:
-    """Its arguments say all about it, and its parts must be ones that scikit-learn can clone."""
+    """Whether the class's arguments describe it fully, and its parts must be fit to `clone`."""
     return is_library(kind) or kind.__module__ == "algorithms.estimator"
 
 
 def _arguments_of(instance: object) -> dict[str, object]:
-    """As far as the instance keeps them."""
+    """The constructor's arguments, as far as the instance keeps them as attributes."""
     names = parameters_of(cast(type, type(instance)))[0]
     kept = {name: getattr(instance, name) for name in names if hasattr(instance, name)}
     if offers(instance, HasParams):

@@ -48,7 +48,7 @@ class NamedReference(NamedTuple):
 
 
 def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
-    """None for a plug-in that declares no such learner."""
+    """The recipe of the algorithm's reference. None for a plug-in that declares no reference."""
     is_own = is_user_module(sys.modules.get(recipe.kind.__module__))
     is_known = offers(instance, HasParams) and not is_own
     if not offers(instance, DeclaresReference) and (not is_known or _resamples_unseen(recipe)):
@@ -79,7 +79,7 @@ def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
 
 
 def _recipe_of_part(recipe: Recipe, instance: object, part: object) -> Recipe:
-    """The part's own recipe where there is one: the built part already holds a seed."""
+    """The recipe of a part. An existing recipe is preferred, as the built part holds a seed."""
     for name, value in recipe.params.items():
         if isinstance(value, Recipe) and getattr(instance, name, None) is part:
             return value
@@ -119,7 +119,7 @@ def _is_sampler(value: object) -> bool:
 
 
 def _stripped(recipe: object) -> object:
-    """Without class weights, priors, samplers and moved cuts, at any depth."""
+    """The model without class weights, priors, samplers and moved cuts, at any depth."""
     if not isinstance(recipe, Recipe) or not _shows_its_arguments(recipe):
         return recipe
     if recipe.kind.__name__ in _CORRECTING_WRAPPERS:
@@ -173,7 +173,7 @@ def _plain_grids(given: Params | list[Params], model: object) -> Params | list[P
 
 
 def _plain_path(model: object, path: list[str]) -> list[str]:
-    """Where a nested argument is once `model` is stripped. Empty if it is gone."""
+    """The path of a nested argument after `model` is stripped. Empty if the argument is gone."""
     if not path or not isinstance(model, Recipe):
         return [] if _CORRECTING_ARGUMENTS & {*path} else path
     head, *rest = path

@@ -7,7 +7,7 @@ _MASK = 2**64 - 1
 
 
 def dataset_seed(study_seed: int | None, replicate: int) -> int:
-    """The replicate itself without a study seed; else counted from that seed's own offset.
+    """The seed of a replicate's dataset: its number, plus an offset if the study has a seed.
 
     Seeds must fit scikit-learn's 32 bits. Golden-ratio offsets are as far apart as can be.
     """
@@ -26,7 +26,7 @@ def fit_key(study_seed: int | None, replicate: int, fold: int) -> int:
 
 
 def algorithm_seed(key: int, stream: int) -> int:
-    """31 bits, which every library accepts."""
+    """The seed of one fit. It has 31 bits, which every library accepts."""
     return _mix(key ^ stream) >> 33
 
 

@@ -37,7 +37,10 @@ def _as_specified(table: Specified) -> object:
 
 
 def specify(value: object, locate: Locate, of_table: OfTable = _as_specified) -> Any:
-    """Anything but a plain value or a list becomes an object whose first key says what it is."""
+    """The value as JSON.
+
+    Anything but a plain value or a list becomes an object whose first key says what it is.
+    """
     return _Describer(locate, of_table).argument(value, 0)
 
 
@@ -145,7 +148,11 @@ class _Describer:
         save = hasher.save
 
         def save_part(part: object) -> None:
-            """Pickle would refuse a lambda or a lock, and take in the global generator's state."""
+            """How to pickle one part of an object that is being hashed.
+
+            Plain pickle would refuse a lambda or a lock, and would include the global generator's
+            state.
+            """
             if isinstance(part, GENERATORS):
                 part = json.dumps(self._generator(part))
             elif isinstance(part, type) or inspect.isfunction(part):
@@ -169,12 +176,12 @@ class _Describer:
             return self._unread(described, value)
 
     def _unread(self, described: dict[str, str], value: object) -> object:
-        """With no content to compare, as in a lock, only its address tells it from another."""
+        """Describe an object that has no content to compare, such as a lock, by its address."""
         return described | {"at": id(value)} if self._tells_all_apart else described
 
 
 def _was_seeded(generator: object) -> bool:
-    """Otherwise its state differs from run to run, and says nothing of the study.
+    """Whether the generator was given a seed. If not, its state says nothing about the study.
 
     NumPy takes 128 bits from the system where it is given no seed. Python keeps no record.
     """
@@ -194,7 +201,7 @@ def _first_draws(generator: object) -> object:
 
 
 def _is_distribution(value: object) -> bool:
-    """Of one variable, from scipy, which is imported already if the user holds one."""
+    """Whether the value is a scipy distribution of one variable. This does not import scipy."""
     stats = sys.modules.get("scipy.stats")
     return stats is not None and isinstance(
         value, (stats.distributions.rv_frozen, stats.rv_continuous, stats.rv_discrete)
@@ -202,7 +209,7 @@ def _is_distribution(value: object) -> bool:
 
 
 def _distribution_call(value: Any) -> list[object] | None:
-    """The name and arguments of one that scipy makes by name, such as loguniform(1, 9)."""
+    """The name and arguments of a distribution that scipy makes by name, as loguniform(1, 9)."""
     from scipy import stats
 
     if not isinstance(value, stats.distributions.rv_frozen):
@@ -220,11 +227,14 @@ def short_name(named: Any) -> str:
 
 
 def seed_text(recipe: Recipe) -> str:
-    """Without file or module names, so that moving a plug-in keeps its random numbers."""
+    """The text that seeds come from.
+
+    It has no file or module names, so that moving a plug-in keeps its random numbers.
+    """
     return json.dumps(specify(recipe, short_name))
 
 
 def identity(recipe: Recipe) -> str:
-    """Equal, within one process, exactly where two recipes make the same thing."""
+    """Text that is equal, within one process, exactly if two recipes make the same thing."""
     describer = _Describer(lambda named: f"{short_name(named)}@{id(named)}", tells_all_apart=True)
     return json.dumps(describer.argument(recipe, 0))

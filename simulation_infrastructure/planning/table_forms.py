@@ -11,7 +11,10 @@ from simulation_infrastructure.planning.recipes import Recipe
 from simulation_infrastructure.protocols import is_bare_sampler, is_built_in, tags_of
 
 Form = Literal["encoded", "scaled", "raw"]
-"""An array; those same numbers as a data frame; or a frame of the table's own values."""
+"""The form in which a model gets the features.
+
+That is an encoded array, the same numbers as a data frame, or a frame of the table's own values.
+"""
 
 _CLASSES = {"ColumnTransformer", "SMOTENC"}
 # The libraries' names for the columns that hold categories.
@@ -26,7 +29,11 @@ _XGBOOST_TYPES = {"c", "q", "i", "int", "float"}
 
 
 def form_for(recipe: Recipe, has_categories: bool) -> Form:
-    """Encoding moves categories behind the numbers, so a position would mean another column."""
+    """The form of the features that the model needs.
+
+    Encoding moves categories behind the numbers. A model that picks columns by position would then
+    get the wrong ones.
+    """
     parts = list(recipe.walk())
     if any(tags_of(part.kind).takes_raw_table or _is_frozen(part) for part in parts):
         return "raw"
@@ -64,7 +71,10 @@ def with_codes(scaled: Any, raw: Any, names: Sequence[str]) -> Any:
 
 
 def _columns_named(value: object, names: list[str]) -> Iterator[str]:
-    """By position, name or mask, by XGBoost's "c", or by LightGBM's "0,2" or "name:a,b"."""
+    """The columns that an argument names.
+
+    It may give positions, names or a mask, XGBoost's "c", or LightGBM's "0,2" or "name:a,b".
+    """
     if isinstance(value, str) and value not in names:
         value = [int(p) if p.isdigit() else p for p in value.removeprefix("name:").split(",")]
     items = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
@@ -82,7 +92,10 @@ def _columns_named(value: object, names: list[str]) -> Iterator[str]:
 
 
 def part_needing_numbers(recipe: Recipe) -> Recipe | None:
-    """One of ours that would get the table. Code that is not ours may encode it on the way."""
+    """A built-in part that would get the raw table, which it cannot read.
+
+    A part inside other code does not count, as that code may encode the table first.
+    """
     if not is_built_in(recipe.kind):
         return None
     if tags_of(recipe.kind).needs_numbers:
@@ -106,7 +119,7 @@ def refuse_unreadable_table(recipe: Recipe, columns: Mapping[str, bool]) -> None
 
 
 def _is_frozen(recipe: Recipe) -> bool:
-    """Its fit knows the table's own units, and not the scaling of a fold."""
+    """Whether the model was fitted beforehand, and so expects the table's own, unscaled units."""
     return "FrozenEstimator" in _library_classes(recipe)
 
 
