@@ -232,7 +232,8 @@ def _first_drift(started: Sequence[Ledger], pool: Pool, doubt: str) -> str | Non
     jobs, stored = [], {}
     for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
         for name in ledger.started():
-            # A failure has no numbers to check, and format 1 does not say if it was the machine's.
+            # A failed row has no numbers to check, and format 1 does not say whether the machine
+            # caused the failure.
             rows = ledger.rows(name)
             if len(rows := rows.without(rows.errors.keys() | rows.retry)):
                 number = int(rows.replicates[0])

@@ -46,7 +46,8 @@ _MOST_WORKERS = 1024
 # The blocks in flight for each worker, and the seconds of the shortest. An adaptive cluster grows
 # only while it holds more than five seconds of work for each worker.
 _ON_THIS_MACHINE, _ON_A_CLUSTER = (2, 0.25), (6, 2.5)
-# A block takes 1% of the time so far, up to this: little to lose, yet few files to store.
+# A block lasts 1% of the run's time so far, up to this limit. An interruption then loses little,
+# and there are few files to store.
 _LONGEST_BLOCK = 30.0
 _MOST_IN_A_BLOCK = 20_000
 
@@ -235,7 +236,7 @@ class _Feed:
         # Towards the end blocks shrink, so that the workers finish together.
         fair_share = max(self._unassigned / (self._depth * self._executor.workers), 0.01 / pace)
         size = max(1, int(min(seconds / pace, fair_share, _MOST_IN_A_BLOCK)))
-        # Too few repeats of a cross-validation are left to go round, so its folds are shared.
+        # Too few repeats are left to keep every worker busy, so the workers share the folds of one.
         is_shared = plan.design.n_folds > 1 and self._unassigned < 8 * (self._executor.workers - 1)
         size = 1 if is_shared else size
         if not plan.design.refits:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from simulation_infrastructure.common.errors import InputError, option
 
-# Below this for all workers together, the data are not what would exhaust the memory.
+# If all workers together need fewer bytes than this, the data will not exhaust the memory.
 _NEGLIGIBLE_BYTES = 20_000_000
 # A kept prediction, and its copy on the way to or from a file.
 _PREDICTION_BYTES = 36
@@ -15,7 +15,8 @@ _PREDICTION_BYTES = 36
 _THREAD_ADDRESS_BYTES = (8 + 64 + 32) * 2**20
 
 _OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# By controller, which version 2 leaves blank: the limit, the usage and the prefix in memory.stat.
+# For each cgroup controller (blank in cgroup version 2): the file of the limit, the file of the
+# usage, and the prefix in memory.stat.
 _MEMORY_FILES = {
     "": ("memory.max", "memory.current", ""),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
@@ -102,7 +103,7 @@ def affordable_workers(
         return workers
     sizes = f"scenario {name!r} needs about {needed / 1e9:,.2f} GB for one dataset"
     sizes += f", and {free / 1e9:,.2f} GB of memory is available"
-    # The estimate allows for oversampling, and a study without it gets by on half.
+    # The estimate allows for oversampling. A study without oversampling needs only half as much.
     if needed / 2 > free:
         raise InputError(f"{sizes}. Use fewer rows or features.")
     fewer = max(free // needed, 1)

@@ -52,7 +52,10 @@ class _OneBlasThread:
                     _on_a_new_thread(self._restore)
 
     def apply(self) -> None:
-        """Call in each worker thread: OpenMP's limit is per thread, as is that of a BLAS on it."""
+        """Apply the cap. Call this in each worker thread.
+
+        OpenMP's limit is per thread, and so is the limit of a BLAS that is built on OpenMP.
+        """
         if getattr(self._capped_threads, "modules", 0) == len(sys.modules):
             return
         with self._lock:

@@ -1,4 +1,4 @@
-"""The executors for a Python with the GIL: worker processes, at once or when they would pay."""
+"""The executors for a Python with the GIL: worker processes, started at once or when needed."""
 
 import queue
 import threading
@@ -15,7 +15,7 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block
 from simulation_infrastructure.replicates.block import Task
 
-# About what starting the workers costs.
+# About how many seconds it takes to start the workers.
 _SECONDS_BEFORE_PROCESSES = 0.7
 
 

@@ -21,7 +21,11 @@ _STANDARD_ERROR = 2
 
 
 class Threads:
-    """A thread cannot be stopped, and its crash ends the run, so the call at fault is named."""
+    """Runs blocks on threads.
+
+    A thread cannot be stopped, and its crash ends the run. So a call that hangs or crashes is named
+    in a message.
+    """
 
     def __init__(self, workers: int) -> None:
         self.workers = workers

@@ -1,4 +1,4 @@
-"""Holding the timeout over the calls that come before and after a run's own blocks."""
+"""Applying the timeout to the calls that come before and after a run's own blocks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -35,7 +35,7 @@ def time_limit(seconds: float | None) -> Iterator[None]:
 
 
 def call_in_time(work: Callable[[], Result]) -> Result:
-    """Under a limit, a hang raises a TimeoutError, and a crash a ChildProcessError."""
+    """Make the call. Under a limit, a hang raises TimeoutError and a crash ChildProcessError."""
     if (limit := _limit.get()) is None:
         return work()
     supervisor, seconds = limit

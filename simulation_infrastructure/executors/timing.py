@@ -22,7 +22,7 @@ _TIMES_THE_USUAL = 10
 _MOST_NOTES_ALIKE = 3
 # A call with nothing to be compared with gets a note only after this long.
 _LONG_FIRST_SECONDS = 300
-# A longer gap between looks is a suspended run, which is nobody's fault.
+# A longer gap between two checks means that the run was suspended, and counts against no call.
 _LONGEST_GAP = 1.0
 # An import that takes longer than this counts as hanging.
 _MOST_LOADING_SECONDS = 300
@@ -37,7 +37,7 @@ class Overdue(NamedTuple):
     replicate: int
     seconds: int
     is_first: bool
-    """Its worker has seen no such call finish, so it may be merely slow."""
+    """Whether the worker has seen no such call finish, so that this one may be merely slow."""
 
 
 class Stopwatch:
@@ -77,7 +77,11 @@ class Stopwatch:
             self.seconds += gap
 
     def newly_overdue(self) -> Overdue | None:
-        """A first call is reported again and again, since other workers may finish meanwhile."""
+        """A call that has just become overdue.
+
+        A worker's first call is reported at every check, since other workers may meanwhile finish a
+        call to compare it with.
+        """
         if self.attempt is None:
             return None
         actor = self._actors[self.attempt.actor]
@@ -89,7 +93,10 @@ class Stopwatch:
 
 
 class OverdueNotes:
-    """Words the notes, and judges the calls whose own worker had nothing to compare them with."""
+    """Writes the notes on overdue calls.
+
+    It also judges a call whose own worker has no finished call to compare it with.
+    """
 
     def __init__(self) -> None:
         self._usual: Usual = {}

@@ -19,7 +19,7 @@ _POSTING = struct.Struct("4q")
 
 class Attempt(NamedTuple):
     actor: int
-    """The actor's position in `actors_of`."""
+    """The position of the actor in `actors_of`."""
     replicate: int
     fold: int
 
@@ -69,7 +69,7 @@ class Board:
 
     @property
     def is_loading(self) -> bool:
-        """The worker is importing or compiling."""
+        """Whether the worker is importing or compiling."""
         return bool(self._memory[-1])
 
     @is_loading.setter

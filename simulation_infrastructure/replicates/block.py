@@ -29,7 +29,8 @@ _FEW_DATASETS, _MOST_STACK_BYTES = 5, 8_000_000
 
 _warmed_up: set[int] = set()
 
-# Freeing one large array teaches glibc to keep a stack's arrays, not fault their pages in anew.
+# After one large array is freed, glibc reuses the memory of a stack's arrays. Otherwise it asks the
+# system for fresh pages for every stack.
 np.empty(30_000_000, np.uint8)
 
 
@@ -45,7 +46,7 @@ class FittedBlock(Block):
 
 
 class Task(NamedTuple):
-    """What an executor is asked to have done with a plan."""
+    """The work that an executor is asked to do on a plan."""
 
     replicates: range
     seconds: float
@@ -80,7 +81,8 @@ def run_block(
             done, now = done + len(stack), perf_counter()
             if now - started > task.seconds or (cancelled and cancelled.is_set()):
                 break
-            # Within the time too, so that a slow model cannot overrun it by much.
+            # The stack must fit in the time that is left too, so that a slow model cannot overrun
+            # by much.
             size = max(min(stacks.largest, int(_STACK_SECONDS * len(stack) / (now - began))), 1)
     rows = {a.name: stacks.rows_of(a) for a in plan.algorithms}
     saw_a_draw = watch is not None and watch.saw_a_draw()
@@ -174,12 +176,12 @@ class _Stacks:
 
 
 def _stack_size(dataset_bytes: int) -> int:
-    """As many as fit the cache. Larger datasets still go a few at a time, to share each call."""
+    """How many datasets fit the cache. Large ones still go a few at a time, to share each call."""
     few = min(_FEW_DATASETS, _MOST_STACK_BYTES // dataset_bytes)
     return max(STACK_BYTES // dataset_bytes, few)
 
 
 def _needs_warming(plan: Plan) -> bool:
-    """A process's first fit loads code, which is no part of the method's cost."""
+    """Whether to make an untimed fit first. A process's first fit spends time loading code."""
     is_timed = any(metric.family == "fit_seconds" for metric in plan.metrics)
     return is_timed and any(step.builder.stream not in _warmed_up for step in plan.steps)

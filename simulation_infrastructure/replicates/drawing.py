@@ -26,14 +26,14 @@ from simulation_infrastructure.replicates.population import points_of, seed_of_p
 from simulation_infrastructure.routing.facts import NO_FACTS, KnowsFacts, RowFacts
 
 STACK_BYTES = 1_000_000
-"""Of features: about what a core's cache holds."""
+"""The bytes of features in one stack: about what a core's cache holds."""
 
 _SAMPLE_ROWS = 300
 
 
 @dataclass
 class Stack:
-    """Each array has the dataset as its first axis, and each list an entry for it."""
+    """Datasets of one shape. Each array's first axis, and each list, runs over the datasets."""
 
     replicates: list[int]
     fold: int
@@ -52,7 +52,7 @@ class Stack:
     _datasets: dict[tuple[int, object], Dataset] = field(default_factory=dict)
 
     def dataset(self, index: int, form: Form) -> Dataset:
-        """The same object each time, by which a shared fit knows its own rows."""
+        """One dataset. It is the same object each time, so a shared fit can recognise its rows."""
         if (index, form) not in self._datasets:
             arrays = (
                 self.X_train[index],
@@ -94,7 +94,10 @@ class _Single(NamedTuple):
 def draw(
     plan: Plan, replicates: Sequence[int], fold: int, incidents: Incidents
 ) -> tuple[list[Stack], dict[int, str]]:
-    """The stacks, and why any replicate has no data. That is a result: nothing is redrawn."""
+    """The stacks of datasets, and the error of each replicate that could not be drawn.
+
+    Such an error is the replicate's result. No dataset is drawn again.
+    """
     if stack := _drawn_at_once(plan, replicates, incidents):
         return [stack], {}
     maker = plan.design.source_name
@@ -184,7 +187,11 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
 
 
 def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) -> Stack | None:
-    """None where the DGP cannot, or meets any trouble, which drawing one at a time will place."""
+    """All the datasets, drawn in one call.
+
+    None if the DGP cannot do that or meets any trouble. Drawing the datasets one at a time then
+    shows which replicate has the trouble.
+    """
     if not plan.source.draws_stacks or plan.on_libraries:
         return None
     dgp: DrawsStacks = plan.source.builder.build(0, {})

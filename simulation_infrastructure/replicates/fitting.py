@@ -1,4 +1,4 @@
-"""Every step of a plan on a stack: at once where the step can, and else a dataset at a time."""
+"""Fitting a plan's steps on a stack: all datasets at once if possible, or else one by one."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -101,7 +101,7 @@ class _SharedFit:
 
 
 class _Narrowed(NamedTuple):
-    """A shared fit that has all of the study's classes, as a rule that saw only some needs it."""
+    """A shared fit that has all the study's classes, narrowed to those that a rule saw."""
 
     shared: _SharedFit
     seen: SeenClasses
@@ -111,7 +111,7 @@ class _Narrowed(NamedTuple):
 
 
 class _SharedStack(NamedTuple):
-    """The same for a whole stack: a base's posteriors, and what they took for each dataset."""
+    """A base's shared fits on a whole stack: its posteriors, and its time on each dataset."""
 
     fitted: FittedStack
     train: Floats
@@ -127,7 +127,7 @@ class Fitter:
         self._models: dict[tuple[Step, int], AlgorithmProtocol] = {}
 
     def fit_all(self) -> list[Outcomes]:
-        """In the order of the plan's steps. A step that raises fails alone, on that dataset."""
+        """Fit the plan's steps in order. An error fails only that step, on that dataset."""
         for step in self._plan.steps:
             keys, stream = self._stack.keys, step.builder.stream
             calls = [
@@ -139,9 +139,9 @@ class Fitter:
         return list(self.outcomes.values())
 
     def trial(self, step: Step, index: int) -> Trial:
-        """With the predictions that the built-in metrics score."""
+        """The Trial of one fit, with the same predictions that the built-in metrics score."""
         if (step, index) not in self._models:
-            # It was fitted with its stack, which leaves no model to ask.
+            # The step was fitted on the whole stack at once, which leaves no model to ask.
             self._fit_one(step, index)
         model, outcomes, p = self._models[step, index], self.outcomes[step], None
         X_train, X_test, y_train, y_test = self._stack.dataset_for(step, index)[:4]
@@ -160,14 +160,17 @@ class Fitter:
         return Trial(model, dgp, X_train, y_train, X_test, y_test, labels, p, weights)
 
     def _validating_once(self, step: Step) -> AbstractContextManager[object]:
-        """The data are still checked, since a tree refuses numbers too large for float32."""
+        """Skip scikit-learn's checks of arguments that the planner has already checked.
+
+        The data are still checked, since a tree refuses numbers too large for float32.
+        """
         if not step.is_validated or self._plan.on_libraries:
             return nullcontext()
         skipping = import_module("sklearn").config_context(skip_parameter_validation=True)
         return cast(AbstractContextManager[object], skipping)
 
     def _fit_at_once(self, step: Step) -> Iterable[int]:
-        """Return the datasets that are left, which is all of them where the step cannot."""
+        """Fit the step on the whole stack if possible. Return the datasets still to be fitted."""
         stack, (size, rows) = self._stack, self._stack.y_test.shape
         base = self._shared_stacks.get(step.base) if step.base else None
         # A large dataset gains nothing, and needs the care that single fits get.
@@ -179,7 +182,8 @@ class Fitter:
             and (base or not step.base)
             and not self._plan.on_libraries
         ):
-            # Trouble of the machine's will come again below, where it gets its rows.
+            # A failure of the machine will happen again in the single fits, which record it in the
+            # right rows.
             with suppress(MemoryError, OSError):
                 return self._fit_stack(step, base)
         shape = self._plan.shape_of_p(rows * (self._plan.keeps_p(step) or self._is_kept(0)))
@@ -278,7 +282,7 @@ class Fitter:
         return labels, p, seconds
 
     def _seen(self, index: int) -> SeenClasses | None:
-        """Where the training set lacks one of more than two classes, yet has at least two."""
+        """The classes in the training set, if it lacks some of the study's and has at least two."""
         if (n_classes := self._plan.n_classes) == 2:
             return None
         seen = SeenClasses.of(self._stack.y_train[index], n_classes)
@@ -318,7 +322,7 @@ class Fitter:
         return self._stack.replicates[index] < self._plan.keep_predictions
 
     def _p_to_keep(self, step: Step, model: object, X: Floats) -> Floats:
-        """No metric asked for these, so their errors and warnings must not reach the row."""
+        """Posteriors that are only to be kept. Their errors and warnings must not reach the row."""
         p, heard = np.full(self._plan.shape_of_p(len(X)), np.nan), len(self._incidents.log)
         with suppress(Exception, SystemExit):
             if step.gives_posteriors or step.gives_scores:
@@ -328,13 +332,13 @@ class Fitter:
 
     def _shared_fit(self, base: Step, index: int) -> _SharedFit:
         if (base, index) not in self._shared_fits:
-            # It was fitted with its stack, which leaves no model to ask.
+            # The step was fitted on the whole stack at once, which leaves no model to ask.
             self._fit_one(base, index)
         return self._shared_fits[base, index]
 
 
 def _chosen_in(model: object) -> str:
-    """What the fitted model chose, or else a tuned base under it. Empty where nothing is tuned."""
+    """The arguments that tuning chose, in the model or its base. Empty if nothing is tuned."""
     while is_built_in(type(model)):
         if tags_of(type(model)).tunes:
             return cast(Tunes, model)._chosen_text()

@@ -28,13 +28,16 @@ _MACHINE_CODES = {
 
 
 def _report_all() -> None:
-    """Show all warnings by one filter, since scikit-learn reinstalls each filter for each tree."""
+    """Show all warnings with a single filter, as scikit-learn reinstalls each one for each tree."""
     warnings.resetwarnings()
     warnings.simplefilter("always")
 
 
 class _SharedHook:
-    """Where filters are process-wide: one hook for all threads, removed by the last to leave."""
+    """One warning hook for all threads, on a Python whose warning filters are process-wide.
+
+    The last thread to leave removes the hook.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -33,7 +33,7 @@ class Job(NamedTuple):
     plan: Plan
     replicates: range
     fitted: Sequence[FittedBlock] = ()
-    """For a bootstrap, its parent's predictions. Without them, it makes those fits again."""
+    """For a bootstrap, the parent scenario's predictions. Without them, the job fits again."""
 
 
 class Ledger:
@@ -66,13 +66,13 @@ class Ledger:
             self.notes.append(STRAY_RANDOMNESS)
 
     def restore(self, block: Block) -> None:
-        """Add an earlier run's block. What the machine failed on then counts as missing."""
+        """Add an earlier run's block. Rows that failed because of the machine count as missing."""
         names = column_names(self.plan.metrics)
         results = {name: rows.without(rows.retry).only(names) for name, rows in block.rows.items()}
         self.add(replace(block, rows=results))
 
     def next_jobs(self) -> list[Job]:
-        """What is missing, once the request has grown as far as the rows at hand call for."""
+        """The jobs for the missing rows, after raising the request if the rows so far need more."""
         while not (jobs := self._missing()) and self._stop is not None:
             record = self.record()
             if (size := self._stop.next_size(record)) is not None:
@@ -98,7 +98,7 @@ class Ledger:
         return self._stopped_at.get(name, self.requested)
 
     def news(self, block: Block) -> Block:
-        """Without the rows that were only computed again for the sake of their predictions."""
+        """The block, without the rows that were computed again only to get their predictions."""
         rows = dict(block.rows)
         for name in block.rows.keys() & self._held.keys():
             held = self._held[name]
@@ -129,7 +129,7 @@ class Ledger:
         return [name for name in self._parts if len(self.rows(name))]
 
     def rows(self, name: str) -> Rows:
-        """Up to the requested number of replicates, though more may be stored."""
+        """The rows of the requested replicates. More replicates than those may be stored."""
         parts = self._parts[name]
         if len(parts) != 1:
             parts.sort(key=lambda part: part.replicates[:1].tolist())
@@ -139,7 +139,7 @@ class Ledger:
         return parts[0].first(self._wanted(name))
 
     def _missing(self) -> list[Job]:
-        """Stretches of replicates, each for just the algorithms that lack it."""
+        """The missing stretches of replicates, each with only the algorithms that lack it."""
         if not any(self._parts.values()):
             return [Job(self.plan, range(self.requested))]
         have = {name: self._complete(name) for name in self._parts}
@@ -257,7 +257,7 @@ class Ledger:
         ]
 
     def _may_have_stalled(self, algorithm: PlannedAlgorithm) -> bool:
-        """Tuning aims at equal recalls, so a stall shows as a lag in the minority's."""
+        """Whether tuning may have stalled, which shows as a lag in the minority class's recall."""
         if math.isinf(algorithm.stalling_ratio) or self.plan.n_classes > 2:
             return False
         rows = self.rows(algorithm.name)
@@ -270,7 +270,7 @@ class Ledger:
         return bool(1 - share >= algorithm.stalling_ratio * share and lag > _STALLED_LAG)
 
     def _sameness_notes(self) -> list[str]:
-        """Chance does not give the same hits and misses ten times over."""
+        """A note if every replicate has the same counts, which chance cannot explain."""
         counts = np.concatenate(self.rows(self.plan.algorithms[0].name).confusion().cells)
         if (
             not self.plan.design.is_simulation

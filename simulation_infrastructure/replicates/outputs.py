@@ -25,7 +25,7 @@ class Dataset(NamedTuple):
     y_test: Ints
     supplies: Supplies
     dgp: object = None
-    """The instance that drew it, which may remember what it drew."""
+    """The DGP instance that drew the dataset. It may remember what it drew."""
     facts: tuple[RowFacts, RowFacts] = NO_FACTS, NO_FACTS
     """What is known about the training rows, and about the test rows."""
 
@@ -115,7 +115,7 @@ def posteriors_from(model: GivesPosteriors, X: Floats, n_classes: int = 2) -> Fl
 
 
 def checked_posteriors(posteriors: Floats) -> Floats:
-    """A copy, laid out like `Predictions.p`: of two classes, only the column of class 1."""
+    """A checked copy of the posteriors, laid out like `Predictions.p`."""
     if posteriors.shape[1] == 2:
         p = np.empty(len(posteriors))
         is_sound = kernels.take_positive_column(posteriors, p)
@@ -157,7 +157,10 @@ def checked_population(drawn: tuple[Floats, Floats], n_features: int) -> tuple[F
 
 
 def checked_truth(given: Floats, rows: int, n_classes: int) -> Floats:
-    """Laid out like `Predictions.p`. Two classes may come as two columns, or as class 1's alone."""
+    """The true posteriors, checked and laid out like `Predictions.p`.
+
+    With two classes, the DGP may give both columns or only that of class 1.
+    """
     truth = np.array(given, dtype=np.float64, order="C")
     is_table = truth.shape == (rows, n_classes) and np.allclose(truth.sum(axis=1), 1, atol=1e-4)
     is_column = truth.shape == (rows,) and n_classes == 2

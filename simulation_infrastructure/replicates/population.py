@@ -26,7 +26,7 @@ class Points(NamedTuple):
 
 
 def seed_of_points(plan: Plan, replicate: int, draw: int = 0) -> int:
-    """Not the dataset's seed, from which a DGP could draw its training rows again."""
+    """The seed of the points. With the dataset's own, a DGP could redraw its training rows."""
     return algorithm_seed(fit_key(plan.seed, replicate, draw), _STREAM)
 
 
@@ -42,7 +42,10 @@ def points_of(plan: Plan, replicate: int, dgp: object, X_test: Floats) -> Points
 
 
 def _has_own_population(kind: type) -> bool:
-    """A subclass that samples in its own way does not have its parent's population."""
+    """Whether the DGP describes its own population.
+
+    A subclass that samples in its own way does not have its parent's population.
+    """
     for owner in kind.__mro__:
         if callable(vars(owner).get("population")):
             return True
@@ -52,7 +55,10 @@ def _has_own_population(kind: type) -> bool:
 
 
 def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> Floats:
-    """Another instance draws them, as a DGP's posterior may be that of its latest dataset."""
+    """More test rows, drawn by another instance of the DGP.
+
+    The first instance must not draw them, as its posterior may be that of its latest dataset.
+    """
     other = plan.source.build(fit_key(plan.seed, replicate, 0), plan.on_libraries)
     parts, seeds = [X_test], (seed_of_points(plan, replicate, draw) for draw in count())
     while sum(map(len, parts)) < plan.design.points:
@@ -74,7 +80,7 @@ def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> 
 
 
 def once_for_each_class(array: Array, n_classes: int) -> Array:
-    """From an array by test set and point, one that is laid out like the cases."""
+    """Repeat an array by test set and point for each class, to match `population_cases`."""
     return np.concatenate([array] * n_classes, axis=1)
 
 

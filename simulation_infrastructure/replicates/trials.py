@@ -17,7 +17,10 @@ from simulation_infrastructure.replicates.incidents import Incidents
 
 
 def measure_trials(plan: Plan, stack: Stack, fitter: Fitter, incidents: Incidents) -> None:
-    """Fill in `measured` of the outcomes. Only once all steps are fitted, so none is disturbed."""
+    """Fill in each outcome's `measured`.
+
+    Call this only after all steps are fitted, so that a metric cannot disturb a fit.
+    """
 
     def measure(metric: Metric, step: Step, index: int) -> tuple[dict[str, float], tuple[str, ...]]:
         work, values = partial(_values, metric, partial(fitter.trial, step, index)), {}
@@ -66,7 +69,7 @@ def _values(metric: Metric, trial: Callable[[], Trial]) -> dict[str, float]:
 
 
 def _number(name: object, value: object) -> float:
-    """An array of one, such as `intercept_`, counts as its number."""
+    """A metric's value as a number. An array of one element, such as `intercept_`, will do."""
     try:
         number = float(np.asarray(value, np.float64).item())
     except (TypeError, ValueError):
