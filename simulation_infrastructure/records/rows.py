@@ -24,17 +24,17 @@ def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
 
 
 def chosen_column(taken: Collection[str]) -> str:
-    """The column of `Rows.chosen`, whose name gives way to a user's metric or grid factor."""
+    """The column name for `Rows.chosen`. It changes if a metric or grid factor has that name."""
     return "chosen-by-tuning" if "chosen" in taken else "chosen"
 
 
 def kept_classes(numbers: Ints, n_classes: int) -> Bools:
-    """Class numbers in the least room, as `Kept` holds them."""
+    """Class numbers in the smallest type that fits, as `Kept` holds them."""
     return numbers.astype(bool if n_classes == 2 else np.int16)
 
 
 def count_columns(confusion: Confusion) -> dict[str, Floats]:
-    """With more than two classes they are NaN, and `Rows.cells` holds the counts."""
+    """The four counts of two classes. With more classes they are NaN: see `Rows.cells`."""
     if confusion.n_classes > 2:
         return {name: np.full(confusion.cells.shape[2:], math.nan) for name in COUNT_COLUMNS}
     (tn, fp), (fn, tp) = confusion.cells
@@ -50,11 +50,11 @@ class Rows:
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     retry: set[int] = field(default_factory=set)
-    """The replicates whose error is the machine's and so no result: a resume tries them again."""
+    """The replicates that failed because of the machine. A resumed run tries them again."""
     cells: Floats | None = None
     """With more than two classes, the counts by replicate, true class and decision."""
     classes: Classes = TWO_CLASSES
-    """The scenario's. Rows that are read from a file get them when they are merged."""
+    """The scenario's classes. Rows that are read from a file get them when they are merged."""
     chosen: dict[int, str] = field(default_factory=dict)
     """The arguments that tuning chose, as a line of JSON for each fold."""
 
@@ -99,7 +99,7 @@ class Rows:
         return self if is_within else self.take(self.replicates < count)
 
     def agrees_with(self, other: "Rows") -> bool:
-        """Up to rounding. Times are never the same."""
+        """Whether the rows are equal up to rounding. Times are not compared."""
         pairs = [
             (c, other.columns[name]) for name, c in self.columns.items() if name != "fit_seconds"
         ]
@@ -110,7 +110,7 @@ class Rows:
     def merge(
         parts: Sequence["Rows"], names: Sequence[str], classes: Classes = TWO_CLASSES
     ) -> "Rows":
-        """A replicate found in several parts is kept once. A result wins over a `retry`."""
+        """Join rows, keeping each replicate once. A result replaces a row marked `retry`."""
         if failed := {i for part in parts for i in part.retry}:
             settled = {i for p in parts for i in failed & set(p.replicates.tolist()) - p.retry}
             parts = [part.without(part.retry & settled) for part in parts]

@@ -53,7 +53,7 @@ class Subgroups(TypedDict):
 
 
 class Counts(NamedTuple):
-    """The weights of the true and false positives, and of the false and true negatives."""
+    """The total row weight of the true and false positives, and of the false and true negatives."""
 
     tp: float
     fp: float
@@ -84,10 +84,10 @@ class AlgorithmRecord:
     exponent.
     """
     achieved: Counts | None = field(default=None, kw_only=True)
-    """Where it is recommended and the goal brings its own cut: that cut's held-out counts."""
+    """For the recommended algorithm, the held-out counts at the goal's own cut, if it has one."""
     components: list[Component] = field(default_factory=list, kw_only=True)
     stopped_at: int | None = field(default=None, kw_only=True)
-    """The replicates after which it needed no more, in a run until decided."""
+    """In a run until decided, the number of replicates after which the algorithm needed no more."""
     uncorrected: str | None = field(default=None, kw_only=True)
     """The name of its plain learner, which may be itself. None where that learner has no row."""
 
@@ -163,7 +163,7 @@ class ScenarioRecord:
         return self.knows_truth or metric.needs != TRUTH
 
     def failure_messages(self) -> list[str]:
-        """For a data frame, which has no notes under it, and whose mean skips failures."""
+        """Messages about failures, for a data frame: it shows no notes, and its mean skips them."""
         return [
             f"{algorithm.name} failed on {len(errors)} of {len(algorithm.rows)} replicates, "
             f"first on replicate {min(errors)}: {errors[min(errors)]}. See the error column."
@@ -219,12 +219,15 @@ class StudyRecord:
 
 
 def means_own_learner(baseline: str | None, algorithms: Container[str | None]) -> bool:
-    """Whether each algorithm has its own baseline. An algorithm called "uncorrected" wins."""
+    """Whether each algorithm's baseline is its own plain learner.
+
+    That is not so if an algorithm is itself named "uncorrected".
+    """
     return baseline == UNCORRECTED and baseline not in algorithms
 
 
 def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
-    """A companion is run and stored as a scenario, but only read through its parent."""
+    """The scenarios, with each companion moved into its parent, through which it is read."""
     companions = {(s.design.parent, s.design.intervals): s for s in scenarios}
     return [
         replace(s, resamples=companions.get((s.name, s.design.intervals)))
@@ -247,7 +250,7 @@ def crossing(learner: str, corrections: Sequence[str] = ()) -> dict[str, str]:
 def factor_columns(
     scenario: ScenarioRecord, algorithm: AlgorithmRecord, taken: Container[str]
 ) -> dict[str, object]:
-    """Grid values by column. One whose name is in use, such as a DGP's auc, becomes param_auc."""
+    """Grid values by column. A name that is already in use gets a prefix, as in param_auc."""
     columns: dict[str, object] = {}
     for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
         while name in taken or name in CORE or name in RESERVED or name in columns:

@@ -29,10 +29,10 @@ from simulation_infrastructure.records.rows import (
 from simulation_infrastructure.records.study import ScenarioRecord, factor_columns
 
 _AMOUNT = "amount:"
-"""Stands before the name of a column that costs read, in a file of predictions."""
-# Written for those who read the rows directly. imbsim derives them from the counts again.
+"""In a file of predictions, the prefix of each table column that holds costs."""
+# These columns are for people who read the files directly. imbsim derives them from the counts.
 _DERIVED = [m for m in CORE.values() if m.needs == COUNTS and not m.arguments]
-# No metric or grid factor has these names, as they are no identifiers.
+# No metric or grid factor can have these names, because they are not Python identifiers.
 _RETRY, _CELLS = "machine-failure", "confusion-matrix"
 _RENAMING = ".renaming-"
 _REPEATING = ("scenario", "algorithm", "error", "warnings")
@@ -76,7 +76,7 @@ def _in_file(column: str, factors: Collection[str]) -> str:
 
 
 def factor_types(scenarios: Iterable[ScenarioRecord], taken: Collection[str]) -> dict[str, str]:
-    """A column has one type in every file, or the folder could not be read as one table."""
+    """Each grid factor's type. It must be the same in every file, for them to read as one table."""
     types: dict[str, str] = {}
     for scenario in scenarios:
         for algorithm in scenario.algorithms:
@@ -341,7 +341,7 @@ def _posterior_columns(p: Floats, is_posterior: Bools) -> dict[str, pa.Array]:
 
 
 def _posteriors_in(table: pa.Table) -> Floats:
-    """As `Kept.p` holds them."""
+    """The posteriors in a file of predictions, laid out like `Kept.p`."""
     n_classes = sum(name.startswith("p_") for name in table.column_names)
     names = [f"p_{k}" for k in range(n_classes)] or ["p"]
     p = np.column_stack([table[name].cast(pa.float64()).to_numpy() for name in names])

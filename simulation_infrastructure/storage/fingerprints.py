@@ -12,11 +12,11 @@ from simulation_infrastructure.storage.tables import details_of, tables_in
 
 _METRIC = "metric "
 TABLE = "table's "
-"""Begins the parts that hold a table's details, which blocks from before format 3 lack."""
+"""The prefix of the parts that hold a table's details. Blocks from before format 3 lack them."""
 
 
 def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
-    """By the names of the scenario and the algorithm."""
+    """Each algorithm's fingerprint, by the names of the scenario and the algorithm."""
     metrics = list(zip(manifest.measured(), manifest.metrics, strict=True))
 
     def columns(scenario: ScenarioEntry, algorithm: AlgorithmEntry) -> Iterator[tuple[str, object]]:
@@ -63,12 +63,12 @@ def column_of(part: str) -> str | None:
 
 
 def without(fingerprint: Fingerprint, columns: Collection[str]) -> Fingerprint:
-    """That of rows on which these metrics were not measured."""
+    """The fingerprint of the same rows, had these metrics not been measured."""
     return {part: digest for part, digest in fingerprint.items() if column_of(part) not in columns}
 
 
 def _with_inputs(spec: object, inputs: list[str]) -> object:
-    """Without any, the hash stays what earlier formats stored."""
+    """Add a step's other inputs to the hash. With none, it equals the hash of earlier formats."""
     return [spec, inputs] if inputs else spec
 
 

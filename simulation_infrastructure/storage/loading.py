@@ -1,4 +1,4 @@
-"""Reading a stored run. Nothing is imported, unpickled or written, so a stranger's is safe."""
+"""Reading a stored run. Nothing is imported, unpickled or written, so others' runs are safe."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -47,7 +47,7 @@ def stored_blocks(
     on_damage: Callable[[Path], None],
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Block]]:
-    """Each block with its scenario's name, and at the end a refusal of any that do not belong."""
+    """Yield each block with its scenario's name. At the end, refuse any that do not belong."""
     names = column_names(manifest.measured())
     read = partial(decode, names=names, factors=manifest.factor_columns)
     return _admitted(block_files(folder), read, provenance, on_damage, warn)
@@ -60,7 +60,7 @@ def stored_predictions(
     on_damage: Callable[[Path], None],
     warn: Callable[[str], None],
 ) -> Iterator[tuple[str, Block]]:
-    """The same for the blocks that hold only kept predictions."""
+    """Like `stored_blocks`, for the blocks that hold only kept predictions."""
     provenance = Provenance(folder / PREDICTIONS, stored, coming)
     files = block_files(folder, PREDICTIONS)
     return _admitted(files, decode_predictions, provenance, on_damage, warn)

@@ -67,7 +67,10 @@ _signature = cache(inspect.signature)
 
 
 def _recast(fields: Mapping[str, object], kind: Callable[..., _Made], **given: object) -> _Made:
-    """Records and entries share most of their fields by name. `given` holds the others."""
+    """Turn a record into a manifest entry, or back.
+
+    Fields of the same name are copied, and `given` holds the others.
+    """
     names = _signature(kind).parameters
     return kind(**{name: fields[name] for name in fields if name in names} | given)
 
@@ -126,7 +129,7 @@ class AlgorithmEntry(Struct):
     uncorrected: str | None = None
 
     def record(self, others: Sequence["AlgorithmEntry"]) -> AlgorithmRecord:
-        """Where no plain learner was noted, it is the row that equals the ILoss reference."""
+        """The algorithm's record. If no plain learner was stored, the ILoss reference is used."""
         equal = (entry.name for entry in (self, *others) if entry.spec == self.reference_spec)
         plain = self.uncorrected or next(equal, None)
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []), uncorrected=plain)
@@ -178,7 +181,7 @@ class ScenarioEntry(Struct):
         )
 
     def _classes(self) -> Classes:
-        """Before format 3 there were two, and a table's labels were not recorded."""
+        """The scenario's classes. Before format 3 there were always two, with no labels stored."""
         numbered = Classes.numbered((self.first_class_weight, 1 - self.first_class_weight))
         return self.class_table or (replace(numbered, names=("", "")) if self.folds else numbered)
 
@@ -229,14 +232,14 @@ class Manifest(Struct):
                 entry.intervals = "bootstrap" if entry.splitting in ("test", "time") else "halves"
 
     def move_to(self, versions: Mapping[str, str]) -> None:
-        """A library that the study has dropped keeps its version, as its rows stay."""
+        """Record the new versions. A dropped library stays listed, because its rows stay."""
         latest = self.versions | dict(versions)
         earlier = [*self.earlier_versions, self.versions]
         self.earlier_versions = [v for v in earlier if not v.items() <= latest.items()]
         self.versions = latest
 
     def continued_by(self, plan: Plan, keep_predictions: int | None) -> Plan:
-        """With ranking metrics computed as the stored ones were, and by default their intervals.
+        """The plan, with ranking metrics and default intervals to match the stored rows.
 
         Unless `keep_predictions` was given, as many predictions are kept too. A companion has none.
         """
@@ -259,11 +262,11 @@ class Manifest(Struct):
         )
 
     def measured(self) -> tuple[Metric, ...]:
-        """A user's metric comes without its function, which only replay loads."""
+        """The stored metrics. A user's metric lacks its function, which only replay loads."""
         return resolve_metrics(entry.metric() for entry in self.metrics)
 
     def record(self) -> StudyRecord:
-        """With no rows yet."""
+        """The study's record, with no rows yet."""
         return _recast(
             asdict(self),
             StudyRecord,
@@ -274,7 +277,8 @@ class Manifest(Struct):
         )
 
     def encode(self) -> bytes:
-        # By json, as msgspec refuses numpy's floats and file names that are not UTF-8.
+        # The json module writes this, as msgspec refuses NumPy's floats and file names that are not
+        # UTF-8.
         content = {"format": FORMAT, "format_version": FORMAT_VERSION} | _members(self)
         return json.dumps(content, indent=1, allow_nan=False, default=_members).encode() + b"\n"
 
@@ -287,8 +291,11 @@ def _members(entry: Struct | Classes) -> dict[str, object]:
 def describe(
     record: StudyRecord, plans: Sequence[Plan], folder: Path, stored: Manifest | None
 ) -> Manifest:
-    """As a new run. `record` holds what is to be shown, and `plans` what is to be computed."""
-    # Of a metric and a grid factor with one name, the first to be stored keeps it.
+    """The manifest of a new run.
+
+    `record` holds what is to be shown, and `plans` what is to be computed.
+    """
+    # If a metric and a grid factor have the same name, the one that was stored first keeps it.
     taken = set(column_names([m for m in plans[0].metrics if not m.family]))
     if stored:
         taken = (taken | {*column_names(stored.measured())}) - stored.factor_columns.keys()
@@ -395,7 +402,7 @@ def _convert(path: Path, content: object) -> Manifest:
 
 
 def _check_values(value: object, room: int) -> None:
-    """Python reads more as JSON than `encode` writes."""
+    """Refuse values that Python's JSON reader accepts, but that `encode` never writes."""
     if not room:
         raise InputError("it is nested too deeply")
     if isinstance(value, float) and not math.isfinite(value):

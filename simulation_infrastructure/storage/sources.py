@@ -82,7 +82,10 @@ class Locator:
 
 
 def _imports(module: ModuleType) -> Iterator[str]:
-    """Its source has those inside functions, and its names those of a notebook."""
+    """The modules that a user's module imports.
+
+    Its source shows the imports inside functions. Its global names show those of a notebook.
+    """
     for node in ast.walk(ast.Module(_statements(module), [])):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -96,7 +99,10 @@ def _imports(module: ModuleType) -> Iterator[str]:
 
 
 def _public_name(named: Named) -> str:
-    """By the shortest module that exports it, as private module names change between releases."""
+    """The object's name in the shortest module that exports it.
+
+    The names of private modules change between a library's releases.
+    """
     name = short_name(named)
     parts = (getattr(named, "__module__", None) or "numpy").split(".")
     modules = [".".join(parts[: i + 1]) for i in range(len(parts))]
@@ -110,7 +116,7 @@ def _is_user_code(named: Named) -> bool:
 
 
 def source_hash(named: Named) -> str:
-    """Of a class or function, and of all the user's code that it refers to.
+    """A hash of a class or function, and of all the user's code that it refers to.
 
     It changes when the behaviour can, and not for comments or neighbours.
     """
@@ -174,7 +180,7 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def _module_names_in(statement: ast.stmt) -> set[str]:
-    """Without functions' own variables, which may share a name with something in the module."""
+    """The module-level names that the code uses. A function's own variables are left out."""
     names = _names_in(statement)
     if not isinstance(statement, _DEFINITIONS):
         return names
@@ -235,7 +241,10 @@ def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Ite
 
 
 def _imported_data(module: ModuleType, name: str, seen: set[int]) -> Iterator[str]:
-    """The statements that made a dict or an object in another module. Its value may be a cache."""
+    """The statements that made a dict or an object in another module.
+
+    The statements are used in place of the value, because the value may be a cache that changes.
+    """
     if (key := hash((module, name))) in seen:
         return
     seen.add(key)
@@ -291,7 +300,7 @@ def _functions(named: Named) -> Iterator[Named]:
 
 
 def _compiled(named: Named, seen: set[int]) -> Iterator[str]:
-    """Where there is no source file, as in a notebook."""
+    """Describe code by its compiled form, if it has no source file, as in a notebook."""
     if isinstance(named, type):
         yield from _values({k: v for k, v in vars(named).items() if k[:2] != "__"}, seen)
     for function in _functions(named):

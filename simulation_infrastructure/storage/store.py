@@ -161,7 +161,7 @@ class Store:
             replace_file(path, *amended(path, measured, gap.lacks, factors, made_by), self._folder)
 
     def amended_blocks(self) -> Iterator[tuple[str, Block]]:
-        """As `blocks`, once every file has the new columns."""
+        """Like `blocks`, for use after every file has the new columns."""
         self._stored = self._stored and msgspec.structs.replace(
             self._stored,
             metrics=self._manifest.metrics,
@@ -221,7 +221,10 @@ class Store:
         self._write_manifest()
 
     def cuts(self, goal: str) -> dict[tuple[str, str], tuple[float | None, Counts | None]]:
-        """What the latest run found for this goal, by scenario and algorithm. It took fits."""
+        """The cuts that the latest run found for this goal, by scenario and algorithm.
+
+        They are stored because finding them again would take more fits.
+        """
         scenarios = self._stored.scenarios if self._stored and self._stored.goal == goal else []
         return {(s.name, a.name): (a.cut, a.achieved) for s in scenarios for a in s.algorithms}
 

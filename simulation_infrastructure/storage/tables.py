@@ -59,7 +59,10 @@ def with_earlier_details(spec: Any, earlier: object) -> Any:
 
 
 def changed_details(old: Table, new: Table) -> list[str]:
-    """Such as "column names". A detail that either table lacks is not compared."""
+    """The names of the details that differ, such as "column names".
+
+    A detail that either table lacks is not compared.
+    """
     now = details_of(new)
     changed = [name for name, digest in details_of(old).items() if now.get(name, digest) != digest]
     return changed + ["costs in the cost matrix"] * (old.get("costs") != new.get("costs"))
