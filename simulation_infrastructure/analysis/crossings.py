@@ -23,7 +23,7 @@ _GRID = 4001
 
 
 class Point(NamedTuple):
-    """The statistic minus its target at one position, from datasets that no other point has."""
+    """The statistic minus its target at one position. Each point has its own datasets."""
 
     position: float
     gap: float
@@ -51,20 +51,27 @@ class Crossing(NamedTuple):
 
 class Curve(NamedTuple):
     crossing: Crossing | None
-    """None where the curve has no root nearby. An end that the points do not bound is infinite."""
+    """The curve's root and its interval, or None if there is no root nearby.
+
+    An end of the interval that the points do not bound is infinite.
+    """
     fits: bool
-    """False where the points stray from it by more than their noise, as around a jump."""
+    """False if the points stray from the curve by more than their noise, as around a jump."""
     n: int
 
 
 def brackets(points: Sequence[Point]) -> list[tuple[Point, Point]]:
-    """The neighbours, among the points with a side, that are on opposite ones."""
+    """Pairs of neighbouring points on opposite sides of zero. Points with no side are skipped."""
     clear = sorted(point for point in points if point.side)
     return [(left, right) for left, right in pairwise(clear) if left.side != right.side]
 
 
 def likeliest_step(points: Sequence[Point], left_side: int) -> float:
-    """The position with the least evidence of points on its wrong side. No outlier weighs much."""
+    """The likeliest position of a jump across zero.
+
+    That is the position with the least evidence of points on the wrong side of it. One outlier
+    cannot weigh much.
+    """
     usable = sorted(point for point in points if point.is_usable)
     scores = [p.gap / p.mcse if p.mcse else 4.0 * p.side for p in usable]
     evidence = np.cumsum(left_side * np.clip(scores, -4, 4))

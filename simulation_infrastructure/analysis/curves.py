@@ -16,7 +16,7 @@ class Curve(NamedTuple):
     y: Floats
 
     def thinned(self, steps: int) -> "Curve":
-        """The points on both sides of each of so many equal steps along it."""
+        """Fewer points of a curve: those on both sides of each of some equal steps along it."""
         if len(self.x) <= 2 * steps:
             return self
         along = np.r_[0, np.cumsum(np.abs(np.diff(self.x)) + np.abs(np.diff(self.y)))]
@@ -26,7 +26,7 @@ class Curve(NamedTuple):
 
 
 def with_predictions(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
-    """Those that have any, and an InputError where none does."""
+    """The scenarios that have kept predictions. Raise an InputError if none has."""
     if having := [s for s in scenarios if any(algorithm.kept for algorithm in s.algorithms)]:
         return having
     raise InputError(
@@ -36,7 +36,7 @@ def with_predictions(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord
 
 
 def pooled(algorithm: AlgorithmRecord) -> Kept:
-    """Over its kept replicates, of which there must be one."""
+    """The algorithm's predictions, pooled over its kept replicates. It must have at least one."""
     return Kept.joined([algorithm.kept[replicate] for replicate in sorted(algorithm.kept)])
 
 
@@ -53,7 +53,7 @@ def precision_recall(kept: Kept) -> Curve:
 
 
 def net_benefit(kept: Kept, thresholds: Floats) -> Curve:
-    """Of acting where p is at least each threshold (Vickers and Elkin, 2006)."""
+    """The net benefit of flagging the rows at or above each cut (Vickers and Elkin, 2006)."""
     cuts = kept.cuts
     treated = len(kept.p) - np.searchsorted(np.sort(kept.p), thresholds)
     places = np.searchsorted(cuts.rows, treated)

@@ -11,7 +11,7 @@ FIRST_LOOK, LAST_LOOK = 25, 1600
 
 
 def look_sizes(first: int, cap: int) -> list[int]:
-    """The first, each doubling that stays under the cap, and the cap."""
+    """The replicates at each look: the first size, each doubling under the cap, and the cap."""
     return [*(first << k for k in range(((cap - 1) // first).bit_length())), cap]
 
 
@@ -48,7 +48,10 @@ class DecidingRule:
         return bool(self._open(scenario))
 
     def _open(self, scenario: ScenarioRecord) -> list[Difference]:
-        """A time holds nothing open, and nor does an algorithm that has always failed."""
+        """The verdicts that are still open.
+
+        Fitting times do not count, and nor does an algorithm that has always failed.
+        """
         running = {
             algorithm.name
             for algorithm in scenario.algorithms

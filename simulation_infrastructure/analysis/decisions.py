@@ -29,7 +29,7 @@ def goal_of(record: StudyRecord) -> Metric | None:
 def chosen_algorithm(
     record: StudyRecord, name: str | None
 ) -> tuple[ScenarioRecord, AlgorithmRecord]:
-    """The algorithm of that name, or else the recommended or only one. It has kept predictions."""
+    """The named algorithm, or else the recommended or only one. It must have kept predictions."""
     scenario, *others = record.scenarios
     if others:
         raise InputError(
@@ -60,7 +60,7 @@ def brings_a_cut(goal: Metric | None, algorithm: AlgorithmRecord) -> bool:
 
 
 def cut_of_goal(goal: Metric, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> float | None:
-    """For a goal that brings a cut. None where no cut meets its floor."""
+    """The cut of a goal that brings its own. None if no cut meets the goal's floor."""
     if goal.constraint is None:
         return goal.own_cut
     if scenario.design.splitting == "test" and algorithm.cut is not None:

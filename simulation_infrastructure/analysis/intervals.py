@@ -1,4 +1,4 @@
-"""Intervals for a mean or a median difference, in which ties do not pass for precision."""
+"""Intervals for a mean or a median difference, which many ties do not make falsely narrow."""
 
 import math
 
@@ -8,10 +8,10 @@ from simulation_infrastructure.analysis.summaries import mean_of
 from simulation_infrastructure.numerics import Floats
 
 FEWEST_PAIRS = 10
-"""With fewer that are unequal, the spread of the differences says too little."""
+"""With fewer unequal pairs than this, the spread of the differences is not reliable."""
 
 CONVINCING_TIES = 400
-"""So many agree by chance in under 2% of runs, if one in a hundred would differ."""
+"""If 1% of pairs would differ, this many pairs all tie by chance in under 2% of runs."""
 
 _HARMLESS_SKEWNESS = 0.1  # Of the mean: that of the gaps over the root of their number.
 
@@ -46,7 +46,7 @@ def _mean_interval(gaps: Floats, tail: float) -> tuple[float, float]:
     count, (mean, mcse) = len(gaps), mean_of(gaps)
     if not mcse > 0:
         return mean - mcse, mean + mcse
-    # Where most pairs tie, it is the others that tell the spread.
+    # If most pairs tie, only the pairs that differ show the spread.
     unequal = int(np.count_nonzero(gaps))
     telling = max(unequal, FEWEST_PAIRS) if 2 * unequal <= count else count
     t = -float(stdtrit(telling - 1, tail))

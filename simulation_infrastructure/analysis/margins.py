@@ -1,4 +1,4 @@
-"""The difference that is too small to matter, where the user has not said."""
+"""Default margins: the difference that is too small to matter, if the user has set none."""
 
 import math
 from dataclasses import replace
@@ -22,7 +22,7 @@ def default_margin(metric: Metric, scenario: ScenarioRecord) -> float:
 
 
 def scale_of(metric: Metric, scenario: ScenarioRecord) -> float:
-    """The size of a gross difference. 0 where it is not known."""
+    """The size of a very large difference in this metric. 0 if that is not known."""
     classes = scenario.design.classes
     if len(classes) == 2:
         prevalence = _prevalence(scenario)
@@ -31,7 +31,10 @@ def scale_of(metric: Metric, scenario: ScenarioRecord) -> float:
 
 
 def _prevalence(scenario: ScenarioRecord) -> float:
-    """As stated, so that margins do not move with the seed, unless the test sets refute it."""
+    """The stated prevalence, unless the test sets contradict it.
+
+    An observed prevalence would make the margins move with the seed.
+    """
     stated = 1 - scenario.first_class_weight
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     shares = columns.get("test_prevalence", np.empty(0))

@@ -24,12 +24,18 @@ from simulation_infrastructure.records.study import (
 )
 
 LEVEL = 0.95
-"""The chance that all of one scenario's intervals cover the truth. On real data, that each does."""
+"""The chance that all of one scenario's intervals cover the truth together.
+
+On real data, it is the chance for each interval alone.
+"""
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The algorithm minus the baseline. For a metric with an ideal value: in distance to it."""
+    """The algorithm's value minus the baseline's.
+
+    For a metric with an ideal value, the two distances from that value are compared.
+    """
 
     algorithm: str
     baseline: str
@@ -45,7 +51,7 @@ class Difference:
     left_out: int
     """The replicates that both ran, on which either failed or is undefined."""
     caveat: str = ""
-    """On real data, why this interval is missing or doubtful where others need not be."""
+    """On real data, the reason why this particular interval is missing or doubtful."""
 
     @property
     def is_mostly_tied(self) -> bool:
@@ -76,7 +82,7 @@ def with_baseline(record: StudyRecord) -> StudyRecord:
 
 
 def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Difference]:
-    """Against the view's baseline. A simulation's have Bonferroni's adjustment for them all."""
+    """Each algorithm against the view's baseline. A simulation gets Bonferroni's adjustment."""
     pairs = [
         (algorithm, baseline, metric)
         for metric in record.metrics
@@ -93,7 +99,10 @@ def difference(
     metric: Metric,
     comparisons: int = 1,
 ) -> Difference:
-    """Of any two algorithms. On real data, the standard error is NaN where there is no interval."""
+    """The difference between any two algorithms.
+
+    On real data, the standard error is NaN if there is no interval.
+    """
     view = record.view
     shared = paired_gaps(algorithm.rows, baseline.rows, metric)
     gaps = shared[~np.isnan(shared)]
@@ -150,7 +159,7 @@ def paired_gaps(rows: Rows, baseline: Rows, metric: Metric) -> Floats:
 
 
 def gaps_between(ours: Floats, theirs: Floats, metric: Metric) -> Floats:
-    """Ours minus theirs. For a metric with an ideal value, in distance from it."""
+    """The first values minus the second, or their distances from the metric's ideal value."""
     if isinstance(metric.better, float):
         ours, theirs = metric.as_loss(ours), metric.as_loss(theirs)
     gaps = ours - theirs

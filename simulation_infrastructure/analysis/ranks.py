@@ -18,7 +18,7 @@ FRIEDMAN_LEVEL, NEMENYI_LEVEL = 0.05, 0.10
 @dataclass(frozen=True)
 class Ranking:
     average_ranks: dict[str, float]
-    """1 is best."""
+    """Each algorithm's mean rank over the datasets. Rank 1 is the best."""
     datasets: int
     p_value: float
     critical_difference: float
@@ -28,7 +28,7 @@ class Ranking:
         return self.p_value < FRIEDMAN_LEVEL
 
     def differing_pairs(self) -> list[tuple[str, str]]:
-        """The better and the worse. There are none unless Friedman's test rejects."""
+        """The pairs that differ, with the better first. None do unless Friedman's test rejects."""
         ranks = self.average_ranks
         return [
             (better, worse)
@@ -67,7 +67,7 @@ def values_by_dataset(
 def rank_by(
     scenarios: Sequence[ScenarioRecord], names: Sequence[str], metric: Metric
 ) -> Ranking | None:
-    """Among the algorithms that have the metric, on the datasets where they all do."""
+    """Rank the algorithms that have the metric, on the datasets where all have a value."""
     if metric.better is None:
         return None
     values = values_by_dataset(scenarios, names, metric)

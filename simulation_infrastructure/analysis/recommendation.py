@@ -36,7 +36,7 @@ class Standings:
         return summary.estimate(self.record.view.statistic).value
 
     def ranked(self, *roles: Role) -> list[AlgorithmRecord]:
-        """Those that have a value, with the best first. The order of the list settles no tie."""
+        """The algorithms that have a value, best first. Their listed order settles no tie."""
         found = [a for a in self.scenario.algorithms if a.role in roles]
         found = [a for a in found if not math.isnan(self.value(a)) and self._can_meet_goal(a)]
         return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role), a.name))
@@ -47,7 +47,7 @@ class Standings:
         return difference(self.record, self.scenario, *pair, self.goal)
 
     def is_ahead(self, algorithm: AlgorithmRecord, of: AlgorithmRecord) -> bool:
-        """By any amount, however uncertain."""
+        """Whether the algorithm is ahead by any amount, however uncertain."""
         return self._loss(algorithm) < self._loss(of)
 
     def plain_of(self, algorithm: AlgorithmRecord) -> AlgorithmRecord | None:
@@ -58,11 +58,11 @@ class Standings:
         return next((a for a in found if not math.isnan(self.value(a))), None)
 
     def simplest(self) -> AlgorithmRecord | None:
-        """The best that needs no correction."""
+        """The best algorithm that needs no correction."""
         return next(iter(self.ranked("plain", "cut", "tuned", "trivial")), None)
 
     def recommended(self) -> AlgorithmRecord | None:
-        """A correction must win by more than a standard error, so it needs one.
+        """The algorithm to use. A correction must lead by more than a known standard error.
 
         On two classes a rebalancing rule is never chosen: a moved cut decides alike, and keeps the
         probabilities.
@@ -92,7 +92,7 @@ class Standings:
         return kept is not None and constraint.cut(kept.cuts) is not None
 
     def _loss(self, algorithm: AlgorithmRecord) -> float:
-        """Rounded, so that equal values which were reached by different arithmetic tie."""
+        """The goal as a loss, rounded so that equal values tie whatever arithmetic gave them."""
         return float(f"{self.goal.as_loss(np.array(self.value(algorithm))):.12g}")
 
 

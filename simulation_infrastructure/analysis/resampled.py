@@ -11,7 +11,7 @@ from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.numerics import Floats
 
 FEWEST_POSITIVES, ENOUGH_POSITIVES = 20, 40
-"""Rows of the rarest class. An interval needs the first, and is rough below the second."""
+"""An interval needs the first number of rows in the rarest class, and is rough below the second."""
 
 _LEAST_DEFINED = 0.8
 
@@ -20,7 +20,7 @@ class Spread(NamedTuple):
     error: float = math.nan
     half_width: float = math.nan
     caveat: str = ""
-    """Why there is no interval, or why it is not to be taken at its word."""
+    """Why there is no interval, or why the interval is doubtful."""
 
 
 def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
@@ -30,7 +30,7 @@ def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
     """
     draws = gaps.reshape(-1, design.draw_size)
     defined = draws[~np.isnan(draws).any(axis=1)]
-    # Those that are lost tend to be the extreme ones, so the rest understate the spread.
+    # The resamples that failed tend to be the extreme ones, so the rest understate the spread.
     lost = (
         f"a fit failed or the metric was undefined in {len(draws) - len(defined)} of "
         f"{len(draws)} {design.draws_name}"

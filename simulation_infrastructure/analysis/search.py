@@ -110,7 +110,7 @@ class Search:
         return afforded
 
     def _doubted(self) -> Round:
-        """Twice the replicates, at the points of the scan that could change its conclusion."""
+        """Ask for twice the replicates at the points that could change the scan's conclusion."""
         found, wanted = self.scan_brackets(), {}
         for value in self.scanned:
             point = self._look(value)
@@ -171,7 +171,10 @@ class Search:
         return Crossing(step, low.position, high.position)
 
     def _shortfall(self, crossing: Crossing) -> float:
-        """The half-width over the precision. One below 1 is asked of the unrounded interval."""
+        """The interval's half-width divided by the precision.
+
+        A precision below 1 applies to the interval before it is rounded.
+        """
         low, high = self._axis.interval(crossing)
         if self._precision < 1:
             low, high = self._axis.value(crossing.low), self._axis.value(crossing.high)

@@ -20,7 +20,7 @@ _FEWEST_VALUES = 10
 
 class _Laggard(NamedTuple):
     excess: float
-    """The MCSE over its target."""
+    """The MCSE divided by its target."""
     description: str
 
 
@@ -30,14 +30,17 @@ class StoppingRule:
     statistic: str
     cap: int
     looks = 1
-    """It reads no verdict, so their intervals need no adjustment for it."""
+    """This rule reads no verdict, so the intervals need no adjustment for repeated looks."""
 
     def settled(self, scenario: ScenarioRecord) -> set[str]:
-        """All algorithms run equally long."""
+        """No algorithm stops early: all get the same number of replicates."""
         return set()
 
     def next_size(self, scenario: ScenarioRecord) -> int | None:
-        """None to stop. Asked only once all requested rows are in, so workers play no part."""
+        """The next number of replicates, or None to stop.
+
+        It is asked only when all requested rows are in, so the number of workers has no effect.
+        """
         size, laggard = scenario.requested, self._laggard(scenario)
         if laggard.excess <= 1 or size >= self.cap:
             return None
@@ -82,7 +85,7 @@ class StoppingRule:
             doubt = math.sqrt(CONVINCING_TIES / count)
         if is_thin and self.statistic == "mean":
             reach = unseen_share(count, 0.025) * max(scale, float(np.ptp(summary.defined)))
-            # The root, as this falls with the count and an MCSE with its root.
+            # Take the square root, as this quantity falls as 1/n and an MCSE as 1/sqrt(n).
             doubt = max(doubt, math.sqrt(reach / Z_95 / target))
         if doubt > mcse / target:
             return doubt, f"is the same in {agreeing:,} of {count:,}, so its MCSE says too little"

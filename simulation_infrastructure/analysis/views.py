@@ -40,7 +40,7 @@ def changed_view(
     statistic: str | None,
     layout: str | None = None,
 ) -> View:
-    """With the choices that are not None."""
+    """The view, changed by each choice that is not None."""
     margins = dict(view.margins)
     if margin is not None:
         by_name = dict(margin) if isinstance(margin, Mapping) else {"": margin}

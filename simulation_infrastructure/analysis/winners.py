@@ -16,7 +16,7 @@ class Leader(NamedTuple):
 
 
 def winner(record: StudyRecord, scenario: ScenarioRecord, metric: Metric) -> Leader | None:
-    """None unless two algorithms have values."""
+    """The leader on the metric. None unless at least two algorithms have values."""
     estimator = ESTIMATORS[record.view.statistic]
     losses = [
         (estimator(metric.as_loss(summary.defined)).value, algorithm)

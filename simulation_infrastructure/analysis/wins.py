@@ -34,7 +34,7 @@ class Wins:
 
 
 def wins(record: StudyRecord) -> list[Wins]:
-    """Against the view's baseline, on each metric that has a good direction."""
+    """Wins against the view's baseline, on each metric for which "better" is defined."""
     if record.view.baseline is None:
         raise InputError(
             "wins are counted against a baseline, and these results have none. Give an "

@@ -39,35 +39,35 @@ class Metric:
     better: str | float | None = "higher"
     """The word higher or lower, or the ideal value as a float. None where the user has not said."""
     defaults: ClassVar[Mapping[str, float]] = {}
-    """The arguments that it takes, with their default values."""
+    """The arguments that the metric takes, with their default values."""
     function: Callable[..., float] | None = None
     """The user's function, if the metric is one."""
     constraint: Constraint | None = None
-    """The capacity or floor at which it is read, whatever the algorithm's own labels are."""
+    """The capacity or floor at which the metric is read, ignoring the algorithm's own labels."""
     cost_columns: tuple[str, ...] = ()
-    """The columns of the user's table that it reads."""
+    """The columns of the user's table that the metric reads."""
     reads_cost_matrix = False
-    """It charges what the user's cost matrix says, where there is one."""
+    """Whether the metric uses the user's cost matrix, if there is one."""
     only_ranks = False
-    """It reads only the order of the rows, so a model's scores will do in place of posteriors."""
+    """Whether the metric reads only the order of the rows, so that it can use scores."""
     pools_fold_ranks = False
-    """It pools small folds by the rows' ranks, where the "mean of folds" ranking averages them."""
+    """Whether the metric pools small folds by the rows' ranks, unless "mean of folds" is chosen."""
     needs_reference = False
-    """It compares the algorithm with the same learner without any correction."""
+    """Whether the metric compares the algorithm with the same learner without any correction."""
     for_more_classes = ""
-    """What to use in its place, where it has no meaning for more than two classes."""
+    """The metric to use instead, if this one has no meaning for more than two classes."""
     takes_label = False
-    """It can be asked for one class, as in recall(label=late)."""
+    """Whether the metric can be asked for one class, as in recall(label=late)."""
     is_against_class_0 = False
-    """With more than two classes, it measures each of the others against class 0."""
+    """Whether, with more than two classes, each other class is measured against class 0."""
     classes = TWO_CLASSES
     """The classes of the scenario at hand, which `on` sets."""
     why_no_goal = ""
-    """Why it cannot be the goal of a comparison. Empty where it can."""
+    """Why the metric cannot be the goal of a comparison. Empty if it can."""
     why_no_interval = ""
-    """Why resampling a table gives it no interval. Empty where that works."""
+    """Why resampling a table gives no interval for the metric. Empty if it gives one."""
     unbiased_from = 0
-    """The test rows of the rarer class that it needs, where a small test set biases it."""
+    """If a small test set biases the metric, the test rows of the rarer class that it needs."""
 
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
         self.name = name or self.family
@@ -95,7 +95,7 @@ class Metric:
         raise NotImplementedError
 
     def compute_for(self, predictions: Predictions, k: int) -> Floats:
-        """The same for class `k` alone."""
+        """The metric for class `k` alone."""
         return self.compute(predictions.one_class(k))
 
     @property

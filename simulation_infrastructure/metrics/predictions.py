@@ -35,7 +35,7 @@ class Predictions:
     reference: "Predictions | None" = None
 
     def __post_init__(self) -> None:
-        # On any other layout a kernel would add in another order.
+        # With any other memory layout, a kernel would add the numbers in another order.
         self.labels, self.p = np.ascontiguousarray(self.labels), np.ascontiguousarray(self.p)
         self._calibrations: dict[bool, Floats] = {}
 

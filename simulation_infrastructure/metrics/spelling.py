@@ -13,7 +13,7 @@ _SYNONYMS = {
     **{"acc": "accuracy", "precision_1": "precision", "f1_1": "f1", "matthews_corrcoef": "mcc"},
 }
 
-# Quantities that are one slip away from a metric here, and are not it.
+# Other quantities whose names are one typing error away from a built-in metric's.
 _LOOKALIKES = (
     *("aic", "auk", "aul", "ccc", "icc", "pcc", "scc", "mce", "imp", "imv", "loss", "mae", "mase"),
     *("mspe", "mpe", "smape", "wmape", "eo_ratio", "fpv", "nnv", "npa", "ppa", "ppr", "npr"),

@@ -25,7 +25,7 @@ _NEAR_TIE = 1e-9
 
 
 def is_known(kind: type) -> bool:
-    """By name, so that a study without scikit-learn need not import it."""
+    """Whether the model is a known learner. Names are compared, to avoid importing scikit-learn."""
     return kind.__name__ in _KNOWN and kind.__module__.startswith("sklearn.")
 
 

@@ -9,7 +9,7 @@ from simulation_infrastructure.protocols import GivesPosteriors
 
 
 class SeenClasses(NamedTuple):
-    """Our own algorithms need classes numbered without a gap, so they get the seen ones renumbered.
+    """The classes in a training set, renumbered without a gap as the built-in algorithms need.
 
     Attributes:
         numbers: The study's number for each of the model's classes.
@@ -35,7 +35,7 @@ class SeenClasses(NamedTuple):
         return np.ascontiguousarray(own / own.sum(axis=1, keepdims=True))
 
     def widened(self, posteriors: Floats) -> Floats:
-        """A class that was not seen gets a posterior of 0."""
+        """Posteriors for all of the study's classes. A class that was not seen gets 0."""
         wide = np.zeros((len(posteriors), self.n_classes))
         wide[:, self.numbers] = posteriors
         return wide

@@ -1,4 +1,4 @@
-"""The companion that each dataset of a comparison gets, for its intervals."""
+"""The companion scenario of each table in a comparison, which resamples it for intervals."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,10 @@ _FOLDS_IN_A_HALF = 5
 
 
 def with_intervals_settled(plan: Plan, shown: Sequence[Metric], usual: Intervals) -> Plan:
-    """Halves fit each learner ten times as often, which only our own learners can afford."""
+    """Choose between halves and the bootstrap.
+
+    Halves fit each learner ten times as often, which is quick enough only for built-in learners.
+    """
     if chosen := plan.design.intervals or usual:
         return plan.with_design(intervals=chosen)
     learners = (a.reference if a.declares_reference else a.step for a in plan.algorithms)

@@ -56,7 +56,7 @@ class Entries:
 
     @property
     def _crosses(self) -> bool:
-        """Whether any base is a list. Every row then has a learner and a correction."""
+        """Whether any entry lists several bases. Every row then has a learner and a correction."""
         return any(_lists_bases(entry.base) for entry in self._listed)
 
     def dgps(self, entry: Entry) -> list[Variant]:

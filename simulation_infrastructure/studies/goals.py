@@ -1,4 +1,4 @@
-"""What a goal and the base learners make of a comparison's algorithms, metrics and baseline."""
+"""How a goal and the base learners shape a comparison's algorithms, metrics and baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -101,7 +101,7 @@ class _Rows:
         self._add_plain_rows()
 
     def _named(self, learners: list[Variant]) -> list[Variant]:
-        """A learner that has a row already takes that row's name."""
+        """The learner with its name. A learner that already has a row takes that row's name."""
         places = [self._place_of(learner.recipe) for learner in learners]
         rows = [
             learner if place is None else _as_listed(learner, self.variants[place])
@@ -287,7 +287,7 @@ def _why_no_goal_among_many(goal: Metric) -> str:
 
 
 def _require_output(learners: Sequence[Variant], goal: Metric, classes: Classes) -> None:
-    """Some learner must give what the goal reads. A capacity or a floor cuts the posteriors."""
+    """Require that some learner gives what the goal reads. A capacity or floor reads posteriors."""
     trials = [trial_of(learner.recipe) for learner in learners]
     takes_scores = goal.only_ranks and not goal.constraint and len(classes) == 2
     if goal.needs_posteriors and not any(
@@ -306,7 +306,7 @@ def _is_default_lr(recipe: Recipe) -> bool:
 
 
 def _base_of(recipe: Recipe) -> Recipe | None:
-    """Of one of our corrections whose arguments can be changed."""
+    """The base of a built-in correction whose arguments can be changed."""
     if recipe.kind is Tuned:
         return _base_of(recipe.params["algorithm"])
     base = recipe.params.get("base")
@@ -335,7 +335,10 @@ def _over(learner: Recipe, recipe: Recipe) -> Recipe:
 
 
 def _tuned_out_of_fold(recipe: Recipe, learner: Recipe) -> Recipe:
-    """Any learner but LR may know its training rows by heart, which leaves nothing to tune on."""
+    """The correction, tuned on out-of-fold posteriors.
+
+    Any learner but LR may memorise its training rows, which leaves no errors to tune on.
+    """
     if learner.kind is LR or not issubclass(recipe.kind, PosteriorCorrection):
         return recipe
     is_cut_fixed = recipe.kind is Threshold and recipe.params.get("cut") != "tuned"
@@ -346,7 +349,7 @@ def _tuned_out_of_fold(recipe: Recipe, learner: Recipe) -> Recipe:
 
 
 def _tuning_for(goal: Metric, part: Any) -> Any:
-    """With the goal as the objective of each Tuned in the recipe that has none."""
+    """The recipe, with the goal as the objective of each Tuned that has no objective."""
     if not (isinstance(part, Recipe) and any(own.kind is Tuned for own in part.walk())):
         return part
     params = map_leaves(partial(_tuning_for, goal), dict(part.params))
@@ -356,7 +359,7 @@ def _tuning_for(goal: Metric, part: Any) -> Any:
 
 
 def _aiming(objective: object, recipe: Recipe) -> Recipe:
-    """With the objective in each cut and rule, unless the user has settled that one."""
+    """The recipe with the objective in each cut and rule, except those that the user has set."""
     if recipe.kind is Tuned:
         return recipe.with_params({"algorithm": _aiming(objective, recipe.params["algorithm"])})
     if base := _base_of(recipe):

@@ -26,7 +26,7 @@ TRIAL_SUPPLIES: Supplies = {"category_columns": ()}
 
 
 def trial_of(recipe: Recipe) -> AlgorithmProtocol:
-    """An unfitted instance, to ask what it can do."""
+    """An unfitted instance, which shows what the algorithm can do."""
     return admit_algorithm(Builder(recipe), TRIAL_SUPPLIES)
 
 
@@ -65,7 +65,7 @@ def _read(base: object, listed: Sequence[Variant], folder: Path) -> list[Variant
 
 
 def _names_one_file(text: str, folder: Path) -> bool:
-    """A path may hold commas and brackets, which then separate nothing."""
+    """Whether the text names one file. Commas and brackets in a path are not separators."""
     path, _, name = text.rpartition(":")
     file = anchored(folder) / os.path.expanduser(path.strip().replace("\\", "/"))
     return bool(re.fullmatch(r"[\w.]+", name.strip())) and os.path.isfile(file)

@@ -94,7 +94,7 @@ def find(text: object, built_in: dict[str, type], folder: Path) -> object:
 
 
 def variants_of(given: object) -> list[Variant]:
-    """From a class, an instance, a name or a grid: one, a list, or a dict by name."""
+    """The variants of a class, instance, name or grid, given alone, in a list or in a dict."""
     if isinstance(given, Mapping):
         for name in given:
             if not isinstance(name, str) or not name.strip():
@@ -135,7 +135,7 @@ def _reference(name: str, model: object) -> NamedReference:
 
 
 def as_study(source: object, given_algorithms: object) -> Study:
-    """From a study, scenarios or DGPs. Any algorithms that are given replace their own."""
+    """A study from a study, scenarios or DGPs. Given algorithms replace those that it had."""
     chosen = algorithms_of(given_algorithms)
     items = source if isinstance(source, (list, tuple)) else [source]
     if offers(source, ScenarioLike):  # It may be a named tuple.

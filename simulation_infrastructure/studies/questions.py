@@ -37,7 +37,11 @@ class Question:
     cap: int
 
     def axis(self, scenario: SimulationScenario) -> Axis:
-        """Whole where both ends are, unless the parameter's annotation or default is a float."""
+        """The range to search.
+
+        It holds whole numbers if both ends are whole, unless the parameter's annotation or default
+        is a float.
+        """
         declared = parameters_of(make_recipe(scenario.dgp).kind)[0].get(self.parameter)
         is_real = declared is not None and (
             isinstance(declared.default, float)

@@ -40,7 +40,10 @@ def dataset_scenario(
 
 
 def check_keywords(reading: Params, others: Iterable[str]) -> None:
-    """Require options of `read_dataset`. `others` are the caller's own, which may be misspelt."""
+    """Refuse any keyword that is not an option of `read_dataset`.
+
+    `others` are the caller's own keywords, which the user may have misspelt.
+    """
     from dgps.datasets.reading import read_dataset
 
     _, *options = inspect.signature(read_dataset).parameters
@@ -150,7 +153,7 @@ def _tell(name: str, lines: Iterable[str], warnings: Iterable[str], progress: Pr
 
 
 def _refuse(faults: Sequence[InputError], n_tables: int) -> None:
-    """In one message. A bad option fails alike for every table, and is named once."""
+    """Refuse the tables in one message. An error that several tables share is named once."""
     messages = dict.fromkeys(map(str, faults))
     if len(messages) > 1:
         lead = f"{len(faults):,} of the {n_tables:,} tables cannot be used. Fix or remove each:"
@@ -188,7 +191,7 @@ def with_cost_columns(study: Study) -> Study:
 
 
 def _objectives(model: object) -> Iterator[Metric]:
-    """At any depth. Another library's `objective`, such as XGBoost's, is no metric."""
+    """The objectives at any depth. A library's `objective`, such as XGBoost's, does not count."""
     if isinstance(model, Variant):
         yield from _objectives(model.recipe)
         yield from _objectives(model.reference)

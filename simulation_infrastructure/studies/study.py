@@ -65,19 +65,19 @@ class Study:
     view: View = field(default_factory=View)
     stop: StoppingRule | DecidingRule | None = None
     points: int = 0
-    """How many stand for the population. With 0, test rows are scored."""
+    """The number of points that stand for the population. With 0, test rows are scored."""
     ranking: Ranking = "within folds"
     origin: str = ""
     """The study file, for error messages."""
     references: Mapping[str, NamedReference] = field(default_factory=dict)
     goal: str = ""
     keep_predictions: int | None = None
-    """None leaves it to a stored run, and else to `kept_by_default`."""
+    """None means that a stored run decides, or else `kept_by_default`."""
     kept_by_default: int = 0
     resamples: bool = False
-    """Whether, given a baseline, its datasets are resampled for intervals."""
+    """Whether the tables are resampled for intervals, if there is a baseline."""
     intervals: Intervals = ""
-    """How they are resampled. Empty leaves that to a stored run, and else to `usual_intervals`."""
+    """How the tables are resampled. If empty, a stored run decides, or else `usual_intervals`."""
     usual_intervals: Intervals = ""
     """Empty leaves the choice to the learners."""
     by: str | None = None
@@ -85,7 +85,7 @@ class Study:
     timeout: float | None = None
     """The study file's, for a run that is given none."""
     notes: tuple[str, ...] = ()
-    """For under each scenario's table."""
+    """Notes to print under each scenario's table."""
 
     def adjusted(
         self,
@@ -95,7 +95,7 @@ class Study:
         engine: str | None = None,
         scenarios: str | Iterable[str] | None = None,
     ) -> "Study":
-        """With the settings that are not None in place of its own."""
+        """The study, changed by each setting that is not None."""
         chosen = chosen_by_name("scenario", self.scenarios, scenarios)
         if replicates is not None:
             chosen = [replace(scenario, n_simulations=replicates) for scenario in chosen]
@@ -111,7 +111,10 @@ class Study:
 
     @global_state_kept()
     def keyed(self) -> "Study":
-        """With a metric for each key that a function of a Trial returns, which takes a pilot."""
+        """The study with a metric for each key that a function of a Trial returns.
+
+        Finding the keys takes a pilot run.
+        """
         if all(metric.needs != TRIAL for metric in self.metrics):
             return self
         with located(self.origin) if self.origin else nullcontext(), time_limit(self.timeout):
@@ -135,14 +138,14 @@ class Study:
         )
 
     def keeping(self, replicates: int | None, default: int = 0) -> "Study":
-        """With the test predictions of so many replicates kept."""
+        """The study, keeping the test predictions of this many replicates."""
         if replicates is None:
             return replace(self, kept_by_default=default)
         check_integer("keep_predictions", replicates, 0, MOST_REPLICATES)
         return replace(self, keep_predictions=int(replicates))
 
     def tested_on(self, test_on: str | None, points: int | None) -> "Study":
-        """A choice that is None stays as it is."""
+        """The study, scored on test rows or on the population. None leaves a choice as it is."""
         if test_on is not None:
             check_choice("test_on", test_on, ("rows", "population"))
         if test_on == "rows" or (test_on is None and not self.points):

@@ -29,7 +29,7 @@ def holds_folder(data: object) -> bool:
 
 
 def with_folders_listed(data: object, progress: Progress) -> list[object]:
-    """With each folder's tables in its place."""
+    """The data, with each folder replaced by the tables in it."""
     return [
         source
         for item in _items(data)

@@ -15,11 +15,11 @@ _MOST_REPLICATES_TRIED = 5
 
 
 def with_keys_found(metrics: Sequence[Metric], plans: Sequence[Plan]) -> tuple[Metric, ...]:
-    """Each such function gives way to its keys, from every scenario and algorithm."""
+    """Replace each function of a Trial by the keys it returns for any scenario and algorithm."""
     functions = {m.origin: m for m in metrics if m.needs == TRIAL}
     keys: dict[str, dict[str, None]] = {origin: {} for origin in functions}
     for plan in plans:
-        # One that has returned a plain number has no keys to find.
+        # A function that has returned a plain number has no keys to find.
         open_ = [origin for origin in functions if list(keys[origin]) != [origin]]
         for replicate in range(_MOST_REPLICATES_TRIED):
             returned = _returned(plan, [functions[origin] for origin in open_], replicate)
