@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 1000
 
 
 def checked_grid(grid: object) -> Grid:
-    """With its names in alphabetical order, so that the order of writing changes nothing."""
+    """The checked grid, with its names sorted so that the order of writing changes nothing."""
     if not (isinstance(grid, Mapping) and grid and all(isinstance(key, str) for key in grid)):
         raise InputError(
             f"the grid must list values by argument, as in {{'k_neighbors': [3, 5]}}, got {grid!r}."

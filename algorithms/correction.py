@@ -302,7 +302,10 @@ class PosteriorCorrection(Correction, ABC):
         return TuningRows(self._posteriors(X), y, facts)
 
     def _out_of_fold(self, X: Floats, y: Ints, facts: RowFacts, cv: int) -> Floats:
-        """NaN for a row that no fold holds out, and for one whose class its fold never saw."""
+        """Out-of-fold posteriors.
+
+        They are NaN for a row that no fold holds out, and for a row whose class its fold never saw.
+        """
         posteriors, n_classes = np.full((len(y), len(self._counts)), np.nan), len(self._counts)
         random = generator(self.random_state)
         for train, test in facts.inner_folds(y, cv, random, two_classes_suffice=True):
@@ -343,7 +346,10 @@ def _source_of_posteriors(learner: object) -> object:
 
 
 def _may_memorise(learner: object) -> bool:
-    """A logistic regression fits perfectly only where the classes really are separable."""
+    """Whether the base may memorise its training rows.
+
+    A logistic regression does not: it fits perfectly only if the classes really are separable.
+    """
     while isinstance(learner, Correction):
         learner = learner.base
     return type(learner) not in (LR, Firth)

@@ -34,7 +34,7 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
 
 
 def text_columns(X: object) -> list[str]:
-    """Those of a data frame that hold text, categories or anything else but numbers."""
+    """The columns of a data frame that hold text, categories or anything else but numbers."""
     if not is_frame(X):
         return []
     return [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
@@ -46,7 +46,7 @@ def named_like(X: object, values: Floats) -> Floats:
 
 
 def column_names(X: object) -> Columns:
-    """As in scikit-learn, only names that are all text count."""
+    """The column names of `X`. As in scikit-learn, they count only if all are text."""
     if type(X) is np.ndarray:
         return None
     names = list(getattr(X, "columns", ()))

@@ -304,7 +304,7 @@ def _rows_for_quasi_newton(features: int) -> float:
 def _as_weights(sample_weight: Floats, y: Ints, n_classes: int) -> Floats:
     weight = np.ascontiguousarray(sample_weight, dtype=np.float64)
     fits = weight.shape == y.shape
-    # Two classes have weight if the heaviest has some and the rest have some.
+    # At least two classes have weight if the heaviest class and the rest together both have some.
     sides = (y != np.bincount(y, weight).argmax()).astype(np.int64) if fits and n_classes > 2 else y
     if not (fits and weighs_both_classes(weight, sides)):
         raise ValueError(

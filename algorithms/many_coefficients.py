@@ -111,7 +111,7 @@ class _Search:
     def _newton_step(
         self, p: Floats, penalty: Floats, descent: Floats, objective: float
     ) -> tuple[Floats, bool]:
-        """The step, and whether it is as exact as was asked, which is more so near the minimum."""
+        """The step, and whether it is accurate enough. More accuracy is asked near the minimum."""
         weighted = p * self._weight
         diagonal = (weighted * (1 - p)) @ self._squares + penalty
         diagonal = np.where(diagonal > 0, diagonal, math.inf)

@@ -27,7 +27,7 @@ _OF_HITS_ALONE = ("accuracy", "gm", "am", "imb")
 
 
 def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric | None:
-    """Only a cut can aim at a capacity or a floor."""
+    """The objective as a metric. Only a cut can aim at a capacity or a floor."""
     if choice is None:
         return None
     with located("objective"):

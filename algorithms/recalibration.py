@@ -24,7 +24,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 def _log_odds(p: Floats) -> Floats:
-    """Finite for a posterior of 0 or 1 too."""
+    """The log-odds, kept finite even for a posterior of 0 or 1."""
     p = np.clip(p, _EPSILON, 1 - _EPSILON)
     return np.asarray(np.log(p / (1 - p)))
 

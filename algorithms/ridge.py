@@ -27,7 +27,10 @@ def candidates(total_weight: float) -> Floats:
 
 
 def folds_of(y: Ints, facts: RowFacts = NO_FACTS) -> InnerFolds:
-    """The shuffle is fixed, so a fit depends on its rows alone and corrections can share it."""
+    """The inner folds.
+
+    The shuffle is fixed, so a fit depends only on its rows, and corrections can share the fit.
+    """
     return facts.inner_folds(y, _FOLDS, np.random.Generator(np.random.PCG64(0)))
 
 
@@ -35,7 +38,7 @@ def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool)
     """The candidate with the lowest weighted log loss out of fold."""
     counted = np.flatnonzero(weight > 0)
     X, y, weight = X[counted], np.unique(y[counted], return_inverse=True)[1], weight[counted]
-    # Among more classes, one that has a single row leaves the others to tune on.
+    # With more than two classes, a class with a single row still leaves the others to tune on.
     if np.count_nonzero(np.bincount(y) >= 2) < 2:
         warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=4)
         return 1.0

@@ -259,7 +259,7 @@ class SMOTE(RatioResampler):
         return X_all, y_all
 
     def _library_sampler(self, k: int, sizes: dict[int, int]) -> Sampler:
-        """For one class at a time, so that a tiny class does not cost the others neighbours."""
+        """A sampler for one class, so that a tiny class does not limit the others' neighbours."""
         from imblearn import over_sampling
 
         options = {"sampling_strategy": sizes, "random_state": self.random_state}
@@ -305,7 +305,7 @@ class RUS(RatioResampler):
     """
 
     def _totals_asked(self, totals: Floats, ratio: float) -> Floats:
-        """The large classes are cut, so those below the cut keep their proportions."""
+        """Each class's weight after undersampling. Uncut classes keep their proportions."""
         raised = totals / totals[totals > 0].min() * (ratio * totals.max())
         return np.asarray(np.minimum(raised, totals.max()))
 
@@ -428,7 +428,7 @@ class Resampled(Resampler):
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         given, has_text = X, bool(text_columns(X))
         if not has_text:
-            # imbalanced-learn would cut new rows down to a column's whole numbers.
+            # imbalanced-learn would truncate the values of new rows in a column of whole numbers.
             X = named_like(given, as_features(X))
         resampled = _sampled_by(copy_of(self.sampler), X, y, counts)
         X, y = _with_every_class(*resampled, X, y) if len(counts) > 2 else resampled
@@ -484,7 +484,7 @@ def _take_parts(X: Floats, y: Ints, parts: list[Ints]) -> Resample:
 
 
 def _taken_by(sampler: Any, X: Floats, y: Ints) -> Resample:
-    """Through one of imbalanced-learn's random samplers."""
+    """The rows that one of imbalanced-learn's random samplers takes."""
     X, y = sampler.fit_resample(X, y)
     return Resample(X, y, sampler.sample_indices_)
 

@@ -33,7 +33,7 @@ from simulation_infrastructure.routing.facts import (
 )
 
 _STEPS_OF_EXPONENT = np.arange(-100, 101) / 100
-"""A tuned exponent is the one from theory, plus one of these."""
+"""Tuning tries the exponent from theory plus each of these offsets."""
 
 
 def _check_cut(cut: float | str, words: tuple[str, ...]) -> None:
@@ -96,7 +96,10 @@ def _reads_matrix(metric: Metric | None) -> bool:
 
 
 def _is_served_by_a_cut(metric: Metric | None, classes: Classes) -> bool:
-    """A cost matrix can be such that a higher posterior of class 1 is no reason to predict it."""
+    """Whether one cut of the posterior can serve the objective.
+
+    Under some cost matrices, a higher posterior of class 1 is no reason to predict class 1.
+    """
     if len(classes) == 2 and classes.costs and _reads_matrix(metric):
         (spared, false_alarm), (missed, hit) = classes.costs
         return false_alarm - spared + missed - hit > 0

@@ -163,7 +163,10 @@ class Tuned:
         return self._as_text(self.chosen_)
 
     def _as_text(self, choice: Params) -> str:
-        """JSON. An object stands as its class and its place in the grid, which no seed changes."""
+        """The chosen arguments as JSON.
+
+        An object is written as its class and its place in the grid, which no seed changes.
+        """
         shown = {}
         for key, value in choice.items():
             place = next(i for i, own in enumerate(self.grid[key], 1) if own is value)

@@ -50,5 +50,5 @@ class Unencoded(TrainingCorrection):
         return self
 
     def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
-        """Restated beside `fit`, or that would pass for a subclass's own way of fitting."""
+        """Defined again here, or this class's `fit` would be taken for a user's override."""
         return super()._fit_with(X, y, facts)

@@ -97,7 +97,10 @@ def _keep_typed_numbers(column: Column, cells: Cells, numbers: Floats) -> None:
 
 
 def check_no_hashes(column: Column, values: Values) -> None:
-    """Among words they may be a category: spreadsheets hide only numbers and dates."""
+    """Refuse cells of hash signs, which a spreadsheet shows for a number or date that is too wide.
+
+    In a column of words they may be a real category.
+    """
     is_hidden = pc.starts_with(values.cells, "##")
     if column.is_category or not is_hidden.true_count:
         return
@@ -116,7 +119,7 @@ def check_no_hashes(column: Column, values: Values) -> None:
 
 
 def category_key(text: str, number: float) -> str:
-    """The same for every way of writing one number or one word."""
+    """A key that is the same for every way of writing one number or one word."""
     # Long codes differ in digits that a float does not hold.
     if abs(number) < 2**53:
         return repr(float(number) + 0.0)
@@ -137,7 +140,7 @@ def unquoted(text: str) -> str:
 
 
 def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
-    """'yes' takes the key of yes. One with no such twin keeps its key, and so its place."""
+    """Give a quoted 'yes' the key of a plain yes. With no plain twin, a cell keeps its own key."""
     plain = {position: bare for position, t in enumerate(texts) if (bare := unquoted(t)) != t}
     values = parse_numbers(pa.array(plain.values(), pa.string()), ".")
     bare_keys = dict(zip(plain, map(category_key, plain.values(), values), strict=True))
@@ -158,7 +161,7 @@ def _part_codes(texts: list[str], keys: list[str], numbers: Floats) -> None:
 
 
 def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
-    """Numbered in sorted order, so that neither the format nor the spelling matters."""
+    """The categories, numbered in sorted order so that format and spelling do not matter."""
     encoded = values.cells.dictionary_encode()
     texts = encoded.dictionary.to_pylist()
     indices = encoded.indices.fill_null(-1).to_numpy()
@@ -207,7 +210,7 @@ def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
 
 
 def units_of(cells: Cells, numbers: Floats) -> frozenset[str]:
-    """Of the cells that were read as numbers."""
+    """The units of the cells that were read as numbers."""
     read = cells.filter(~np.isnan(numbers))
     marked = read.filter(pc.match_substring_regex(read, "[^-+0-9.,e]"))
     return frozenset(_plain(text)[1] for text in pc.unique(marked).to_pylist()) - {""}

@@ -36,7 +36,7 @@ class Feature(NamedTuple):
     convention: Convention
     values: Floats
     width: int = 1
-    """Its columns after one-hot encoding."""
+    """The number of columns that the feature has after one-hot encoding."""
     notes: tuple[str, ...] = ()
     """Lines that tell the user how it was read."""
 
@@ -51,16 +51,16 @@ class Feature(NamedTuple):
 
 class FeatureReader(NamedTuple):
     rows: Ints
-    """Those that have a label."""
+    """The rows that have a label."""
     y: Ints | None
     """None where the target is refused, and only the columns' own problems are of interest."""
     missing: list[str]
     date_order: str | None
     warnings: list[str]
-    """Is added to."""
+    """The list to which the reader adds its warnings."""
 
     def read(self, column: Column, keep: bool) -> Feature | None:
-        """None if it is left out."""
+        """The column as a feature, or None if the column is left out."""
         rows, warnings = self.rows, self.warnings
         cells, numbers = read_values(column, self.missing)
         values = Values(cells.take(rows), numbers[rows])

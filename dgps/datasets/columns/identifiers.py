@@ -32,7 +32,7 @@ def are_whole(numbers: Floats) -> bool:
 
 
 def numbers_the_rows(name: str, numbers: Floats, n_rows: int) -> bool:
-    """Of whole numbers. `n_rows` counts the rows with no label too."""
+    """Whether a column of whole numbers is a row number. `n_rows` includes rows with no label."""
     known = numbers[~np.isnan(numbers)]
     distinct = np.unique(known)
     mostly_unique = len(distinct) > 0.9 * len(known)
@@ -51,13 +51,13 @@ def numbers_the_rows(name: str, numbers: Floats, n_rows: int) -> bool:
 
 
 def names_the_rows(name: str, n_distinct: int, n_known: int) -> bool:
-    """Of text."""
+    """Whether a column of text is a name for each row."""
     share = n_distinct / n_known
     return share > 0.5 if ID_NAME.search(name) else share > 0.9 and n_known >= 10
 
 
 def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> bool:
-    """Whether rows with one value are one customer's, say. A region's code is no such thing."""
+    """Whether each value names an owner of rows, such as a customer. A region's code does not."""
     is_named = bool(ID_NAME.search(name) or OWNER_NAME.fullmatch(name))
     # A customer's age is the same in all their rows too, so numbers need a telling name.
     if not (is_named or is_text or SERIAL_NAME.search(name)):
@@ -78,7 +78,7 @@ def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> boo
 
 
 def may_name_owners(numbers: Floats, y: Ints) -> bool:
-    """Of whole numbers under any name: large, repeated, and each with one class."""
+    """Whether whole numbers may name owners: they are large, repeated, and each has one class."""
     known = numbers[~np.isnan(numbers)]
     n_distinct = len(np.unique(known))
     if n_distinct < max(MANY, len(known) / MANY):

@@ -76,7 +76,7 @@ class Target:
 
 class Labels(NamedTuple):
     rows: Ints
-    """Those that have a label, and a weight above 0."""
+    """The rows that have a label, and a weight above 0."""
     y: Ints
     understood: list[str]
     target: Target
@@ -233,7 +233,7 @@ def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tu
 
 
 def _smallest(codes: Ints, weights: Floats | None, names: list[str], warnings: list[str]) -> int:
-    """The last of a tie, so that 1, "yes" and "true" win over their opposites."""
+    """The smallest class. The last wins a tie, so that 1, "yes" and "true" beat their opposites."""
     counts = np.bincount(codes, weights)
     # Sums of weights that differ only by rounding tie, so that their unit changes nothing.
     *tied, chosen = map(int, np.flatnonzero(counts <= counts.min() * (1 + 1e-10)))

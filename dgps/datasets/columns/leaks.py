@@ -13,9 +13,9 @@ from scipy.special import chdtrc
 from simulation_infrastructure.numerics import Floats, Ints
 
 MOST_ERRORS = 0.1
-"""As a share of the smaller class."""
+"""As a share of the rows of the smaller class."""
 FALSE_ALARMS = 0.001
-"""The chance of any, in a table whose labels have nothing to do with its features."""
+"""The chance of any false alarm in a table whose labels have nothing to do with its features."""
 SCREENED = 500
 """The rows of each class that every column is tried on first."""
 FEW_VALUES = 20

@@ -129,7 +129,7 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
 
 
 def _declared_value(text: str, declared: tuple[str, ...]) -> str:
-    """The one that it is another spelling of, as 1.0 is of 1. A ValueError if there is no one."""
+    """The declared value that the cell spells, as 1.0 spells 1. A ValueError if there is none."""
     texts = (text, *declared)
     key, *keys = map(category_key, texts, parse_numbers(pa.array(texts), "."))
     (value,) = {value for value, other in zip(declared, keys, strict=True) if other == key}

@@ -71,7 +71,7 @@ def _single_spaced(text: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """Those that are not blank."""
+    """The rows that are not blank."""
     lines = (line[0] for line in re.finditer(r".*\n|.+", text))
     reader, end = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
@@ -92,7 +92,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _guess_delimiter(text: str) -> str:
-    """The one that gives rows of equal width, and cells that are numbers.
+    """The delimiter that gives rows of equal width, and cells that are numbers.
 
     `csv.Sniffer` is misled by empty rows and by runs of white space.
     """
@@ -133,7 +133,10 @@ def _count_titles(top: list[Row], width: int, delimiter: str) -> int:
 
 
 def _split_quickly(text: str, delimiter: str, width: int) -> list[Cells] | None:
-    """None where Arrow cannot, or would keep the quotes of a cell that a space precedes."""
+    """Split the text with Arrow.
+
+    None if Arrow cannot, or if it would keep the quotes of a cell that follows a space.
+    """
     if not delimiter.isascii() or text.count('"') % 2 or (delimiter != " " and ' "' in text):
         return None
     names = list(map(str, range(width)))

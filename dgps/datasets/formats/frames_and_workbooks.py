@@ -85,7 +85,7 @@ def read_parquet(raw: bytes) -> RawTable:
 
 class _Sheet(NamedTuple):
     rows: list[tuple[object, ...]]
-    """Those that are not empty."""
+    """The rows that are not empty."""
     uncalculated: Counter[int]
     """By the column's number, its formulas that have no saved value."""
 

@@ -23,7 +23,7 @@ class Column:
     name: str
     cells: Cells
     is_category: bool = False
-    """The file or the user says so."""
+    """Whether the file or the user says that the column holds categories."""
     decimal: str | None = None
     declared: tuple[str, ...] = ()
     """The categories that the file lists. None is missing, and no two are the same."""
@@ -60,10 +60,10 @@ class RawTable:
     """Phrases that say how it was read."""
     warnings: list[str] = field(default_factory=list)
     target: Column | None = None
-    """The one that the file declares."""
+    """The target column that the file declares."""
     delimiter: str | None = None
     form_options: tuple[str, ...] = ()
-    """Which of delimiter, header, encoding and sheet its form has a use for."""
+    """The options, of delimiter, header, encoding and sheet, that apply to this file's format."""
     weights: Column | None = None
     """The weights that an ARFF file gives its rows. They are none of its `columns`."""
 
@@ -108,7 +108,7 @@ class RawTable:
 
 
 def folded(text: str) -> str:
-    """The same for every letter case, spacing and Unicode form."""
+    """The name in a form that is the same for every letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

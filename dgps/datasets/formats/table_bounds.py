@@ -38,7 +38,7 @@ def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawT
 
 
 def check_one_header(table: RawTable) -> None:
-    """Refuse the names among the data, where files that were joined leave them."""
+    """Refuse a header that is repeated among the data, as happens when files are joined."""
     named = [column for column in table.columns if is_word(column.name)]
     if len(named) < 2:
         return
@@ -137,7 +137,11 @@ def _drop_subheaders(table: RawTable) -> None:
 
 
 def _starts_with_subheader(grid: list[Cells]) -> bool:
-    """It has no number and no value of its column, and is bracketed or has words on numbers."""
+    """Whether the first row is a subheader, such as a row of units.
+
+    Such a row has no number and no value of its column. Its cells are in brackets, or are words
+    above numbers.
+    """
     filled = [cells for cells in grid if len(cells) > 2 and not is_missing(cells[0].as_py())]
     if not filled or any(is_number(cells[0].as_py()) or _recurs(cells) for cells in filled):
         return False
