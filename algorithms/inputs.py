@@ -18,8 +18,8 @@ Columns = list[str] | None
 
 
 def is_frame(X: object) -> "TypeGuard[DataFrame]":
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(X, pandas.DataFrame)
+    """Without importing pandas. Another thread may be half-way through importing it."""
+    return isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def as_table(X: Floats) -> Floats:

@@ -54,5 +54,6 @@ class CrashBackoff:
                     _, error = skipped[index, done[-1]]
                     history.to_skip = _GROWTH_OF_SKIPS ** (beyond + 1)
                     history.skip_error = type(error)(
-                        f"not tried, since every earlier try on this worker ended so: {error}"
+                        f"not tried, since every earlier try on this worker crashed or timed out: "
+                        f"{error}"
                     )

@@ -74,7 +74,8 @@ def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
         else:
             recipe, instance = _recipe_of_part(recipe, instance, inner), inner
     raise InputError(
-        f"{recipe.kind.__name__}.uncorrected() never ends. The plain learner must return itself."
+        f"{recipe.kind.__name__}.uncorrected() never ends, as each model names another. "
+        "The plain learner must return itself."
     )
 
 

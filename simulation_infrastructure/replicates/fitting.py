@@ -306,8 +306,8 @@ class Fitter:
         if seen := self._seen(index):
             names = listed([self._plan.design.classes.names[k] for k in seen.lacking])
             warnings.warn(
-                f"the training set has no rows of class {names}, so a learner gives that a "
-                "posterior of 0",
+                f"the training set has no rows of class {names}, so the learner gives that "
+                "class a posterior of 0",
                 stacklevel=1,
             )
 

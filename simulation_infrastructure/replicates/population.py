@@ -71,8 +71,8 @@ def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> 
         )
         if not np.allclose(ours, theirs):
             warnings.warn(
-                "its true posterior changes with the seed. If its features' distribution does "
-                "too, the test rows of further seeds are of other populations: give it a method "
+                "the true posterior changes with the seed. If the distribution of the features "
+                "changes too, the scores mix different populations. Give the DGP a method "
                 "population(seed, n)",
                 stacklevel=1,
             )

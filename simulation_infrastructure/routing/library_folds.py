@@ -71,8 +71,8 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
             spaced = [(facts.before_gap(train, test), test) for train, test in own]
             return [(train, test) for train, test in spaced if has_every_class(y, train)]
         warnings.warn(
-            f"the {type(cv).__name__} in {name} parts a group or trains on later rows, so as many "
-            "folds that do neither were used",
+            f"the {type(cv).__name__} in {name} parts a group or trains on later rows. Its folds "
+            "were replaced with as many folds that respect the groups and times",
             stacklevel=1,
         )
         cv = len(own)

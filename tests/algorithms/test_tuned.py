@@ -1,5 +1,7 @@
 import json
 import pickle
+import sys
+import types
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from algorithms import LR, SMOTE, TIR, Resampled, Threshold, Tuned
 from algorithms.correction import generator
+from algorithms.inputs import is_frame
 from dgps import GaussianDGP, LogisticDGP, MultinomialDGP
 from simulation_infrastructure import InputError, compare, load, run
 from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
@@ -210,3 +213,8 @@ def test_a_study_file_tunes_an_entry(tmp_path):
 def test_a_bad_request_is_refused_before_any_work(arguments, message):
     with pytest.raises(InputError, match=message):
         run(DGP, Tuned(*arguments), replicates=1, **QUICK)
+
+
+def test_a_fit_does_not_trip_over_another_threads_import_of_pandas(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", types.ModuleType("pandas"))
+    assert not is_frame(np.zeros((2, 2)))
