@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -184,6 +185,19 @@ def test_the_model_and_its_export_answer_in_the_labels(learner):
     assert model.score(X, frame.status) == expected.score(X, numbers)
     with pytest.raises(InputError, match="a cut decides between two classes"):
         model.set_params(cut=0.3).predict(X)
+
+
+def test_the_final_fit_decides_by_the_matrix_and_a_sampled_one_is_exported():
+    frame = loans()
+    results = many(frame, ["SMOTE"], costs=COSTS, goal="cost")
+    model = results.model("Threshold")
+    for fitted in (model, clone(model).fit(frame, frame.status)):
+        expected_costs = fitted.predict_proba(frame) @ COSTS.loc[fitted.classes_]
+        assert fitted.predict(frame).tolist() == expected_costs.idxmin(axis=1).tolist()
+    with pytest.raises(InputError, match="Take a plain or sampled learner"):
+        model.to_sklearn()
+    model = results.model("SMOTE")
+    assert model.to_sklearn().predict_proba(frame) == pytest.approx(model.predict_proba(frame))
 
 
 def test_the_model_is_refitted_on_numbered_or_fewer_classes():
