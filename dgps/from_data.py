@@ -221,7 +221,10 @@ class FromData:
         return np.arange(size) if size <= n else np.random.default_rng(seed).choice(size, n, False)
 
     def _draw(self, seed: Seed) -> tuple[Ints, Ints]:
-        """Never the real labels: copies of a row would be in both the training and the test set."""
+        """Draw new labels for the rows.
+
+        With the real labels, copies of a row would be in both the training set and the test set.
+        """
         random, p = np.random.default_rng(seed), self._population.p
         size, weights = self.n_train_samples + self.n_test_samples, self.data.sample_weight
         if weights is None:

@@ -158,7 +158,10 @@ class LogisticDGP(CorrelatedFeatures):
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def _labels(self, X: Floats, uniforms: Floats) -> Ints:
-        """Whether each uniform is below `true_posterior`, which is slow, so settles close calls."""
+        """Whether each uniform draw is below the true posterior.
+
+        `true_posterior` is slow, so it is called only to settle close cases.
+        """
         if is_built_in(type(self)):  # A subclass may have another posterior.
             excess = X @ -self.coefficients
             excess -= self.intercept
@@ -211,14 +214,14 @@ def _as_beta(given: object) -> tuple[float, ...]:
 
 @cache
 def _masses() -> Floats:
-    """The standard normal's, at `_SCORES`."""
+    """The probability masses of the standard normal at `_SCORES`."""
     mass = np.exp(-np.square(_SCORES) / 2)
     return np.asarray(mass / mass.sum())
 
 
 @cache
 def _prevalence(intercept: float, slope: float) -> float:
-    """Where the log-odds are normal, with this mean and standard deviation."""
+    """The prevalence when the log-odds are normal, with this mean and standard deviation."""
     with np.errstate(under="ignore"):
         return float(_masses() @ np.exp(-np.logaddexp(0, -intercept - slope * _SCORES)))
 

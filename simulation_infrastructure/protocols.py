@@ -143,10 +143,10 @@ class RemembersFolds(Protocol):
 
 
 class MayStall(Protocol):
-    """One of our rules whose search can be too coarse for a rare class."""
+    """A built-in rule whose search can be too coarse for a rare class."""
 
     def _stalling_ratio(self) -> float:
-        """The class ratio from which it can. Infinite where its settings rule that out."""
+        """The class ratio from which the search can stall. Infinite if it cannot."""
 
 
 class LimitsClasses(Protocol):
@@ -169,13 +169,13 @@ class Tunes(Protocol):
 
 
 class Sampler(Protocol):
-    """imbalanced-learn's kind. On its own, it stands in front of LR."""
+    """A sampler as in imbalanced-learn. Given on its own, it resamples for LR."""
 
     def fit_resample(self, X: Floats, y: Ints) -> tuple[Floats, Ints]: ...
 
 
 class HasParams(Protocol):
-    """scikit-learn's kind, which gives its arguments back."""
+    """A model that reports its arguments, as scikit-learn's do."""
 
     def get_params(self, deep: bool = True) -> Params: ...
 
@@ -187,7 +187,7 @@ class ClonesItself(Protocol):
 
 
 class Splitter(Protocol):
-    """scikit-learn's kind, which cuts rows into folds."""
+    """A splitter as in scikit-learn, which cuts rows into folds."""
 
     def split(self, X: Floats, y: Ints, groups: Ints | None) -> Iterable[tuple[Ints, Ints]]: ...
 
@@ -212,7 +212,7 @@ class HasTable(Protocol):
     """A DataSource that can give a fold's rows as data frames too."""
 
     def _columns(self) -> dict[str, bool]:
-        """Whether each holds categories, by name and in order."""
+        """Whether each column holds categories, by name and in order."""
 
     def _number_labels(self, labels: Sequence[object]) -> list[int] | None:
         """The class of each of the user's labels. None if the table lacks one of them."""
@@ -224,13 +224,13 @@ class HasTable(Protocol):
 
 
 class HasTablePopulation(HasPopulation, Protocol):
-    """One whose points are the rows of its table."""
+    """A DataSource whose population is the rows of its table."""
 
     def _population_frame(self, seed: int, n: int, raw: bool) -> "pd.DataFrame": ...
 
 
 class SplitsTable(HasTable, Protocol):
-    """One whose test rows are the table's own, with their own labels."""
+    """A DataSource whose test rows are the table's own, with their own labels."""
 
     def _test_rows(self, seed: int, fold: int) -> Ints:
         """The positions in the user's table of the fold's test rows."""
@@ -270,7 +270,7 @@ class FitsStacks(Protocol):
     """One of our algorithms that can fit many datasets in one call, with the numbers of `fit`."""
 
     def _fits_stacks(self, n_classes: int) -> bool:
-        """Whether it can with these arguments."""
+        """Whether the algorithm can fit a stack with its present arguments."""
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> FittedStack:
         """`X` is by dataset, row and feature, and `seeds` holds each dataset's `random_state`.

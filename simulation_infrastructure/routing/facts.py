@@ -46,7 +46,7 @@ class RowFacts:
 
     @property
     def known(self) -> frozenset[str]:
-        """The names of those facts that it has for each row."""
+        """The names of the facts that are known for each row."""
         return frozenset(name for name in _BY_ROW if getattr(self, name) is not None)
 
     def only(self, names: frozenset[str]) -> Self:
@@ -77,7 +77,7 @@ class RowFacts:
         return np.bincount(y, self.sample_weight).astype(np.float64)
 
     def classes_of(self, y: Ints) -> Classes:
-        """With the shares that they have among these rows."""
+        """The classes, with the shares that they have among these rows."""
         totals = self.class_totals(y)
         numbered = Classes.numbered(totals / totals.sum())
         return numbered if self.classes is None else replace(self.classes, shares=numbered.shares)
@@ -116,7 +116,7 @@ class KnowsFacts(Protocol):
     """A source of datasets that knows more about its rows than their features and classes."""
 
     def _facts(self, seed: int, fold: int) -> tuple[RowFacts, RowFacts]:
-        """Those of the fold's training rows, and those of its test rows."""
+        """The facts about the fold's training rows, and those about its test rows."""
 
 
 def count_classes(y: Ints) -> int:

@@ -43,7 +43,7 @@ def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
 
 
 def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowFacts) -> None:
-    """The same for a correction whose base is already `fitted`."""
+    """Like `fit_with`, for a correction whose base is already `fitted`."""
     if takes_facts(model.__class__):
         model._fit_on_base_with(fitted, X, y, facts)
     else:
@@ -52,7 +52,7 @@ def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowF
 
 
 def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
-    """The labels. Only a cut for each row reads a fact here: the row's own costs."""
+    """Predict labels. Only a model with a cut for each row reads a fact here: the row's costs."""
     if facts.amounts is not None and _predicts_with_facts(model.__class__):
         return cast(Ints, model._predict_with(X, facts))
     return cast(Ints, model.predict(X))
@@ -60,7 +60,7 @@ def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
 
 @cache
 def takes_facts(kind: type) -> bool:
-    """One of our classes does, unless a subclass fits in its own way, which must be obeyed."""
+    """Whether the model is built in and takes row facts. A subclass with its own `fit` does not."""
     for owner in kind.__mro__:
         if "_fit_with" in vars(owner):
             return True
@@ -70,7 +70,7 @@ def takes_facts(kind: type) -> bool:
 
 
 def _predicts_with_facts(kind: type) -> bool:
-    """A subclass's own `predict` must be obeyed too."""
+    """Whether the model predicts with row facts. A subclass with its own `predict` does not."""
     owner = next((owner for owner in kind.__mro__ if "predict" in vars(owner)), object)
     return "_predict_with" in vars(owner) and takes_facts(kind)
 
@@ -83,7 +83,7 @@ def _named_in_fit(model: Any) -> frozenset[str]:
 
 
 def _warn_of_lost_facts(model: Any, facts: RowFacts) -> None:
-    """A subclass of ours that fits in its own way hands its parent class no facts."""
+    """Warn if a subclass has its own `fit`, which passes no row facts to the built-in parent."""
     if hasattr(model, "_wanted_facts") and model._wanted_facts() & facts.known & FOLD_FACTS:
         warnings.warn(
             f"{type(model).__name__} has its own fit, so its inner folds ignore the groups and "

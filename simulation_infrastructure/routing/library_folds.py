@@ -76,7 +76,7 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
             stacklevel=1,
         )
         cv = len(own)
-    # A share asks for a single split, which holds out that share of the rows.
+    # A fraction asks for a single split, which holds out that share of the rows.
     count = max(round(1 / cv), 2) if isinstance(cv, float) else cv or _USUAL_FOLDS
     random = np.random.default_rng(0)
     if not _predicts_every_row(part):
@@ -116,7 +116,10 @@ def _periods_or_groups(facts: RowFacts, count: int) -> Ints:
 
 
 def _makes_folds(model: Any) -> bool:
-    """A list of folds is the user's own choice. Folds change nothing over a frozen model."""
+    """Whether the model makes inner folds that imbsim should replace.
+
+    A list of folds is the user's own choice, and folds change nothing for a frozen model.
+    """
     if not (owner := _owner_of_cv(model.__class__)) or _is_frozen(
         getattr(model, "estimator", None)
     ):
@@ -154,7 +157,7 @@ def _passes_all_rows(model: object) -> bool:
 
 
 def _predicts_every_row(model: Any) -> bool:
-    """These call cross_val_predict, which needs every row to be held out exactly once."""
+    """Whether the model calls cross_val_predict, which must hold out every row exactly once."""
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.ensemble import StackingClassifier
 

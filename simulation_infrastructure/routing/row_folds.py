@@ -12,7 +12,7 @@ from simulation_infrastructure.numerics import Ints
 class Fold(NamedTuple):
     test: Ints
     train: Ints | None = None
-    """None for all the other rows, which leave-one-out could not hold for every fold."""
+    """The training rows. None means all other rows, which saves memory in leave-one-out."""
 
     def rows(self, n_rows: int) -> tuple[Ints, Ints]:
         train = np.delete(np.arange(n_rows), self.test) if self.train is None else self.train
