@@ -3,6 +3,8 @@
 import inspect
 import itertools
 import math
+import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,12 +12,13 @@ import numpy as np
 
 from algorithms.foreign_models import copy_of
 from algorithms.samplers import Resampled
-from simulation_infrastructure.common.errors import InputError, unknown
+from simulation_infrastructure.common.errors import InputError, first_few, unknown
 from simulation_infrastructure.protocols import HasParams, Params, Sampler, is_built_in, offers
 
 Grid = dict[str, list[Any]]
 
 _MOST_CANDIDATES = 1000
+_MOST_NAMED = 5
 
 
 def checked_grid(grid: object) -> Grid:
@@ -69,6 +72,8 @@ def _with_arguments(model: Any, changes: Params) -> Any:
     if offers(model, HasParams) and hasattr(model, "set_params"):
         return _library_model_with(model, changes)
     arguments = _arguments_of(model)
+    if not is_built_in(type(model)):
+        _warn_of_lost_attributes(model, type(model)(**_arguments_of(model)), arguments)
     nested: dict[str, dict[str, object]] = {}
     for key, value in changes.items():
         name, _, inner = key.partition("__")
@@ -94,7 +99,31 @@ def _library_model_with(model: Any, changes: Params) -> Any:
         # A grid may replace a step of a pipeline, and then set the new step's arguments.
         if key not in known and key.partition("__")[0] not in changes.keys() - {key}:
             raise unknown(f"argument of {type(model).__name__}", key, known)
-    return copy_of(model).set_params(**{key: copy_of(value) for key, value in changes.items()})
+    fresh = copy_of(model)
+    _warn_of_lost_attributes(model, fresh, known)
+    return fresh.set_params(**{key: copy_of(value) for key, value in changes.items()})
+
+
+def _warn_of_lost_attributes(model: object, fresh: object, arguments: Params) -> None:
+    """`fresh` is the model as its arguments alone make it. A name or an earlier fit is no loss."""
+    kept = getattr(fresh, "__dict__", {})
+    lost = [
+        name
+        for name, value in getattr(model, "__dict__", {}).items()
+        if name not in (*arguments, "name") and not name.endswith("_")
+        if name not in kept or _without_addresses(value) != _without_addresses(kept[name])
+    ]
+    if lost:
+        warnings.warn(
+            f"tuning builds each {type(model).__name__} afresh from its arguments, so it loses "
+            f"what was set on the object afterwards: {first_few(lost, _MOST_NAMED)}. Make each an "
+            "argument of the constructor",
+            stacklevel=2,
+        )
+
+
+def _without_addresses(value: object) -> str:
+    return re.sub(r" at 0x\w+", "", repr(value))
 
 
 def _arguments_of(model: object) -> dict[str, Any]:

@@ -46,6 +46,7 @@ class Tuned:
     Args:
         algorithm: A classifier or a sampler, or its class. A sampler alone stands in front of LR.
             A class of your own must keep each argument as an attribute of the same name.
+            Each candidate is built from those alone, so other attributes that you set are lost.
         grid: A list of values for each argument to choose. base__C is the C of the base.
         objective: Any metric that can be a goal. None is the goal of the comparison, or else gm.
         cv: The number of inner folds.
@@ -70,7 +71,7 @@ class Tuned:
     _: KW_ONLY
     random_state: int | None = None
 
-    _imbsim_tags = Tags(tunes=True)
+    _imbsim_tags = Tags(takes_objective=True, tunes=True)
 
     def __post_init__(self) -> None:
         check_integer("cv", self.cv, 2)

@@ -123,13 +123,20 @@ def plan_scenario(
 def _missing_learners(planned: Sequence[PlannedAlgorithm]) -> list[Variant]:
     """The plain learners that have no row."""
     steps = {algorithm.step for algorithm in planned}
-    titles = {a.reference: a.factors.get("learner") for a in planned if a.reference not in steps}
+    titles = {a.reference: _learner_title(a) for a in planned if a.reference not in steps}
     return [
-        Variant(step.builder.recipe, usual_name=str(title), traits=crossing(str(title)))
+        Variant(step.builder.recipe, usual_name=title, traits=crossing(title))
         if title
         else Variant(step.builder.recipe)
         for step, title in titles.items()
     ]
+
+
+def _learner_title(algorithm: PlannedAlgorithm) -> str:
+    """A grid with base__ arguments makes the plain learner a tuned one."""
+    title, recipe = str(algorithm.factors.get("learner") or ""), algorithm.step.builder.recipe
+    grid = recipe.params["grid"] if recipe.kind is Tuned else ()
+    return f"Tuned({title})" if title and any(key.startswith("base__") for key in grid) else title
 
 
 def _without_unsuited_defaults(

@@ -2,12 +2,14 @@ import json
 import pickle
 import sys
 import types
+import warnings
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
 from imblearn import over_sampling
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
@@ -112,6 +114,27 @@ def test_a_library_sampler_is_seeded_and_a_value_that_cannot_be_fitted_is_left_o
     assert np.array_equal(first, second)
 
 
+class Shifted(Spy):
+    def __init__(self, label):
+        self.label, self.shift, self.rule = label, 0, lambda: label
+
+
+class LibraryShifted(Shifted, BaseEstimator):
+    pass
+
+
+@pytest.mark.parametrize("kind", [Shifted, LibraryShifted])
+def test_an_attribute_set_after_construction_is_not_lost_in_silence(kind):
+    model = kind(0)
+    model.name, model.coef_ = "mine", 1.0
+    with warnings.catch_warnings(action="error"):
+        Tuned(model, {"label": [0, 1]})
+    model.shift, model.extra = 2, True
+    for algorithm, key in [(model, "label"), (SMOTE(model), "base__label")]:
+        with pytest.warns(UserWarning, match="afresh.*afterwards: shift.*extra"):
+            Tuned(algorithm, {key: [0, 1]})
+
+
 def test_a_class_of_one_row_is_no_obstacle():
     X, _, y, _ = THREE.sample(0)
     y = np.append(np.where(y[:-1] == 1, 0, y[:-1]), 1)
@@ -169,6 +192,21 @@ def test_a_comparison_gives_it_the_goal_and_each_learner(goal):
     assert model.estimator_.objective.startswith(goal[:3])
     features = table().drop(columns="y")
     assert model.to_sklearn().predict(features).tolist() == model.predict(features).tolist()
+
+
+def test_its_own_objective_may_name_a_column_of_costs():
+    tuned = Tuned(SMOTE, RATIOS, "cost(fn=amount)", cv=2)
+    rows = compare(table(), tuned, folds=3, intervals="none", **QUICK).rows()
+    assert rows.chosen.str.count("ratio").tolist() == [3]
+
+
+def test_a_tuned_baseline_is_not_named_as_the_plain_learner():
+    tuned = Tuned(SMOTE, {"base__C": [0.1, 1.0]}, cv=2)
+    options = {"base": {"A": LR(), "B": LR(C=0.5)}, "folds": 3, "intervals": "none", **QUICK}
+    rows = compare(table(), tuned, baseline="uncorrected", **options).rows()
+    plain = rows[rows.correction == "none"]
+    assert plain.learner.is_unique
+    assert plain[plain.chosen.notna()].algorithm.tolist() == ["Tuned(A)", "Tuned(B)"]
 
 
 def test_a_study_file_tunes_an_entry(tmp_path):
