@@ -33,8 +33,8 @@ def _rarest(scenario: ScenarioRecord) -> str:
 def _why_none(scenario: ScenarioRecord) -> str:
     if scenario.design.intervals == "none":
         return (
-            f"There are no intervals, and so no verdicts, because of {option('intervals', 'none')}."
-            f" To get them, give {option('intervals', 'bootstrap')}."
+            f"There are no intervals, and so no verdicts, because of {option('intervals', 'none')},"
+            f" which is the default for a folder. To get them, give {option('intervals', 'bootstrap')}."
         )
     if scenario.design.is_weighted and scenario.design.intervals:
         return f"There are no verdicts: an interval needs {FEWEST_POSITIVES} rows of each class."

@@ -36,7 +36,10 @@ class Solution:
     def __repr__(self) -> str:
         subject, spent = f"{self.algorithm}: the {self.quantity}", f"{self.replicates:,} replicates"
         if math.isnan(self.value):
-            answer = f"reaches {self.target:g} at no single {self.parameter} that {spent} show."
+            answer = (
+                f"does not cross {self.target:g} exactly once in this range of {self.parameter}"
+            )
+            answer += f" (from {spent})."
         else:
             value, low, high = _figures(self)
             answer = (
