@@ -34,7 +34,8 @@ def _why_none(scenario: ScenarioRecord) -> str:
     if scenario.design.intervals == "none":
         return (
             f"There are no intervals, and so no verdicts, because of {option('intervals', 'none')},"
-            f" which is the default for a folder. To get them, give {option('intervals', 'bootstrap')}."
+            " which is the default for a folder. To get them, give "
+            f"{option('intervals', 'bootstrap')}."
         )
     if scenario.design.is_weighted and scenario.design.intervals:
         return f"There are no verdicts: an interval needs {FEWEST_POSITIVES} rows of each class."
