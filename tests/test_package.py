@@ -194,7 +194,7 @@ def test_the_installed_copy_is_the_one_found(imbsim):
 
 
 def test_the_package_runs_as_a_module_beside_a_users_own_algorithms(imbsim):
-    assert "GaussianDGP" in imbsim("-m", "imbsim", "list", program="python").stdout
+    assert "gaussian(" in imbsim("-m", "imbsim", "list", program="python").stdout
 
 
 @pytest.mark.parametrize(

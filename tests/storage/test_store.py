@@ -93,7 +93,7 @@ def test_a_manifest_of_format_1_is_written_back_as_it_was():
     before = json.loads((FIXTURES / "format-1" / "manifest.json").read_text())
     after = json.loads(read_manifest(FIXTURES / "format-1", pytest.fail).encode())
     assert {scenario["pools_ranks"] for scenario in after["scenarios"]} == {True}
-    assert within(before, after) == before | {"format_version": 2}
+    assert within(before, after) == before | {"format_version": 3}
 
 
 def within(shape, value):
@@ -191,7 +191,7 @@ def test_rows_of_another_run_are_never_mixed_in(simulate, tmp_path, out):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(format_version=3), "needs a newer imbsim"),
+        (lambda m: m.update(format_version=4), "needs a newer imbsim"),
         (lambda m: m.update(format="npm"), "not an imbsim manifest"),
         (lambda m: m.update(seed="7"), "damaged"),
         (lambda m: m["scenarios"][0].update(requested=10**30), "damaged.*requested"),
