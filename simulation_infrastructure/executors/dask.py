@@ -126,7 +126,10 @@ class Dask:
         except Exception as error:
             raise _failure(error) from error
         self._pending.add(remote)
-        remote.add_done_callback(partial(self._relay, local))
+        # All of Dask's callbacks share one thread. A result that is being fetched when its client
+        # closes never arrives, and would block that thread for every later run in this process.
+        relay = threading.Thread(target=self._relay, args=(local, remote), daemon=True)
+        remote.add_done_callback(lambda _: relay.start())
         return self._notes.learn_from(plan, local)
 
     def close(self) -> None:
