@@ -47,10 +47,10 @@ def test_numbers_are_sorted_as_numbers():
 
 
 def test_two_classes_are_read_as_without_it(tmp_path):
-    loans((30, 90), ["late", "paid"]).to_csv(path := tmp_path / "loans.csv", index=False)
+    loans((30, 90), ["true", "false"]).to_csv(path := tmp_path / "loans.csv", index=False)
     plain, kept = read_dataset(path), read_dataset(path, multiclass=True)
     assert (repr(plain), plain._specification()) == (repr(kept), kept._specification())
-    found = compare(path, GaussianNB, metrics="recall,recall(label=late)", **QUICK).summary()
+    found = compare(path, GaussianNB, metrics="recall,recall(label=true)", **QUICK).summary()
     assert found["mean"].nunique() == 1
 
 

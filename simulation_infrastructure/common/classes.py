@@ -48,6 +48,9 @@ class Classes:
         """The class of that name. Where no name is a number, its own number will do too."""
         if label in self.names:
             return self.names.index(label)
+        # A table's labels are read in any letter case, and its true becomes True.
+        if len(alike := [name for name in self.names if name.casefold() == label.casefold()]) == 1:
+            return self.names.index(alike[0])
         if not any(self.names):
             raise InputError(
                 "this stored run does not record its table's labels. Run the study into its "
