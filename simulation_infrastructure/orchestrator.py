@@ -110,7 +110,7 @@ class StudyRun:
             if jobs := self._missing():
                 self.pool.run_jobs(self._holding_bootstraps(jobs), partial(self._gather, store))
             elif not is_amended:
-                self._progress.inform(f"all of this is already stored in {self._out}")
+                self._progress.inform(f"all the results are already stored in {self._out}")
             record.scenarios = [ledger.record() for ledger in self._ledgers.values()]
             stored_cuts = store.cuts(study.goal) if store else {}
             self.final_models = note_final_cuts(record, plans, self.pool, stored_cuts)
@@ -180,7 +180,7 @@ class StudyRun:
             if scenario in self._ledgers:
                 self._ledgers[scenario].restore(block)
         changed = ", ".join(
-            f"{name} {was} to {record.versions[name]}"
+            f"{name} from {was} to {record.versions[name]}"
             for name, was in sorted(store.versions.items())
             if record.versions.get(name, was) != was
         )
@@ -189,10 +189,15 @@ class StudyRun:
         elif changed:
             upgrade = f"the versions have changed ({changed})"
             started = [ledger for ledger in self._ledgers.values() if ledger.started()]
-            self._progress.inform(f"{upgrade}, so some stored replicates are computed again")
+            self._progress.inform(
+                f"{upgrade}, so some stored replicates are computed again as a check"
+            )
             if drift := _first_drift(started, self.pool, "the versions have changed"):
                 store.refuse([f"{upgrade}, and {drift}"])
-            self._progress.warn(f"{upgrade}, but the replicates recomputed as a check agree")
+            self._progress.warn(
+                f"{upgrade}, but the replicates that were computed again as a check agree with "
+                "the stored ones"
+            )
         store.begin(record.versions)
         return is_amended
 
@@ -211,9 +216,9 @@ class StudyRun:
                 whole.restore(block)
                 by_name.restore(block)
             store.refuse(list(changes_on_record(stored, plan, whole.record())))
-            doubt = "the folder does not record the table's names"
+            doubt = "the stored run does not record the names of the table's columns and categories"
             if by_name.started():
-                self._progress.inform(f"{doubt}, so a stored replicate is computed again")
+                self._progress.inform(f"{doubt}, so one replicate is computed again as a check")
                 if drift := _first_drift([by_name], self.pool, doubt):
                     store.refuse([f"{drift}, so a column or a category may have been renamed"])
 

@@ -19,6 +19,7 @@ from simulation_infrastructure.common.errors import (
     check_choice,
     check_integer,
     check_number,
+    first_few,
     option,
 )
 from simulation_infrastructure.common.progress import Progress
@@ -72,18 +73,22 @@ class Pool:
         if not isinstance(self.scheduler, str | None):
             raise InputError(
                 f"scheduler must be an address such as 'tcp://host:8786', got {self.scheduler!r}. "
-                f"A number of workers is {option('workers', 3)}."
+                f"To set the number of workers, write for example {option('workers', 3)}."
             )
         if self.scheduler is not None and self.executor not in ("auto", "dask"):
-            raise InputError(f"a scheduler needs the dask executor, not {self.executor}. Drop one.")
+            raise InputError(
+                f"a scheduler needs the dask executor, not {self.executor}. Leave out either "
+                f"{option('scheduler')} or {option('executor')}."
+            )
         if self.scheduler == "":
             raise InputError("scheduler is empty. Give it a value, or leave it out.")
         if self.timeout is not None:
             check_number("the timeout, in seconds,", self.timeout, 0, math.inf, "()")
             if self.executor == "threads":
                 raise InputError(
-                    f"a timeout cannot hold under {option('executor', 'threads')}, since nothing "
-                    f"can stop a thread. Use {option('executor', 'processes')}, or drop one."
+                    f"a timeout cannot work with {option('executor', 'threads')}, since nothing "
+                    f"can stop a thread. Use {option('executor', 'processes')}, or leave out "
+                    f"{option('timeout')}."
                 )
 
     @global_state_kept()
@@ -300,6 +305,7 @@ def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
     names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.takes_turns}
     if names:
         progress.inform(
-            f"{', '.join(sorted(names)[:5])} ran one call at a time, to keep a global random "
-            "generator reproducible. The processes executor would run them in parallel."
+            f"{first_few(sorted(names), 5)} ran one call at a time, to keep a global random "
+            f"generator reproducible. With {option('executor', 'processes')}, the calls would run "
+            "in parallel."
         )

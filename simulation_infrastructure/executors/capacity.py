@@ -97,7 +97,7 @@ def affordable_workers(
     needed, name = max(needs, default=(0, ""))
     addressable = max(_room_in_address_space() // (needed + _THREAD_ADDRESS_BYTES), 1)
     if addressable < workers:
-        warn(f"ulimit -v leaves room for {addressable} of {workers} workers")
+        warn(f"ulimit -v limits the memory, so the run uses {addressable} of {workers} workers")
         workers = addressable
     if needed * workers < _NEGLIGIBLE_BYTES or needed * workers <= (free := available_bytes()):
         return workers
@@ -107,5 +107,6 @@ def affordable_workers(
     if needed / 2 > free:
         raise InputError(f"{sizes}. Use fewer rows or features.")
     fewer = max(free // needed, 1)
-    warn(f"{sizes}, so the run uses {fewer} of {workers} workers")
+    outcome = f"uses {fewer} of {workers} workers" if fewer < workers else "may run out of memory"
+    warn(f"{sizes}, so the run {outcome}")
     return fewer

@@ -15,7 +15,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from simulation_infrastructure.common.errors import InputError, require_extra
+from simulation_infrastructure.common.errors import InputError, counted, require_extra
 from simulation_infrastructure.common.version import versions
 from simulation_infrastructure.executors.shipping import Packer
 from simulation_infrastructure.executors.supervisor import WORKER_ENVIRONMENT, Order, Supervisor
@@ -51,13 +51,13 @@ def _check_versions(expected: Mapping[str, str]) -> None:
     own = versions()
     if own["python"].split(".")[:2] != expected["python"].split(".")[:2]:
         raise InputError(
-            f"a Dask worker has Python {own['python']}, and this machine {expected['python']}. "
+            f"a Dask worker has Python {own['python']}, and this machine has {expected['python']}. "
             "Code cannot be sent from one to the other, so use the same Python on both."
         )
     for name, version in own.items():
         if name != "python" and version != expected[name]:
             raise InputError(
-                f"a Dask worker has {name} {version}, and this machine {expected[name]}. "
+                f"a Dask worker has {name} {version}, and this machine has {expected[name]}. "
                 "Their numbers could differ, so install the same versions on both."
             )
 
@@ -93,7 +93,7 @@ class Dask:
             client.subscribe_topic(self._topic, lambda event: self._overdue.put(Overdue(*event[1])))
             self._address = client.scheduler.address
             self._client, self._resources = client, resources.pop_all()
-        self.description = f"{self.workers} Dask worker threads"
+        self.description = counted(self.workers, "Dask worker thread")
 
     @property
     def workers(self) -> int:

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import cloudpickle
 
-from simulation_infrastructure.common.errors import InputError, command_line
+from simulation_infrastructure.common.errors import InputError, command_line, option
 from simulation_infrastructure.executors.conditions import (
     BLAS_CAP,
     sklearn_settings,
@@ -38,7 +38,8 @@ class Packer:
             except Exception as error:
                 raise InputError(
                     f"scenario {plan.name!r} cannot be sent to another process: {error}. "
-                    "Create that object inside fit or sample, or use the threads executor."
+                    "Create the object that cannot be sent inside fit or sample, or use "
+                    f"{option('executor', 'threads')} without a timeout."
                 ) from error
         return self._packed[plan]
 
@@ -69,7 +70,9 @@ def _unpack(packed: bytes) -> tuple[Plan, Params]:
     try:
         unpacked: tuple[Plan, Params] = pickle.loads(packed)
     except ImportError as error:
-        raise InputError(f"a worker lacks a library: {error}. Install it there.") from None
+        raise InputError(
+            f"a worker lacks a library: {error}. Install the library where the workers run."
+        ) from None
     return unpacked
 
 

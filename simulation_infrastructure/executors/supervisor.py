@@ -170,7 +170,7 @@ class Supervisor:
                         raise InputError(
                             f"in scenario {order.scenario!r}, {lost.error} outside any fit, "
                             f"{unexplained} times. If memory is short, try fewer workers. "
-                            "A stored run resumes from here."
+                            "If the run is stored, run it again to resume."
                         ) from None
                 elif lost.was_killed and not has_retried:
                     has_retried = True  # Another program may have used up the memory.

@@ -129,8 +129,9 @@ class OverdueNotes:
                 state = "has yet to finish its first call" if usual is None else "is overdue"
                 notes.append(
                     f"scenario {scenario!r}: {actor} {state} on replicate {replicate}, still "
-                    f"running after {seconds} s. The run waits for it. If it hangs, run again with "
-                    f"a limit such as {option('timeout', seconds)}, to fail that row and go on."
+                    f"running after {seconds} s. The run waits for this call. If the call never "
+                    f"ends, run again with a limit such as {option('timeout', seconds)}. A call "
+                    "that passes the limit counts as failed, and the run goes on."
                 )
         return notes
 

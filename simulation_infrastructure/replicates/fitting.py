@@ -304,10 +304,11 @@ class Fitter:
 
     def _warn_of_lacking_classes(self, index: int) -> None:
         if seen := self._seen(index):
-            names = listed([self._plan.design.classes.names[k] for k in seen.lacking])
+            names = [self._plan.design.classes.names[k] for k in seen.lacking]
+            which = "that class" if len(names) == 1 else "each of these classes"
             warnings.warn(
-                f"the training set has no rows of class {names}, so the learner gives that "
-                "class a posterior of 0",
+                f"the training set has no rows of class {listed(names, 'or')}, so the learner "
+                f"gives {which} a posterior of 0",
                 stacklevel=1,
             )
 
@@ -349,8 +350,8 @@ def _chosen_in(model: object) -> str:
 def _warn_of_late_posteriors(model: object) -> None:
     if offers(model, GivesPosteriors):
         warnings.warn(
-            "its predict_proba appears only with its fit, so metrics of the posteriors are n/a; "
-            "define it in the class",
+            "the model has predict_proba only after it is fitted, so the metrics that need "
+            "posteriors are n/a. Define predict_proba as a method of the model's class",
             stacklevel=1,
         )
 

@@ -105,7 +105,7 @@ class Ledger:
             if (is_repeated := np.isin(held.replicates, block.replicates)).any():
                 note = (
                     f"{name} gave other numbers when it was fitted again for its predictions, "
-                    "so they do not match its stored rows."
+                    "so the kept predictions do not match its stored rows."
                 )
                 if not held.take(is_repeated).agrees_with(rows.pop(name)):
                     self.notes += [note] * (note not in self.notes)
@@ -200,11 +200,13 @@ class Ledger:
 
     def _weight_notes(self) -> list[str]:
         names = [a.name for a in self.plan.algorithms if self.plan.ignores_weights(a)]
-        note = (
-            "The learner takes no weights, so it is fitted without them and only scored with them. "
-            "Its probabilities are those of the sample, and not of the population: "
-        )
-        return [f"{note}{listed(names)}."] if names else []
+        if not names:
+            return []
+        return [
+            f"For {listed(names)}, the learner takes no weights, so the row weights are used in "
+            "scoring but not in fitting. The posteriors therefore describe the sample, and not "
+            "the population."
+        ]
 
     def _repeat_notes(self) -> list[str]:
         note = (
@@ -243,8 +245,9 @@ class Ledger:
         ):
             return []
         return [
-            f"The iloss of {first.name} is 0 only because it is listed first and has no "
-            "uncorrected() method. Add one, or name its reference."
+            f"The iloss of {first.name} is 0 only because {first.name} is its own reference: it "
+            "is listed first and has no uncorrected() method. Add that method, or name another "
+            "algorithm as its reference."
         ]
 
     def _stalling_notes(self) -> list[str]:
@@ -252,8 +255,9 @@ class Ledger:
         if not names:
             return []
         return [
-            f"With a class this rare, Algorithm 1's grid can be too coarse for {listed(names)}, "
-            'and the search then stalls at a cut that misses it. tuner = "exact" tries every cut.'
+            "With a class this rare, the default tuner's steps can be too coarse for "
+            f"{listed(names)}, and tuning then stops at a cut that misses too much of the rare "
+            'class. To try every cut, give the algorithm the argument tuner = "exact".'
         ]
 
     def _may_have_stalled(self, algorithm: PlannedAlgorithm) -> bool:
@@ -280,7 +284,10 @@ class Ledger:
             or np.any(counts != counts[:, :1])
         ):
             return []
-        return ["Every replicate gave the same result. Does the DGP draw its data from the seed?"]
+        return [
+            "Every replicate gave the same result. Check that the DGP draws its data from the "
+            "seed that sample is given."
+        ]
 
     def _size_notes(self) -> list[str]:
         source = self.plan.source

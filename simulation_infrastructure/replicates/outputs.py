@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simulation_infrastructure.common.errors import counted
 from simulation_infrastructure.metrics import kernels
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones, is_finite
@@ -62,7 +63,7 @@ def _checked_part(part: str, X: Floats, y: Ints, n_classes: int) -> tuple[Floats
     if X.ndim != 2 or not X.size:
         raise ContractError(
             f"X_{part} has shape {X.shape}, not rows by features. "
-            "The order is X_train, X_test, y_train, y_test"
+            "Check that sample returns X_train, X_test, y_train, y_test, in this order"
         )
     labels = _as_labels(f"y_{part}", y, len(X), n_classes)
     if not is_finite(X):
@@ -94,7 +95,7 @@ def _stray_labels(what: str, values: Ints, n_classes: int) -> ContractError:
     if isinstance(stray, float) and stray % 1:
         shown = "NaN" if math.isnan(stray) else "fractions"
     is_drawn_class = what.startswith("y_") and stray == n_classes
-    hint = ". For more classes, give the DGP's weights a share for each" * is_drawn_class
+    hint = ". For more classes, give the DGP's weights a share for each class" * is_drawn_class
     return ContractError(f"{what} holds {shown}, but labels must be {_numbers(n_classes)}{hint}")
 
 
@@ -106,7 +107,7 @@ def posteriors_from(model: GivesPosteriors, X: Floats, n_classes: int = 2) -> Fl
     """A column for each class, also where the model was trained without one."""
     given = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
     if (posteriors := in_class_order(model, given, n_classes)).shape != (len(X), n_classes):
-        hint = ". Where the training set lacks a class, classes_ must list the columns' classes"
+        hint = ". If the training set lacks a class, classes_ must give the class of each column"
         raise ContractError(
             f"predict_proba's result has shape {given.shape}, not {(len(X), n_classes)}"
             + hint * (n_classes > 2)
@@ -145,13 +146,13 @@ def checked_population(drawn: tuple[Floats, Floats], n_features: int) -> tuple[F
         raise ContractError("population must return the points and their weights") from None
     if weights.ndim != 1 or X.shape != (len(weights), n_features) or not is_finite(X):
         raise ContractError(
-            f"population must return finite points with {n_features} features, and a weight for "
-            f"each, got shapes {X.shape} and {weights.shape}"
+            f"population must return finite points with {counted(n_features, 'feature')}, and a "
+            f"weight for each point, but the shapes are {X.shape} and {weights.shape}"
         )
     if not (abs(weights.sum() - 1) <= 1e-6 and weights.min() >= 0):
         raise ContractError(
             f"population's weights must sum to 1 and not be negative, but they sum to "
-            f"{weights.sum():g}"
+            f"{weights.sum():g} and the smallest is {weights.min(initial=math.inf):g}"
         )
     return X, weights
 

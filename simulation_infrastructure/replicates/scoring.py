@@ -243,7 +243,9 @@ class Scorer:
         values = [fold.get(index, {}).get(key, math.nan) for fold in self._measured(step)]
         defined = [value for value in values if not math.isnan(value)]
         if 0 < len(defined) < len(values):
-            self._heard[index] += (f"{metric.name} is a mean of only the folds that define it",)
+            self._heard[index] += (
+                f"{metric.name} is undefined in some folds, so its value is the mean of the others",
+            )
         return sum(defined) / len(defined) if defined else math.nan
 
     def _note_unknown_keys(self, step: Step) -> None:
@@ -251,8 +253,9 @@ class Scorer:
         for fold in self._measured(step) if known else ():
             for index, values in fold.items():
                 notes = (
-                    f"the metric {origin} returned {key!r}, which it did not before the run, so "
-                    f"that is left out. Name it in the dict {origin}.better"
+                    f"the metric {origin} returned the key {key!r}, which is left out because "
+                    "imbsim did not see this key when it tried the metric before the run. To keep "
+                    f"the key, add it to the dict {origin}.better"
                     for origin, key in sorted(values.keys() - known)
                 )
                 self._heard[index] = tuple(dict.fromkeys([*self._heard[index], *notes]))

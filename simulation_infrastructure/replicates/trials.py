@@ -59,7 +59,8 @@ def _values(metric: Metric, trial: Callable[[], Trial]) -> dict[str, float]:
     if given._has_ignored_weights:
         warnings.warn(
             f"the metric {metric.origin} read trial.y_test but not trial.sample_weight, so it "
-            "counts each test row once, though the rows have weights",
+            "counts each test row once, though the rows have weights. Use trial.sample_weight in "
+            "the metric",
             stacklevel=1,
         )
     if result is None:

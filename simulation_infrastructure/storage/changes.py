@@ -1,6 +1,7 @@
 """Comparing a stored run with the study that is to be added to it, and merging the two."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from msgspec import UNSET
@@ -15,6 +16,9 @@ from simulation_infrastructure.storage.tables import (
     tables_in,
     with_earlier_details,
 )
+
+# A table is described as "split on name (Read as: statement; statement) Warnings."
+_BETWEEN_STATEMENTS = re.compile(r" \((?=Read as: )|; (?=[A-Z\d])|\)$|[).] (?=[A-Z])")
 
 
 def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
@@ -36,11 +40,8 @@ def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
                 for entry in (old, scenario)
             )
             yield f"scenario {scenario.name!r} was scored on {scored}, and is now on {asked}"
-        if _has_other_data(old.spec, scenario.spec) and old.description != scenario.description:
-            yield (
-                f"the file, its options or the way imbsim reads it changed from [{old.description}]"
-                f" to [{scenario.description}]"
-            )
+        if _has_other_data(old.spec, scenario.spec):
+            yield from _description_changes(old.description, scenario.description)
         algorithms = {entry.name: entry for entry in old.algorithms}
         for new in scenario.algorithms:
             if (was := algorithms.get(new.name)) is None:
@@ -65,8 +66,22 @@ def _input_clashes(where: str, old: list[str], new: list[str]) -> list[str]:
 
 
 def _has_other_data(old: object, new: object) -> bool:
-    before, now = (_content(_arguments(spec).get("dataset")) for spec in (old, new))
-    return isinstance(before, str) and before != now
+    pairs = zip(tables_in(old), tables_in(new), strict=False)
+    return any(before["sha256"] != now["sha256"] for before, now in pairs)
+
+
+def _description_changes(old: str, new: str) -> Iterator[str]:
+    """Quote only the statements in which two descriptions of a table differ."""
+    before, now = _BETWEEN_STATEMENTS.split(old), _BETWEEN_STATEMENTS.split(new)
+    changes = []
+    for verb, own, other in (("no longer says", before, now), ("now says", now, before)):
+        if differing := [statement for statement in own if statement and statement not in other]:
+            changes.append(f"{verb} [{'; '.join(differing)}]")
+    if changes:
+        yield (
+            "the table, its options or the way that imbsim reads it has changed, as its "
+            f"description {listed(changes)}"
+        )
 
 
 def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
@@ -76,7 +91,7 @@ def _metric_clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
             yield from _differences(f"metric {new.name!r}", was.spec, new.spec)
     for gone in old.values():
         if not gone.is_built_in and gone.name in wanted.shown_metrics:
-            yield f"your metric {gone.name!r} is gone, and a built-in one would take its name"
+            yield f"a built-in metric would replace your own stored metric {gone.name!r}"
 
 
 def _differences(where: str, old: object, new: object) -> Iterator[str]:
@@ -93,8 +108,30 @@ def _differences(where: str, old: object, new: object) -> Iterator[str]:
         for name in before | now:
             values = before.get(name, UNSET), now.get(name, UNSET)
             yield from _differences(f"{where}: {name}", *values)
+    elif in_items := list(_item_differences(where, old, new)):
+        yield from in_items
     else:
         yield f"{where} was {_shown(old)} and is now {_shown(new)}"
+
+
+def _item_differences(where: str, old: object, new: object) -> Iterator[str]:
+    """The differences within two dicts or pipelines, if their items have the same names."""
+    before, now = _named_items(old), _named_items(new)
+    if list(before) == list(now):
+        for name in before:
+            yield from _differences(f"{where}: {name}", before[name], now[name])
+
+
+def _named_items(spec: object) -> dict[str, object]:
+    """The entries of a dict, or the steps of a pipeline, by name. Anything else has none."""
+    items = {}
+    match spec:
+        case {"dict": list(pairs)} | list(pairs):
+            for pair in pairs:
+                match pair:
+                    case [str(name), value] | {"tuple": [str(name), value]}:
+                        items[name] = value
+    return items
 
 
 def canonical(spec: object) -> str:

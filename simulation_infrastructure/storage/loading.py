@@ -32,7 +32,9 @@ def require_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest:
     manifest = read_manifest(folder, warn) if folder.is_dir() else None
     if manifest is None:
         fault = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
-        raise InputError(f"{folder} {fault}, so is no stored run. Make one with {option('out')}.")
+        raise InputError(
+            f"{folder} {fault}, so it is not a stored run. To store a run, use {option('out')}."
+        )
     return manifest
 
 
@@ -94,8 +96,9 @@ def _chosen_metrics(manifest: Manifest, wanted: MetricChoice) -> tuple[Metric, .
     for metric in metrics:
         if metric.needs != COUNTS and metric.column not in column_names(stored):
             raise InputError(
-                f"the run did not measure {metric.name}, and it cannot be derived from the counts. "
-                "Run the study again with that metric and this folder, which adds it."
+                f"the run did not measure {metric.name}, which does not follow from the stored "
+                f"confusion counts. To add {metric.name}, run the study again with this metric "
+                f"and the same folder in {option('out')}."
             )
     return metrics
 
@@ -105,8 +108,9 @@ def _unmeasured_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> It
         counts = {a.name: len(a.unmeasured.get(metric.column, ())) for a in scenario.algorithms}
         if lacking := ", ".join(f"{count:,} of {name}" for name, count in counts.items() if count):
             yield (
-                f"{metric.name} was not measured on some rows ({lacking}), which count as "
-                "undefined. Run those algorithms with it into this folder to add it."
+                f"{metric.name} was not measured on some rows ({lacking}), so it is undefined "
+                "there. To fill in the values, run the study again into the same folder, with "
+                f"these algorithms and with {metric.name} among the metrics."
             )
 
 

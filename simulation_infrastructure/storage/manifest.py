@@ -394,10 +394,10 @@ def _convert(path: Path, content: object) -> Manifest:
         manifest = msgspec.convert(content, Manifest)
         _check_names(manifest)
     except (msgspec.ValidationError, UnicodeError, InputError) as error:
-        raise InputError(
-            f"{path} is damaged ({error}). If it was edited, "
-            f"delete it: its copy, {SPARE}, then takes over."
-        ) from error
+        fix = f"If the file was edited, delete it, and imbsim will use its copy, {SPARE}."
+        if path.name == SPARE:
+            fix = f"Restore {MANIFEST} from a backup, or use another folder."
+        raise InputError(f"{path} is damaged ({error}). {fix}") from error
     return manifest
 
 

@@ -89,8 +89,8 @@ class Provenance:
         if self._unlisted:
             rows = first_few(map(_rows_of, sorted(self._unlisted)), 1)
             warn(
-                f"{self._folder} holds {rows}, which the manifest does not list, "
-                "so they are left out."
+                f"{self._folder} holds {rows}, which the manifest does not list. "
+                "These rows are left out."
             )
 
     def _block_faults(self, file: str, stored: StoredBlock) -> Iterator[str]:
@@ -100,7 +100,7 @@ class Provenance:
         elif stored.lacks:
             yield f"a block lacks the manifest's column {stored.lacks[0]!r}"
         elif about.fingerprints is None and not self._format_1.allows(file):
-            yield "a block has no fingerprint, and came after the folder was upgraded from format 1"
+            yield "a block in format 1 was added after the folder was upgraded from that format"
         else:
             for name in (*stored.block.rows, *stored.block.kept):
                 if (key := (stored.scenario, name)) in self._expected:
@@ -119,7 +119,7 @@ class Provenance:
             if parts := [part for part, digest in binding if found.get(part) != digest]:
                 yield f"{_rows_of(key)} were made with another specification of the {parts[0]}"
         elif key not in self._listed:
-            yield f"{_rows_of(key)} are older than that name's place in the manifest"
+            yield f"{_rows_of(key)} were stored before the manifest listed that algorithm"
 
 
 def _rows_of(key: tuple[str, str]) -> str:

@@ -133,8 +133,9 @@ class _Rebuilder:
         # Importing a script that has no guard would run its whole study again.
         if "<" in name or (is_script and not (file.is_file() and b"__main__" in file.read_bytes())):
             raise InputError(
-                f"{title} was defined in a notebook, a function or an unguarded script, so it "
-                "cannot be imported. Put it in a file of its own."
+                f"{title} cannot be imported, because it was defined in a notebook, inside a "
+                'function, or in a script without `if __name__ == "__main__":`. Put the '
+                "definition in a file of its own."
             )
         found = load_object(f"{file}:{name}", Path())
         if source_hash(found) != source.sha256 and title not in self.edited:

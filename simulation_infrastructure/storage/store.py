@@ -250,7 +250,8 @@ class Store:
             path.replace(place / f"{uuid.uuid4().hex[:6]}-{path.name}")
         except OSError as error:
             raise InputError(
-                f"{path} is damaged, and cannot be moved: {error.strerror}."
+                f"{path} is damaged, and cannot be moved: {error.strerror}. Take the file out of "
+                "the folder, then run the same command again."
             ) from error
         self._warn(f"{path} is damaged. It was moved to {place}, and its rows are recomputed.")
 

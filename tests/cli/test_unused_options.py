@@ -88,7 +88,7 @@ def test_compare_explains_why_it_takes_no_until(capfd):
 
 
 def test_python_is_told_of_no_flag():
-    with pytest.raises(InputError, match="Make one with out="):
+    with pytest.raises(InputError, match="To store a run, use out="):
         load(".")
 
 

@@ -79,7 +79,7 @@ def test_a_users_function_wins_when_run_stored_and_resumed(simulate, tmp_path):
     assert table["mean"].tolist() == [7, 8, 7, 8]
     assert table["margin"].dropna().tolist() == [0, 0]
     assert set(pd.read_parquet(tmp_path / "rows")["specificity"]) == {7}
-    with pytest.raises(InputError, match="your metric 'specificity' is gone"):
+    with pytest.raises(InputError, match="would replace your own stored metric 'specificity'"):
         simulate([LR, SMOTE], metrics=["specificity", roc_auc], out=tmp_path)
 
 

@@ -141,7 +141,9 @@ def test_posteriors_that_only_the_fit_assigns_are_pointed_out(simulate, plain_al
             super().fit(X, y)
             self.predict_proba = LR().fit(X, y).predict_proba
 
-    assert "predict_proba appears only" in str(simulate([LR, Late], metrics=["brier"]))
+    assert "predict_proba only after" in " ".join(
+        str(simulate([LR, Late], metrics=["brier"])).split()
+    )
 
 
 def test_a_scheduler_must_be_an_address(simulate):

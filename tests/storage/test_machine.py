@@ -105,10 +105,10 @@ def test_an_upgrade_of_a_plug_ins_library_is_checked(simulate, tmp_path, monkeyp
         return simulate(algorithms, replicates=replicates, out=tmp_path / "run")
 
     resume(1, 0, 2)
-    with pytest.warns(UserWarning, match="boost-kit 1 to 2.*agree"):
+    with pytest.warns(UserWarning, match="boost-kit from 1 to 2.*agree"):
         resume(2, 0, 3)
     resume(3, 1, 3, LR)
-    with pytest.raises(InputError, match=r"boost-kit 2 to 3.*Cut now gives other numbers"):
+    with pytest.raises(InputError, match=r"boost-kit from 2 to 3.*Cut now gives other numbers"):
         resume(3, 1, 4)
 
 

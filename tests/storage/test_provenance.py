@@ -127,7 +127,7 @@ def test_an_upgraded_folder_takes_no_more_blocks_of_format_1(old):
     shutil.copytree(FIXTURES / "format-1", late := old.parent / "late")
     _, name = add_variant(late, with_column("replicate", [9, 9]))
     merge(late, old)
-    with pytest.raises(InputError, match=f"no fingerprint.*{name}"):
+    with pytest.raises(InputError, match=f"format 1 was added after.*{name}"):
         load(old)
 
 

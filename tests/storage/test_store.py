@@ -266,9 +266,9 @@ def test_other_versions_pass_only_if_the_numbers_agree(simulate, out, monkeypatc
     edit_manifest(out, lambda m: m["versions"].update(numpy="1.0"))
     with monkeypatch.context() as patch:
         patch.setattr(drawing, "dataset_seed", lambda *_: 99)
-        with pytest.raises(InputError, match=r"numpy 1\.0 to .*LR now gives other numbers"):
+        with pytest.raises(InputError, match=r"numpy from 1\.0 to .*LR now gives other numbers"):
             simulate(LR, replicates=9, out=out)
-    with pytest.warns(UserWarning, match=r"numpy 1\.0 to .*agree"):
+    with pytest.warns(UserWarning, match=r"numpy from 1\.0 to .*agree"):
         simulate(LR, replicates=9, out=out)
     manifest = json.loads((out / "manifest.json").read_text())
     assert manifest["earlier_versions"][0]["numpy"] == "1.0"

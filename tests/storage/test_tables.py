@@ -67,6 +67,21 @@ def test_a_table_with_the_same_numbers_is_refused(tmp_path, detail, is_file):
         store(given(CHANGED[detail]), tmp_path)
 
 
+def test_a_refusal_quotes_only_what_differs_in_the_tables_description(tmp_path):
+    store(TABLE, tmp_path)
+    with pytest.raises(InputError) as refusal:
+        store(TABLE.assign(b=TABLE.b.mask(TABLE.index == 1)), tmp_path)
+    changed = "no longer says [Missing values: none] and now says [Missing values: 1, in 1 column]"
+    assert str(refusal.value).count(changed) == 1
+    assert "Class ratio" not in str(refusal.value)
+
+
+def test_a_refusal_names_the_argument_that_changed_inside_a_pipeline(tmp_path):
+    compare(TABLE, {"P": make_pipeline(LogisticRegression(C=2.0))}, out=tmp_path, **QUICK)
+    with pytest.raises(InputError, match=r"steps: logisticregression: C was 2\.0 and is now 3\.0"):
+        compare(TABLE, {"P": make_pipeline(LogisticRegression(C=3.0))}, out=tmp_path, **QUICK)
+
+
 def test_the_table_of_a_simulation_is_checked_too(tmp_path):
     options = {"replicates": 1, "workers": 1, "quiet": True, "out": tmp_path}
     run(FromData(TABLE), "LR", **options)
