@@ -34,7 +34,7 @@ LATER_KERNELS: dict[Any, tuple[object, ...]] = {
 
 @contextmanager
 def compiling_ahead() -> Iterator[None]:
-    """The second process lives no longer than this context."""
+    """Start the second process, and end it when this context ends."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -38,7 +38,8 @@ class SimulationOrchestrator:
     """Runs the scenarios of a study on one pool of workers.
 
     Args:
-        scenarios: Each with its own name. Any object with a scenario's six attributes will do.
+        scenarios: The scenarios, each with a different name. Any object that has the six attributes
+            of a `SimulationScenario` will do.
         n_workers: The number of threads, or of processes where Python has the GIL.
 
     Attributes:
@@ -46,10 +47,11 @@ class SimulationOrchestrator:
             each replicate and algorithm.
 
     Example:
-        >>> from algorithms import LR, TIR
-        >>> from dgps import GaussianDGP
+        >>> import imbsim
+        >>> from simulation_infrastructure.orchestrator import SimulationOrchestrator
         >>> from simulation_infrastructure.scenarios import SimulationScenario
-        >>> rare = SimulationScenario("rare", GaussianDGP, {}, [LR, TIR], n_simulations=5)
+        >>> algorithms = [imbsim.LR, imbsim.TIR]
+        >>> rare = SimulationScenario("rare", imbsim.GaussianDGP, {}, algorithms, n_simulations=5)
         >>> orchestrator = SimulationOrchestrator([rare])
         >>> orchestrator.run_all()
         >>> len(orchestrator.summary_results["rare"])
@@ -83,7 +85,7 @@ class SimulationOrchestrator:
 
 
 class StudyRun:
-    """One run of a study. Making it plans the study, which refuses bad input before any work."""
+    """One run of a study. The constructor plans the study, and so refuses bad input early."""
 
     def __init__(self, study: Study, pool: Pool, out: str | Path | None = None) -> None:
         if out == "":
@@ -152,6 +154,7 @@ class StudyRun:
         return ready
 
     def _gather(self, store: "Store | None", plan: Plan, block: Block) -> list[Job]:
+        """Store a finished block, add it to its ledger, and return the jobs that can now start."""
         news = self._ledgers[plan.name].news(block)
         if store:
             store.add(plan.name, news)
@@ -163,9 +166,9 @@ class StudyRun:
         return jobs
 
     def _resume(self, store: "Store", record: StudyRecord, plans: Sequence[Plan]) -> bool:
-        """Put the stored rows in the ledgers, and write the study down.
+        """Put the stored rows in the ledgers, and write the manifest.
 
-        Returns whether those rows had to gain a metric.
+        Return whether a metric was added to the stored rows.
         """
         from simulation_infrastructure.workflows.backfilling import backfill
 
@@ -233,7 +236,10 @@ def _predictions_to_keep(study: Study, plans: Sequence[Plan]) -> int:
 
 
 def _first_drift(started: Sequence[Ledger], pool: Pool, doubt: str) -> str | None:
-    """Recompute some stored replicates, and describe the first that comes out differently."""
+    """Compute some stored replicates again, and describe the first that gives other numbers.
+
+    `doubt` is the reason for this check, which an error message quotes.
+    """
     jobs, stored = [], {}
     for ledger in started[:: len(started) // _MOST_SCENARIOS_RECHECKED + 1]:
         for name in ledger.started():

@@ -1,4 +1,4 @@
-"""The owner of the pool: it cuts replicates into blocks, and keeps the workers fed."""
+"""The pool of workers, which cuts replicates into blocks and keeps every worker busy."""
 
 import math
 import platform
@@ -44,8 +44,8 @@ if TYPE_CHECKING:
 __all__ = ["SimulationRunner"]
 
 _MOST_WORKERS = 1024
-# The blocks in flight for each worker, and the seconds of the shortest. An adaptive cluster grows
-# only while it holds more than five seconds of work for each worker.
+# Each pair is the number of blocks sent to a worker at once, and the seconds of the shortest block.
+# An adaptive cluster grows only while it holds more than five seconds of work for each worker.
 _ON_THIS_MACHINE, _ON_A_CLUSTER = (2, 0.25), (6, 2.5)
 # A block lasts 1% of the run's time so far, up to this limit. An interruption then loses little,
 # and there are few files to store.
@@ -53,7 +53,7 @@ _LONGEST_BLOCK = 30.0
 _MOST_IN_A_BLOCK = 20_000
 
 OnBlock = Callable[[Plan, Block], list[Job]]
-"""Takes a finished block on the calling thread, and returns any jobs that follow from it."""
+"""A function that gets each finished block, on the calling thread, and returns further jobs."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,10 @@ class Pool:
 
     @global_state_kept()
     def run_jobs(self, jobs: Sequence[Job], on_block: OnBlock) -> None:
-        """Start the workers and keep them busy, until all is done or Ctrl-C."""
+        """Start the workers and keep them busy, until the jobs are done or Ctrl-C is pressed."""
         progress = self.progress
         plans = [job.plan for job in jobs]
-        # The memory that counts on a cluster is not this machine's.
+        # A cluster's workers do not use this machine's memory.
         needs = [] if self.scheduler else [(p.source.working_bytes, p.name) for p in plans]
         workers = affordable_workers(needs, self.workers, progress.warn)
         executor = start_executor(self.executor, workers, self.scheduler, self.timeout)
@@ -121,7 +121,7 @@ class Pool:
             )
             _Feed(jobs, executor, on_block, self).run()
         if isinstance(executor, Threads) and workers > 1:
-            _tell_of_isolation(plans, progress)
+            _report_serial_calls(plans, progress)
 
 
 class SimulationRunner:
@@ -129,16 +129,17 @@ class SimulationRunner:
 
     Args:
         dgp_type: The DGP's class.
-        dgp_kwargs: Its arguments.
+        dgp_kwargs: The DGP's arguments.
         algorithm_types: The algorithms' classes.
-        algorithm_kwargs_list: A dict of arguments for each.
+        algorithm_kwargs_list: A dict of arguments for each algorithm.
         n_simulations: The number of datasets.
         n_workers: The number of threads, or of processes where Python has the GIL.
 
     Example:
-        >>> from algorithms import LR, SMOTE
-        >>> from dgps import GaussianDGP
-        >>> rows = SimulationRunner(GaussianDGP, {}, [LR, SMOTE], [{}, {}], 5).run_all()
+        >>> import imbsim
+        >>> from simulation_infrastructure.runner import SimulationRunner
+        >>> algorithms = [imbsim.LR, imbsim.SMOTE]
+        >>> rows = SimulationRunner(imbsim.GaussianDGP, {}, algorithms, [{}, {}], 5).run_all()
         >>> len(rows)
         10
     """
@@ -186,7 +187,7 @@ class SimulationRunner:
 
 
 class _Feed:
-    """Keeps a few blocks in flight for each worker."""
+    """Cuts jobs into blocks, and keeps a few blocks running or queued for each worker."""
 
     def __init__(
         self, jobs: Sequence[Job], executor: Executor, on_block: OnBlock, pool: Pool
@@ -211,7 +212,7 @@ class _Feed:
                 for note in self._executor.notes():
                     self._progress.say(note)
                 try:
-                    # With a timeout, so that a signal delivered to a worker thread is noticed.
+                    # The timeout lets this thread notice a signal that went to a worker thread.
                     self._collect(self._finished.get(timeout=0.1))
                 except queue.Empty:
                     continue
@@ -235,6 +236,7 @@ class _Feed:
             future.add_done_callback(self._finished.put)
 
     def _cut(self) -> None:
+        """Make the next block from the first waiting job, sized by the seconds per replicate."""
         plan, replicates, fitted = self._waiting.popleft()
         seconds = min(max((perf_counter() - self._started) / 100, self._shortest), _LONGEST_BLOCK)
         pace = self._pace.get(plan.name, self._latest_pace)
@@ -278,6 +280,7 @@ class _Feed:
             self._unassigned += len(job.replicates)
 
     def _gather_fold(self, plan: Plan, task: Task, block: FittedBlock) -> None:
+        """Keep one fitted fold. Once a repeat has all its folds, queue their scoring."""
         folds = self._folds[plan, task.replicates]
         folds[task.fold or 0] = block
         if len(folds) == plan.design.n_folds:
@@ -288,7 +291,7 @@ class _Feed:
 
 @contextmanager
 def _on_interrupt(handle: Callable[[], None]) -> Iterator[None]:
-    """Turn Ctrl-C into a call, so that it cannot strike in the middle of storing a block."""
+    """Make Ctrl-C call `handle` and raise nothing, so that it cannot interrupt storing a block."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
@@ -300,7 +303,7 @@ def _on_interrupt(handle: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _tell_of_isolation(plans: Sequence[Plan], progress: Progress) -> None:
+def _report_serial_calls(plans: Sequence[Plan], progress: Progress) -> None:
     names = {a.name for plan in plans for a in plan.algorithms if a.step.guard.takes_turns}
     names |= {p.source.builder.recipe.kind.__name__ for p in plans if p.source.guard.takes_turns}
     if names:

@@ -1,7 +1,8 @@
-"""94f323b put a goal's cuts over the first learner alone, and called them Threshold and so on.
+"""The names that release 94f323b gave to a goal's cuts.
 
-With several learners those short names now go to LR's cuts, whatever the order. A stored run keeps
-the names that it has.
+That release moved the cut of the first learner only, and used short names such as Threshold. With
+several learners, the short names now belong to LR's cuts, in any order of the learners. A stored
+run keeps the names that it has.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,10 @@ from simulation_infrastructure.planning.plan import PlannedAlgorithm
 def with_stored_cut_names(
     algorithms: Sequence[PlannedAlgorithm], descriptions: Mapping[str, str]
 ) -> list[PlannedAlgorithm]:
-    """`descriptions` holds each stored algorithm's, by its name."""
+    """Rename the planned cuts to match a stored run.
+
+    `descriptions` holds the description of each stored algorithm, by the algorithm's name.
+    """
     planned, names = {algorithm.name for algorithm in algorithms}, dict[str, str]()
     for algorithm in algorithms:
         short = algorithm.name.rpartition("+")[2]

@@ -45,7 +45,7 @@ def lacks_details(scenario: "ScenarioEntry") -> bool:
 
 
 def changes_on_record(stored: "ScenarioEntry", plan: Plan, rows: ScenarioRecord) -> Iterator[str]:
-    """The changes to a table that show in the stored description, or in the kept predictions."""
+    """Describe the changes to a table that its stored description or kept predictions show."""
     before, now = (_CLASSES.search(text) for text in (stored.description, rows.description))
     if before and now and before.groups() != now.groups():
         yield f"scenario {plan.name!r}: the table's class labels have changed"

@@ -13,7 +13,8 @@ from simulation_infrastructure.records.rows import Rows
 def one_grid(spec: object) -> object:
     """Turn `param_grid=[grid]`, which format 1 may hold, into `param_grid=grid`.
 
-    Models that take a seed are not entered, because the seed depends on how arguments are written.
+    A model that takes a seed is left as it is, since its seed depends on how its arguments are
+    written.
     """
     match spec:
         case {"class": str(kind), "params": dict(params)} if kind.endswith(
@@ -51,12 +52,12 @@ class UnmarkedBlocks:
         return self._listed is None or file in self._listed
 
     def add(self, key: tuple[str, str], file: str, rows: Rows, is_marked: bool) -> None:
-        """`key` holds the names of the scenario and the algorithm."""
+        """Remember a file's rows. `key` holds the names of the scenario and the algorithm."""
         if self._listed is None or self._listed:
             self._parts[key].append(_Part(file, rows, is_marked))
 
     def disagreements(self) -> Iterator[tuple[tuple[str, str], list[str]]]:
-        """The pairs of files that hold different rows for one replicate, each with its key."""
+        """Yield each pair of files that hold different rows for one replicate, with their key."""
         for key, parts in self._parts.items():
             overlapping: list[_Part] = []
             for part in sorted(parts, key=lambda part: part.rows.replicates[0]):

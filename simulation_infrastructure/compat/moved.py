@@ -23,7 +23,7 @@ _OLD_NAMES = {new: old for old, new in _NEW_NAMES.items()}
 
 
 def stored_name(module: str) -> str:
-    """The name that a manifest gives a module. A new name would look like a changed study."""
+    """Return a module's old name for the manifest, where a new name would look like a change."""
     return _OLD_NAMES.get(module, module)
 
 
@@ -32,7 +32,7 @@ def current_name(module: str) -> str:
 
 
 class _OldNames:
-    """Lets pickle import a module by its old name. Python asks here only after its own search."""
+    """Lets pickle import a module by its old name. Python asks only if its own search fails."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         return ModuleSpec(name, self) if name in _NEW_NAMES else None  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""A fitted TableClassifier of an earlier release, with what today's would learn in its fit."""
+"""Updating a TableClassifier that an earlier release saved, so that it has today's attributes."""
 
 import math
 from dataclasses import replace
@@ -11,7 +11,7 @@ from dgps.datasets.formats.raw_table import Column
 
 
 class _OrdinalPeriods(Convention):
-    """Numbers that may have been pandas' periods, which that release read as their ordinals."""
+    """A numeric column that may have held pandas periods, which 94f323b read as their ordinals."""
 
     def _period_texts(self, column: Column) -> list[str] | None:
         assert column.typed is not None
@@ -19,7 +19,7 @@ class _OrdinalPeriods(Convention):
 
 
 def updated(state: dict[str, Any]) -> dict[str, Any]:
-    """`state` holds the model's attributes. Only 94f323b stored `cut_` among them."""
+    """Return a saved model's attributes in today's form. Only 94f323b stored `cut_` among them."""
     if "_positive" in state:
         positive = state.pop("_positive")
         state["_places"] = np.array([1 - positive, positive])

@@ -1,4 +1,4 @@
-"""The parameters of a stored run that recorded none, as far as our own classes give them."""
+"""Describing the DGPs and algorithms of an earlier run, which did not store their parameters."""
 
 import algorithms
 import dgps
@@ -15,7 +15,7 @@ _OURS = {
 
 
 def known_components(spec: object) -> list[Component]:
-    """Nothing that the specification names is imported or run."""
+    """Describe a specification without importing or running anything that it names."""
     return specified_components(
         spec, lambda at: _OURS.get(at) or at.partition(HASH_MARK)[0].rpartition(":")[2]
     )

@@ -1,4 +1,4 @@
-"""Where blocks run: what an executor must do, and choosing one."""
+"""The executors, which run blocks on threads, on processes or on Dask."""
 
 from concurrent.futures import Future
 from typing import Protocol
@@ -23,7 +23,7 @@ class Executor(Protocol):
         """Have a worker call `run_block(plan, task)`."""
 
     def notes(self) -> list[str]:
-        """New messages about what the run waits for. The runner asks several times a second."""
+        """Return new messages about what the run waits for. The runner calls this often."""
 
     def close(self) -> None:
         """Stop at once, without waiting for running blocks."""

@@ -1,4 +1,4 @@
-"""How many workers the machine has cores for, and memory for their datasets."""
+"""How many workers the machine's cores and memory allow."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from simulation_infrastructure.common.errors import InputError, option
 
 # If all workers together need fewer bytes than this, the data will not exhaust the memory.
 _NEGLIGIBLE_BYTES = 20_000_000
-# A kept prediction, and its copy on the way to or from a file.
+# The bytes of one kept prediction, and of its copy on the way to or from a file.
 _PREDICTION_BYTES = 36
 # A thread reserves addresses for its stack, its malloc arena and a BLAS buffer.
 _THREAD_ADDRESS_BYTES = (8 + 64 + 32) * 2**20
@@ -28,14 +28,14 @@ def is_gil_off() -> bool:
 
 
 def usable_cores() -> int:
-    """The number of cores within the process's affinity and a container's CPU quota."""
+    """Return the number of cores within the process's affinity and a container's CPU quota."""
     import loky
 
     return int(loky.cpu_count())
 
 
 def _room_in_cgroups() -> Iterator[int]:
-    """What each memory limit on this process's group, or on one above it, has left."""
+    """Yield the bytes left under each memory limit of this process's cgroup and its parents."""
     with suppress(OSError):
         for line in _OWN_CGROUPS.read_text().splitlines():
             _, controllers, own = line.split(":", 2)
@@ -60,7 +60,7 @@ def _cached_file_bytes(group: Path, prefix: str) -> int:
 
 
 def _room_in_address_space() -> int:
-    """What `ulimit -v` has left. Only Linux enforces it."""
+    """Return the bytes left under `ulimit -v`, which only Linux enforces."""
     if sys.platform == "linux":
         import resource
 
@@ -73,7 +73,7 @@ def _room_in_address_space() -> int:
 
 
 def available_bytes() -> int:
-    """The free memory, within any limit of a container, a batch job or `ulimit -v`."""
+    """Return the free memory, within any limit of a container, a batch job or `ulimit -v`."""
     import psutil
 
     free = int(psutil.virtual_memory().available)
@@ -92,7 +92,10 @@ def check_room_for_predictions(count: int) -> None:
 def affordable_workers(
     needs: Sequence[tuple[int, str]], workers: int | None, warn: Callable[[str], None]
 ) -> int:
-    """`needs` holds each scenario's working bytes and name."""
+    """Return the number of workers to use, which is lowered with a warning if memory is short.
+
+    `needs` holds, for each scenario, the bytes that one worker needs and the scenario's name.
+    """
     workers = workers or usable_cores()
     needed, name = max(needs, default=(0, ""))
     addressable = max(_room_in_address_space() // (needed + _THREAD_ADDRESS_BYTES), 1)

@@ -61,7 +61,10 @@ def _receive(requests: BinaryIO, received: queue.SimpleQueue[Request]) -> None:
 
 
 def _listen_to_imports(loading: Loading) -> None:
-    """Python has no event for the end of an import, so its loaders are wrapped."""
+    """Tell `loading` when each import starts and ends.
+
+    Python has no event for the end of an import, so its loaders are wrapped.
+    """
 
     def heard(load: Callable[[object, object], object]) -> Callable[[object, object], object]:
         def load_and_tell(loader: object, module: object) -> object:

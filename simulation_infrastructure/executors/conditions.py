@@ -16,20 +16,23 @@ Result = TypeVar("Result")
 
 
 def _on_a_new_thread(work: Callable[[], Result]) -> Result:
-    """A new thread neither sees nor changes the settings that libraries keep for this one."""
+    """Call `work` on a new thread, where it cannot see or change this thread's library settings."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(work).result()
 
 
 def _set_limit(library: LibController, threads: int) -> None:
-    """threadpoolctl silently ignores all but the first thread that has set OpenBLAS's limit."""
+    """Limit a library's threads, from any thread.
+
+    threadpoolctl would silently ignore every thread but the first that has set OpenBLAS's limit.
+    """
     OpenBLASController.clear_controlling_thread(force=True)
     library.set_num_threads(threads)
     OpenBLASController.clear_controlling_thread()
 
 
 class _OneBlasThread:
-    """Caps BLAS and OpenMP. Libraries load at any time, so the cap is renewed after imports."""
+    """Caps BLAS and OpenMP at one thread, and renews the cap whenever more modules are imported."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -39,7 +42,7 @@ class _OneBlasThread:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Runs may overlap, so the last to end restores the limits."""
+        """Allow the cap within this context. Of runs that overlap, the last restores the limits."""
         with self._lock:
             self._holders += 1
         try:
@@ -83,7 +86,10 @@ BLAS_CAP = _OneBlasThread()
 
 
 def sklearn_settings() -> Params:
-    """The settings that this thread has changed. With none, workers need not import sklearn."""
+    """Return the scikit-learn settings that this thread has changed.
+
+    If there are none, the workers need not import scikit-learn.
+    """
     if "sklearn" not in sys.modules:
         return {}
     get_config = import_module("sklearn").get_config
@@ -93,7 +99,7 @@ def sklearn_settings() -> Params:
 
 @contextmanager
 def worker_conditions(settings: Params) -> Iterator[None]:
-    """`settings` are scikit-learn's. The caller holds `BLAS_CAP`."""
+    """Apply scikit-learn's `settings` and the thread cap. The caller must hold `BLAS_CAP`."""
     with import_module("sklearn").config_context(**settings) if settings else nullcontext():
         BLAS_CAP.apply()
         yield

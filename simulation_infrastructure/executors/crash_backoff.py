@@ -21,7 +21,10 @@ class _History:
 
 
 class CrashBackoff:
-    """Counts one worker's crashes in one scenario, for each actor until it survives a replicate."""
+    """Counts each actor's crashes on one worker, in one scenario.
+
+    An actor that has once finished a replicate is never skipped.
+    """
 
     def __init__(self) -> None:
         self._histories: dict[str, _History] = defaultdict(_History)

@@ -110,7 +110,7 @@ class Dask:
         return notes
 
     def _count(self) -> int:
-        """The cluster's worker threads, counted every few seconds since a cluster can resize."""
+        """Count the worker threads. A cluster can resize, so the count expires after seconds."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             with suppress(OSError, RuntimeError):  # A lost scheduler fails the running blocks.
                 self._threads = sum(self._client.nthreads().values())
@@ -137,7 +137,7 @@ class Dask:
         self._resources.close()
 
     def _end_busy_workers(self, cluster: Any) -> None:
-        """Dask would wait seconds for their blocks, and then log its own tracebacks."""
+        """End busy local workers. Dask would wait seconds for their blocks, then log tracebacks."""
         nannies = list(cluster.workers.values()) if self._is_busy else []
         for nanny in nannies:
             nanny.close_gracefully()  # Or it would start another worker.
@@ -163,7 +163,7 @@ def _restore_environment(before: Mapping[str, str]) -> None:
 
 
 def _is_not_a_traceback(record: logging.LogRecord) -> bool:
-    """A lost scheduler is reported in a sentence, which the client's tracebacks would bury."""
+    """Filter out the client's tracebacks, which would hide our message on a lost scheduler."""
     return not record.exc_info
 
 

@@ -61,7 +61,7 @@ class Processes:
 
 
 class ThreadThenProcesses:
-    """Begins on one thread, and starts processes only if the study lasts long enough to gain."""
+    """Begins on one thread, and starts processes only if the study lasts long enough."""
 
     def __init__(self, workers: int) -> None:
         self.description = f"1 thread, then {workers} processes if the run is long"
@@ -73,7 +73,10 @@ class ThreadThenProcesses:
 
     @property
     def workers(self) -> int:
-        """The runner reads this several times a second, so this is where the processes start."""
+        """The number of workers that are ready.
+
+        The runner reads this several times a second, so it also starts the processes when due.
+        """
         if self._processes is None and time.perf_counter() > self._switch_at:
             self._processes = Processes(self._wanted)
             self._ready = self._processes.start()

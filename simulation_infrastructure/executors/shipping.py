@@ -25,6 +25,8 @@ from simulation_infrastructure.replicates.block import Task, run_block
 
 
 class Packer:
+    """Pickles each of a run's plans once, with the user's code and scikit-learn's settings."""
+
     def __init__(self) -> None:
         self.run_id = uuid.uuid4().hex
         self._packed: WeakKeyDictionary[Plan, bytes] = WeakKeyDictionary()
@@ -45,7 +47,7 @@ class Packer:
 
 
 def user_modules() -> list[ModuleType]:
-    """The user's modules, whose code must be sent. By default cloudpickle sends only names."""
+    """Return the user's modules, whose code must be sent. cloudpickle would send only names."""
     registered = cloudpickle.list_registry_pickle_by_value()
     return [
         module

@@ -35,7 +35,7 @@ WORKER_ENVIRONMENT = {
     "PYTHONSAFEPATH": "1",
 }
 
-# Not multiprocessing, which runs the user's script again and is barred from a Dask worker.
+# The worker's program. multiprocessing would run the user's script again, and Dask forbids it.
 # Ctrl-C is for the runner to handle, and a plug-in's prints stay out of the replies.
 _PROGRAM = """
 import os, signal, sys
@@ -56,7 +56,7 @@ _SIGNALS = {-number: number.name for number in signal.Signals}
 
 
 class Order(NamedTuple):
-    """A task, with all that a supervisor needs to have it done without opening the plan."""
+    """A task, with all that a supervisor needs to run it without unpickling the plan."""
 
     run_id: str
     packed: bytes
@@ -141,7 +141,10 @@ class _Child:
 
 
 class Supervisor:
-    """Owns one child at a time. Use it from one thread: Linux ends the child with that thread."""
+    """Runs work in one child process, and replaces the child after a crash or a timeout.
+
+    Use a supervisor from one thread only, because Linux ends the child when that thread ends.
+    """
 
     def __init__(self) -> None:
         self._child: _Child | None = None
@@ -177,7 +180,7 @@ class Supervisor:
                 else:
                     task, is_cut = _skipping(task, lost.during, lost.error, is_cut), True
             else:
-                if not task.fitted:  # Scoring alone shows nothing of the fits.
+                if not task.fitted:  # A task that only scores cannot show whether a fit crashes.
                     backoff.record(block.replicates, task.skipped or {}, order.actors)
                 return block
 
@@ -250,7 +253,10 @@ def _enforce(timeout: float, watch: Stopwatch) -> None:
 
 
 def _skipping(task: Task, attempt: Attempt, error: Exception, is_cut: bool) -> Task:
-    """Skip the call. End the block at its first crash, so that more crashes repeat little work."""
+    """Return the task with the crashed call marked to be skipped.
+
+    The task also ends at the replicate of its first crash, so that more crashes repeat little work.
+    """
     if not is_cut:
         as_far = range(task.replicates.start, attempt.replicate + 1)
         task = task._replace(replicates=as_far, seconds=math.inf)

@@ -19,7 +19,10 @@ _limit: ContextVar["tuple[Supervisor, float] | None"] = ContextVar("limit", defa
 
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
-    """Inside, `call_in_time` and `run_in_time` use a worker process. An outer limit wins."""
+    """Make `call_in_time` and `run_in_time` use a worker process with this timeout.
+
+    If a limit is already in force, that limit stays.
+    """
     if seconds is None or _limit.get():
         yield
         return
@@ -43,7 +46,7 @@ def call_in_time(work: Callable[[], Result]) -> Result:
 
 
 def run_in_time(plan: Plan, task: Task) -> Block:
-    """Under a limit, a call that hangs or crashes fails as it does in a run."""
+    """Run one block. Under a limit, a call that hangs or crashes fails as it does in a run."""
     if (limit := _limit.get()) is None:
         return run_block(plan, task)
     from simulation_infrastructure.executors.shipping import Packer

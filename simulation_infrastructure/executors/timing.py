@@ -20,7 +20,7 @@ from simulation_infrastructure.replicates.block import Task
 _NEVER_OVERDUE_SECONDS = 10
 _TIMES_THE_USUAL = 10
 _MOST_NOTES_ALIKE = 3
-# A call with nothing to be compared with gets a note only after this long.
+# If no such call has finished yet, a call gets a note only after this many seconds.
 _LONG_FIRST_SECONDS = 300
 # A longer gap between two checks means that the run was suspended, and counts against no call.
 _LONGEST_GAP = 1.0
@@ -28,7 +28,7 @@ _LONGEST_GAP = 1.0
 _MOST_LOADING_SECONDS = 300
 
 Usual = dict[tuple[str, str], float]
-"""By scenario and actor: the longest that a finished attempt was seen to take."""
+"""The seconds of the longest finished call, by scenario and actor."""
 
 
 class Overdue(NamedTuple):
@@ -77,10 +77,10 @@ class Stopwatch:
             self.seconds += gap
 
     def newly_overdue(self) -> Overdue | None:
-        """A call that has just become overdue.
+        """Return the running call if it has just become overdue.
 
-        A worker's first call is reported at every check, since other workers may meanwhile finish a
-        call to compare it with.
+        A worker's first call is returned again every few seconds, since other workers may meanwhile
+        finish a call to compare it with.
         """
         if self.attempt is None:
             return None

@@ -18,23 +18,23 @@ COUNT_COLUMNS = ("tp", "fp", "fn", "tn")
 
 
 def column_names(metrics: Sequence[Metric]) -> tuple[str, ...]:
-    """The numbers kept for each row. Metrics of the counts are derived when asked for."""
+    """Return the columns that a row stores. Metrics of the counts are derived when needed."""
     measured = dict.fromkeys(metric.column for metric in metrics if metric.needs != COUNTS)
     return (*DATASET_COLUMNS, *COUNT_COLUMNS, *measured)
 
 
 def chosen_column(taken: Collection[str]) -> str:
-    """The column name for `Rows.chosen`. It changes if a metric or grid factor has that name."""
+    """Return the column name for `Rows.chosen`: "chosen", unless another column has it."""
     return "chosen-by-tuning" if "chosen" in taken else "chosen"
 
 
 def kept_classes(numbers: Ints, n_classes: int) -> Bools:
-    """Class numbers in the smallest type that fits, as `Kept` holds them."""
+    """Convert class numbers to the small type in which `Kept` holds them."""
     return numbers.astype(bool if n_classes == 2 else np.int16)
 
 
 def count_columns(confusion: Confusion) -> dict[str, Floats]:
-    """The four counts of two classes. With more classes they are NaN: see `Rows.cells`."""
+    """Return tp, fp, fn and tn. With more than two classes they are NaN: see `Rows.cells`."""
     if confusion.n_classes > 2:
         return {name: np.full(confusion.cells.shape[2:], math.nan) for name in COUNT_COLUMNS}
     (tn, fp), (fn, tp) = confusion.cells
@@ -43,7 +43,7 @@ def count_columns(confusion: Confusion) -> dict[str, Floats]:
 
 @dataclass
 class Rows:
-    """One algorithm's results in one scenario, in order of replicate. A failure's are NaN."""
+    """One algorithm's results in one scenario, in order of replicate. A failure gives NaN."""
 
     replicates: Ints
     columns: dict[str, Floats]
@@ -94,7 +94,7 @@ class Rows:
         return self.take(~np.isin(self.replicates, list(replicates))) if replicates else self
 
     def first(self, count: int) -> "Rows":
-        """The replicates numbered below `count`."""
+        """Return the rows of the replicates that are numbered below `count`."""
         is_within = not len(self) or self.replicates[-1] < count
         return self if is_within else self.take(self.replicates < count)
 
@@ -137,7 +137,7 @@ class Kept(NamedTuple):
     row: Ints
     y: Bools
     label: Bools
-    """With more than two classes, this and `y` hold class numbers, and `p` a column for each."""
+    """With over two classes, `label` and `y` hold class numbers, and `p` has a column per class."""
     p: Floats
     """The posterior of class 1, or else its score. NaN where the algorithm gave neither."""
     weight: Floats | None = None
@@ -157,13 +157,13 @@ class Kept(NamedTuple):
         return 2 if self.p.ndim == 1 else self.p.shape[1]
 
     def one_class(self, k: int) -> "Kept":
-        """Class `k` as class 1, against all the others."""
+        """Return two-class predictions, with class `k` as class 1 and all the others as class 0."""
         p = self.p[:, k] if self.n_classes > 2 else self.p if k else 1 - self.p
         return self._replace(y=self.y == k, label=self.label == k, p=p)
 
     @property
     def cases(self) -> Cases:
-        """As a stack of one test set, without its folds."""
+        """The test rows as a stack of one test set, which is not divided into folds."""
         weights = None if self.weight is None else self.weight[None]
         amounts = {name: values[None] for name, values in self.amounts.items()}
         return Cases(
@@ -196,7 +196,7 @@ class Block:
     seconds: float
     sample: list[list[float]]
     used_global_random: bool
-    """Something drew from a global generator outside the guard."""
+    """Whether something drew from a global random generator that imbsim had not seeded."""
     kept: dict[str, KeptByReplicate] = field(default_factory=dict, kw_only=True)
 
 

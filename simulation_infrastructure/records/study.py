@@ -13,7 +13,8 @@ from simulation_infrastructure.records.rows import KeptByReplicate, Rows
 Role = Literal["plain", "cut", "tuned", "trivial", "", "rule"]
 """An algorithm's part in a recommendation, in the order that settles a tie.
 
-A correction has the empty role, and must beat the first four. A "rule" holds a rebalancing rule.
+A correction must beat the first four roles. Its own role is "rule" if it holds a rebalancing rule,
+and is otherwise empty.
 """
 
 NO_CORRECTION = "none"
@@ -25,7 +26,7 @@ class Component(TypedDict):
     """A DGP, an algorithm or a model nested in one, as a report describes it."""
 
     place: str
-    """The argument that holds it. Empty for the outermost."""
+    """The name of the argument that holds this component. Empty if it is not nested."""
     kind: str
     summary: str
     parameters: dict[str, str]
@@ -35,13 +36,13 @@ class Component(TypedDict):
 
 class Subgroup(TypedDict):
     value: str | None
-    """The column's value as text. None is the rows where it is missing."""
+    """The column's value as text. None stands for the rows whose value is missing."""
     rows: int
     positives: NotRequired[int]
     flagged: NotRequired[float]
-    """This and `positives` exist only for two classes."""
+    """`flagged` and `positives` exist only for two classes."""
     metrics: dict[str, float | None]
-    """By `Metric.column`. None is undefined."""
+    """Each metric's value, by `Metric.column`. An undefined value is None."""
 
 
 class Subgroups(TypedDict):
@@ -68,20 +69,20 @@ class AlgorithmRecord:
     factors: Mapping[str, object]
     gives_posteriors: bool
     reference: str | None
-    """What ILoss is measured against. None where that gives no posteriors."""
+    """The name of the learner that ILoss is measured against, or None if it has no posteriors."""
     rows: Rows
     gives_scores: bool = False
     role: Role = ""
     ignores_weights: bool = False
-    """The rows have weights, and its learner was fitted without them."""
+    """Whether the rows have weights, but the learner was fitted without them."""
     kept: KeptByReplicate = field(default_factory=dict, kw_only=True)
     unmeasured: dict[str, set[int]] = field(default_factory=dict, kw_only=True)
-    """By column: the stored replicates whose run left that metric out."""
+    """For each metric's column, the stored replicates on which the metric was not measured."""
     cut: float | None = None
-    """The cut of its fit on all rows, where a recommendation names one.
+    """The algorithm's cut when it is fitted on all rows, if a recommendation names a cut.
 
-    With costs for each row, it is the factor on them. With more than two classes, it is the tuned
-    exponent.
+    With costs for each row, this is the factor on those costs. With more than two classes, it is
+    the tuned exponent.
     """
     achieved: Counts | None = field(default=None, kw_only=True)
     """For the recommended algorithm, the held-out counts at the goal's own cut, if it has one."""
@@ -89,7 +90,7 @@ class AlgorithmRecord:
     stopped_at: int | None = field(default=None, kw_only=True)
     """In a run until decided, the number of replicates after which the algorithm needed no more."""
     uncorrected: str | None = field(default=None, kw_only=True)
-    """The name of its plain learner, which may be itself. None where that learner has no row."""
+    """The name of the algorithm's plain learner, which may be itself. None if that was not run."""
 
 
 @dataclass
@@ -104,9 +105,9 @@ class ScenarioRecord:
     algorithms: list[AlgorithmRecord]
     notes: list[str] = field(default_factory=list)
     sample: list[list[float]] = field(default_factory=list)
-    """Some training rows of replicate 0 to draw: at most two features, and then the label."""
+    """Some training rows of replicate 0 to plot: at most two features, and then the label."""
     stopping_note: str = ""
-    """Why a run to a target precision stopped at `requested`."""
+    """Why a run until precise, or until decided, stopped at `requested` replicates."""
     resamples: "ScenarioRecord | None" = None
     """The companion scenario that a dataset's intervals come from. Its design is a `Resamples`."""
     components: list[Component] = field(default_factory=list, kw_only=True)
@@ -118,7 +119,7 @@ class ScenarioRecord:
 
     @property
     def finished(self) -> int:
-        """The replicates that every algorithm has, or does not need."""
+        """The number of replicates that every algorithm has, or does not need."""
         return min(
             self.requested if len(a.rows) == a.stopped_at else len(a.rows) for a in self.algorithms
         )
@@ -138,7 +139,7 @@ class ScenarioRecord:
     def baseline_of(
         self, algorithm: AlgorithmRecord, baseline: str | None
     ) -> AlgorithmRecord | None:
-        """What the algorithm is compared with. For a baseline, that is the algorithm itself."""
+        """Return the algorithm's baseline. A baseline is its own baseline."""
         by_name: dict[str | None, AlgorithmRecord] = {a.name: a for a in self.algorithms}
         is_own = means_own_learner(baseline, by_name)
         return by_name.get(algorithm.uncorrected if is_own else baseline)
@@ -146,7 +147,7 @@ class ScenarioRecord:
     def pairs(
         self, baseline: str | None, metric: Metric
     ) -> list[tuple[AlgorithmRecord, AlgorithmRecord]]:
-        """Each algorithm with its baseline, where both offer the metric."""
+        """Return each algorithm with its baseline, where both offer the metric."""
         return [
             (algorithm, other)
             for algorithm in self.algorithms
@@ -163,7 +164,10 @@ class ScenarioRecord:
         return self.knows_truth or metric.needs != TRUTH
 
     def failure_messages(self) -> list[str]:
-        """Messages about failures, for a data frame: it shows no notes, and its mean skips them."""
+        """Return warnings about failed fits, for a caller who gets only a data frame.
+
+        A data frame shows no notes, and its means skip the failures silently.
+        """
         return [
             f"{algorithm.name} failed on {len(errors)} of {len(algorithm.rows)} replicates, "
             f"first on replicate {min(errors)}: {errors[min(errors)]}. See the error column."
@@ -179,7 +183,7 @@ class View:
     statistic: str = "mean"
     baseline: str | None = None
     margins: Mapping[str, float] = field(default_factory=dict)
-    """By `Metric.column`, where the user has set one."""
+    """The margins that the user has set, by `Metric.column`."""
     layout: str = "long"
 
 
@@ -194,7 +198,7 @@ class StudyRecord:
     command: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     published: str = ""
-    """The built-in study whose published figures these results can be held against."""
+    """The built-in study whose published figures these results can be compared with."""
     view: View = field(default_factory=View)
     goal: str = ""
     """The name of the metric that the user wants a decision on."""
@@ -209,7 +213,7 @@ class StudyRecord:
         return is_wanted and any(s.resamples and s.resamples.is_partial for s in self.scenarios)
 
     def total_failures(self) -> list[tuple[ScenarioRecord, AlgorithmRecord]]:
-        """The algorithms that failed on every replicate of a scenario."""
+        """Return the algorithms that failed on every replicate of a scenario."""
         return [
             (scenario, algorithm)
             for scenario in self.scenarios
@@ -227,7 +231,7 @@ def means_own_learner(baseline: str | None, algorithms: Container[str | None]) -
 
 
 def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord]:
-    """The scenarios, with each companion moved into its parent, through which it is read."""
+    """Return the scenarios, with each companion moved into the `resamples` of its parent."""
     companions = {(s.design.parent, s.design.intervals): s for s in scenarios}
     return [
         replace(s, resamples=companions.get((s.name, s.design.intervals)))
@@ -237,20 +241,20 @@ def with_companions_attached(scenarios: Sequence[ScenarioRecord]) -> list[Scenar
 
 
 def grid_suffix(factors: Mapping[str, object]) -> str:
-    """What a grid adds to a member's name, such as (C=0.1)."""
+    """Return the text that a grid adds to a name, such as "(C=0.1)"."""
     listed = ", ".join(f"{key}={value}" for key, value in factors.items())
     return f"({listed})" if listed else ""
 
 
 def crossing(learner: str, corrections: Sequence[str] = ()) -> dict[str, str]:
-    """An algorithm's columns in a study that crosses learners with corrections."""
+    """Return an algorithm's columns in a study that crosses learners with corrections."""
     return {"learner": learner, "correction": "+".join(corrections) or NO_CORRECTION}
 
 
 def factor_columns(
     scenario: ScenarioRecord, algorithm: AlgorithmRecord, taken: Container[str]
 ) -> dict[str, object]:
-    """Grid values by column. A name that is already in use gets a prefix, as in param_auc."""
+    """Return the grid's values by column. A name that is taken gets a prefix, as in param_auc."""
     columns: dict[str, object] = {}
     for name, value in (*scenario.factors.items(), *algorithm.factors.items()):
         while name in taken or name in CORE or name in RESERVED or name in columns:

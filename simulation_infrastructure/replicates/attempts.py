@@ -1,4 +1,4 @@
-"""Each call of a DGP, an algorithm or a user's metric, posted where a watcher can see it."""
+"""Showing which DGP, algorithm or user's metric a worker is calling, to catch a hang or crash."""
 
 import copy
 import mmap
@@ -18,6 +18,8 @@ _POSTING = struct.Struct("4q")
 
 
 class Attempt(NamedTuple):
+    """One call that a worker is making."""
+
     actor: int
     """The position of the actor in `actors_of`."""
     replicate: int
@@ -25,7 +27,11 @@ class Attempt(NamedTuple):
 
 
 SkippedCalls = Mapping[tuple[int, int], tuple[int, Exception]]
-"""By actor and replicate: the first fold to skip after a crash, and the error to raise instead."""
+"""The calls to skip after a crash.
+
+Each key is an actor's position and a replicate. Its value is the first fold to skip, and the error
+to raise in place of the call.
+"""
 
 
 def actors_of(plan: Plan) -> dict[Actor, str]:
@@ -63,7 +69,7 @@ class Board:
         _POSTING.pack_into(self._memory, 0, 0, 0, 0, 0)
 
     def read(self) -> tuple[int, Attempt | None]:
-        """A serial number and the running call. The number changes if the call is repeated."""
+        """Return a serial number and the running call. A repeated call gets a new number."""
         serial, *attempt = _POSTING.unpack_from(self._memory)
         return serial, Attempt(*attempt) if serial else None
 
@@ -99,7 +105,7 @@ class Attempts:
         try:
             if not title:
                 return work()
-            # A crash's traceback has only the names of functions and files to say where it was.
+            # A crash prints only the names of functions and files, so those must name the call.
             code = _call.__code__.replace(co_name=title, co_filename=f"replicate {replicate}")
             return cast(Result, FunctionType(code, globals())(work))
         finally:
@@ -107,6 +113,7 @@ class Attempts:
 
 
 def _is_foreign(plan: Plan, actor: Actor) -> bool:
+    """Whether the call runs code from outside imbsim."""
     step, metric = actor
     owner = step or plan.source
     return bool(metric) or owner.guard.is_watched or not owner.builder.recipe.is_all_ours

@@ -38,11 +38,13 @@ np.empty(30_000_000, np.uint8)
 class FittedBlock(Block):
     """A block that also holds predictions for a later task to score.
 
-    Those are one fold of a replicate, or all folds of the replicate that a bootstrap resamples.
+    The predictions are of one fold of a replicate, or of all the folds of the replicate that a
+    bootstrap resamples.
     """
 
     fitted: list[FittedFold]
     undrawn: dict[int, str]
+    """The error of each replicate whose data could not be drawn."""
 
 
 class Task(NamedTuple):
@@ -64,7 +66,7 @@ def run_block(
     cancelled: threading.Event | None = None,
     on_error: OnError | None = None,
 ) -> Block:
-    """Run replicates in order until the time is up: at least one, and perhaps not all."""
+    """Run the task's replicates in order until its time is up. At least one is always run."""
     started, numbers = perf_counter(), task.replicates
     attempts = Attempts(plan, board or Board(), task.skipped or {})
     guards = [plan.source.guard, *(step.guard for step in plan.steps)]
@@ -81,8 +83,7 @@ def run_block(
             done, now = done + len(stack), perf_counter()
             if now - started > task.seconds or (cancelled and cancelled.is_set()):
                 break
-            # The stack must fit in the time that is left too, so that a slow model cannot overrun
-            # by much.
+            # Each stack is also kept short in time, so that a slow model cannot overrun by much.
             size = max(min(stacks.largest, int(_STACK_SECONDS * len(stack) / (now - began))), 1)
     rows = {a.name: stacks.rows_of(a) for a in plan.algorithms}
     saw_a_draw = watch is not None and watch.saw_a_draw()
@@ -96,7 +97,7 @@ def run_block(
 
 
 class _Stacks:
-    """Runs stacks, and keeps their rows."""
+    """Draws, fits and scores a block's stacks, and keeps their rows."""
 
     def __init__(self, plan: Plan, task: Task, incidents: Incidents) -> None:
         self._plan, self._task, self._incidents = plan, task, incidents
@@ -107,13 +108,13 @@ class _Stacks:
         self.sample: list[list[float]] = []
         self.kept: dict[str, KeptByReplicate] = {}
         self.largest = 1
-        """The most datasets in a stack. A table's folds differ in shape, so go one by one."""
+        """The most datasets in a stack. It stays 1 for a table, whose folds differ in shape."""
 
     def run(self, numbers: range) -> None:
         if self._task.fold is not None:
             self.fitted = list(self._fit(numbers, self._task.fold))
             return
-        # A bootstrap weighs the predictions of replicate 0 anew for each of its replicates.
+        # Each replicate of a bootstrap gives new weights to the predictions of replicate 0.
         is_bootstrap = not self._plan.design.refits
         for scorer in self._scorers(range(1) if is_bootstrap else numbers):
             for own in map(scorer.resample, numbers) if is_bootstrap else [scorer]:
@@ -124,7 +125,7 @@ class _Stacks:
             self.undrawn = dict.fromkeys(numbers, self.undrawn[0])
 
     def _scorers(self, numbers: range) -> Iterator[Scorer]:
-        """One for each stack, once all of its folds are fitted."""
+        """Fit the folds that are still missing, and yield a scorer for each stack."""
         unfitted = range(0 if self._task.fitted else self._plan.design.n_folds)
         by_replicates = defaultdict(list)
         for fitted in chain(self.fitted, *(self._fit(numbers, fold) for fold in unfitted)):
@@ -176,7 +177,10 @@ class _Stacks:
 
 
 def _stack_size(dataset_bytes: int) -> int:
-    """How many datasets fit the cache. Large ones still go a few at a time, to share each call."""
+    """Return how many datasets fit in the processor's cache.
+
+    Large datasets are still stacked a few at a time, so that they share the cost of each call.
+    """
     few = min(_FEW_DATASETS, _MOST_STACK_BYTES // dataset_bytes)
     return max(STACK_BYTES // dataset_bytes, few)
 

@@ -38,7 +38,7 @@ class Stack:
     replicates: list[int]
     fold: int
     keys: list[int]
-    """What seeds the fits."""
+    """For each dataset, the number from which the seeds of its fits are derived."""
     X_train: Floats
     X_test: Floats
     y_train: Ints
@@ -52,7 +52,7 @@ class Stack:
     _datasets: dict[tuple[int, object], Dataset] = field(default_factory=dict)
 
     def dataset(self, index: int, form: Form) -> Dataset:
-        """One dataset. It is the same object each time, so a shared fit can recognise its rows."""
+        """Return one dataset, always as the same object, so that a shared fit can recognise it."""
         if (index, form) not in self._datasets:
             arrays = (
                 self.X_train[index],
@@ -76,7 +76,7 @@ class Stack:
         return self._datasets[key]
 
     def sample(self) -> list[list[float]]:
-        """Some training rows of the first dataset, to draw."""
+        """Return some training rows of the first dataset, for the report to plot."""
         X, y = self.X_train[0], self.y_train[0]
         rows = np.linspace(0, len(y), min(len(y), _SAMPLE_ROWS), False, dtype=int)
         table = np.column_stack([X[rows, :2], y[rows]])
@@ -94,9 +94,9 @@ class _Single(NamedTuple):
 def draw(
     plan: Plan, replicates: Sequence[int], fold: int, incidents: Incidents
 ) -> tuple[list[Stack], dict[int, str]]:
-    """The stacks of datasets, and the error of each replicate that could not be drawn.
+    """Return the stacks of datasets, and the error of each replicate that could not be drawn.
 
-    Such an error is the replicate's result. No dataset is drawn again.
+    Such an error becomes the replicate's result. The dataset is not drawn again.
     """
     if stack := _drawn_at_once(plan, replicates, incidents):
         return [stack], {}
@@ -187,10 +187,10 @@ def _stacked(plan: Plan, singles: Sequence[_Single], fold: int) -> Stack:
 
 
 def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) -> Stack | None:
-    """All the datasets, drawn in one call.
+    """Draw all the datasets in one call.
 
-    None if the DGP cannot do that or meets any trouble. Drawing the datasets one at a time then
-    shows which replicate has the trouble.
+    Return None if the DGP cannot do so, or if anything goes wrong. The caller then draws the
+    datasets one at a time, which shows the replicate at fault.
     """
     if not plan.source.draws_stacks or plan.on_libraries:
         return None

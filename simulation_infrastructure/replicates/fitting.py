@@ -52,12 +52,12 @@ class Outcomes:
 
     labels: Ints
     p: Floats
-    """Laid out like `Predictions.p`, where it is measured or kept."""
+    """The posteriors or scores, laid out like `Predictions.p`. Empty unless measured or kept."""
     seconds: Floats
     errors: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, tuple[str, ...]] = field(default_factory=dict)
     measured: dict[int, dict[tuple[str, str], float]] = field(default_factory=dict)
-    """What the functions of a Trial returned, by the function's name and the key."""
+    """What the metrics that take a Trial returned, by the function's name and the key."""
     chosen: dict[int, str] = field(default_factory=dict)
     """The arguments that tuning chose, with a line for each fold."""
 
@@ -67,7 +67,10 @@ class Outcomes:
 
 
 class _SharedFit:
-    """A fitted base as the rules see it. It answers for the dataset's own arrays from memory."""
+    """A fitted base that several rules share.
+
+    It remembers its posteriors on the dataset's training and test rows, so they are computed once.
+    """
 
     __slots__ = ("_data", "_folds", "_model", "_test", "_train", "_train_seconds", "seconds_saved")
 
@@ -111,7 +114,7 @@ class _Narrowed(NamedTuple):
 
 
 class _SharedStack(NamedTuple):
-    """A base's shared fits on a whole stack: its posteriors, and its time on each dataset."""
+    """A base fitted on a whole stack, with its training posteriors and its seconds per dataset."""
 
     fitted: FittedStack
     train: Floats
@@ -119,6 +122,8 @@ class _SharedStack(NamedTuple):
 
 
 class Fitter:
+    """Fits all of a plan's steps on one stack, and keeps what each step predicted."""
+
     def __init__(self, plan: Plan, stack: Stack, incidents: Incidents) -> None:
         self._plan, self._stack, self._incidents = plan, stack, incidents
         self.outcomes: dict[Step, Outcomes] = {}
@@ -131,7 +136,7 @@ class Fitter:
         for step in self._plan.steps:
             keys, stream = self._stack.keys, step.builder.stream
             calls = [
-                (algorithm_seed(keys[index], stream), partial(self._settle, step, index))
+                (algorithm_seed(keys[index], stream), partial(self._fit_and_record, step, index))
                 for index in self._fit_at_once(step)
             ]
             with self._validating_once(step):
@@ -139,7 +144,7 @@ class Fitter:
         return list(self.outcomes.values())
 
     def trial(self, step: Step, index: int) -> Trial:
-        """The Trial of one fit, with the same predictions that the built-in metrics score."""
+        """Return the Trial of one fit, with the predictions that the built-in metrics score."""
         if (step, index) not in self._models:
             # The step was fitted on the whole stack at once, which leaves no model to ask.
             self._fit_one(step, index)
@@ -208,8 +213,11 @@ class Fitter:
         unsettled = fitted.unsettled | base.fitted.unsettled if base else fitted.unsettled
         return np.flatnonzero(unsettled).tolist()
 
-    def _settle(self, step: Step, index: int) -> None:
-        """The guard may call this again, and only the last call counts."""
+    def _fit_and_record(self, step: Step, index: int) -> None:
+        """Fit the step on one dataset, and record the predictions or the error.
+
+        The guard may repeat this call, so each call replaces what the previous one recorded.
+        """
         stack, outcomes, incidents = self._stack, self.outcomes[step], self._incidents
         outcomes.errors.pop(index, None)
         outcomes.warnings.pop(index, None)
@@ -233,7 +241,7 @@ class Fitter:
             outcomes.warnings[index] = tuple(dict.fromkeys(heard))
 
     def _fit_one(self, step: Step, index: int) -> tuple[Ints, Floats | None, float]:
-        """The labels, the posteriors or scores if they are wanted, and the seconds of the fit."""
+        """Return the labels, the posteriors or scores if they are wanted, and the fit's seconds."""
         data = self._stack.dataset_for(step, index)
         own = _copy if step.may_edit_input else _unchanged
         model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
@@ -313,7 +321,7 @@ class Fitter:
             )
 
     def _p_of(self, step: Step, model: object, X: Floats) -> Floats:
-        """The posteriors, or the scores of a step that has only those."""
+        """Return the posteriors, or the scores if the step gives no posteriors."""
         if not step.gives_posteriors:
             return scores_from(cast(GivesScores, model), X)
         source = cast(GivesPosteriors, model)
@@ -323,7 +331,10 @@ class Fitter:
         return self._stack.replicates[index] < self._plan.keep_predictions
 
     def _p_to_keep(self, step: Step, model: object, X: Floats) -> Floats:
-        """Posteriors that are only to be kept. Their errors and warnings must not reach the row."""
+        """Return posteriors or scores that are kept, but that no metric reads.
+
+        An error or a warning is dropped here, so that keeping predictions never changes a row.
+        """
         p, heard = np.full(self._plan.shape_of_p(len(X)), np.nan), len(self._incidents.log)
         with suppress(Exception, SystemExit):
             if step.gives_posteriors or step.gives_scores:
@@ -339,7 +350,7 @@ class Fitter:
 
 
 def _chosen_in(model: object) -> str:
-    """The arguments that tuning chose, in the model or its base. Empty if nothing is tuned."""
+    """Return the arguments that tuning chose in the model or its base, or "" if none is tuned."""
     while is_built_in(type(model)):
         if tags_of(type(model)).tunes:
             return cast(Tunes, model)._chosen_text()

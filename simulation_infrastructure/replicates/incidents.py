@@ -15,7 +15,7 @@ from simulation_infrastructure.replicates.attempts import Attempts, Result
 
 Log = list[warnings.WarningMessage]
 OnError = Callable[[Step | None, BaseException], None]
-"""Sees each exception before it becomes a result. It gets no step for a failure of the DGP."""
+"""A function that sees each exception before it becomes a result. The DGP's step is None."""
 
 # Python hides these by default, and imports raise them in whichever replicate comes first.
 _IGNORED = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
@@ -28,7 +28,7 @@ _MACHINE_CODES = {
 
 
 def _report_all() -> None:
-    """Show all warnings with a single filter, as scikit-learn reinstalls each one for each tree."""
+    """Show all warnings. Use one filter, as scikit-learn copies the filters for each tree."""
     warnings.resetwarnings()
     warnings.simplefilter("always")
 
@@ -73,6 +73,8 @@ _HOOK = _SharedHook()
 
 
 class Incidents:
+    """Makes one block's calls, and collects their warnings and the failures of the machine."""
+
     def __init__(self, log: Log, attempts: Attempts, on_error: OnError | None = None) -> None:
         self.log, self._attempts, self._on_error = log, attempts, on_error
         self._machine_failures: set[tuple[Step | None, int]] = set()
@@ -85,8 +87,9 @@ class Incidents:
         fold: int = 0,
         metric: str = "",
     ) -> Result:
-        """Call the DGP (no step), a step, or a user's metric (by its column) of a step.
+        """Call the DGP, fit a step, or call a user's metric on a step's predictions.
 
+        `step` is None for the DGP, and `metric` is the column of the user's metric.
         A call that has already crashed a worker is not made again. Its error is raised instead.
         """
         try:
@@ -97,7 +100,7 @@ class Incidents:
             raise
 
     def to_retry(self, plan: Plan, algorithm: PlannedAlgorithm) -> set[int]:
-        """The replicates whose row the machine spoiled, as by running out of memory or disk."""
+        """Return the replicates that failed because of the machine, such as for lack of memory."""
         needed: list[Step | None] = [None, algorithm.step]
         if plan.measures_iloss and algorithm.step.gives_posteriors:
             needed.append(algorithm.reference)
@@ -107,7 +110,7 @@ class Incidents:
         return {replicate for step, replicate in self._machine_failures if step in needed}
 
     def warnings(self) -> tuple[str, ...]:
-        """The distinct messages since the last call, each cut to one line."""
+        """Return the distinct warnings since the last call, one line each, and clear the log."""
         heard = (entry.message for entry in self.log if not issubclass(entry.category, _IGNORED))
         texts = (_one_line(str(message).strip().partition("\n")[0]) for message in heard)
         distinct = tuple(dict.fromkeys(map(sys.intern, texts)))
@@ -115,6 +118,7 @@ class Incidents:
         return distinct
 
     def cause(self, step: Step | None, error: BaseException) -> str:
+        """Pass the error to `on_error`, and return it as one line of text."""
         if self._on_error is not None:
             self._on_error(step, error)
         return _one_line(f"{type(error).__name__}: {error}")

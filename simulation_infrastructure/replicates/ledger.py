@@ -30,6 +30,8 @@ _STALLED_LAG = 0.05
 
 
 class Job(NamedTuple):
+    """Consecutive replicates of one plan that are still to be computed."""
+
     plan: Plan
     replicates: range
     fitted: Sequence[FittedBlock] = ()
@@ -37,6 +39,8 @@ class Job(NamedTuple):
 
 
 class Ledger:
+    """Collects one scenario's blocks, says which jobs are left, and makes the scenario's record."""
+
     def __init__(
         self,
         plan: Plan,
@@ -53,8 +57,8 @@ class Ledger:
         self.notes: list[str] = []
         self._parts: dict[str, list[Rows]] = {algorithm.name: [] for algorithm in plan.algorithms}
         self._kept: dict[str, KeptByReplicate] = {name: {} for name in self._parts}
-        self._held: dict[str, Rows] = {}
-        """The rows of the replicates to keep, as they were when the latest jobs were made."""
+        self._earlier_rows: dict[str, Rows] = {}
+        """The rows whose predictions are to be kept, as they were before the latest jobs."""
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
@@ -72,7 +76,7 @@ class Ledger:
         self.add(replace(block, rows=results))
 
     def next_jobs(self) -> list[Job]:
-        """The jobs for the missing rows, after raising the request if the rows so far need more."""
+        """Return the jobs for the missing rows, or for more rows that the stopping rule wants."""
         while not (jobs := self._missing()) and self._stop is not None:
             record = self.record()
             if (size := self._stop.next_size(record)) is not None:
@@ -86,7 +90,7 @@ class Ledger:
                 self._stop = None
         self._outstanding = sum(len(job.replicates) for job in jobs)
         if count := self.plan.keep_predictions:
-            self._held = {name: self.rows(name).first(count) for name in self.started()}
+            self._earlier_rows = {name: self.rows(name).first(count) for name in self.started()}
         return jobs
 
     def _population_advice(self) -> str:
@@ -98,10 +102,10 @@ class Ledger:
         return self._stopped_at.get(name, self.requested)
 
     def news(self, block: Block) -> Block:
-        """The block, without the rows that were computed again only to get their predictions."""
+        """Return the block without the rows that were computed again only for their predictions."""
         rows = dict(block.rows)
-        for name in block.rows.keys() & self._held.keys():
-            held = self._held[name]
+        for name in block.rows.keys() & self._earlier_rows.keys():
+            held = self._earlier_rows[name]
             if (is_repeated := np.isin(held.replicates, block.replicates)).any():
                 note = (
                     f"{name} gave other numbers when it was fitted again for its predictions, "
@@ -112,24 +116,24 @@ class Ledger:
         return replace(block, rows=rows)
 
     def finish(self, block: Block) -> list[Job]:
-        """Add a block of the latest jobs, and return any that follow from it."""
+        """Add a newly computed block, and return any further jobs that the stopping rule wants."""
         self.add(block)
         self._outstanding -= len(block.replicates)
         return self.next_jobs() if self._stop and not self._outstanding else []
 
     def alerts(self) -> list[str]:
-        """The notes that are worth a warning too."""
+        """Return the notes that the user should also get as warnings."""
         return [self._stopping_note] * self._has_missed_target + self._doubts()
 
     def _doubts(self) -> list[str]:
         return self.notes + self._size_notes() + self._sameness_notes()
 
     def started(self) -> list[str]:
-        """The algorithms that have any rows."""
+        """Return the names of the algorithms that have any rows."""
         return [name for name in self._parts if len(self.rows(name))]
 
     def rows(self, name: str) -> Rows:
-        """The rows of the requested replicates. More replicates than those may be stored."""
+        """Return an algorithm's rows on the requested replicates, even if more are stored."""
         parts = self._parts[name]
         if len(parts) != 1:
             parts.sort(key=lambda part: part.replicates[:1].tolist())
@@ -139,7 +143,7 @@ class Ledger:
         return parts[0].first(self._wanted(name))
 
     def _missing(self) -> list[Job]:
-        """The missing stretches of replicates, each with only the algorithms that lack it."""
+        """Return a job for each missing range of replicates, with the algorithms that lack it."""
         if not any(self._parts.values()):
             return [Job(self.plan, range(self.requested))]
         have = {name: self._complete(name) for name in self._parts}
@@ -155,7 +159,7 @@ class Ledger:
         return jobs
 
     def _complete(self, name: str) -> Ints:
-        """The replicates that have their row, and their predictions if those are to be kept."""
+        """Return the replicates that have their row, and any predictions that are to be kept."""
         rows = self.rows(name)
         wanted = rows.first(self.plan.keep_predictions).replicates.tolist()
         return rows.without(set(wanted) - self._kept[name].keys() - rows.errors.keys()).replicates
@@ -189,7 +193,7 @@ class Ledger:
         )
 
     def _metric_notes(self) -> list[str]:
-        """From the test rows of the first repeat."""
+        """Return the metrics' notes on a table, judged from the test rows of the first repeat."""
         plan = self.plan
         if plan.design.is_simulation or plan.design.parent:
             return []
@@ -274,7 +278,7 @@ class Ledger:
         return bool(1 - share >= algorithm.stalling_ratio * share and lag > _STALLED_LAG)
 
     def _sameness_notes(self) -> list[str]:
-        """A note if every replicate has the same counts, which chance cannot explain."""
+        """Return a note if every replicate has the same counts, which chance cannot explain."""
         counts = np.concatenate(self.rows(self.plan.algorithms[0].name).confusion().cells)
         if (
             not self.plan.design.is_simulation

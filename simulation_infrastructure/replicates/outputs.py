@@ -1,4 +1,4 @@
-"""What a DGP or an algorithm returns, and its checks, which are compiled as they run so often."""
+"""Checks on what a DGP or an algorithm returns. They run very often, so they use kernels."""
 
 import math
 from collections import Counter
@@ -47,7 +47,7 @@ def checked_dataset(drawn: Split, supplies: Supplies, n_classes: int) -> Dataset
 
 
 def _aligned(X_test: Floats, X_train: Floats) -> Floats:
-    """A test frame with its columns in the training frame's order."""
+    """Put the columns of a test data frame in the order of the training data frame."""
     train, test = (list(getattr(X, "columns", ())) for X in (X_train, X_test))
     if not (train and test) or train == test:
         return X_test
@@ -104,7 +104,7 @@ def checked_labels(predicted: Ints, rows: int, n_classes: int = 2) -> Ints:
 
 
 def posteriors_from(model: GivesPosteriors, X: Floats, n_classes: int = 2) -> Floats:
-    """A column for each class, also where the model was trained without one."""
+    """Return a column of posteriors for each class, even one that the training set lacked."""
     given = np.ascontiguousarray(model.predict_proba(X), dtype=np.float64)
     if (posteriors := in_class_order(model, given, n_classes)).shape != (len(X), n_classes):
         hint = ". If the training set lacks a class, classes_ must give the class of each column"
@@ -116,7 +116,7 @@ def posteriors_from(model: GivesPosteriors, X: Floats, n_classes: int = 2) -> Fl
 
 
 def checked_posteriors(posteriors: Floats) -> Floats:
-    """A checked copy of the posteriors, laid out like `Predictions.p`."""
+    """Return a checked copy of the posteriors, laid out like `Predictions.p`."""
     if posteriors.shape[1] == 2:
         p = np.empty(len(posteriors))
         is_sound = kernels.take_positive_column(posteriors, p)
@@ -158,7 +158,7 @@ def checked_population(drawn: tuple[Floats, Floats], n_features: int) -> tuple[F
 
 
 def checked_truth(given: Floats, rows: int, n_classes: int) -> Floats:
-    """The true posteriors, checked and laid out like `Predictions.p`.
+    """Return the true posteriors, checked and laid out like `Predictions.p`.
 
     With two classes, the DGP may give both columns or only that of class 1.
     """

@@ -1,4 +1,4 @@
-"""Scoring on the population: each point counts once for each class, by its true posterior."""
+"""Scoring on the population: a point counts once per class, weighted by its true posterior."""
 
 import warnings
 from itertools import count
@@ -26,12 +26,18 @@ class Points(NamedTuple):
 
 
 def seed_of_points(plan: Plan, replicate: int, draw: int = 0) -> int:
-    """The seed of the points. With the dataset's own, a DGP could redraw its training rows."""
+    """Return the seed of the points.
+
+    It differs from the dataset's seed, with which a DGP could draw its training rows again.
+    """
     return algorithm_seed(fit_key(plan.seed, replicate, draw), _STREAM)
 
 
 def points_of(plan: Plan, replicate: int, dgp: object, X_test: Floats) -> Points:
-    """`dgp` is the instance that drew this replicate, and `X_test` holds its test rows."""
+    """Return the points on which one replicate is scored.
+
+    `dgp` is the instance that drew this replicate, and `X_test` holds its test rows.
+    """
     if _has_own_population(type(dgp)):
         drawn = cast(HasPopulation, dgp).population(
             seed_of_points(plan, replicate), plan.design.points
@@ -55,9 +61,10 @@ def _has_own_population(kind: type) -> bool:
 
 
 def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> Floats:
-    """More test rows, drawn by another instance of the DGP.
+    """Add test rows to `X_test` until there are enough points.
 
-    The first instance must not draw them, as its posterior may be that of its latest dataset.
+    Another instance of the DGP draws the rows, because a new draw could change the true posterior
+    of the first instance.
     """
     other = plan.source.build(fit_key(plan.seed, replicate, 0), plan.on_libraries)
     parts, seeds = [X_test], (seed_of_points(plan, replicate, draw) for draw in count())
@@ -80,12 +87,12 @@ def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> 
 
 
 def once_for_each_class(array: Array, n_classes: int) -> Array:
-    """Repeat an array by test set and point for each class, to match `population_cases`."""
+    """Repeat the points (the second axis) once for each class, to match `population_cases`."""
     return np.concatenate([array] * n_classes, axis=1)
 
 
 def population_cases(points: Cases) -> Cases:
-    """All the points as cases of class 0, then all of them as cases of class 1, and so on."""
+    """Return all the points as cases of class 0, then as cases of class 1, and so on."""
     weights, truth, n_classes = points.row_weights, points.truth, points.n_classes
     assert truth is not None
     by_class = (1 - truth, truth) if n_classes == 2 else np.moveaxis(truth, 2, 0)

@@ -1,4 +1,4 @@
-"""From what the steps gave on a stack, pooled over any folds, to each algorithm's rows."""
+"""Scoring a stack: the predictions of all folds are pooled, and become each algorithm's rows."""
 
 import copy
 import math
@@ -38,14 +38,14 @@ class FittedFold(NamedTuple):
     cases: Cases
     n_training: int
     train_positives: Floats
-    """The weight of the rare class, where the training weights have a mean of 1."""
+    """The total weight of the rare class's training rows. The weights have a mean of 1."""
     warnings: dict[int, tuple[str, ...]]
     outcomes: list[Outcomes]
-    """In the order of the plan's steps."""
+    """What each step predicted, in the order of the plan's steps."""
 
 
 def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
-    """The rows of the replicates whose data could not be drawn."""
+    """Return the rows of the replicates whose data could not be drawn."""
     columns = {name: np.full(len(errors), math.nan) for name in column_names(plan.metrics)}
     size = plan.n_classes
     cells = np.full((len(errors), size, size), math.nan) if size > 2 else None
@@ -61,7 +61,7 @@ def failed_rows(plan: Plan, errors: dict[int, str]) -> Rows:
 def cases_of(
     y: Ints, n_classes: int, facts: Sequence[RowFacts], truth: Floats | None = None
 ) -> Cases:
-    """From the classes and the facts of each dataset of a stack."""
+    """Make a stack's `Cases` from the classes of its rows, and each dataset's weights and costs."""
     first, y = facts[0], np.ascontiguousarray(y)
     weights = None if first.sample_weight is None else np.array([f.sample_weight for f in facts])
     amounts = {
@@ -71,7 +71,7 @@ def cases_of(
 
 
 def tested_cases(plan: Plan, replicate: int) -> Cases:
-    """The test rows of a table's folds, in the order of that replicate's predictions."""
+    """Return the test rows of a table's folds, in the order of that replicate's predictions."""
     table, seed = cast(Any, plan.source.build(0, False)), dataset_seed(plan.seed, replicate)
     folds = [
         cases_of(
@@ -93,7 +93,7 @@ class Scorer:
         self._outcomes = dict(zip(plan.steps, map(_pooled, by_step), strict=True))
 
     def resample(self, replicate: int) -> "Scorer":
-        """A scorer of the same predictions, weighted by how often a bootstrap drew each row."""
+        """Return a copy of this scorer that weights each row by how often a bootstrap drew it."""
         source = cast(RedrawsTestRows, self._plan.source.build(0, False))
         times = source._times_drawn(dataset_seed(self._plan.seed, replicate))
         resample = copy.copy(self)
@@ -115,7 +115,10 @@ class Scorer:
         return {a.name: self._rows_of(a, shared) for a in self._plan.algorithms}
 
     def kept(self) -> Iterator[tuple[str, int, Kept]]:
-        """The predictions to keep, by algorithm and replicate. Copies let the stack be freed."""
+        """Yield each algorithm's name, a replicate, and the predictions to keep.
+
+        The predictions are copies, so that the stack's memory can be freed.
+        """
         for index, replicate in enumerate(self._replicates):
             if replicate >= self._plan.keep_predictions:
                 return
@@ -136,7 +139,7 @@ class Scorer:
                     yield algorithm.name, replicate, Kept(row, y, labels, p, weight, amounts)
 
     def _positions(self, replicate: int) -> Ints:
-        """Where the test rows are in the user's table, or for a simulation in the test set."""
+        """Return the test rows' positions in the user's table, or in a simulation's test set."""
         plan, seed = self._plan, dataset_seed(self._plan.seed, replicate)
         if plan.design.is_simulation:
             rows = np.arange(self._cases.y.shape[1])
@@ -238,7 +241,7 @@ class Scorer:
         return [fold.outcomes[position].measured for fold in self._folds]
 
     def _of_trials(self, metric: Metric, step: Step, index: int) -> float:
-        """The mean over the folds where it is defined."""
+        """Return the mean of a Trial's metric over the folds in which the metric is defined."""
         key = metric.origin, metric.name
         values = [fold.get(index, {}).get(key, math.nan) for fold in self._measured(step)]
         defined = [value for value in values if not math.isnan(value)]

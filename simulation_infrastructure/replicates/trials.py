@@ -32,7 +32,7 @@ def measure_trials(plan: Plan, stack: Stack, fitter: Fitter, incidents: Incident
             warnings.warn(f"the metric {metric.origin} raised {cause}", stacklevel=1)
         return values, incidents.warnings()
 
-    # The keys of one function share a call, which is posted under the first of them.
+    # A function that returns several keys is called once, under the name of its first key.
     callers = {metric.origin: metric for metric in plan.trial_metrics[::-1]}
     for step in dict.fromkeys(algorithm.step for algorithm in plan.algorithms):
         outcomes = fitter.outcomes[step]
@@ -70,7 +70,7 @@ def _values(metric: Metric, trial: Callable[[], Trial]) -> dict[str, float]:
 
 
 def _number(name: object, value: object) -> float:
-    """A metric's value as a number. An array of one element, such as `intercept_`, will do."""
+    """Convert a metric's value to a number. An array of one element, like `intercept_`, will do."""
     try:
         number = float(np.asarray(value, np.float64).item())
     except (TypeError, ValueError):

@@ -42,7 +42,7 @@ Fingerprint = dict[str, str]
 
 
 class About(msgspec.Struct):
-    """A file's metadata. Format 1 has no fingerprints, which are by algorithm."""
+    """A file's metadata. `fingerprints` has one entry per algorithm, and is None in format 1."""
 
     run_id: str
     sample: list[Annotated[list[float], msgspec.Meta(min_length=1, max_length=3)]]
@@ -71,12 +71,12 @@ def _is_number(value: object) -> TypeGuard[float]:
 
 
 def _in_file(column: str, factors: Collection[str]) -> str:
-    """A metric's column gets a prefix if a grid factor has the same name."""
+    """Return a metric's column name in a file: it gets a prefix if a factor has the same name."""
     return f"metric_{column}" if column in factors else column
 
 
 def factor_types(scenarios: Iterable[ScenarioRecord], taken: Collection[str]) -> dict[str, str]:
-    """Each grid factor's type. It must be the same in every file, for them to read as one table."""
+    """Return each grid factor's type. All files use this type, so that they read as one table."""
     types: dict[str, str] = {}
     for scenario in scenarios:
         for algorithm in scenario.algorithms:
@@ -94,7 +94,7 @@ def encode(
     fingerprints: dict[str, Fingerprint],
     names: Sequence[str],
 ) -> tuple[str, bytes]:
-    """The file's name and content. Any of the columns in `names` that the block lacks is NaN."""
+    """Return the name and content of a file of rows. A column that the block lacks is NaN."""
     parts, blank = list(block.rows.values()), np.full(len(block.replicates), math.nan)
     stacked = Rows(
         np.concatenate([part.replicates for part in parts]),
@@ -135,7 +135,7 @@ def encode(
 def _as_file(
     columns: Mapping[str, object], repeating: list[str], about: About, scenario: str, first: int
 ) -> tuple[str, bytes]:
-    """The name and content. `repeating` names the columns that have few values."""
+    """Return a file's name and content. `repeating` names the columns with few distinct values."""
     sink = pa.BufferOutputStream()
     parquet.write_table(
         pa.table(columns, metadata={"imbsim": json.dumps(msgspec.structs.asdict(about))}),
@@ -155,7 +155,11 @@ def amended(
     factors: Collection[str],
     fingerprints: dict[str, Fingerprint],
 ) -> tuple[str, bytes]:
-    """The file with the `blanked` columns set to `measured`, or else NaN. Both are by algorithm."""
+    """Return the new name and content of a file of rows to which metrics are added.
+
+    `blanked` lists the columns to fill for each algorithm. A column gets its values from
+    `measured`, and is NaN if `measured` lacks it.
+    """
     with _opened(path) as (about, scenario, table):
         columns = dict(zip(table.column_names, table.columns, strict=True))
     owners, replicates = np.array(table["algorithm"].to_pylist()), table["replicate"].to_pylist()
@@ -184,24 +188,24 @@ def replace_file(path: Path, name: str, content: bytes, workplace: Path) -> None
 
     The content is replaced first, and then the name. In between, a hidden file holds the new hash.
     """
-    voucher = _voucher(path, content)
-    write_atomically(voucher, b"", workplace)
+    marker = _marker(path, content)
+    write_atomically(marker, b"", workplace)
     write_atomically(path, content, workplace)
     path.replace(path.with_name(name))
-    voucher.unlink()
+    marker.unlink()
 
 
 def finish_renaming(place: Path) -> None:
     """Complete any `replace_file` that a crash interrupted."""
-    for voucher in place.glob(f"{_RENAMING}*"):
-        stem, _, digest = voucher.name.removeprefix(_RENAMING).rpartition("-")
+    for marker in place.glob(f"{_RENAMING}*"):
+        stem, _, digest = marker.name.removeprefix(_RENAMING).rpartition("-")
         path = place / f"{stem}.parquet"
         if path.is_file() and _digest(path.read_bytes()) == digest:
             path.replace(path.with_stem(f"{stem.rpartition('-')[0]}-{digest}"))
-        voucher.unlink()
+        marker.unlink()
 
 
-def _voucher(path: Path, content: bytes) -> Path:
+def _marker(path: Path, content: bytes) -> Path:
     return path.with_name(f"{_RENAMING}{path.stem}-{_digest(content)}")
 
 
@@ -220,11 +224,14 @@ def _texts(parts: list[dict[int, str]], replicates: range) -> pa.Array:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[About, str, pa.Table]]:
-    """A file's metadata, scenario and table. A fault met in reading them is a DamagedError."""
+    """Give a file's metadata, scenario and table.
+
+    A fault in reading the file, here or in the caller's `with` block, becomes a DamagedError.
+    """
     if not path.is_file():
         raise DamagedError
     content = path.read_bytes()
-    if not (path.stem.endswith(_digest(content)) or _voucher(path, content).exists()):
+    if not (path.stem.endswith(_digest(content)) or _marker(path, content).exists()):
         raise DamagedError
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
@@ -276,8 +283,8 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
         numbers = replicates[own]
         if numbers[0] < 0 or np.any(numbers[1:] <= numbers[:-1]):
             raise DamagedError
-        heard = _sparse(table["warnings"], own, replicates)
-        errors = _sparse(table["error"], own, replicates)
+        heard = _texts_by_replicate(table["warnings"], own, replicates)
+        errors = _texts_by_replicate(table["error"], own, replicates)
         rows[name] = Rows(
             numbers,
             {name: column[own] for name, column in columns.items()},
@@ -285,13 +292,13 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
             {i: tuple(text.split("\n")) for i, text in heard.items()},
             errors.keys() & numbers[is_retried[own]].tolist(),
             None if cells is None else cells[own],
-            chosen=_sparse(chosen, own, replicates),
+            chosen=_texts_by_replicate(chosen, own, replicates),
         )
     return rows
 
 
 def _chosen(table: pa.Table, factors: Collection[str]) -> pa.ChunkedArray:
-    """Only a block with a tuned algorithm has this column."""
+    """Return the arguments that tuning chose, or nulls if the block has no tuned algorithm."""
     numbers = [column.name for column in table.schema if column.type != pa.string()]
     if (name := chosen_column([*numbers, *factors])) not in table.column_names:
         return pa.chunked_array([pa.nulls(len(table))])
@@ -301,7 +308,7 @@ def _chosen(table: pa.Table, factors: Collection[str]) -> pa.ChunkedArray:
     return table[name]
 
 
-def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, str]:
+def _texts_by_replicate(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, str]:
     if column.null_count == len(column):
         return {}
     texts = zip(replicates[own].tolist(), column.take(own).to_pylist(), strict=True)
@@ -311,7 +318,10 @@ def _sparse(column: pa.ChunkedArray, own: Ints, replicates: Ints) -> dict[int, s
 def encode_predictions(
     block: Block, scenario: ScenarioRecord, run_id: str, fingerprints: dict[str, Fingerprint]
 ) -> tuple[str, bytes]:
-    """The file's name and content. Scores have their own column, so `p` is always a posterior."""
+    """Return the name and content of a file of predictions.
+
+    Scores have their own column, so the column `p` always holds posteriors.
+    """
     with_posteriors = {a.name for a in scenario.algorithms if a.gives_posteriors}
     parts = [(name, i, kept) for name, own in block.kept.items() for i, kept in own.items()]
     names, replicates, all_kept = zip(*parts, strict=True)
@@ -341,7 +351,7 @@ def _posterior_columns(p: Floats, is_posterior: Bools) -> dict[str, pa.Array]:
 
 
 def _posteriors_in(table: pa.Table) -> Floats:
-    """The posteriors in a file of predictions, laid out like `Kept.p`."""
+    """Return the posteriors or scores in a file, laid out like `Kept.p`."""
     n_classes = sum(name.startswith("p_") for name in table.column_names)
     names = [f"p_{k}" for k in range(n_classes)] or ["p"]
     p = np.column_stack([table[name].cast(pa.float64()).to_numpy() for name in names])

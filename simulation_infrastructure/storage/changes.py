@@ -22,7 +22,7 @@ _BETWEEN_STATEMENTS = re.compile(r" \((?=Read as: )|; (?=[A-Z\d])|\)$|[).] (?=[A
 
 
 def clashes(stored: Manifest, wanted: Manifest) -> Iterator[str]:
-    """The changes that would alter stored numbers."""
+    """Describe each change to the study that would alter stored numbers."""
     if stored.seed != wanted.seed:
         before, now = ("not set" if m.seed is None else m.seed for m in (stored, wanted))
         yield f"the seed was {before} and is now {now}"
@@ -135,7 +135,7 @@ def _named_items(spec: object) -> dict[str, object]:
 
 
 def canonical(spec: object) -> str:
-    """Text that is equal if two specifications give the same rows. 1 and 1.0 stay different."""
+    """Return text that is equal for specifications that give the same rows. 1 and 1.0 differ."""
     return json.dumps(_content(spec), sort_keys=True, default=repr)
 
 
@@ -154,7 +154,7 @@ def _content(spec: object) -> object:
 
 
 def _code(spec: object) -> tuple[str, str]:
-    """The class or function in a specification, and the hash of its source if it is a user's."""
+    """Return the name of the specified class or function, and for a user's code also its hash."""
     match spec:
         case {"class": str(location)} | {"name": str(location)}:
             title, _, digest = location.partition(HASH_MARK)

@@ -1,4 +1,4 @@
-"""What made an algorithm's rows, as short hashes that each block carries."""
+"""Fingerprints: short hashes, stored in each block, of all that decided an algorithm's rows."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -16,7 +16,7 @@ TABLE = "table's "
 
 
 def fingerprints(manifest: Manifest) -> dict[tuple[str, str], Fingerprint]:
-    """Each algorithm's fingerprint, by the names of the scenario and the algorithm."""
+    """Return each algorithm's fingerprint, by the names of the scenario and the algorithm."""
     metrics = list(zip(manifest.measured(), manifest.metrics, strict=True))
 
     def columns(scenario: ScenarioEntry, algorithm: AlgorithmEntry) -> Iterator[tuple[str, object]]:
@@ -58,17 +58,20 @@ def _table_parts(scenario: ScenarioEntry) -> Fingerprint:
 
 
 def column_of(part: str) -> str | None:
-    """The metric that a part of a fingerprint stands for, if any."""
+    """Return the column of the metric that this part of a fingerprint is for, or else None."""
     return part.removeprefix(_METRIC) if part.startswith(_METRIC) else None
 
 
 def without(fingerprint: Fingerprint, columns: Collection[str]) -> Fingerprint:
-    """The fingerprint of the same rows, had these metrics not been measured."""
+    """Return the fingerprint without the parts for these metrics."""
     return {part: digest for part, digest in fingerprint.items() if column_of(part) not in columns}
 
 
 def _with_inputs(spec: object, inputs: list[str]) -> object:
-    """Add a step's other inputs to the hash. With none, it equals the hash of earlier formats."""
+    """Add what else the fit is given, such as weights or groups, to what is hashed.
+
+    If there is nothing else, the hash stays the same as in earlier formats.
+    """
     return [spec, inputs] if inputs else spec
 
 

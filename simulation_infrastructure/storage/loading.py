@@ -1,4 +1,7 @@
-"""Reading a stored run. Nothing is imported, unpickled or written, so others' runs are safe."""
+"""Reading a stored run.
+
+Nothing is imported, unpickled or written, so it is safe to read a run that someone else made.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -121,7 +124,7 @@ def load_record(
     scenarios: str | Iterable[str] | None = None,
     describe: Callable[[object], list[Component]] = lambda _: [],
 ) -> StudyRecord:
-    """The stored rows. By default all scenarios, with the metrics that the latest run showed.
+    """Read a stored run: by default all its scenarios, with the metrics of the latest run.
 
     `describe` gives the components of a specification that was stored without them.
     """

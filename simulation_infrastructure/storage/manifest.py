@@ -1,4 +1,4 @@
-"""manifest.json: what it holds, and how that is made from a study's record and turned back."""
+"""The content of manifest.json, and its conversion from and to a study's record."""
 
 import inspect
 import json
@@ -76,7 +76,7 @@ def _recast(fields: Mapping[str, object], kind: Callable[..., _Made], **given: o
 
 
 class MetricEntry(Struct):
-    """A built-in metric has only its name."""
+    """A stored metric. For a built-in metric, only the name is stored."""
 
     name: str
     needs: str | UnsetType = UNSET
@@ -129,7 +129,7 @@ class AlgorithmEntry(Struct):
     uncorrected: str | None = None
 
     def record(self, others: Sequence["AlgorithmEntry"]) -> AlgorithmRecord:
-        """The algorithm's record. If no plain learner was stored, the ILoss reference is used."""
+        """Return the algorithm's record. Its plain learner defaults to its ILoss reference."""
         equal = (entry.name for entry in (self, *others) if entry.spec == self.reference_spec)
         plain = self.uncorrected or next(equal, None)
         return _recast(asdict(self), AlgorithmRecord, rows=Rows.merge([], []), uncorrected=plain)
@@ -157,7 +157,7 @@ class ScenarioEntry(Struct):
     points: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
     looks: Annotated[int, Meta(ge=1, le=64)] = 1
     earlier_looks: Annotated[int, Meta(ge=1, le=64)] = 1
-    """The most of any earlier run, whose rows may outnumber those of the latest."""
+    """The most looks of any earlier run, which may have stored more rows than the latest run."""
     is_weighted: bool = False
     gap: str = ""
     intervals: Intervals = ""
@@ -181,7 +181,7 @@ class ScenarioEntry(Struct):
         )
 
     def _classes(self) -> Classes:
-        """The scenario's classes. Before format 3 there were always two, with no labels stored."""
+        """Return the scenario's classes. Before format 3 there were always two, without labels."""
         numbered = Classes.numbered((self.first_class_weight, 1 - self.first_class_weight))
         return self.class_table or (replace(numbered, names=("", "")) if self.folds else numbered)
 
@@ -192,7 +192,7 @@ class ScenarioEntry(Struct):
         return "mean of folds" if self.averages_folds else "within folds"
 
     def _design(self) -> Design:
-        """The format marks a simulation by 0 folds, and a companion by its parent."""
+        """Return the design. A simulation is stored with 0 folds, and a companion with a parent."""
         if not self.folds:
             return Simulation(ranking=self.ranking, points=self.points)
         split = _recast(asdict(self), TableSplit, n_folds=self.folds, ranking=self.ranking)
@@ -225,23 +225,25 @@ class Manifest(Struct):
     goal: str = ""
 
     def __post_init__(self) -> None:
-        """Format 2 did not name a table's intervals, because its split decided them."""
+        """Fill in the kind of intervals, which format 2 did not store as the split decided it."""
         parents = {scenario.parent for scenario in self.scenarios}
         for entry in self.scenarios:
             if not entry.intervals and (entry.parent or entry.name in parents):
                 entry.intervals = "bootstrap" if entry.splitting in ("test", "time") else "halves"
 
     def move_to(self, versions: Mapping[str, str]) -> None:
-        """Record the new versions. A dropped library stays listed, because its rows stay."""
+        """Record the new versions. A library that is no longer used stays, as its rows do."""
         latest = self.versions | dict(versions)
         earlier = [*self.earlier_versions, self.versions]
         self.earlier_versions = [v for v in earlier if not v.items() <= latest.items()]
         self.versions = latest
 
     def continued_by(self, plan: Plan, keep_predictions: int | None) -> Plan:
-        """The plan, with ranking metrics and default intervals to match the stored rows.
+        """Adapt a plan so that its new rows match the stored ones.
 
-        Unless `keep_predictions` was given, as many predictions are kept too. A companion has none.
+        The plan takes over how rows are ranked, the default intervals and the names of the cuts.
+        If `keep_predictions` is None, it also keeps as many predictions as the stored run did,
+        unless it is a companion.
         """
         parent = plan.design.parent
         same = [scenario for scenario in self.scenarios if scenario.name == (parent or plan.name)]
@@ -262,11 +264,11 @@ class Manifest(Struct):
         )
 
     def measured(self) -> tuple[Metric, ...]:
-        """The stored metrics. A user's metric lacks its function, which only replay loads."""
+        """Return the stored metrics. Only replay loads the function of a user's metric."""
         return resolve_metrics(entry.metric() for entry in self.metrics)
 
     def record(self) -> StudyRecord:
-        """The study's record, with no rows yet."""
+        """Return the study's record, with no rows yet."""
         return _recast(
             asdict(self),
             StudyRecord,
@@ -291,7 +293,7 @@ def _members(entry: Struct | Classes) -> dict[str, object]:
 def describe(
     record: StudyRecord, plans: Sequence[Plan], folder: Path, stored: Manifest | None
 ) -> Manifest:
-    """The manifest of a new run.
+    """Make the manifest of a new run.
 
     `record` holds what is to be shown, and `plans` what is to be computed.
     """
@@ -363,7 +365,7 @@ def _plain(factors: Mapping[str, object]) -> dict[str, object]:
 
 
 def read_manifest(folder: Path, warn: Callable[[str], None]) -> Manifest | None:
-    """The folder's manifest or else its spare copy, and None where it has neither."""
+    """Read the folder's manifest, or else its spare copy. Return None if there is neither."""
     faults = []
     for path in filter(Path.is_file, (folder / MANIFEST, folder / SPARE)):
         try:
@@ -401,15 +403,15 @@ def _convert(path: Path, content: object) -> Manifest:
     return manifest
 
 
-def _check_values(value: object, room: int) -> None:
+def _check_values(value: object, levels_left: int) -> None:
     """Refuse values that Python's JSON reader accepts, but that `encode` never writes."""
-    if not room:
+    if not levels_left:
         raise InputError("it is nested too deeply")
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"it holds the number {value}")
     if isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
-            _check_values(item, room - 1)
+            _check_values(item, levels_left - 1)
 
 
 def _check_names(manifest: Manifest) -> None:

@@ -22,11 +22,13 @@ class Gap(NamedTuple):
     scenario: str
     rows: dict[str, Rows]
     lacks: dict[str, list[str]]
-    """The columns, by algorithm."""
+    """The columns of the metrics that were not measured, by algorithm."""
 
 
 class Provenance:
-    """`stored` is the folder's manifest. `coming` is the manifest that the run will write.
+    """Checks that each block in a folder belongs to the folder's study.
+
+    `stored` is the folder's manifest. `coming` is the manifest that the run will write.
 
     Attributes:
         unmarked: The files admitted so far that have no fingerprints, as in format 1.
@@ -109,7 +111,7 @@ class Provenance:
     def _row_faults(self, key: tuple[str, str], about: About) -> Iterator[str]:
         if about.fingerprints is not None:
             found = about.fingerprints.get(key[1], {})
-            # A metric may be absent, or left over from an addition that never reached the manifest.
+            # A block may lack a metric, or have one that a crash kept out of the manifest.
             binding = (
                 (part, digest)
                 for part, digest in self._expected[key].items()

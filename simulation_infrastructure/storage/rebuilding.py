@@ -27,7 +27,7 @@ from simulation_infrastructure.storage.tables import (
 
 
 def stored_plan(folder: Path, scenario: str, warn: Callable[[str], None]) -> Plan:
-    """This imports the plug-ins that the manifest names."""
+    """Rebuild the plan of a stored scenario. This imports the plug-ins that the manifest names."""
     manifest = require_manifest(folder, lambda _: None)
     scenarios = {entry.name: entry for entry in manifest.scenarios}
     if scenario not in scenarios:
@@ -67,7 +67,7 @@ _MAKERS |= {kind.__name__: kind for kind in (float, tuple, dict, set)}
 
 
 class _Rebuilder:
-    """The inverse of `specify`."""
+    """Turns a stored specification back into objects. This is the inverse of `specify`."""
 
     def __init__(self, folder: Path, sources: dict[str, SourceEntry]) -> None:
         self._folder, self._sources = folder, sources
@@ -130,7 +130,7 @@ class _Rebuilder:
         source, title = self._sources[location], location.rpartition(HASH_MARK)[0]
         name, file = title.rpartition(":")[2], self._folder / (source.file or "")
         is_script = source.module == "__main__"
-        # Importing a script that has no guard would run its whole study again.
+        # Importing a script that never tests __name__ would run its whole study again.
         if "<" in name or (is_script and not (file.is_file() and b"__main__" in file.read_bytes())):
             raise InputError(
                 f"{title} cannot be imported, because it was defined in a notebook, inside a "

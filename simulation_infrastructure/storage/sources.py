@@ -37,10 +37,12 @@ class SourceEntry(Struct):
 
 
 class Locator:
-    """`module:Name` for installed code, and `file.py:Name#hash` for the user's own.
+    """Names a class or function for the manifest.
+
+    Installed code is named `module:Name`, and the user's own code `file.py:Name#hash`.
 
     Attributes:
-        packages: Those that the located code comes from, or that the user's own imports.
+        packages: The packages that the named code comes from, or that the user's code imports.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -82,7 +84,7 @@ class Locator:
 
 
 def _imports(module: ModuleType) -> Iterator[str]:
-    """The modules that a user's module imports.
+    """Yield the modules that a user's module imports.
 
     Its source shows the imports inside functions. Its global names show those of a notebook.
     """
@@ -99,7 +101,7 @@ def _imports(module: ModuleType) -> Iterator[str]:
 
 
 def _public_name(named: Named) -> str:
-    """The object's name in the shortest module that exports it.
+    """Return the object's name in the shortest module that exports it.
 
     The names of private modules change between a library's releases.
     """
@@ -116,14 +118,15 @@ def _is_user_code(named: Named) -> bool:
 
 
 def source_hash(named: Named) -> str:
-    """A hash of a class or function, and of all the user's code that it refers to.
+    """Return a hash of a class or function, and of all the user's code that it refers to.
 
-    It changes when the behaviour can, and not for comments or neighbours.
+    The hash changes when the behaviour can change. Comments and unrelated code do not affect it.
     """
     return hashlib.sha256("\n".join(_texts(named, set())).encode()).hexdigest()
 
 
 def _texts(named: Named | ModuleType, seen: set[int]) -> Iterator[str]:
+    """Yield the texts to hash for a user's class, function or module."""
     if id(named) in seen:
         return
     seen.add(id(named))
@@ -144,7 +147,7 @@ def _texts(named: Named | ModuleType, seen: set[int]) -> Iterator[str]:
 
 
 def _statements(module: ModuleType | None) -> list[ast.stmt]:
-    """The module's source, as it was loaded where that is known, without its docstrings."""
+    """Parse the module without its docstrings, from the source that was loaded if that is known."""
     source = getattr(module, "__source__", None)
     if source is None:
         linecache.checkcache(file := getattr(module, "__file__", None) or "")
@@ -180,13 +183,13 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def _module_names_in(statement: ast.stmt) -> set[str]:
-    """The module-level names that the code uses. A function's own variables are left out."""
+    """Return the module-level names that the code uses, without a function's own variables."""
     names = _names_in(statement)
     if not isinstance(statement, _DEFINITIONS):
         return names
     try:
         scopes = [symtable.symtable(ast.unparse(statement), "", "exec")]
-    except SyntaxError:  # A nonlocal, apart from the function that binds it.
+    except SyntaxError:  # A nested function with `nonlocal` does not compile on its own.
         return names
     outer: set[str] = set()
     while scopes:
@@ -204,7 +207,7 @@ def _root(node: ast.AST) -> str | None:
 
 
 def _changed_by(statement: ast.AST) -> Iterator[str | None]:
-    """The module's names that a statement binds, assigns into or calls a method of."""
+    """Yield the module's names that a statement binds, assigns into or calls a method of."""
     if isinstance(statement, _DEFINITIONS):
         yield statement.name
     elif isinstance(getattr(statement, "ctx", None), ast.Store) and _root(statement):
@@ -218,6 +221,7 @@ def _changed_by(statement: ast.AST) -> Iterator[str | None]:
 
 
 def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Iterator[str]:
+    """Yield the text of the `start` statements, and of all the user's code that they depend on."""
     changes = [(statement, set(_changed_by(statement))) for statement in _statements(module)]
     names: set[str] = set()
     reached = start
@@ -241,7 +245,7 @@ def _reachable(module: ModuleType, start: list[ast.stmt], seen: set[int]) -> Ite
 
 
 def _imported_data(module: ModuleType, name: str, seen: set[int]) -> Iterator[str]:
-    """The statements that made a dict or an object in another module.
+    """Yield the statements that made a dict or an object in another module.
 
     The statements are used in place of the value, because the value may be a cache that changes.
     """
@@ -261,7 +265,7 @@ def _imported_data(module: ModuleType, name: str, seen: set[int]) -> Iterator[st
 
 
 def _late_imports(statements: list[ast.stmt], seen: set[int]) -> Iterator[str]:
-    """The user's modules that are imported inside a function, read without running them."""
+    """Yield the source of the user's modules that a function imports, without running them."""
     for node in ast.walk(ast.Module(statements, [])):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -279,7 +283,7 @@ def _late_imports(statements: list[ast.stmt], seen: set[int]) -> Iterator[str]:
 
 
 def _values(by_name: Mapping[str, object] | Mapping[int, object], seen: set[int]) -> Iterator[str]:
-    """What imported or enclosed names stand for."""
+    """Yield text for the value of each name that is imported or held in a closure."""
     for name, value in sorted(by_name.items()):
         if type(value) in PLAIN or _is_literal(value):
             yield f"{name}={value!r}"

@@ -75,7 +75,9 @@ def _refuse_other_content(folder: Path) -> None:
 
 
 class Store:
-    """A run calls `widen`, `admit`, `blocks` and `begin`, `add` for each block, and `finish`.
+    """The folder of a stored run, open for adding to it.
+
+    A run calls `widen`, `admit`, `blocks` and `begin`, then `add` for each block, then `finish`.
 
     Attributes:
         versions: The library versions that computed the stored rows. Empty for a new folder.
@@ -99,11 +101,14 @@ class Store:
 
     @property
     def has_new_columns(self) -> bool:
-        """Every file must get new columns before the manifest does, so that `rows` is one table."""
+        """Whether the study adds columns to the stored rows.
+
+        Every file must get them before the manifest does, so that the files read as one table.
+        """
         return self._stored is not None and self._columns != column_names(self._stored.measured())
 
     def has_gaps_in(self, column: str) -> bool:
-        """After `blocks`: whether some stored rows lack that metric."""
+        """Whether some stored rows lack this metric. Call `blocks` first."""
         return any(column in lacks for gap in self.gaps for lacks in gap.lacks.values())
 
     def widen(self, plans: Sequence[Plan], keep_predictions: int | None) -> list[Plan]:
@@ -133,7 +138,7 @@ class Store:
         return wanted.versions
 
     def blocks(self) -> Iterator[tuple[str, Block]]:
-        """Every stored block with its scenario's name.
+        """Yield every stored block with its scenario's name.
 
         Scenarios that the study has dropped are among them. Damaged blocks are set aside.
         """
@@ -170,7 +175,7 @@ class Store:
         return self.blocks()
 
     def begin(self, versions: Mapping[str, str]) -> None:
-        """Write the study down, merged with what is stored."""
+        """Write the manifest, in which the study is merged with what is already stored."""
         self._manifest.move_to(versions)
         # Format 1 left its unfinished files among the rows.
         for place in (self._folder, self._folder / ROWS):
@@ -179,7 +184,7 @@ class Store:
         self._write_manifest()
 
     def add(self, scenario: str, block: Block) -> None:
-        """Keep a finished block of the scenario with that name.
+        """Store a finished block of the named scenario.
 
         Other threads encode and write it, so that the workers do not wait for their next blocks.
         """
@@ -205,7 +210,7 @@ class Store:
             self._write(self._folder / PREDICTIONS / name, content)
 
     def finish(self, record: StudyRecord) -> None:
-        """Keep what is known only at the end: the notes, and how many replicates were needed."""
+        """Store what is known only at the end, such as the notes and the number of replicates."""
         while self._writing:
             self._writing.popleft().result()
         latest = {scenario.name: scenario for scenario in record.scenarios}
@@ -221,7 +226,7 @@ class Store:
         self._write_manifest()
 
     def cuts(self, goal: str) -> dict[tuple[str, str], tuple[float | None, Counts | None]]:
-        """The cuts that the latest run found for this goal, by scenario and algorithm.
+        """Return the cuts that the latest run found for this goal, by scenario and algorithm.
 
         They are stored because finding them again would take more fits.
         """

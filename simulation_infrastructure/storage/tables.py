@@ -19,7 +19,7 @@ def stored_table(table: Specified, folder: Path) -> Table:
 
 
 def files_of(table: Table) -> dict[str, str]:
-    """The paths among the arguments that read the table. A data frame has none."""
+    """Return the paths of the table's files, by argument. A data frame has none."""
     match table:
         case {"arguments": dict(given)}:
             return {key: given[key] for key in FILE_ARGUMENTS if isinstance(given.get(key), str)}
@@ -27,7 +27,7 @@ def files_of(table: Table) -> dict[str, str]:
 
 
 def details_of(table: Table) -> dict[str, str]:
-    """Empty for a table that was stored before format 3."""
+    """Return the hashes of the table's details, such as its column names. Format 3 added them."""
     details = table.get("details")
     return details if isinstance(details, dict) else {}
 
@@ -39,7 +39,7 @@ def cost_columns_of(table: Table) -> list[str]:
 
 
 def tables_in(spec: object) -> Iterator[Table]:
-    """The tables at any depth of a specification."""
+    """Yield the tables at any depth of a specification."""
     match spec:
         case {"call": _, "sha256": _} | {"opaque": "a data frame", "sha256": _}:
             yield spec  # type: ignore[misc]
@@ -51,7 +51,10 @@ def tables_in(spec: object) -> Iterator[Table]:
 
 
 def with_earlier_details(spec: Any, earlier: object) -> Any:
-    """Stored rows may have read a cost column that the present study does not name."""
+    """Return a copy of the specification in which each table also keeps its earlier details.
+
+    Stored rows may have read a cost column that the present study does not name.
+    """
     spec = copy.deepcopy(spec)
     for old, new in zip(tables_in(earlier), tables_in(spec), strict=False):
         new["details"] = details_of(old) | details_of(new)
@@ -59,7 +62,7 @@ def with_earlier_details(spec: Any, earlier: object) -> Any:
 
 
 def changed_details(old: Table, new: Table) -> list[str]:
-    """The names of the details that differ, such as "column names".
+    """Return the names of the details that differ, such as "column names".
 
     A detail that either table lacks is not compared.
     """
