@@ -54,7 +54,7 @@ class Rows:
     cells: Floats | None = None
     """With more than two classes, the counts by replicate, true class and decision."""
     classes: Classes = TWO_CLASSES
-    """The scenario's classes. Rows that are read from a file get them when they are merged."""
+    """The scenario's classes. A file does not hold them, so whoever reads one sets them."""
     chosen: dict[int, str] = field(default_factory=dict)
     """The arguments that tuning chose, as a line of JSON for each fold."""
 

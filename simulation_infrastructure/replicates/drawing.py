@@ -137,22 +137,26 @@ def _drawn(
 ) -> tuple[Dataset, Floats | None, dict[Form, Dataset]]:
     data, truth, frames = dataset_of(plan, replicate, fold), None, {}
     if plan.design.points:
-        seed = seed_of_points(plan, replicate)
-        X, weights = plan.source.guard.call(
-            seed, partial(points_of, plan, replicate, data.dgp, data.X_test)
-        )
-        facts = data.facts[0], RowFacts(weights)
-        data = data._replace(X_test=X, y_test=np.zeros(len(X), np.int64), facts=facts)
+        data = _on_population(plan, replicate, data)
     if plan.wants_truth:
         truth = _truth(plan, data.supplies, data.X_test.copy())
     for form in plan.table_forms:
         table = cast(HasTable, plan.source.build(0, False))
         made = table._frames(dataset_seed(plan.seed, replicate), fold, form == "raw")
         if points := plan.design.points:
-            own = cast(HasTablePopulation, table)
+            own, seed = cast(HasTablePopulation, table), seed_of_points(plan, replicate)
             made = made[0], own._population_frame(seed, points, form == "raw")
         frames[form] = Dataset(*cast(tuple[Floats, Floats], made), data.y_train, data.y_test, {})
     return data, truth, frames
+
+
+def _on_population(plan: Plan, replicate: int, data: Dataset) -> Dataset:
+    """Replace the dataset's test rows with weighted points of the population."""
+    X, weights = plan.source.guard.call(
+        seed_of_points(plan, replicate), partial(points_of, plan, replicate, data.dgp, data.X_test)
+    )
+    facts = data.facts[0], RowFacts(weights)
+    return data._replace(X_test=X, y_test=np.zeros(len(X), np.int64), facts=facts)
 
 
 def _truth(plan: Plan, supplies: Supplies, X: Floats) -> Floats:
@@ -212,10 +216,15 @@ def _drawn_at_once(plan: Plan, replicates: Sequence[int], incidents: Incidents) 
         [(NO_FACTS, NO_FACTS)] * size,
     )
     if plan.design.points:
-        drawn = [points_of(plan, r, dgp, X) for r, X in zip(replicates, stack.X_test, strict=True)]
-        stack.X_test = np.array([points.X for points in drawn])
-        stack.y_test = np.zeros(stack.X_test.shape[:2], np.int64)
-        stack.facts = [(NO_FACTS, RowFacts(points.weights)) for points in drawn]
+        datasets = [
+            _on_population(
+                plan, replicate, Dataset(X_train, X_test, y_train, y_test, supplies, dgp)
+            )
+            for replicate, X_train, X_test, y_train, y_test in zip(replicates, *split, strict=True)
+        ]
+        stack.X_test = np.array([data.X_test for data in datasets])
+        stack.y_test = np.array([data.y_test for data in datasets])
+        stack.facts = [data.facts for data in datasets]
     if plan.wants_truth:
         stack.truth = np.array([_truth(plan, supplies, X) for X in stack.X_test])
     is_sound = all(is_finite(X.reshape(len(X), -1)) for X in split[:2])

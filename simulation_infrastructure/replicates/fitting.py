@@ -12,7 +12,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from simulation_infrastructure.common.errors import listed
 from simulation_infrastructure.metrics.cases import Array, Cases
 from simulation_infrastructure.metrics.trial import Trial
 from simulation_infrastructure.numerics import Floats, Ints
@@ -40,10 +39,10 @@ from simulation_infrastructure.replicates.outputs import (
     scores_from,
 )
 from simulation_infrastructure.replicates.population import once_for_each_class, population_cases
-from simulation_infrastructure.routing.facts import RowFacts
+from simulation_infrastructure.replicates.training_classes import TrainingClasses
 from simulation_infrastructure.routing.handover import fit_on_base_with, fit_with, predict_with
 from simulation_infrastructure.routing.known_learners import known_learner_in, labels_from
-from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened
+from simulation_infrastructure.routing.seen_classes import SeenClasses
 
 
 @dataclass
@@ -153,7 +152,8 @@ class Fitter:
         if step.gives_posteriors and self._plan.keeps_p(step):
             p = outcomes.p[index]
         elif step.gives_posteriors:
-            p = self._p_of(step, self._answering(step, index, model), X_test.copy())
+            widened = TrainingClasses(self._plan, step, y_train).widened(model)
+            p = self._p_of(step, widened, X_test.copy())
         dgp, labels = self._stack.dgps[index], outcomes.labels[index]
         weights = self._stack.facts[index][1].sample_weight
         if self._plan.design.points:
@@ -247,10 +247,12 @@ class Fitter:
         model: AlgorithmProtocol = step.builder.build(self._stack.keys[index], data.supplies)
         if self._plan.on_libraries:
             use_libraries(model)
-        seen, n_classes = self._renumbering(step, index), self._plan.n_classes
+        classes = TrainingClasses(self._plan, step, data.y_train)
+        seen, n_classes = classes.renumbering, self._plan.n_classes
         X, y = own(data.X_train), seen.renumbered(data.y_train) if seen else own(data.y_train)
-        facts, test_facts = self._training_facts(index, seen), self._stack.facts[index][1]
-        self._warn_of_lacking_classes(index)
+        training_facts, test_facts = self._stack.facts[index]
+        facts = classes.added_to(training_facts)
+        classes.warn_of_lacking()
         if step.base is None:
             started = perf_counter()
             fit_with(model, X, y, facts)
@@ -261,7 +263,7 @@ class Fitter:
             started -= self.outcomes[step.base].seconds[index] + base.seconds_saved
         seconds = perf_counter() - started
 
-        fitted, posteriors, labels, p = self._answering(step, index, model), None, None, None
+        fitted, posteriors, labels, p = classes.widened(model), None, None, None
         if self._plan.keeps_p(step) and (known := known_learner_in(model, n_classes)) is not None:
             posteriors = posteriors_from(fitted, own(data.X_test), n_classes)
             labels = labels_from(known, posteriors)
@@ -288,37 +290,6 @@ class Fitter:
         if chosen := inherited or _chosen_in(model):
             self.outcomes[step].chosen[index] = chosen
         return labels, p, seconds
-
-    def _seen(self, index: int) -> SeenClasses | None:
-        """The classes in the training set, if it lacks some of the study's and has at least two."""
-        if (n_classes := self._plan.n_classes) == 2:
-            return None
-        seen = SeenClasses.of(self._stack.y_train[index], n_classes)
-        return seen if 2 <= len(seen.numbers) < n_classes else None
-
-    def _renumbering(self, step: Step, index: int) -> SeenClasses | None:
-        return self._seen(index) if step.renumbers_classes else None
-
-    def _answering(self, step: Step, index: int, model: object) -> GivesPosteriors:
-        """The model as a source of posteriors for all of the study's classes."""
-        seen, source = self._renumbering(step, index), cast(GivesPosteriors, model)
-        return Widened(source, seen) if seen else source
-
-    def _training_facts(self, index: int, seen: SeenClasses | None) -> RowFacts:
-        facts, classes = self._stack.facts[index][0], self._plan.design.classes
-        if seen:
-            return replace(facts, classes=classes.only(seen.numbers.tolist()))
-        return facts if classes.are_only_numbered else replace(facts, classes=classes)
-
-    def _warn_of_lacking_classes(self, index: int) -> None:
-        if seen := self._seen(index):
-            names = [self._plan.design.classes.names[k] for k in seen.lacking]
-            which = "that class" if len(names) == 1 else "each of these classes"
-            warnings.warn(
-                f"the training set has no rows of class {listed(names, 'or')}, so the learner "
-                f"gives {which} a posterior of 0",
-                stacklevel=1,
-            )
 
     def _p_of(self, step: Step, model: object, X: Floats) -> Floats:
         """Return the posteriors, or the scores if the step gives no posteriors."""

@@ -62,7 +62,7 @@ class Ledger:
 
     def add(self, block: Block) -> None:
         for name in block.rows.keys() & self._parts.keys():
-            self._parts[name].append(replace(block.rows[name], classes=self.plan.design.classes))
+            self._parts[name].append(block.rows[name])
         for name in block.kept.keys() & self._kept.keys():
             self._kept[name] |= block.kept[name]
         self.sample = self.sample or block.sample
@@ -71,8 +71,11 @@ class Ledger:
 
     def restore(self, block: Block) -> None:
         """Add an earlier run's block. Rows that failed because of the machine count as missing."""
-        names = column_names(self.plan.metrics)
-        results = {name: rows.without(rows.retry).only(names) for name, rows in block.rows.items()}
+        names, classes = column_names(self.plan.metrics), self.plan.design.classes
+        results = {
+            name: replace(rows.without(rows.retry).only(names), classes=classes)
+            for name, rows in block.rows.items()
+        }
         self.add(replace(block, rows=results))
 
     def next_jobs(self) -> list[Job]:

@@ -19,14 +19,11 @@ from simulation_infrastructure.records.study import (
     StudyRecord,
     with_companions_attached,
 )
-from simulation_infrastructure.storage.blocks import (
-    DamagedError,
-    StoredBlock,
-    decode,
-    decode_predictions,
-)
+from simulation_infrastructure.storage.blocks import DamagedError, StoredBlock
 from simulation_infrastructure.storage.manifest import MANIFEST, Manifest, read_manifest
+from simulation_infrastructure.storage.prediction_files import decode_predictions
 from simulation_infrastructure.storage.provenance import Provenance
+from simulation_infrastructure.storage.row_files import decode_rows
 
 ROWS, PREDICTIONS = "rows", "predictions"
 
@@ -54,7 +51,7 @@ def stored_blocks(
 ) -> Iterator[tuple[str, Block]]:
     """Yield each block with its scenario's name. At the end, refuse any that do not belong."""
     names = column_names(manifest.measured())
-    read = partial(decode, names=names, factors=manifest.factor_columns)
+    read = partial(decode_rows, names=names, factors=manifest.factor_columns)
     return _admitted(block_files(folder), read, provenance, on_damage, warn)
 
 

@@ -49,7 +49,7 @@ from simulation_infrastructure.records.study import (
     Subgroups,
     View,
 )
-from simulation_infrastructure.storage.blocks import factor_types
+from simulation_infrastructure.storage.row_files import factor_types
 from simulation_infrastructure.storage.sources import Locator, SourceEntry
 from simulation_infrastructure.storage.tables import stored_table
 

@@ -19,13 +19,7 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.records.rows import Block, Rows, column_names
 from simulation_infrastructure.records.study import Counts, StudyRecord
 from simulation_infrastructure.storage import changes
-from simulation_infrastructure.storage.blocks import (
-    amended,
-    encode,
-    encode_predictions,
-    finish_renaming,
-    replace_file,
-)
+from simulation_infrastructure.storage.blocks import finish_renaming, replace_file
 from simulation_infrastructure.storage.fingerprints import fingerprints, without
 from simulation_infrastructure.storage.loading import (
     PREDICTIONS,
@@ -35,7 +29,9 @@ from simulation_infrastructure.storage.loading import (
     stored_predictions,
 )
 from simulation_infrastructure.storage.manifest import MANIFEST, SPARE, describe, read_manifest
+from simulation_infrastructure.storage.prediction_files import encode_predictions
 from simulation_infrastructure.storage.provenance import Gap, Provenance
+from simulation_infrastructure.storage.row_files import amended, encode_rows
 
 _LOCK, _DAMAGED = ".lock", "damaged"
 _HARMLESS = (_LOCK, ".DS_Store", ".gitkeep", ".gitignore")
@@ -201,7 +197,7 @@ class Store:
             for name in (*block.rows, *block.kept)
         }
         if block.rows:
-            name, content = encode(
+            name, content = encode_rows(
                 block, record, manifest.run_id, manifest.factor_columns, made_by, self._columns
             )
             self._write(self._folder / ROWS / name, content)
