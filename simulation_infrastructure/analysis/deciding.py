@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from simulation_infrastructure.analysis.paired import Difference, differences
-from simulation_infrastructure.common.errors import listed
+from simulation_infrastructure.common.errors import first_few, listed
 from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 
 DECIDED = "decided"
@@ -37,15 +37,27 @@ class DecidingRule:
         return next(later, None) if self._open(scenario) else None
 
     def note(self, scenario: ScenarioRecord) -> str:
+        undefined = self._note_on_undefined(scenario)
         if undecided := [f"{d.metric.name} of {d.algorithm}" for d in self._open(scenario)]:
             return (
                 f"Hit the cap of {self.cap:,} replicates with verdicts still open: "
-                f"{listed(undecided)}."
+                f"{listed(undecided)}.{undefined}"
             )
-        return "Each algorithm ran until its verdicts were decided."
+        return "Each algorithm ran until its verdicts were decided." + undefined
 
     def is_missed(self, scenario: ScenarioRecord) -> bool:
         return bool(self._open(scenario))
+
+    def _note_on_undefined(self, scenario: ScenarioRecord) -> str:
+        """Name the verdicts that have no values, and that the run therefore does not wait for."""
+        undefined = [d for d in differences(self.study, scenario) if d.n == 0]
+        if not undefined:
+            return ""
+        names = first_few((f"{d.metric.name} of {d.algorithm}" for d in undefined), 5)
+        return (
+            f" The run did not wait for a verdict on {names}, because no replicate gave a value "
+            "for both the algorithm and its baseline."
+        )
 
     def _open(self, scenario: ScenarioRecord) -> list[Difference]:
         """The verdicts that are still open.
@@ -61,5 +73,5 @@ class DecidingRule:
             d
             for d in differences(self.study, scenario)
             if d.verdict == "undecided" and d.metric.family != "fit_seconds"
-            if {d.algorithm, d.baseline} <= running
+            if {d.algorithm, d.baseline} <= running and d.n > 0
         ]

@@ -64,6 +64,16 @@ def test_the_cap_is_the_last_look_and_a_time_holds_nothing_open():
     assert "3 looks" in capped.to_markdown()
 
 
+def test_a_metric_that_is_always_undefined_holds_nothing_open():
+    def never(y_true, y_pred):
+        return float("nan")
+
+    options = OPTIONS | {"metrics": ["gm", never], "replicates": 100}
+    results = run(GaussianDGP, [Threshold, LR], until="decided", **options)
+    assert counts(results) == {"Threshold": 25, "LR": 25}
+    assert "did not wait for a verdict on never of LR" in " ".join(str(results).split())
+
+
 def test_it_needs_a_baseline_and_takes_no_target(cli):
     with pytest.raises(InputError, match="baseline"):
         run(GaussianDGP, until="decided")
