@@ -5,13 +5,13 @@ import threading
 import traceback
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from simulation_infrastructure.common.errors import command_line, printable
 from simulation_infrastructure.common.streams import messages
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
+    from simulation_infrastructure.common.progress_bar import ProgressBar
 
 _HOME = str(Path(__file__).parents[1])
 
@@ -20,24 +20,23 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self._is_quiet = quiet
         self._stream = messages()
-        self._bar: tqdm[NoReturn] | None = None
+        self._bar: ProgressBar | None = None
 
     def start(self, total: int, description: str, unit: str = "replicates") -> None:
         """`total` replicates, or other units of work, are about to be done."""
         if not self._is_quiet:
-            from tqdm import tqdm
+            from simulation_infrastructure.common.progress_bar import ProgressBar
 
             if command_line.get():
                 # tqdm's own lock is a semaphore, which the exit after Ctrl-C reports as leaked.
-                tqdm.set_lock(threading.RLock())
+                ProgressBar.set_lock(threading.RLock())
             self.say(description)
             # Into a log file, a line every few seconds is plenty.
             interval = 0.1 if self._stream.isatty() else 5
-            self._bar = tqdm(
+            self._bar = ProgressBar(
                 total=total,
                 unit=f" {unit}",
                 mininterval=interval,
-                smoothing=0.05,
                 file=self._stream,
                 dynamic_ncols=self._stream.isatty(),
             )
@@ -45,8 +44,7 @@ class Progress:
     def advance(self, done: int, added: int) -> None:
         """`done` more are finished, and `added` more have been found necessary."""
         if self._bar is not None:
-            self._bar.total = (self._bar.total or 0) + added
-            self._bar.update(done)
+            self._bar.advance(done, added)
 
     def close(self) -> None:
         if self._bar is not None:
