@@ -11,6 +11,7 @@ from typing import Any, cast
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.designs import Simulation
 from simulation_infrastructure.common.errors import InputError, located, unknown
+from simulation_infrastructure.common.inheritance import nearest_definer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.planning.admission import (
     admit_algorithm,
@@ -234,14 +235,8 @@ def _shares_base_fit(recipe: Recipe) -> bool:
     """
     if not isinstance(recipe.params.get("base"), Recipe):
         return False
-    for owner in recipe.kind.__mro__:
-        if "fit_on_base" in vars(owner):
-            return True
-        if is_built_in(owner):
-            return offers(owner, SharesBaseFit)
-        if {"fit", "__init__", "__post_init__"} & vars(owner).keys():
-            return False
-    return False
+    owner = nearest_definer(recipe.kind, "fit_on_base", "fit", "__init__", "__post_init__")
+    return offers(owner, SharesBaseFit) if is_built_in(owner) else "fit_on_base" in vars(owner)
 
 
 def _distinct_names(names: Sequence[str], algorithms: Sequence[Variant]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from simulation_infrastructure.common.inheritance import nearest_definer
 from simulation_infrastructure.metrics.cases import Array, Cases
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.planning.plan import Plan
@@ -52,12 +53,7 @@ def _has_own_population(kind: type) -> bool:
 
     A subclass that samples in its own way does not have its parent's population.
     """
-    for owner in kind.__mro__:
-        if callable(vars(owner).get("population")):
-            return True
-        if "sample" in vars(owner):
-            return False
-    return False
+    return callable(vars(nearest_definer(kind, "population", "sample")).get("population"))
 
 
 def _further_test_rows(plan: Plan, replicate: int, dgp: Any, X_test: Floats) -> Floats:

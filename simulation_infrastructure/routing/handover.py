@@ -10,6 +10,7 @@ import warnings
 from functools import cache
 from typing import Any, cast
 
+from simulation_infrastructure.common.inheritance import nearest_definer
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
 from simulation_infrastructure.routing.library_folds import folds_replaced, parts_with_folds
@@ -61,12 +62,7 @@ def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
 @cache
 def takes_facts(kind: type) -> bool:
     """Whether the model is built in and takes row facts. A subclass with its own `fit` does not."""
-    for owner in kind.__mro__:
-        if "_fit_with" in vars(owner):
-            return True
-        if {"fit", "fit_on_base"} & vars(owner).keys():
-            return False
-    return False
+    return "_fit_with" in vars(nearest_definer(kind, "_fit_with", "fit", "fit_on_base"))
 
 
 def _predicts_with_facts(kind: type) -> bool:
