@@ -13,10 +13,7 @@ from simulation_infrastructure.reporting.notes import failure_notes, scenario_no
 from simulation_infrastructure.reporting.solutions import Solution, formatted
 from simulation_infrastructure.results import Results
 from simulation_infrastructure.runner import Pool
-from simulation_infrastructure.studies.names import (
-    as_study,
-    describe,
-)
+from simulation_infrastructure.studies.names import as_study, describe
 from simulation_infrastructure.studies.study_file import plug_in_recipe
 
 

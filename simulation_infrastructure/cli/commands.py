@@ -116,12 +116,9 @@ def _show(results: Results, arguments: Namespace, out: TextIO) -> int:
     """Print the results, and return the exit status."""
     text = getattr(results, f"to_{arguments.format}")()
     out.write(text)
-    notes = (
-        command_api.notes(results, only_failures=arguments.quiet)
-        if arguments.format == "csv"
-        else []
-    )
+    notes = []
     if arguments.format == "csv":
+        notes = command_api.notes(results, only_failures=arguments.quiet)
         notes += command_api.subgroup_tables(results).splitlines()
     failures = command_api.total_failures(results)
     for message in notes + failures[:10]:

@@ -11,9 +11,7 @@ from simulation_infrastructure.planning.building import Builder
 from simulation_infrastructure.planning.containers import PLAIN
 from simulation_infrastructure.planning.global_random import Guard
 from simulation_infrastructure.planning.recipes import Recipe
-from simulation_infrastructure.planning.table_forms import (
-    Form,
-)
+from simulation_infrastructure.planning.table_forms import Form
 from simulation_infrastructure.protocols import (
     DataSource,
     DGPProtocol,

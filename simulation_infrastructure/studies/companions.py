@@ -8,9 +8,7 @@ import numpy as np
 
 from dgps.datasets.splits.cross_validation import CrossValidation
 from dgps.datasets.splits.resamples import Bootstrap, Halves
-from simulation_infrastructure.analysis.resampled import (
-    FEWEST_POSITIVES,
-)
+from simulation_infrastructure.analysis.resampled import FEWEST_POSITIVES
 from simulation_infrastructure.common.designs import RESAMPLES, Intervals
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.metrics.metric import TRIAL, Metric

@@ -41,7 +41,8 @@ from simulation_infrastructure.studies.learners import (
     stem_of,
     trial_of,
 )
-from simulation_infrastructure.studies.study import Study, load_goal
+from simulation_infrastructure.studies.metric_names import load_goal
+from simulation_infrastructure.studies.study import Study
 
 # With one seed for all rules and cuts, they share the base's fits on these folds.
 _OUT_OF_FOLD = {"cv": 5, "random_state": 0}

@@ -23,7 +23,8 @@ from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import make_recipe, parameters_of
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.studies.study import Study, load_metrics
+from simulation_infrastructure.studies.metric_names import load_metrics
+from simulation_infrastructure.studies.study import Study
 
 
 @dataclass(frozen=True)

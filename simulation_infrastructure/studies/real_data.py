@@ -28,7 +28,8 @@ from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.protocols import Params, Splitter, tags_of
 from simulation_infrastructure.scenarios import SimulationScenario
-from simulation_infrastructure.studies.study import Study, no_stopping
+from simulation_infrastructure.studies.option_checks import no_stopping
+from simulation_infrastructure.studies.study import Study
 from simulation_infrastructure.studies.table_folders import introduce_together
 
 

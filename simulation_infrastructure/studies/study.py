@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeGuard, cast, get_args
+from typing import cast, get_args
 
 from simulation_infrastructure.analysis.deciding import DECIDED, FIRST_LOOK, LAST_LOOK, DecidingRule
 from simulation_infrastructure.analysis.stopping import DEFAULT_CAP, DEFAULT_MINIMUM, StoppingRule
@@ -16,7 +16,6 @@ from simulation_infrastructure.analysis.views import (
     check_baseline,
     check_statistic,
 )
-from simulation_infrastructure.common.calls import split_list
 from simulation_infrastructure.common.designs import Intervals, Ranking
 from simulation_infrastructure.common.errors import (
     InputError,
@@ -41,12 +40,13 @@ from simulation_infrastructure.metrics.metric import TRIAL, Metric
 from simulation_infrastructure.planning.global_random import global_state_kept
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.planner import keys_of
-from simulation_infrastructure.planning.plugins import load_object
 from simulation_infrastructure.planning.references import NamedReference
 from simulation_infrastructure.planning.seeds import MOST_REPLICATES
-from simulation_infrastructure.protocols import Params, tags_of
+from simulation_infrastructure.protocols import Params
 from simulation_infrastructure.records.study import StudyRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario, plan_scenario
+from simulation_infrastructure.studies.metric_names import load_metrics
+from simulation_infrastructure.studies.option_checks import check_options, no_stopping
 from simulation_infrastructure.studies.trial_pilot import with_keys_found
 
 ENGINES = ("compiled", "sklearn")
@@ -267,7 +267,12 @@ class Study:
             raise no_stopping("until")
         for plan in plans:
             with located(plan.name):
-                self._check_options(plan)
+                check_options(plan, self.metrics, self.points, self.intervals)
+        if self._needs_predictions and self.keep_predictions == 0:
+            raise InputError(
+                f"the cut for {self.goal} is chosen on kept predictions. Leave out "
+                f"{option('keep_predictions', 0)}."
+            )
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions
         return [
@@ -284,42 +289,6 @@ class Study:
             for p in plans
         ]
 
-    def _check_options(self, plan: Plan) -> None:
-        if self.points and not plan.source.knows_truth:
-            raise InputError(
-                f"{option('test_on', 'population')} needs the true posterior, and this DGP has no "
-                "method true_posterior(X). Add one, or use a DGP that has it, such as GaussianDGP."
-            )
-        if self.intervals == "halves" and plan.design.is_fixed_split:
-            split = option(plan.design.splitting)
-            raise InputError(
-                f"{option('intervals', 'halves')} splits the rows at random, which {split} rules "
-                f"out. Use {option('intervals', 'bootstrap')}."
-            )
-        if self._needs_predictions and self.keep_predictions == 0:
-            raise InputError(
-                f"the cut for {self.goal} is chosen on kept predictions. Leave out "
-                f"{option('keep_predictions', 0)}."
-            )
-        for objective in _own_objectives(plan) if plan.design.is_weighted else ():
-            objective.require_weights()
-        for metric in self.metrics:
-            metric.require_defined(plan.design.classes)
-            if plan.design.is_weighted or self.points:
-                metric.require_weights()
-            if metric.cost_columns and "amounts" not in plan.source.known_facts:
-                raise InputError(
-                    f"{metric.name} reads a column of a table, so it works only with compare. "
-                    "Give the costs as numbers, as in cost(fn=20)."
-                )
-
-
-def _own_objectives(plan: Plan) -> list[Metric]:
-    """The user's functions that the cuts and rules are tuned for."""
-    parts = (part for step in plan.steps for part in step.builder.recipe.walk())
-    given = [part.params.get("objective") for part in parts if tags_of(part.kind).takes_objective]
-    return [resolve_metrics([objective])[0] for objective in given if callable(objective)]
-
 
 def _first_and_last(
     minimum: int | None, cap: int | None, usual_minimum: int, usual_cap: int
@@ -329,34 +298,3 @@ def _first_and_last(
     minimum = min(usual_minimum, cap) if minimum is None else minimum
     check_integer("the minimum number of replicates", minimum, 1, cap)
     return int(minimum), int(cap)
-
-
-def no_stopping(name: str) -> InputError:
-    return InputError(
-        f"{option(name)} is for simulations: cross-validation has no MCSE to run until. Its "
-        "repeats reuse the same rows, so more of them cannot remove the doubt in the data. "
-        f"Set the repeats with {option('replicates')}, and get intervals with {option('baseline')}."
-    )
-
-
-def load_metrics(
-    wanted: MetricChoice, folder: Path, known: Iterable[Metric] = ()
-) -> tuple[Metric, ...]:
-    """`resolve_metrics`, with each `file.py:function` loaded from `folder`."""
-    items = split_list(wanted) if isinstance(wanted, str) else wanted
-    if isinstance(items, Iterable):
-        items = [load_object(i, folder) if _names_code(i) else i for i in items]
-    return resolve_metrics(items, known)
-
-
-def _names_code(item: object) -> TypeGuard[str]:
-    """A colon inside a metric's brackets, as in cost(fn="a:b"), belongs to an argument."""
-    return isinstance(item, str) and ":" in item and not item.rstrip().endswith(")")
-
-
-def load_goal(wanted: object, folder: Path, known: Iterable[Metric] = ()) -> Metric:
-    with located("goal"):
-        items = split_list(wanted) if isinstance(wanted, str) else [wanted]
-        if len(items) != 1:
-            raise InputError(f"this must be one metric, such as 'cost(fn=20)', got {wanted!r}.")
-        return load_metrics(items, folder, known)[0]

@@ -26,8 +26,9 @@ from simulation_infrastructure.studies.file_keys import (
 )
 from simulation_infrastructure.studies.grids import MOST_SCENARIOS, check_size, cross, label
 from simulation_infrastructure.studies.learners import learners_of
+from simulation_infrastructure.studies.metric_names import load_goal, load_metrics
 from simulation_infrastructure.studies.names import ALGORITHMS, DGPS, algorithms_of, find
-from simulation_infrastructure.studies.study import Study, load_goal, load_metrics
+from simulation_infrastructure.studies.study import Study
 
 _KEYS = (*names_in(Settings, Simulation, Algorithms, Comparison), *READING)
 _MOST_BYTES = 10_000_000
