@@ -160,15 +160,18 @@ def _without_unsuited_defaults(
 def _variants(scenario: SimulationScenario) -> list[Variant]:
     algorithms, arguments = scenario.algorithms, scenario.algorithm_kwargs_list
     if not isinstance(algorithms, (list, tuple)) or not algorithms:
-        raise InputError(f"algorithms must be a list of at least one, got {algorithms!r}.")
+        raise InputError(
+            f"algorithms must be a list of at least one algorithm, got {algorithms!r}."
+        )
     if arguments is None:
         arguments = [{}] * len(algorithms)
     if not isinstance(arguments, (list, tuple)):
         raise InputError(f"algorithm_kwargs_list must be a list of dicts, got {arguments!r}.")
     if len(arguments) != len(algorithms):
         raise InputError(
-            f"algorithm_kwargs_list has length {len(arguments)}, but there are {len(algorithms)} "
-            "algorithms. Give one dict for each, {} where there are no arguments."
+            f"algorithm_kwargs_list has length {len(arguments)}, but algorithms has length "
+            f"{len(algorithms)}. Give one dict for each algorithm, and an empty dict for one "
+            "with no arguments."
         )
     is_default = algorithms is DEFAULT_ALGORITHMS
     variants = [a if isinstance(a, Variant) else None for a in algorithms]

@@ -171,7 +171,7 @@ def unweighted(y_true, y_pred):
     ("options", "message"),
     [
         ({"study": "default", "test_on": "population"}, "needs the true posterior"),
-        ({"points": 100}, "no use on test rows"),
+        ({"points": 100}, "only for scoring on the population"),
         ({"test_on": "population", "points": 3}, "points"),
         ({"test_on": "all"}, "population"),
         ({"test_on": "population", "metrics": unweighted}, "sample_weight"),

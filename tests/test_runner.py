@@ -85,8 +85,8 @@ def test_the_orchestrator_fills_the_same_results_each_time():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"algorithm_kwargs_list": [{}, {}]}, "length 2, but there are 1"),
-        ({"algorithm_kwargs_list": [{"c": 1}]}, "unknown argument of LR 'c'. Did you mean 'C'"),
+        ({"algorithm_kwargs_list": [{}, {}]}, "length 2, but algorithms has length 1"),
+        ({"algorithm_kwargs_list": [{"c": 1}]}, "unknown argument 'c' of LR. Did you mean 'C'"),
         ({"dgp_kwargs": {"weight": 1}}, "Did you mean 'weights'"),
         ({"dgp_kwargs": {"weights": (0.9, 0.2)}}, "must sum to 1"),
         ({"n_simulations": 0}, "number of replicates .* got 0"),

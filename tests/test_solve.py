@@ -137,7 +137,7 @@ def test_a_small_test_set_and_undefined_values_are_warned_of():
         ({"algorithm": Sign, "target": {"brier": 0.1}}, "not available"),
         ({"algorithm": [LR, Bayes]}, "one algorithm"),
         ({"precision": 0}, "precision"),
-        ({"replicates": 10}, "cap"),
+        ({"replicates": 10}, "number of replicates must be"),
     ],
 )
 def test_bad_input(changes, message):

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _refuse_output(error: OSError) -> None:
     if not isinstance(error, BrokenPipeError):  # A reader such as head has all it wants.
         raise InputError(
-            f"cannot write to standard output: {error.strerror}. Redirect it somewhere else."
+            f"cannot write to standard output: {error.strerror}. Send the output elsewhere."
         ) from error
 
 

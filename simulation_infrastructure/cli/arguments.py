@@ -57,13 +57,15 @@ def named_range(text: str) -> dict[str, tuple[float, ...]]:
 def metric_target(text: str) -> dict[str, float]:
     pairs = assignments(text)
     if len(pairs) != 1 or not pairs[0][0]:
-        raise argparse.ArgumentTypeError(f"must be one metric's, like gm=0.7, got {text!r}")
+        raise argparse.ArgumentTypeError(
+            f"must be one metric and its target, like gm=0.7, got {text!r}"
+        )
     return dict(pairs)
 
 
 def warn_of_repeat(name: str, before: object, last: object) -> None:
     if before != last:
-        message = f"{name} is given more than once. Took the last, {last}, and not {before}."
+        message = f"{name} is given more than once. imbsim uses the last, {last}, and not {before}."
         print(f"imbsim: warning: {message}", file=sys.stderr)
 
 
@@ -110,130 +112,195 @@ def _option(help: str, metavar: str | None = None, **settings: object) -> dict[s
 
 _OPTIONS = {
     "study": _option(
-        "a TOML file, or a built-in study (see list)", "STUDY", nargs="?", default="default"
+        "a study file (TOML), or a built-in study, which imbsim list shows",
+        "STUDY",
+        nargs="?",
+        default="default",
     ),
-    "--replicates": _option("datasets for each scenario", "N", type=whole(1)),
-    "--seed": _option("the study's seed", "S", type=whole(0)),
+    "--replicates": _option("how many datasets to draw for each scenario", "N", type=whole(1)),
+    "--seed": _option("the seed of all the random numbers", "S", type=whole(0)),
     "--scenario": _option(
-        "only this scenario; repeatable", "NAME", action="append", dest="scenarios"
+        "use only this scenario; repeatable", "NAME", action="append", dest="scenarios"
     ),
-    "--metrics": _option("names (see list), or file.py:function", "A,B", action=CommaList),
-    "--engine": _option("our kernels, or the libraries", choices=("compiled", "sklearn")),
-    "--workers": _option("default: one for each core", "N", type=whole(1)),
+    "--metrics": _option(
+        "the metrics: names that imbsim list shows, or file.py:function", "A,B", action=CommaList
+    ),
+    "--engine": _option(
+        "whose code fits the built-in methods: imbsim's (compiled, the default) or scikit-learn's",
+        choices=("compiled", "sklearn"),
+    ),
+    "--workers": _option(
+        "how many workers run at once; default: one for each core", "N", type=whole(1)
+    ),
     "--executor": _option(
-        "default: auto", choices=("auto", "threads", "processes", "dask"), default="auto"
+        "the kind of worker; default: auto",
+        choices=("auto", "threads", "processes", "dask"),
+        default="auto",
     ),
-    "--scheduler": _option("join this Dask scheduler", "ADDRESS"),
-    "--timeout": _option("fail an algorithm that takes longer on a dataset", "SECONDS", type=float),
-    "--out": _option("store the rows here, and resume from them", "DIR"),
+    "--scheduler": _option("run on the Dask cluster that has this scheduler", "ADDRESS"),
+    "--timeout": _option(
+        "count a fit as failed if one algorithm takes longer than this on one dataset",
+        "SECONDS",
+        type=float,
+    ),
+    "--out": _option("store the run in this folder, or resume the run that is there", "DIR"),
     "--keep-predictions": _option(
-        "of the first N replicates, for the report's curves; default: 1 in compare, else 0",
+        "keep the predictions of the first N replicates, for the report's curves; default: 1 in "
+        "compare, and 0 in run",
         "N",
         type=whole(0),
     ),
-    "folder": _option("a stored run", "DIR"),
-    "--replicate": _option("its number, from 0", "I", type=whole(0), required=True),
-    "--save": _option("write its dataset here", "FILE.npz"),
-    "plug_in": _option("a DGP or an algorithm", "FILE.py:CLASS"),
-    "--params": _option("its arguments, as in a study file", "'A = 1, B = 2'", default=""),
-    "--data": _option("the paper's datasets, instead of downloading them", "DIR"),
+    "folder": _option("the folder of a stored run", "DIR"),
+    "--replicate": _option(
+        "the replicate's number, counted from 0", "I", type=whole(0), required=True
+    ),
+    "--save": _option("write the replicate's dataset to this file", "FILE.npz"),
+    "plug_in": _option("the class of your DGP or algorithm", "FILE.py:CLASS"),
+    "--params": _option(
+        "the class's arguments, written as in a study file", "'A = 1, B = 2'", default=""
+    ),
+    "--data": _option(
+        "read the paper's datasets from this folder, and do not download them", "DIR"
+    ),
     "data": _option(
-        "CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx, or a folder of those", "FILE", nargs="+"
+        "your table (CSV, TSV, .data, ARFF, KEEL, Parquet or xlsx), or a folder of tables",
+        "FILE",
+        nargs="+",
     ),
     "--study": _option("take the algorithms and settings from this study file", "FILE"),
-    "--folds": _option("default: 10", "K", type=whole(2)),
-    "--groups": _option("keep each group's rows on one side of every split", "COLUMN"),
-    "--time": _option("dates or numbers: train on earlier rows only", "COLUMN"),
+    "--folds": _option(
+        "the number of folds of the cross-validation; default: 10", "K", type=whole(2)
+    ),
+    "--groups": _option(
+        "rows with the same value in this column stay on the same side of every split", "COLUMN"
+    ),
+    "--time": _option(
+        "train on earlier rows only, by the dates or numbers in this column", "COLUMN"
+    ),
     "--gap": _option(
-        "with --time, rows less than N before a test period do not train; in days for dates",
+        "with --time, do not train on rows less than N before a test period; for dates, N is "
+        "in days",
         "N",
         type=float,
     ),
-    "--sample-weight": _option("how many cases each row stands for", "COLUMN"),
-    "--goal": _option("tune for this, and recommend; such as 'cost(fn=20)'", "METRIC"),
+    "--sample-weight": _option("the column that says how many cases each row stands for", "COLUMN"),
+    "--goal": _option(
+        "the metric to tune for and to recommend an algorithm by, such as 'cost(fn=20)'", "METRIC"
+    ),
     "--base": _option(
         "the learners under the corrections, as in LR,Boosting(max_depth=3) or module:Class; "
         "default: LR",
         "TYPE",
     ),
-    "--target": _option("a name, or a number from 1; default: the last column", "COLUMN"),
-    "--positive": _option(
-        "the class of interest; repeatable; default: the smallest", "LABEL", action="append"
+    "--target": _option(
+        "the column to predict: its name, or its number from 1; default: the last column", "COLUMN"
     ),
-    "--multiclass": _option("keep every class, and set none against the rest", action=Switch),
-    "--costs": _option("what cost charges: rows are true classes, columns are decisions", "FILE"),
-    "--delimiter": _option("between fields; default: detected", "CHARACTER"),
+    "--positive": _option(
+        "the class of interest; repeatable; default: the smallest class", "LABEL", action="append"
+    ),
+    "--multiclass": _option(
+        "keep all the classes apart, in place of one class against the rest", action=Switch
+    ),
+    "--costs": _option(
+        "a cost matrix for the metric cost: its rows are true classes, and its columns are "
+        "decisions",
+        "FILE",
+    ),
+    "--delimiter": _option("the character between fields; default: detected", "CHARACTER"),
     "--decimal": _option("the decimal mark; default: detected", "CHARACTER"),
-    "--header": _option("whether a row names the columns", action=Switch),
-    "--encoding": _option("of the text; default: detected", "NAME"),
-    "--sheet": _option("of a workbook", "NAME"),
+    "--header": _option("whether the file has a row of column names", action=Switch),
+    "--encoding": _option("the file's text encoding; default: detected", "NAME"),
+    "--sheet": _option("the sheet to read from a workbook", "NAME"),
     "--date-order": _option("how to read 01/02/2024; default: detected", choices=("dmy", "mdy")),
     "--date-format": _option(
-        "how its dates are written, as in when=%%d%%m%%Y; repeatable",
+        "how a column's dates are written, as in when=%%d%%m%%Y; repeatable",
         "COLUMN=FORMAT",
         action="append",
     ),
     "--missing": _option(
-        "one more marker of a missing value; repeatable", "[COLUMN=]TEXT", action="append"
+        "read this text as a missing value too; repeatable", "[COLUMN=]TEXT", action="append"
     ),
     "--impute": _option(
-        "indicator adds a 0/1 column where numbers are missing; default: median",
+        "median (the default) fills in missing numbers; indicator also adds a 0/1 column that "
+        "marks them",
         choices=("median", "indicator"),
     ),
-    "--categorical": _option("read it as categories; repeatable", "COLUMN", action="append"),
-    "--drop": _option("leave it out; repeatable", "COLUMN", action="append"),
+    "--categorical": _option(
+        "read this column as categories; repeatable", "COLUMN", action="append"
+    ),
+    "--drop": _option("leave this column out; repeatable", "COLUMN", action="append"),
     "--keep": _option(
-        "keep it though it looks like an identifier; repeatable", "COLUMN", action="append"
+        "keep this column though it looks like an identifier; repeatable", "COLUMN", action="append"
     ),
     "--test": _option("train on all of the data, and test on this file", "FILE"),
     "--save-model": _option("write the recommended model, for joblib.load; needs --goal", "FILE"),
     "--until": _option(
-        "add replicates until every MCSE meets this, or until the verdicts against the baseline "
-        "are decided; --replicates is then the cap",
+        "add replicates until the metric's Monte Carlo standard error (MCSE) is this small, or "
+        "until the verdicts against the baseline are decided; --replicates is then the most to run",
         "METRIC=MCSE|decided",
         type=stopping_targets,
         action="extend",
     ),
     "--min-replicates": _option(
-        "with --until; default: 100, or 25 until decided", "N", type=whole(1)
+        "with --until, the fewest replicates to run; default: 100, or 25 with --until decided",
+        "N",
+        type=whole(1),
     ),
     "--test-on": _option(
         "score on drawn test rows (the default), or on the population, which has far less noise",
         choices=("rows", "population"),
     ),
-    "--points": _option("how many stand for the population; default: 2048", "N", type=whole(1)),
+    "--points": _option(
+        "with --test-on population, how many points stand for the population; default: 2048",
+        "N",
+        type=whole(1),
+    ),
     "--vary": _option(
-        "the DGP's parameter, and its range", "NAME=LOW:HIGH", type=named_range, required=True
+        "the DGP's parameter to vary, and the range to search",
+        "NAME=LOW:HIGH",
+        type=named_range,
+        required=True,
     ),
     "--precision": _option(
-        "the interval's half-width; default: 1%% of the range", "SIZE", type=float
+        "the half-width wanted for the answer's interval; default: 1%% of the range",
+        "SIZE",
+        type=float,
     ),
     "--baseline": _option(
-        "give paired verdicts against this algorithm, or 'uncorrected' for each one's learner",
+        "compare every algorithm with this one, and give verdicts; 'uncorrected' compares each "
+        "correction with its own learner",
         "NAME",
     ),
     "--intervals": _option(
-        "default: none for a folder, halves over LR or Firth, and else bootstrap",
+        "how to compute the intervals; default: none for a folder, halves if every learner is LR "
+        "or Firth, and otherwise bootstrap",
         choices=("halves", "bootstrap", "none"),
     ),
-    "--by": _option("show the recommended algorithm within each value of this column", "COLUMN"),
+    "--by": _option(
+        "show the recommended algorithm's results for each value of this column", "COLUMN"
+    ),
     "--margin": _option(
         "with a baseline, differences this small count as equivalent",
         "[METRIC=]SIZE",
         type=assignments,
         action="extend",
     ),
-    "--statistic": _option("what the tables show", choices=("mean", "median", "sd")),
+    "--statistic": _option(
+        "the statistic over the replicates that the tables show", choices=("mean", "median", "sd")
+    ),
     "--layout": _option(
-        "a table for each scenario (long, the default) or metric (wide)", choices=("long", "wide")
+        "one table for each scenario (long, the default), or for each metric (wide)",
+        choices=("long", "wide"),
     ),
     "--figures": _option(
         "the figures' file format; default: svg", choices=("svg", "pdf", "png"), default="svg"
     ),
     "--format": _option(
-        "default: markdown", choices=("markdown", "csv", "json", "latex"), default="markdown"
+        "the format of the printed results; default: markdown",
+        choices=("markdown", "csv", "json", "latex"),
+        default="markdown",
     ),
-    "--quiet": _option("no progress on standard error", action="store_true"),
+    "--quiet": _option("do not show progress", action="store_true"),
 }
 
 _STUDY = ("--replicates", "--seed", "--scenario", "--metrics", "--engine")
@@ -298,9 +365,9 @@ _COMMANDS = {
             "where it runs": _COMPUTING,
         },
         {
-            "--replicates": _option("repeats of the cross-validation; default: 1"),
-            "--scenario": _option("only the dataset of this name; repeatable"),
-            "--statistic": _option("over the repeats: the mean or the median"),
+            "--replicates": _option("how many times to repeat the cross-validation; default: 1"),
+            "--scenario": _option("use only the table of this name; repeatable"),
+            "--statistic": _option("show the mean or the median over the repeats"),
             # Taken only so that compare can say why they do not apply.
             **dict.fromkeys(_STOPPING, _option(argparse.SUPPRESS)),
         },
@@ -315,10 +382,15 @@ _COMMANDS = {
             "where it runs": ("--workers", "--executor"),
         },
         {
-            "--target": _option("what to reach", "METRIC=VALUE", type=metric_target, required=True),
-            "--baseline": _option("the target is the paired difference from this one"),
-            "--statistic": _option("what is to reach the target; default: mean"),
-            "--replicates": _option("the most datasets for each search"),
+            "--target": _option(
+                "the metric, and the value that it should reach",
+                "METRIC=VALUE",
+                type=metric_target,
+                required=True,
+            ),
+            "--baseline": _option("apply the target to the paired difference from this algorithm"),
+            "--statistic": _option("the statistic that should reach the target; default: mean"),
+            "--replicates": _option("the most datasets to draw in each search"),
         },
         "imbsim solve study.toml --vary n_train_samples=100:2000 --target auc=0.84",
     ),
@@ -329,7 +401,12 @@ _COMMANDS = {
             "tables and verdicts": _SHOWING,
             "output": ("--figures", *_PRINTING),
         },
-        {"--metrics": _option("any that the run measured, or that its counts give")},
+        {
+            "--metrics": _option(
+                "the metrics to show: any that the run measured, or that follow from its confusion "
+                "counts"
+            )
+        },
         "imbsim report results --baseline LR",
     ),
     "replay": _Command(
@@ -338,10 +415,11 @@ _COMMANDS = {
             "the replicate": ("folder", "--scenario", "--replicate"),
             "output": ("--save", *_PRINTING),
         },
-        {"--scenario": _option("its scenario")},
+        {"--scenario": _option("the replicate's scenario")},
     ),
     "check": _Command(
-        "test a DGP or an algorithm against its contract", {"the plug-in": ("plug_in", "--params")}
+        "test whether your DGP or algorithm works as imbsim requires",
+        {"the plug-in": ("plug_in", "--params")},
     ),
     "list": _Command("show the studies, DGPs, algorithms and metrics", {}),
 }

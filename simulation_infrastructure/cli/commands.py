@@ -52,7 +52,7 @@ def report(arguments: Namespace, out: TextIO) -> int:
 
 def replay(arguments: Namespace, out: TextIO) -> int:
     if len(arguments.scenarios or ()) != 1:
-        raise InputError("replay needs exactly one --scenario NAME.")
+        raise InputError("replay needs exactly one scenario. Give --scenario NAME once.")
     results = command_api.replay(
         arguments.folder, arguments.scenarios[0], arguments.replicate, arguments.save
     )
@@ -81,7 +81,8 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
     del options["command"], options["format"]
     if arguments.layout and arguments.format in ("csv", "json"):
         reason = (
-            f"in {arguments.format.upper()}, which is always long. It is for markdown and latex."
+            f"in {arguments.format.upper()}, which always has the long layout. Leave the option "
+            "out, or choose --format markdown or --format latex."
         )
         Progress().warn(no_effect("layout", reason))
     if arguments.keep_predictions and not arguments.out:
@@ -99,7 +100,7 @@ def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO
         function(**options)
     except api.Interrupted as stop:
         loss = "these results are partial" if stop.results.partial else "the model was not saved"
-        advice = ". The same command resumes" if arguments.out else ""
+        advice = ". Run the same command again to resume" if arguments.out else ""
         Progress().say(f"interrupted: {loss}{advice}")
         return INTERRUPTED
     except api.ModelNotSaved as error:

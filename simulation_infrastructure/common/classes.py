@@ -53,8 +53,8 @@ class Classes:
             return self.names.index(alike[0])
         if not any(self.names):
             raise InputError(
-                "this stored run does not record its table's labels. Run the study into its "
-                "folder once more, which adds them."
+                "this stored run does not record its table's labels. To add the labels, run the "
+                "study again with the same folder for its results."
             )
         numbers = [value_of(name) for name in self.names]
         if all(isinstance(number, str) for number in numbers):

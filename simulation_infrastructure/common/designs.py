@@ -159,12 +159,13 @@ class Bootstrapped(Resamples):
     def interval_caption(self, parent: Design) -> str:
         if not self.is_fixed_split:
             return (
-                f"{self.count} paired bootstrap resamples of the out-of-fold predictions. It is "
-                "widened by a factor of 1.41, to allow for the luck of the training rows."
+                f"{self.count} paired bootstrap resamples of the out-of-fold predictions. The "
+                "interval is widened by a factor of 1.41, to allow for the luck of the training "
+                "rows."
             )
         return (
             f"{self.count} paired bootstrap resamples of the test rows. "
-            "That leaves out the luck of the training set."
+            "The interval does not allow for the luck of the training set."
         )
 
 

@@ -94,12 +94,16 @@ def unknown(
     valid: Iterable[str],
     suggest: Callable[[str, Collection[str]], str | None] = _most_similar,
 ) -> InputError:
-    """An error for a name that does not exist, with the one that `suggest` finds was meant."""
+    """The error for a name that does not exist. `suggest` finds the name that was likely meant.
+
+    The name follows the noun of `kind`: "argument of LR" gives "unknown argument 'c' of LR".
+    """
+    noun, *place = re.split(r"(?= (?:of|in|for) )", kind, maxsplit=1)
     options = list({option.casefold(): option for option in valid}.values())
     nearest = suggest(str(name), options)
     hint = f" Did you mean {nearest!r}?" if nearest else ""
-    listed = ", ".join(options[:40]) + (", ..." if len(options) > 40 else "")
-    return InputError(f"unknown {kind} {name!r}.{hint} Valid: {listed or 'none'}.")
+    choices = f"The choices are: {first_few(options, 40)}." if options else "There are none."
+    return InputError(f"unknown {noun} {name!r}{''.join(place)}.{hint} {choices}")
 
 
 def chosen_by_name(
@@ -129,8 +133,8 @@ def require_extra(module: str, extra: str) -> ModuleType:
     if setup.exists():
         if subprocess.run([setup, extra], stdin=subprocess.DEVNULL).returncode:
             raise InputError(
-                f"this needs {module}, which could not be installed. Check the network, and in "
-                f"imbsim's folder run: scripts/setup {extra}"
+                f"this needs {module}, which could not be installed. Check your network "
+                f"connection, and then in imbsim's folder run: scripts/setup {extra}"
             )
         importlib.invalidate_caches()
     try:

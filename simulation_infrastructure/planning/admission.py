@@ -79,8 +79,8 @@ def admit_algorithm(
         is_given = "true_posterior" in (*supplies, *builder.recipe.params)
         if "true_posterior" in parameters_of(builder.recipe.kind)[0] and not is_given:
             raise InputError(
-                "this needs the true posterior, and the DGP has no method true_posterior(X). "
-                "Add one, or leave this algorithm out."
+                "this algorithm needs the true posterior, and the DGP has no method "
+                "true_posterior(X). Add the method to the DGP, or leave this algorithm out."
             )
         algorithm = cast(AlgorithmProtocol, _trial(builder, supplies))
         _require_method(algorithm, "an algorithm", "fit", "X", "y")
@@ -94,7 +94,9 @@ def admit_algorithm(
         if getattr(algorithm, "_estimator_type", None) == "regressor" or any(
             owner.__name__ == "RegressorMixin" for owner in type(algorithm).__mro__
         ):
-            raise InputError("this is a regressor, and an algorithm must predict classes.")
+            raise InputError(
+                "this is a regressor, but an algorithm must predict classes. Use a classifier."
+            )
         _refuse_multi_output(builder.recipe)
         if _may_gain_methods(algorithm, builder.recipe):
             algorithm = _fitted_trial(builder, supplies, example) or algorithm
@@ -223,7 +225,9 @@ def _require_method(instance: object, role: str, name: str, *arguments: str) -> 
     try:
         signature.bind(seed=0) if by_name else signature.bind(*arguments)
     except TypeError:
-        raise InputError(f"{wanted}, but it takes {signature}.") from None
+        raise InputError(
+            f"{wanted}, but this class's {name} takes {signature}. Change its parameters."
+        ) from None
 
 
 def _refuse_ours_inside(container: Recipe) -> None:
@@ -235,7 +239,8 @@ def _refuse_ours_inside(container: Recipe) -> None:
         if isinstance(part, Recipe) and is_built_in(part.kind):
             raise InputError(
                 f"imbsim's {part.kind.__name__} cannot go inside a {container.kind.__name__}. Use "
-                "the library's own classes there, and put a correction around it: TIR(model)."
+                "the library's own classes inside the model, and put imbsim's correction around "
+                "the whole model, as in TIR(model)."
             )
 
 

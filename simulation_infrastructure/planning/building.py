@@ -77,7 +77,8 @@ class Builder:
         self._supplied = [name for name in SUPPLIED if name in accepted and name not in params]
         if any(_unseeds(value) for value in params.values()):
             self.cautions.append(
-                "its grid sets a random_state to None, so runs differ. Give it a seed there."
+                "its grid sets a random_state to None, so the results differ from run to run. "
+                "Put a whole number in place of None."
             )
         self._one_thread = {threads[0]: 1} if threads and _gives_none(given, threads) else {}
 

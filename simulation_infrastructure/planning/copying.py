@@ -25,7 +25,7 @@ class Copier:
         if inspect.isgenerator(value):
             raise InputError(
                 f"{value.__qualname__}(...) can be read only once, and every replicate needs it. "
-                "Give a list, or for folds the splitter itself."
+                "Give a list instead. For folds, give the splitter itself."
             )
         self.cautions: list[str] = []
         self._stream, self._is_shared = stream_of(place), inspect.ismodule(value)
@@ -41,7 +41,8 @@ class Copier:
             self._template, self._is_shared, copies = value, True, {}
             self.cautions.append(
                 f"its {type(value).__name__} cannot be copied ({error}), so the replicates share "
-                "it. If it changes or draws random numbers, runs differ."
+                "it. If that object changes or draws random numbers, the results differ from run "
+                "to run."
             )
         parts = list({id(part): part for part in copies.values()}.values())
         self._generators = [part for part in parts if isinstance(part, GENERATORS)]
@@ -54,11 +55,12 @@ class Copier:
             elif not is_model:
                 self.cautions.append(
                     f"the random_state of its {type(part).__name__} is None, and imbsim seeds only "
-                    "models, splitters and generators, so runs may differ. Give it a seed."
+                    "models, splitters and generators, so the results may differ from run to run. "
+                    "Set that random_state to a whole number."
                 )
         self.cautions += [
-            f"its function draws from {name}, a generator that all replicates share, so runs "
-            "differ. Pass the generator as an argument instead."
+            f"its function draws from {name}, a generator that all replicates share, so the "
+            "results differ from run to run. Pass the generator as an argument instead."
             for name in _generators_used_by(value)
         ]
 

@@ -34,7 +34,7 @@ def with_study_classes(recipe: Recipe, table: HasTable) -> Recipe:
     if numbers is None:
         raise InputError(
             f"the frozen model was fitted on the labels {labels}, and the table's target has "
-            "others. Fit it on the table's own labels."
+            "other labels. Fit the model on the table's own labels."
         )
     return Recipe(FrozenEstimator, {"estimator": Renumbered(model, numbers)})
 

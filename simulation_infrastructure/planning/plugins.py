@@ -67,7 +67,7 @@ def _make_importable(folder: Path) -> None:
 def _load_file(path: Path) -> ModuleType:
     if not path.is_file():
         error = unknown("file", path.name, (file.name for file in path.parent.glob("*.py")))
-        raise InputError(f"{error} Looked in {path.parent.resolve()}.")
+        raise InputError(f"{error} imbsim looked in {path.parent.resolve()}.")
     path = path.resolve()
     source = importlib.util.decode_source(path.read_bytes())
     # The module's name depends on the file's content too, so that an edit made while Python is

@@ -11,7 +11,7 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from simulation_infrastructure.common.errors import InputError, unknown
+from simulation_infrastructure.common.errors import InputError, listed, unknown
 from simulation_infrastructure.planning.containers import (
     PLAIN,
     holds_itself,
@@ -54,13 +54,15 @@ class Recipe:
             return self
         if self.prototype is not None:
             raise InputError(
-                f"the arguments of a {self.kind.__name__} object cannot be changed. "
-                "Give the class and its arguments instead."
+                f"cannot set {listed(map(str, changes))} on this {self.kind.__name__} instance, "
+                "because imbsim cannot tell which arguments it was made with. Give the class and "
+                "its arguments instead of an instance."
             )
         if offers(cast(object, self.kind), ReadsData) and "data" in changes.keys() & self.params:
             raise InputError(
-                "the table is already read, and another would lose its target and other options. "
-                f"Give each table its own {self.kind.__name__}."
+                f"the data of this {self.kind.__name__} cannot be changed, because its table is "
+                "already read, and the target and other options would not carry over to a new "
+                f"table. Make a separate {self.kind.__name__} for each table."
             )
         params = dict(self.params)
         for key, value in changes.items():
@@ -94,8 +96,8 @@ class Recipe:
         return any(isinstance(value, str) and value == "cv" for value in values)
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{key}={_brief(value)}" for key, value in self.params.items())
-        return f"{self.kind.__name__}({listed})"
+        arguments = ", ".join(f"{key}={_brief(value)}" for key, value in self.params.items())
+        return f"{self.kind.__name__}({arguments})"
 
 
 @dataclass(frozen=True)

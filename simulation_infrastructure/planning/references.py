@@ -74,8 +74,8 @@ def reference_of(recipe: Recipe, instance: object) -> Recipe | None:
         else:
             recipe, instance = _recipe_of_part(recipe, instance, inner), inner
     raise InputError(
-        f"{recipe.kind.__name__}.uncorrected() never ends, as each model names another. "
-        "The plain learner must return itself."
+        f"{recipe.kind.__name__}.uncorrected() never ends at a plain learner, because each model "
+        "returns yet another model. Make the plain learner's uncorrected() return self."
     )
 
 

@@ -17,7 +17,10 @@ def remark_on(plans: Sequence[Plan], progress: Progress) -> None:
             takers = ", ".join(a.name for a in plan.algorithms if a.step.form == form)
             state = "imputed and scaled" if form == "scaled" else "not imputed, scaled or encoded"
             columns = textwrap.shorten(", ".join(plan.source.columns), 2000)
-            progress.explain(f"{plan.name}: A data frame goes to {takers}, {state}: {columns}")
+            progress.explain(
+                f"{plan.name}: The features go to {takers} as a data frame, {state}. Its columns "
+                f"are: {columns}"
+            )
     holders = [(f"scenario {plan.name!r}", plan.source.builder) for plan in plans]
     holders += [(a.name, a.step.builder) for plan in plans for a in plan.algorithms]
     for caution, name in {c: n for n, builder in holders[::-1] for c in builder.cautions}.items():

@@ -110,7 +110,8 @@ def refuse_unreadable_table(recipe: Recipe, columns: Mapping[str, bool]) -> None
     if categories and (part := part_needing_numbers(recipe)):
         raise InputError(
             f"{recipe!r} gets the table unencoded, but its {part.kind.__name__} needs numbers, "
-            f"and {categories} hold categories. SMOTE() alone handles categories. To encode "
+            f"and the columns {categories} hold categories. imbsim's SMOTE() with its default "
+            "base handles categories. To encode the categories "
             f"after resampling, write Resampled(model, sampler=SMOTENC({categories})), with a "
             "model such as make_pipeline(make_column_transformer((OneHotEncoder("
             f"handle_unknown='ignore'), {categories}), remainder=StandardScaler()), "

@@ -52,7 +52,10 @@ def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
             rows = np.arange(len(table.y))
         name = f"{plan.name} [{design.intervals}]"
         if any(other.name == name for other in plans):
-            raise InputError(f"the intervals of {plan.name!r} need the name {name!r}. Rename that.")
+            raise InputError(
+                f"imbsim stores the intervals of {plan.name!r} under the name {name!r}, and one "
+                f"of your tables has that name. Rename the table {name!r}."
+            )
         rare = min((rows[table.y[rows] == label] for label in range(plan.n_classes)), key=len)
         if len(rare) >= FEWEST_POSITIVES:
             cases = len(rare if table.groups is None else np.unique(table.groups[rare]))

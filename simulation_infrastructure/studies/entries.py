@@ -96,14 +96,14 @@ class Entries:
     def _kind(self, entry: Entry, built_in: dict[str, type]) -> object:
         if entry.type is None:
             raise InputError(
-                f"the key 'type' is missing. Add one, such as {next(iter(built_in))!r}."
+                f"the key 'type' is missing. Add it, as in type = \"{next(iter(built_in))}\"."
             )
         return find(entry.type, built_in, self._folder)
 
     def _variants(self, entry: Entry, kind: object) -> list[Variant]:
         params, grid = self.arguments(entry.params), self.arguments(entry.grid)
         for key in params.keys() & grid.keys():
-            raise InputError(f"{key} is in both params and grid. Keep one.")
+            raise InputError(f"{key} is in both params and grid. Remove it from one of them.")
         with located("params"):
             recipe = make_recipe(kind, params)
         with located("grid"):
@@ -111,7 +111,10 @@ class Entries:
 
     def _algorithm(self, entry: AlgorithmEntry) -> list[Variant]:
         if id(entry) in self._open:
-            raise InputError(f"{entry.name!r} is, in the end, its own base.")
+            raise InputError(
+                f"{_name_in_file(entry)!r} is its own base, directly or through other entries. "
+                "Give it another base."
+            )
         self._open.append(id(entry))
         try:
             return self._composed(entry) if entry.tune is None else self._tuned(entry)
@@ -122,7 +125,9 @@ class Entries:
         with located("tune"):
             grid = checked_grid(self._value(entry.tune))
             for key in grid.keys() & {*entry.params, *entry.grid}:
-                raise InputError(f"{key} is tuned, and is in params or grid too. Keep one.")
+                raise InputError(
+                    f"{key} is in tune, and also in params or grid. Give it in one place."
+                )
         params = entry.params
         if ":" in str(entry.type) and isinstance(kind := self._kind(entry, ALGORITHMS), type):
             params = params | dict(required_arguments(kind, entry.tune))
@@ -133,8 +138,8 @@ class Entries:
     def _composed(self, entry: AlgorithmEntry) -> list[Variant]:
         if entry.objective is not None:
             raise InputError(
-                "objective says what tune aims at, and this entry has no tune. Add one, or for a "
-                "cut or a rule, move objective into params."
+                "objective is the metric that tune aims at, and this entry has no tune. Add the "
+                "key tune. Or, if the entry is a cut or a rule, move objective into params."
             )
         if isinstance(entry.type, str) and "+" in entry.type and ":" not in entry.type:
             inner, _, outer = entry.type.rpartition("+")
@@ -147,7 +152,10 @@ class Entries:
             return [replace(v, recipe=as_algorithm(v.recipe), traits=_traits(v)) for v in own]
         kind = own[0].recipe.kind
         if not is_bare_sampler(kind) and "base" not in parameters_of(kind)[0]:
-            raise InputError(f"{kind.__name__} takes no base: only a sampler or a rule wraps one.")
+            raise InputError(
+                f"{kind.__name__} takes no base, because it is not a correction of another model. "
+                "Remove the base."
+            )
         with located("base"):
             bases = self._listed_bases(entry.base, entry)
         check_size(len(bases) * len(own), MOST_ALGORITHMS, "algorithms")
@@ -159,14 +167,17 @@ class Entries:
         if not isinstance(given, list):
             return self._bases(given, wrapper)
         if not given:
-            raise InputError('the list is empty. Give at least one, as in ["LR"].')
+            raise InputError('the list is empty. Give at least one base, as in ["LR"].')
         bases: list[Variant] = []
         for item in given:
             bases += self._bases(item, wrapper)
             check_size(len(bases), MOST_ALGORITHMS, "algorithms")
         for title, count in Counter(base.titled(_title(base)) for base in bases).items():
             if count > 1:
-                raise InputError(f"{count} are called {title!r}. List each once, by its own name.")
+                raise InputError(
+                    f"{count} bases are called {title!r}. List each base once, and give each its "
+                    "own name."
+                )
         return bases
 
     def _with_reference(self, variants: list[Variant], entry: AlgorithmEntry) -> list[Variant]:
@@ -180,7 +191,10 @@ class Entries:
         """`base` is the name of another entry, a type, or a table with the keys of an entry."""
         if isinstance(base, dict):
             if "reference" in base:
-                raise InputError("only a row of the table has a reference. Move it to the entry.")
+                raise InputError(
+                    "a base or a reference cannot have a reference of its own. Move the key "
+                    "reference to the [[algorithms]] entry itself."
+                )
             return self._algorithm(read_entry(base, AlgorithmEntry))
         if not isinstance(base, str):
             raise InputError(f"this must be the name of another algorithm, got {base!r}.")
@@ -251,7 +265,7 @@ def _matching(choices: list[Variant], variant: Variant) -> Variant:
     ]
     if len(matches) != 1:
         raise InputError(
-            f"this has a grid of {len(choices)} models, and a reference is one. "
+            f"a reference must be one model, but this one has a grid of {len(choices)} models. "
             "Give the algorithm the same grid values, or name a model without a grid."
         )
     return matches[0]

@@ -115,6 +115,8 @@ def read_entry(table: Toml, kind: type[Keys]) -> Keys:
     for key in table:
         if key not in names_in(kind):
             is_setting = key in names_in(Settings, Simulation)
-            hint = "Arguments go in params." + " As a setting, it belongs at the top." * is_setting
+            hint = "The arguments of a class go in params."
+            if is_setting:
+                hint += f" To set {key} for the whole study, put it at the top of the file."
             raise InputError(f"{unknown('key', key, names_in(kind))} {hint}")
     return read_keys(table, kind)

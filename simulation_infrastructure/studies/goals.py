@@ -177,8 +177,8 @@ class _Rows:
         is_unsuited = is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS
         if is_unsuited and self._place_of(cut) is None:
             self.notes.append(
-                f"{name} is left out: {_title(learner)} takes no weights, so a cut from theory "
-                "does not suit its probabilities."
+                f"{name} is left out: {_title(learner)} takes no weights, so its posteriors "
+                "ignore the row weights, and a cut from theory does not suit them."
             )
         else:
             self._mark_or_add(cut, name, "cut")
@@ -259,7 +259,7 @@ def _check_goal(goal: Metric, classes: Classes) -> None:
     if goal.needs == TRIAL:
         raise InputError(
             f"{goal.name} cannot be the goal: it takes a Trial, so no cut can be tuned for it. "
-            "Write it as a function of (y_true, y_pred) or (y_true, y_proba)."
+            "Write the metric as a function of (y_true, y_pred) or of (y_true, y_proba)."
         )
     goal.require_direction()
     with located("goal"):
@@ -272,18 +272,19 @@ def _check_goal(goal: Metric, classes: Classes) -> None:
         )
     if goal.why_no_goal:
         raise InputError(
-            f"{goal.name} cannot be the goal: {goal.why_no_goal}. Say what a missed case costs in "
-            f"false alarms, as in {option('goal', 'cost(fn=20)')}, or choose f1, gm, auc or brier."
+            f"{goal.name} cannot be the goal: {goal.why_no_goal}. Say how many false alarms cost "
+            f"as much as one missed case, as in {option('goal', 'cost(fn=20)')}, or choose f1, gm, "
+            "auc or brier."
         )
 
 
 def _why_no_goal_among_many(goal: Metric) -> str:
     if goal.family == "precision":
-        return "predicting a class for a single row can win its precision"
+        return "predicting a class for a single row can make its precision perfect"
     if goal.family != "recall":
         return goal.why_no_goal
     if isinstance(goal, OfClass):
-        return f"predicting {goal.label} for every row always wins it"
+        return f"predicting {goal.label} for every row always makes its recall perfect"
     return "as a goal, the mean of the classes' recalls is called am"
 
 
@@ -297,8 +298,8 @@ def _require_output(learners: Sequence[Variant], goal: Metric, classes: Classes)
     ):
         raise InputError(
             f"the goal {goal.name} needs posteriors, and {_title(learners[0])} has no "
-            "predict_proba. Wrap it in CalibratedClassifierCV, or choose a goal of the labels, "
-            "such as f1."
+            "predict_proba. Wrap the learner in scikit-learn's CalibratedClassifierCV, or choose a "
+            "goal that needs only the predicted classes, such as f1."
         )
 
 

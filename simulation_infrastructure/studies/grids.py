@@ -35,7 +35,7 @@ def combinations(grid: Mapping[str, object]) -> list[dict[str, object]]:
     check_size(math.prod(map(len, levels.values())), MOST_SCENARIOS, "combinations")
     for key, values in levels.items():
         if len({str(label(value)) for value in values}) < len(values):
-            raise InputError(f"the grid's {key} repeats a value: {values!r}. List each once.")
+            raise InputError(f"the grid's {key} repeats a value: {values!r}. List each value once.")
     return [
         dict(zip(levels, chosen, strict=True)) for chosen in itertools.product(*levels.values())
     ]

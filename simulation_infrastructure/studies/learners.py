@@ -43,7 +43,7 @@ def learners_of(base: object, listed: Sequence[Variant], folder: Path) -> list[V
     found = _read(base, listed, folder)
     learners = [replace(v, recipe=as_algorithm(v.recipe), traits={}) for v in found]
     if not learners:
-        raise InputError(f"this names no learner, got {base!r}. Give at least one, such as LR.")
+        raise InputError(f"{base!r} names no learner. Give at least one, such as LR.")
     identities = [identity(learner.recipe) for learner in learners]
     for learner, own in zip(learners, identities, strict=True):
         trial_of(learner.recipe)

@@ -87,10 +87,35 @@ def find(text: object, built_in: dict[str, type], folder: Path) -> object:
     if "." in text.strip("."):
         example = f"{text}:MyClass" if text.endswith(".py") else ":".join(text.rsplit(".", 1))
         raise InputError(f"type {text!r} needs a colon before the class, as in {example!r}.")
+    if built_in is not DGPS and _is_correction_over_base(text):
+        base, _, correction = text.rpartition("+")
+        raise InputError(
+            f"{text!r} cannot be given as one name here. Give {correction!r}, and add "
+            f'base = {{ type = "{base}" }} to its params.'
+        )
     raise InputError(
         f"{unknown('type', text, [*built_in, *short_names])} "
-        "For any other, write 'module:Class' or 'file.py:Class'."
+        "For any other class, write 'module:Class' or 'file.py:Class'."
     )
+
+
+def _is_correction_over_base(name: str) -> bool:
+    """Whether the name has the form of Forest+SMOTE, with built-in corrections after each +."""
+    _, *corrections = name.split("+")
+    return bool(corrections) and all(
+        part in ALGORITHMS and "base" in parameters_of(ALGORITHMS[part])[0] for part in corrections
+    )
+
+
+def _as_python(name: str) -> str:
+    """The Python for a name: SMOTE+TIR is imbsim.TIR(base=imbsim.SMOTE())."""
+    base, _, last = name.rpartition("+")
+    if base:
+        return f"imbsim.{last}(base={_as_python(base)})"
+    if learner := SHORT_NAMES.get(name):
+        arguments = ", ".join(f"{key}={value!r}" for key, value in learner.defaults.items())
+        return f"{learner.location.replace(':', '.')}({arguments})"
+    return f"imbsim.{name}()" if name in ALGORITHMS else "your_model"
 
 
 def variants_of(given: object) -> list[Variant]:
@@ -103,6 +128,11 @@ def variants_of(given: object) -> list[Variant]:
     if isinstance(given, (list, tuple)):
         return [variant for item in given for variant in variants_of(item)]
     if isinstance(given, str):
+        if _is_correction_over_base(given):
+            raise InputError(
+                f"{given!r} cannot be given as a name in Python, where a correction takes its base "
+                f"as an argument. Write {_as_python(given)} instead."
+            )
         recipe = make_recipe(find(given, DGPS | ALGORITHMS, Path()))
         return [Variant(recipe, usual_name=short_name(given))]
     return [given if isinstance(given, Variant) else as_variant(given)]
@@ -130,7 +160,7 @@ def _reference(name: str, model: object) -> NamedReference:
     with located(f"references[{name!r}]"):
         variants = variants_of(model)
         if len(variants) != 1:
-            raise InputError(f"a reference is one model, and this is {len(variants)}. Choose one.")
+            raise InputError(f"a reference must be one model, got {len(variants)}. Choose one.")
     return NamedReference(title, as_algorithm(variants[0].recipe))
 
 
@@ -162,10 +192,14 @@ def describe(studies: Mapping[str, str]) -> str:
             lines += [f"  {name}({_parameters(kind)})", f"      {summary}"]
     for name, learner in SHORT_NAMES.items():
         defaults = "".join(f"{key}={value!r}, " for key, value in learner.defaults.items())
-        lines += [f"  {name}({defaults}...)", f"      {learner.location}, with its arguments."]
+        lines += [
+            f"  {name}({defaults}...)",
+            f"      {learner.location}, whose arguments it takes.",
+        ]
     lines += [
-        "  A+B puts B over A, as in Resampling+TIR. Any other is module:Class or file.py:Class.",
-        "  To choose an algorithm's arguments on inner folds, give its entry a tune, or use Tuned.",
+        "  In a study file or in --base, A+B is the correction B with A as its base: SMOTE+TIR.",
+        "  For any other algorithm, write module:Class or file.py:Class.",
+        "  To tune an algorithm's arguments, use the key tune in a study file, or Tuned in Python.",
         *("", "Metrics"),
     ]
     for name, metric in METRICS.items():

@@ -15,13 +15,13 @@ def check_options(plan: Plan, metrics: Sequence[Metric], points: int, intervals:
     if points and not plan.source.knows_truth:
         raise InputError(
             f"{option('test_on', 'population')} needs the true posterior, and this DGP has no "
-            "method true_posterior(X). Add one, or use a DGP that has it, such as GaussianDGP."
+            "method true_posterior(X). Add the method, or use a DGP such as GaussianDGP."
         )
     if intervals == "halves" and plan.design.is_fixed_split:
         split = option(plan.design.splitting)
         raise InputError(
-            f"{option('intervals', 'halves')} splits the rows at random, which {split} rules "
-            f"out. Use {option('intervals', 'bootstrap')}."
+            f"{option('intervals', 'halves')} splits the rows at random, but {split} fixes which "
+            f"rows are tested. Use {option('intervals', 'bootstrap')}."
         )
     for objective in _own_objectives(plan) if plan.design.is_weighted else ():
         objective.require_weights()
@@ -46,6 +46,6 @@ def _own_objectives(plan: Plan) -> list[Metric]:
 def no_stopping(name: str) -> InputError:
     return InputError(
         f"{option(name)} is for simulations: cross-validation has no MCSE to run until. Its "
-        "repeats reuse the same rows, so more of them cannot remove the doubt in the data. "
+        "repeats reuse the same rows, so more repeats cannot make up for a small table. "
         f"Set the repeats with {option('replicates')}, and get intervals with {option('baseline')}."
     )

@@ -81,7 +81,8 @@ def question_of(
     low, high = ends
     if low >= high:
         raise InputError(
-            f"the range of {parameter} goes from {low} to {high}. Give a lower end, then a higher."
+            f"the range of {parameter} goes from {low} to {high}. Give the lower end first, "
+            "and then a higher one."
         )
     width, ratio = float(high) - float(low), float(high) / float(low) if low > 0 else 1
     if not (0 < width < math.inf and ratio < math.inf):
@@ -96,7 +97,7 @@ def question_of(
     precision = max((high - low) / 100, math.ulp(0)) if precision is None else precision
     check_number("the precision", precision, 0, math.inf, "()")
     cap = DEFAULT_CAP if cap is None else cap
-    check_integer("the cap on replicates", cap, SMALLEST_CAP, MOST_REPLICATES)
+    check_integer("the number of replicates", cap, SMALLEST_CAP, MOST_REPLICATES)
     return Question(study, parameter, (low, high), metric, float(level), float(precision), int(cap))
 
 

@@ -53,8 +53,8 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
             raise no_stopping(name)
         if name in ("test_on", "points"):
             raise InputError(
-                f"{option(name)} is for simulations, whose true posterior is known. For one from "
-                "your table, use FromData."
+                f"{option(name)} is for simulations, whose true posterior is known. To simulate "
+                "from your table, use the DGP FromData."
             )
         if name not in options:
             raise unknown("keyword", name, [*options, *others])

@@ -151,8 +151,8 @@ class Study:
         if test_on == "rows" or (test_on is None and not self.points):
             if points is not None:
                 raise InputError(
-                    f"{option('points')} has no use on test rows. Add "
-                    f"{option('test_on', 'population')}, or leave it out."
+                    f"{option('points', points)} is only for scoring on the population. Add "
+                    f"{option('test_on', 'population')}, or leave the points out."
                 )
             return replace(self, points=0)
         points = self.points or _POINTS if points is None else points
@@ -166,7 +166,8 @@ class Study:
         if targets is None:
             if minimum is not None:
                 raise InputError(
-                    f"a minimum number of replicates needs a target. Add {option('until')}."
+                    f"{option('min_replicates', minimum)} needs a target to run until. Add "
+                    f"{option('until')}, or set a fixed number with {option('replicates', minimum)}."
                 )
             return self
         if targets == DECIDED:
@@ -261,7 +262,8 @@ class Study:
         for name, count in Counter(plan.name for plan in plans).items():
             if count > 1:
                 raise InputError(
-                    f"duplicate scenario name: {count} are called {name!r}. Give each its own."
+                    f"duplicate scenario name: {count} scenarios are called {name!r}. Give each "
+                    "scenario its own name."
                 )
         if self.stop and not all(plan.design.is_simulation for plan in plans):
             raise no_stopping("until")
@@ -270,8 +272,8 @@ class Study:
                 check_options(plan, self.metrics, self.points, self.intervals)
         if self._needs_predictions and self.keep_predictions == 0:
             raise InputError(
-                f"the cut for {self.goal} is chosen on kept predictions. Leave out "
-                f"{option('keep_predictions', 0)}."
+                f"the cut for {self.goal} is chosen from the test predictions, so they must be "
+                f"kept. Leave out {option('keep_predictions', 0)}."
             )
         seed = None if self.seed is None else int(self.seed)
         kept = self.kept_by_default if self.keep_predictions is None else self.keep_predictions

@@ -136,14 +136,14 @@ class StudyFile:
     def _refuse_comparison_keys(self) -> None:
         if self.goal:
             raise InputError(
-                "goal is for compare. In a simulation, give a cut or a rule "
-                f'params = {{ objective = "{self._content["goal"]}" }}.'
+                "goal is for compare. In a simulation, remove it, and in the entry of each cut or "
+                f'rule write params = {{ objective = "{self._content["goal"]}" }}.'
             )
         for key in (*names_in(Comparison), *READING):
             if key in self._content:
                 raise InputError(
-                    f"{key} at the top is for compare. In a simulation, remove it, or move it "
-                    "to the entry that it describes."
+                    f"{key} at the top of the file is for compare. In a simulation, remove the "
+                    "key, or move it to the entry that it describes."
                 )
 
 
@@ -166,9 +166,13 @@ def _parse(path: Path) -> Toml:
     except OSError as error:
         raise InputError(f"cannot read the study file: {error.strerror}.") from error
     if len(raw) > _MOST_BYTES:
-        raise InputError("this is over 10 MB, so is no study file. For a dataset, use compare.")
+        raise InputError(
+            "this file is over 10 MB, so it is not a study file. For a dataset, use compare."
+        )
     if (decoded := decode(raw)) is None:
-        raise InputError("this is not text, so is no study file. For a dataset, use compare.")
+        raise InputError(
+            "this file is not text, so it is not a study file. For a dataset, use compare."
+        )
     text = re.sub(r"\r\n?", "\n", decoded[0])
     try:
         return tomllib.loads(text)

@@ -51,12 +51,12 @@ def _tables_in(folder: Path, progress: Progress) -> list[Path]:
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     except OSError as error:
-        raise InputError(f"{folder}: cannot read it: {error.strerror}.") from error
+        raise InputError(f"cannot read the folder {folder}: {error.strerror}.") from error
     skipped = dict.fromkeys(p for p in paths if p.is_dir() or _DOCUMENT.fullmatch(p.name))
     if len(skipped) == len(paths):
         raise InputError(
             f"the folder {folder} holds no table. Folders inside it are not searched, so give "
-            "the one that holds the files."
+            "the folder that holds the files themselves."
         )
     if skipped:
         names = (path.name + "/" * path.is_dir() for path in skipped)
@@ -67,7 +67,7 @@ def _tables_in(folder: Path, progress: Progress) -> list[Path]:
 def introduce_together(tables: Mapping[str, CrossValidation], progress: Progress) -> None:
     """One table of the datasets, and one line for each kind of remark about them."""
     progress.explain_table(
-        "The datasets. To see in full how one is read, run compare on its file alone.",
+        "These are the datasets. To see in full how one is read, run compare on its file alone.",
         markdown_table(_overview({name: table.dataset for name, table in tables.items()})),
     )
     for line in _gathered((name, line) for name, t in tables.items() for line in t.opening_lines()):
@@ -76,7 +76,9 @@ def introduce_together(tables: Mapping[str, CrossValidation], progress: Progress
         (n, line) for n, t in tables.items() for line in (*t.dataset.warnings, *t.warnings())
     ]
     if easy := [pair for pair in warnings if isinstance(pair[1], EasyClassWarning)]:
-        progress.explain(f"One column alone tells some class from the others in {_places(easy)}.")
+        progress.explain(
+            f"One column alone separates some class from the others in {_places(easy)}."
+        )
     for line in _gathered(pair for pair in warnings if not isinstance(pair[1], EasyClassWarning)):
         progress.warn(line)
 

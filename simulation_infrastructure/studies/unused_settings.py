@@ -20,12 +20,12 @@ def idle_settings(study: Study, plans: Sequence[Plan]) -> Iterator[str]:
     if study.intervals not in ("", "none") and study.view.baseline is None:
         yield no_effect("intervals", f"without {option('baseline')} or {option('goal')}.")
     if study.references and not (has_own_baselines or any(p.measures_iloss for p in plans)):
-        yield no_effect("references", f"without iloss. Add that to {option('metrics')}.")
+        yield no_effect("references", f"without iloss. Add iloss to {option('metrics')}.")
     has_matrix = any(plan.design.classes.costs for plan in plans)
     if has_matrix and not any(metric.reads_cost_matrix for metric in study.metrics):
         yield f"No metric reads the cost matrix. Add cost to {option('metrics')}."
     if any(plan.on_libraries for plan in plans) and not any(map(_has_two_engines, plans)):
-        reason = "here: no algorithm or DGP of this study has both a kernel and a library's code."
+        reason = "here: every algorithm and DGP of this study runs the same under both engines."
         yield no_effect("engine", reason)
 
 
@@ -37,7 +37,8 @@ def _doubts_about_learners(plans: Sequence[Plan]) -> Iterator[str]:
     for name, first in assumed.items():
         yield (
             f"{name} has no uncorrected() method, so it is compared with the first algorithm, "
-            f"{first}. If that is not its plain learner, add the method or name its reference."
+            f"{first}. If {first} is not the learner that {name} corrects, add the method, or "
+            f"name a reference for {name}."
         )
 
 

@@ -224,7 +224,7 @@ def test_a_study_file_tunes_an_entry(tmp_path):
     assert found[columns].equals(expected[columns])
     for keys, message in [
         ("objective = 'f1'", "has no tune"),
-        ("tune = { k_neighbors = [1] }\nparams = { k_neighbors = 2 }", "Keep one"),
+        ("tune = { k_neighbors = [1] }\nparams = { k_neighbors = 2 }", "Give it in one place"),
     ]:
         with pytest.raises(InputError, match=message):
             from_file(keys)

@@ -100,7 +100,7 @@ def test_a_study_file_describes_a_comparison():
         assert (
             from_file.to_csv() == compare("d.csv", SMOTE, quiet=True, **options | change).to_csv()
         )
-    with pytest.raises(InputError, match="base at the top is for compare"):
+    with pytest.raises(InputError, match="base at the top of the file is for compare"):
         run("s.toml")
 
 

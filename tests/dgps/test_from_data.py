@@ -116,7 +116,7 @@ def test_a_study_files_grid_of_tables_is_read_beside_it_with_the_options(table, 
 
 
 def test_another_table_does_not_silently_lose_the_target(table):
-    with pytest.raises(InputError, match="its own FromData"):
+    with pytest.raises(InputError, match="a separate FromData"):
         grid(FromData(table, target="late"), data=["other.csv"])
 
 

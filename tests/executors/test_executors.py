@@ -148,7 +148,10 @@ def test_ctrl_c_ends_busy_workers_quietly(start_held, study, executor):
         member.send_signal(signal.SIGINT)
     _, err = process.communicate(timeout=120)
     assert process.returncode == 130
-    assert err == "imbsim: interrupted: these results are partial. The same command resumes\n"
+    assert (
+        err
+        == "imbsim: interrupted: these results are partial. Run the same command again to resume\n"
+    )
     for worker in workers:
         with suppress(psutil.NoSuchProcess):
             assert worker.status() == psutil.STATUS_ZOMBIE

@@ -181,7 +181,7 @@ def test_a_study_file_names_references(tmp_path):
         reference = "Ridge"
     """
     path.write_text(entries)
-    with pytest.raises(InputError, match="a reference is one"):
+    with pytest.raises(InputError, match="a reference must be one"):
         run(path, quiet=True)
     path.write_text(entries + "grid = { C = [0.01, 1] }")
     found = losses(run(path, metrics="iloss", replicates=1, quiet=True))

@@ -102,7 +102,10 @@ def test_a_table_of_numbers_keeps_its_scaling_and_gains_its_names(table, capsys)
         means(numbers, LogisticRegression(C=0.01), "brier")
     )
     compare(numbers, {"mine": named}, folds=2)
-    assert "goes to mine, imputed and scaled: signal, noise" in capsys.readouterr().err
+    assert (
+        "to mine as a data frame, imputed and scaled. Its columns are: signal, noise"
+        in capsys.readouterr().err
+    )
 
 
 @pytest.mark.parametrize("engine", ["compiled", "sklearn"])

@@ -104,9 +104,9 @@ def test_a_stored_run_keeps_its_intervals_and_gains_them_later(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"intervals": "halves", "time": "b"}, "rules out"),
+        ({"intervals": "halves", "time": "b"}, "fixes which rows are tested"),
         ({"intervals": "jackknife"}, "unknown intervals"),
-        ({"goal": "recall(flag=0.1)", "keep_predictions": 0}, "chosen on kept predictions"),
+        ({"goal": "recall(flag=0.1)", "keep_predictions": 0}, "chosen from the test predictions"),
     ],
 )
 def test_a_combination_with_no_meaning_is_refused(options, message):

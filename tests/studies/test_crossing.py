@@ -56,7 +56,7 @@ def test_every_row_has_a_learner_and_a_correction(study, tmp_path):
     ("base", "message"),
     [
         ("[]", "the list is empty"),
-        ('["LR", "LR"]', "2 are called 'LR'"),
+        ('["LR", "LR"]', "2 bases are called 'LR'"),
         ('["LR", "Bayesain"]', "Did you mean 'Bayesian'"),
         ('["LR", ["Bayesian"]]', "the name of another algorithm"),
         ('["LR", "Own"]', "its own base"),

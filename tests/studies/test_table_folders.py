@@ -83,7 +83,7 @@ def test_one_easy_class_is_no_alarm_but_a_copy_of_the_label_is(tmp_path, capsys,
     iris.to_csv(tmp_path / "iris.csv", index=False)
     compare(tmp_path, GaussianNB, **options)
     assert not recwarn
-    assert "tells some class from the others in iris" in capsys.readouterr().err
+    assert "separates some class from the others in iris" in capsys.readouterr().err
     iris.assign(copy=iris["target"]).to_csv(tmp_path / "iris.csv", index=False)
     with pytest.warns(UserWarning, match="given away by column 'copy'"):
         compare(tmp_path, GaussianNB, **options)
