@@ -5,8 +5,8 @@
     print(imbsim.run(imbsim.GaussianDGP, [imbsim.LR, imbsim.SMOTE], metrics="gm"))
     print(imbsim.compare("claims.csv", target="fraud", goal="cost(fn=20)"))
 
-This has every public name of `simulation_infrastructure`, `algorithms` and `dgps`. Each is
-imported when it is first used.
+This package has every public name of `simulation_infrastructure`, `algorithms` and `dgps`. Each
+name is imported when it is first used.
 """
 
 from importlib import import_module

@@ -39,7 +39,7 @@ keep_old_names_importable()
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that --help does not wait for the numerical stack."""
+    """Import a name when it is first used, so that --help does not wait for NumPy and numba."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

@@ -33,13 +33,20 @@ class SimulationScenario:
     """One DGP, and the algorithms to compare on its datasets.
 
     Args:
-        name: Its own within the study.
+        name: A name that no other scenario of the study has.
         dgp: A class or an instance.
         dgp_kwargs: The DGP's arguments.
         algorithms: Classes or instances. With more than two classes, the default list loses RMT.
         algorithm_kwargs_list: A dict of arguments for each algorithm.
         n_simulations: The number of datasets.
         factors: Values that describe the scenario, which become columns of the results.
+
+    Example:
+        >>> import imbsim
+        >>> rare = SimulationScenario("rare", imbsim.GaussianDGP, {"prevalence": 0.05}, [imbsim.LR])
+        >>> results = imbsim.run([rare], replicates=5, metrics="auc", quiet=True)
+        >>> results.summary()["scenario"].tolist()
+        ['rare']
     """
 
     name: str
@@ -93,16 +100,17 @@ def plan_scenario(
     references: Mapping[str, NamedReference],
     baseline: str | None = None,
 ) -> Plan:
-    """Validate a scenario. `known` remembers planned algorithms, which a grid's scenarios share.
+    """Check a scenario, and return its plan.
 
-    Under the baseline "uncorrected", each plain learner that has no row gets one.
+    `known` remembers the algorithms already planned, which the scenarios of a grid share. Under the
+    baseline "uncorrected", each plain learner that has no row gets one.
     """
     if not isinstance(scenario.name, str) or not scenario.name.strip():
         raise InputError(f"a scenario's name must be some text, got {scenario.name!r}.")
     with located(f"scenario {scenario.name!r}"):
         check_integer("the number of replicates", scenario.n_simulations, 1, MOST_REPLICATES)
         source = plan_source(make_recipe(scenario.dgp, scenario.dgp_kwargs))
-        # A table's columns and labels shape its algorithms' steps, so only DGPs share them.
+        # An algorithm's steps depend on a table's columns and labels, so tables share no steps.
         kind = id(source) if source.columns else (source.knows_truth, len(source.design.classes))
         key = id(scenario.algorithms), id(scenario.algorithm_kwargs_list), kind
         if key not in known:
@@ -133,7 +141,7 @@ def _missing_learners(planned: Sequence[PlannedAlgorithm]) -> list[Variant]:
 
 
 def _learner_title(algorithm: PlannedAlgorithm) -> str:
-    """A grid with base__ arguments makes the plain learner a tuned one."""
+    """The name of the algorithm's plain learner. That learner is tuned if base__ arguments are."""
     title, recipe = str(algorithm.factors.get("learner") or ""), algorithm.step.builder.recipe
     grid = recipe.params["grid"] if recipe.kind is Tuned else ()
     return f"Tuned({title})" if title and any(key.startswith("base__") for key in grid) else title
@@ -184,7 +192,7 @@ def _variants(scenario: SimulationScenario) -> list[Variant]:
 
 
 def as_algorithm(recipe: Recipe) -> Recipe:
-    """A sampler on its own stands in front of LR."""
+    """The recipe as a whole algorithm. A sampler that is given alone gets LR as its learner."""
     if recipe.kind is Tuned and isinstance(inner := recipe.params.get("algorithm"), Recipe):
         return recipe.with_params({"algorithm": as_algorithm(inner)})
     return make_recipe(Resampled, {"sampler": recipe}) if is_bare_sampler(recipe.kind) else recipe

@@ -17,7 +17,10 @@ DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. Without `argv` it is the process's own, and so are the streams."""
+    """Run a command, and return its exit status.
+
+    Without `argv`, the command is read from `sys.argv` and takes over the process's streams.
+    """
     with reserved_stdout(_refuse_output, for_good=argv is None) as out:
         try:
             status = _serve(list(sys.argv[1:] if argv is None else argv), out, argv is None)
@@ -42,7 +45,10 @@ def _refuse_output(error: OSError) -> None:
 
 @contextmanager
 def _never_collected() -> Iterator[None]:
-    """Modules last as long as the process, so no collection need search them, nor the exit."""
+    """Hide the objects made inside the block from the garbage collector.
+
+    Imported modules last as long as the process, so searching them only wastes time.
+    """
     gc.disable()
     try:
         yield
@@ -54,7 +60,7 @@ def _never_collected() -> Iterator[None]:
 def _serve(given: list[str], out: TextIO, owns_process: bool) -> int:
     with redirect_stdout(out):  # For --help and --version.
         arguments = parse(given)
-    # The workers are the parallelism. Set before the libraries load, this also starts them faster.
+    # The workers already use every core. A library that loads with one thread also starts faster.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     serving = command_line.set(shareable_command(["imbsim", *given], Path.cwd()))

@@ -37,7 +37,7 @@ def assignments(text: str) -> list[tuple[str, float]]:
 
 
 def stopping_targets(text: str) -> list[tuple[str, float]]:
-    """The word decided passes as a target with no size."""
+    """Parse the value of --until. The word "decided" becomes the pair ("decided", 0)."""
     return assignments(",".join(f"{t}=0" if t.strip() == "decided" else t for t in _items(text)))
 
 
@@ -368,7 +368,7 @@ _COMMANDS = {
             "--replicates": _option("how many times to repeat the cross-validation; default: 1"),
             "--scenario": _option("use only the table of this name; repeatable"),
             "--statistic": _option("show the mean or the median over the repeats"),
-            # Taken only so that compare can say why they do not apply.
+            # These are accepted only so that compare can say why they do not apply.
             **dict.fromkeys(_STOPPING, _option(argparse.SUPPRESS)),
         },
         'imbsim compare claims.csv --target fraud --goal "cost(fn=20)" --out results',
@@ -476,7 +476,7 @@ def _overview() -> argparse.ArgumentParser:
 
 
 def _command_position(given: list[str]) -> int | None:
-    """The first word that is neither an option nor an option's value."""
+    """The position of the first word that is neither an option nor an option's value."""
     for position, (before, word) in enumerate(pairwise(["", *given])):
         if before in _OPTIONS and before.startswith("-"):
             is_value = "metavar" in _OPTIONS[before] or "choices" in _OPTIONS[before]

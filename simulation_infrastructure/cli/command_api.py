@@ -35,7 +35,7 @@ def solve_study(
     executor: str = "auto",
     quiet: bool = False,
 ) -> tuple[str, list[Solution]]:
-    """`solve` for each scenario and algorithm: the text to print, and the solutions."""
+    """Solve for each scenario and algorithm. Returns the text to print, and the solutions."""
     from simulation_infrastructure.studies.questions import question_of
     from simulation_infrastructure.workflows.solving import solve_all
 
@@ -58,7 +58,7 @@ def replay(folder: str, scenario: str, replicate: int, save: str | None) -> Resu
 
 
 def check(plug_in: str, params: str) -> list[tuple[str, str | None]]:
-    """Each check's title, and its fault if it has one. `params` is as in a study file."""
+    """Test a plug-in, and return each check's title with the fault that it found, or None."""
     from simulation_infrastructure.workflows.checking import check_contract
 
     return list(check_contract(plug_in_recipe(plug_in, params)))
@@ -69,7 +69,7 @@ def catalog() -> str:
 
 
 def notes(results: Results, only_failures: bool) -> list[str]:
-    """What stands around the tables, for a format that has no place for it."""
+    """The advice and the notes that go with the tables, for a format that has no place for them."""
     record = results._record
     return [f"{section.title}: {section.lead}" for section in advice_sections(record)] + [
         f"{s.name}: {note}"
@@ -79,7 +79,7 @@ def notes(results: Results, only_failures: bool) -> list[str]:
 
 
 def subgroup_tables(results: Results) -> str:
-    """For CSV, whose one table has no place for them."""
+    """The tables of subgroups as Markdown. CSV output is one table, and has no place for them."""
     return to_markdown(subgroup_sections(results._record)).strip()
 
 

@@ -76,7 +76,7 @@ COMMANDS = {command.__name__: command for command in _NAMED_ALIKE} | {"list": li
 
 
 def _compute(function: Callable[..., Results], arguments: Namespace, out: TextIO) -> int:
-    """Each option is the keyword of that name."""
+    """Call `run` or `compare` with each option as the keyword of that name, and print results."""
     options = {name: value for name, value in vars(arguments).items() if value is not None}
     del options["command"], options["format"]
     if arguments.layout and arguments.format in ("csv", "json"):

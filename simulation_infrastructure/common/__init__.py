@@ -1,1 +1,1 @@
-"""What every layer uses: errors, paths, messages, versions and the records of a run."""
+"""What every layer uses: errors, messages, paths, versions, and a scenario's design and classes."""

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from simulation_infrastructure.common.errors import InputError
 
-# A quote opens a text only where a value starts, so an apostrophe in a word or a path is a letter.
+# A quote opens a string only where a value starts, so a word or a path may hold an apostrophe.
 _TOKEN = re.compile(r"""(?<=[=(\[{,:*])\s*(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|.""", re.DOTALL)
 
 
 class Call(NamedTuple):
-    """A name and its arguments, which are still text. `value_of` reads one."""
+    """A name and its arguments. The arguments are still text, which `value_of` can read."""
 
     name: str
     positional: list[str]
@@ -45,7 +45,7 @@ def parse_call(text: str) -> Call:
 
 
 def value_of(text: str) -> object:
-    """A Python literal, or a number such as inf. Anything else is a bare word, and so is text."""
+    """Read the text as a Python literal, or as a number such as inf. Other text stays text."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return ast.literal_eval(text)
     with suppress(ValueError):
@@ -54,5 +54,5 @@ def value_of(text: str) -> object:
 
 
 def as_typed(text: str) -> str:
-    """The text as `value_of` would read it back: bare where that is safe, and else in quotes."""
+    """The text as a user would type it: in quotes, unless `value_of` reads it back without them."""
     return text if text.isidentifier() and value_of(text) == text else repr(text)

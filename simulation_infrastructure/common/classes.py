@@ -10,10 +10,10 @@ from simulation_infrastructure.common.errors import InputError, unknown
 
 @dataclass(frozen=True)
 class Classes:
-    """Each tuple is indexed by class number.
+    """The classes of one scenario. Each tuple is indexed by class number.
 
     Attributes:
-        names: A table's own labels, or in a simulation the numbers. Empty texts where unknown.
+        names: A table's own labels, or in a simulation the numbers. Empty strings if unknown.
         shares: The expected share of each class.
         costs: The user's cost of each decision, by true class and then by decision.
     """
@@ -37,7 +37,7 @@ class Classes:
 
     @property
     def are_only_numbered(self) -> bool:
-        """Whether a model could learn nothing from them that its training labels do not tell."""
+        """Whether the classes are just 0, 1 and so on, with no labels or costs to give a model."""
         return self.costs is None and all(name == str(k) for k, name in enumerate(self.names))
 
     @property
@@ -45,10 +45,13 @@ class Classes:
         return self.shares[self.rare]
 
     def number(self, label: str) -> int:
-        """The class of that name. Where no name is a number, its own number will do too."""
+        """The number of the class with this label.
+
+        If no class has a number as its name, the label may also be the class's own number.
+        """
         if label in self.names:
             return self.names.index(label)
-        # A table's labels are read in any letter case, and its true becomes True.
+        # Letter case is ignored, because reading a table turns a label such as true into True.
         if len(alike := [name for name in self.names if name.casefold() == label.casefold()]) == 1:
             return self.names.index(alike[0])
         if not any(self.names):
@@ -70,7 +73,7 @@ class Classes:
             )
 
     def only(self, kept: Sequence[int]) -> "SomeClasses":
-        """Some of the classes, numbered from 0 again."""
+        """The classes whose numbers are in `kept`, numbered from 0 again."""
         total = sum(self.shares[k] for k in kept) or 1
         return SomeClasses(
             tuple(self.names[k] for k in kept),
@@ -82,7 +85,7 @@ class Classes:
 
     @property
     def in_study(self) -> "Classes":
-        """All the classes of the study, to which its labels and its metrics refer."""
+        """All the classes of the study. The user's labels and metrics refer to these."""
         return self
 
     @property
@@ -93,7 +96,7 @@ class Classes:
 
 @dataclass(frozen=True, kw_only=True)
 class SomeClasses(Classes):
-    """Those of a study's classes that one training set has."""
+    """The classes that one training set has, when it lacks some of the study's classes."""
 
     whole: Classes
     kept: tuple[int, ...]
@@ -108,4 +111,4 @@ class SomeClasses(Classes):
 
 
 TWO_CLASSES = Classes.numbered((0.5, 0.5))
-"""The default, where nothing reads the shares."""
+"""The default classes, for code that does not read the shares."""

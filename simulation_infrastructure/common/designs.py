@@ -1,4 +1,4 @@
-"""Where a replicate's rows come from, and what follows from that for pooling and for captions."""
+"""Where a replicate's rows come from, which decides how they are pooled and what captions say."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Splitting = Literal["", "groups", "time", "test", "splitter"]
 Intervals = Literal["", "halves", "bootstrap", "none"]
 
 Ranking = Literal["within folds", "mean of folds", "pooled scores"]
-"""Rows are ranked within their fold. The other two ways are those of earlier releases.
+"""How ranking metrics treat folds. Now rows are ranked "within folds", unlike in earlier releases.
 
 Under "mean of folds", average precision is a mean over the folds however small they are. Under
 "pooled scores", the scores of different folds are ranked together, as in the rebalancing paper.
@@ -28,10 +28,10 @@ class Design:
         repeats_alike: Whether every replicate has the same split.
         is_weighted: Whether the rows have sampling weights.
         gap: The least time between a training row and a test row, such as "90 days", if any.
-        intervals: For a table, how its intervals are made. Empty where that is not settled.
+        intervals: For a table, how its intervals are made. Empty if not yet chosen.
         parent: For `Resamples`, the name of the scenario that is resampled.
         minority: For `Resamples`, how many rows, or groups, of the rarest class are drawn from.
-        points: About how many stand for the population, where that is scored in place of rows.
+        points: About how many points stand for the population. With 0, test rows are scored.
     """
 
     n_folds: int = 1
@@ -47,9 +47,9 @@ class Design:
     points: int = 0
 
     is_simulation: ClassVar = False
-    """Each replicate has fresh data, so replicates are independent and give a Monte Carlo error."""
+    """Whether each replicate has fresh data. If so, replicates are independent and give an MCSE."""
     refits: ClassVar = True
-    """Each replicate has its own fits."""
+    """Whether each replicate has its own fits."""
     unit: ClassVar = "repeat"
     """What the tables call a replicate."""
     source_name: ClassVar = "the folds"
@@ -62,7 +62,7 @@ class Design:
 
     @property
     def is_bootstrapped(self) -> bool:
-        """Whether a companion scores the predictions of its replicate 0 again."""
+        """Whether the intervals come from a bootstrap of this scenario's replicate 0."""
         return self.intervals == "bootstrap" and not self.parent
 
     @property
@@ -72,7 +72,7 @@ class Design:
 
     @property
     def predictions_caption(self) -> str:
-        """Which predictions of a table are scored."""
+        """The caption that says which predictions of a table are scored."""
         gap = f", with a gap of {self.gap}" * bool(self.gap)
         return self._split_caption + gap + ", scored with the rows' weights" * self.is_weighted
 
@@ -107,10 +107,10 @@ class Resamples(Design):
     count: ClassVar[int]
     """The number of replicates."""
     label: ClassVar[Intervals]
-    """The user's name for it, which is also added to the parent's name."""
+    """The value of `intervals` that chooses this design. It is added to the parent's name too."""
     draws_name: ClassVar[str]
     draw_size: ClassVar[int]
-    """The replicates that one random draw gives."""
+    """How many replicates one random draw gives."""
     telling_ties: ClassVar[float]
     """The share of tied resamples above which their spread is not trusted."""
 
@@ -120,7 +120,7 @@ class Resamples(Design):
         return 1.0
 
     def interval_caption(self, parent: Design) -> str:
-        """Completes "Each interval comes from"."""
+        """The end of the caption that starts "Each interval comes from"."""
         raise NotImplementedError
 
 
@@ -146,14 +146,15 @@ class Bootstrapped(Resamples):
 
     refits = False
     count, label, draws_name = 400, "bootstrap", "resamples"
-    draw_size, telling_ties = (
-        1,
-        0.1,
-    )  # Where one row differs, 37% of the draws leave it out and tie.
+    # If two algorithms differ on only one row, 37% of the draws leave that row out and tie.
+    draw_size, telling_ties = 1, 0.1
 
     @property
     def widening(self) -> float:
-        """A cross-validation scores the method, so the luck of the training rows counts too."""
+        """A cross-validation judges the method, so its interval must allow for the training rows.
+
+        The bootstrap resamples only the test rows, so the variance is doubled.
+        """
         return 1.0 if self.is_fixed_split else math.sqrt(2)
 
     def interval_caption(self, parent: Design) -> str:

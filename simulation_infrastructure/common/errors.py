@@ -19,7 +19,7 @@ from typing import Protocol, TypeVar, cast
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 command_line: ContextVar[str] = ContextVar("command_line", default="")
-"""The command that is being served. Empty where the caller is Python."""
+"""The command line that is running. It is empty if imbsim was called from Python."""
 
 
 class _Named(Protocol):
@@ -31,7 +31,16 @@ Item = TypeVar("Item", bound=_Named)
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the value, cause and fix."""
+    """Something that you gave cannot be used. The message names the value, the cause and the fix.
+
+    Example:
+        >>> import imbsim
+        >>> try:
+        ...     imbsim.run(seed=-1)
+        ... except imbsim.InputError as error:
+        ...     print(str(error)[:27])
+        seed must be a whole number
+    """
 
 
 def option(name: str, value: object = None) -> str:
@@ -47,13 +56,13 @@ def option(name: str, value: object = None) -> str:
 
 
 def no_effect(name: str, reason: str) -> str:
-    """The warning for an option that was given in vain."""
+    """The warning that an option has no effect. `reason` ends the sentence."""
     return f"{option(name)} changes nothing {reason}"
 
 
 @contextmanager
 def located(where: str) -> Iterator[None]:
-    """Say where an InputError raised inside comes from."""
+    """Put `where` in front of the message of any InputError that is raised inside the block."""
     try:
         yield
     except InputError as error:
@@ -61,7 +70,7 @@ def located(where: str) -> Iterator[None]:
 
 
 def printable(text: str) -> str:
-    """Without the control characters by which a user's text could steer a terminal."""
+    """The text with spaces in place of control characters, which could steer a terminal."""
     return _CONTROLS.sub(" ", text)
 
 
@@ -75,7 +84,7 @@ def listed(names: Iterable[str], conjunction: str = "and") -> str:
 
 
 def first_few(texts: Iterable[str], most: int, separator: str = ", ") -> str:
-    """As in "a, b and 3 more", or "a; b; and 3 more"."""
+    """Join at most `most` texts, as in "a, b and 3 more" or "a; b; and 3 more"."""
     texts = list(texts)
     shown = separator.join(texts[:most])
     before_and = " " if separator == ", " else separator
@@ -109,7 +118,7 @@ def unknown(
 def chosen_by_name(
     kind: str, items: Iterable[Item], wanted: str | Iterable[str] | None
 ) -> list[Item]:
-    """The items with the wanted names, or all."""
+    """The items with the wanted names, or all the items if `wanted` is None."""
     if wanted is None:
         return list(items)
     names = (
@@ -125,7 +134,8 @@ def chosen_by_name(
 def require_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it.
 
-    Only the environment that scripts/setup made, and left a link to itself in, is added to.
+    In the environment that scripts/setup made, a missing dependency is installed first. The script
+    leaves a link to itself there. No other environment is ever changed.
     """
     with suppress(ImportError):
         return importlib.import_module(module)

@@ -1,4 +1,4 @@
-"""Paths, bytes to text, and bytes to a file that a crash leaves whole or absent."""
+"""Working with paths, decoding text, and writing a file so that a crash cannot leave half of it."""
 
 import math
 import os
@@ -25,7 +25,10 @@ _start: ContextVar[Path] = ContextVar("start")
 
 @contextmanager
 def keeping_directory() -> Iterator[None]:
-    """A plug-in may call os.chdir. This undoes that at the end, and serves `anchored` till then."""
+    """Remember the working folder for `anchored`, and return to that folder at the end.
+
+    A plug-in may call os.chdir in between.
+    """
     token = _start.set(Path.cwd())
     try:
         with chdir(_start.get()):
@@ -35,12 +38,12 @@ def keeping_directory() -> Iterator[None]:
 
 
 def anchored(path: str | Path) -> Path:
-    """The absolute path that the caller meant, wherever a plug-in has gone since."""
+    """The absolute path that the caller meant, even if a plug-in has changed the working folder."""
     return (_start.get(Path()) / Path(path).expanduser()).absolute()
 
 
 def relative_path(file: str | Path, folder: Path) -> str:
-    """The way from `folder` to `file`. A file on another Windows drive keeps its own path."""
+    """The path of `file` relative to `folder`. On another Windows drive, the path is absolute."""
     # A link to a file keeps its name, whose ending may say how the file is to be read.
     place = Path(file).parent.resolve() / Path(file).name
     try:
@@ -50,16 +53,19 @@ def relative_path(file: str | Path, folder: Path) -> str:
 
 
 def file_name(path: str) -> str:
-    """The last part of a path from any system."""
+    """The last part of a path, which may come from any operating system."""
     return PureWindowsPath(path).name
 
 
 def shareable_command(words: Iterable[str], start: Path | None = None) -> str:
-    """A command without absolute paths: each is relative to `start`, or else like .../loans.csv."""
+    """The command without absolute paths, which could show private folder names.
+
+    A path inside `start` becomes relative to it. Any other path becomes like .../loans.csv.
+    """
 
     def shortened(piece: str) -> str:
         path = PureWindowsPath(piece)  # This reads the paths of any system.
-        # A backslash alone makes no path of a delimiter such as \t.
+        # A delimiter such as \t starts with a backslash, but is not a path.
         if not (path.name and (piece.startswith("/") or path.is_absolute())):
             return piece
         if start and start.name and Path(piece).is_relative_to(start):
@@ -75,9 +81,9 @@ def decode(raw: bytes) -> tuple[str, str] | None:
     """The text and its encoding, or None where the bytes are not text."""
     from charset_normalizer import from_bytes
 
-    # Validity and byte-order marks decide. The library's test of how much a sample looks like
-    # prose is given nothing to judge, since it takes a UTF-8 column of euros for Windows-1252.
-    # Nor may it obey words such as charset=windows-1252, which in a table are only a cell's text.
+    # Only valid bytes and byte-order marks decide. The library's test of whether a sample looks
+    # like prose is turned off, because it takes a UTF-8 column of euros for Windows-1252. So is its
+    # search for words such as charset=windows-1252, which in a table are only a cell's text.
     match = from_bytes(
         raw,
         steps=1,
@@ -90,7 +96,11 @@ def decode(raw: bytes) -> tuple[str, str] | None:
 
 
 def write_atomically(path: Path, content: bytes, workplace: Path | None = None) -> None:
-    """By way of a new file in `workplace` or beside `path`. A link is replaced, not followed."""
+    """Write the whole file or nothing.
+
+    The content goes to a new file, in `workplace` or beside `path`, which is then renamed. If
+    `path` is a link, the link itself is replaced.
+    """
     unfinished = (workplace or path.parent) / (UNFINISHED_PREFIX + secrets.token_hex(8))
     try:
         with unfinished.open("xb") as file:

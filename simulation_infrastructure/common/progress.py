@@ -23,7 +23,7 @@ class Progress:
         self._bar: ProgressBar | None = None
 
     def start(self, total: int, description: str, unit: str = "replicates") -> None:
-        """`total` replicates, or other units of work, are about to be done."""
+        """Print the description, and start a bar for `total` replicates or other units of work."""
         if not self._is_quiet:
             from simulation_infrastructure.common.progress_bar import ProgressBar
 
@@ -42,7 +42,7 @@ class Progress:
             )
 
     def advance(self, done: int, added: int) -> None:
-        """`done` more are finished, and `added` more have been found necessary."""
+        """Count `done` more units as finished, and add `added` units to the total."""
         if self._bar is not None:
             self._bar.advance(done, added)
 
@@ -52,16 +52,16 @@ class Progress:
             self._bar = None
 
     def inform(self, message: str) -> None:
-        """Something worth knowing while waiting."""
+        """Print news about the run's progress, unless the run is quiet."""
         if not self._is_quiet:
             self.say(message)
 
     def explain(self, message: str) -> None:
-        """How the input was understood. That is no progress report, so --quiet leaves it in."""
+        """Say how the input was understood. This is not progress, so --quiet does not hide it."""
         (self.say if command_line.get() else self.inform)(message)
 
     def explain_table(self, caption: str, table: str) -> None:
-        """As `explain`, with lines that can be pasted as they are."""
+        """Like `explain`, for a table. Its lines get no prefix, so that they can be pasted."""
         if command_line.get() or not self._is_quiet:
             self.say(caption)
             self._stream.write(f"\n{table}\n\n")

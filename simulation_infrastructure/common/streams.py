@@ -1,4 +1,4 @@
-"""Standard output holds only the results, and nothing that befalls standard error costs them."""
+"""Keeping standard output for the results, which a broken standard error must not harm."""
 
 import os
 import select
@@ -29,7 +29,7 @@ class _Guarded:
 
 
 def _discard(*descriptors: int, access: int = os.O_WRONLY) -> None:
-    """Point them at the null device, where what is left in their buffers can go too."""
+    """Point the descriptors at the null device, which also takes what is left in their buffers."""
     null = os.open(os.devnull, access)
     for descriptor in descriptors:
         os.dup2(null, descriptor)
@@ -40,10 +40,10 @@ def _discard(*descriptors: int, access: int = os.O_WRONLY) -> None:
 
 
 def messages() -> TextIO:
-    """Standard error, for what is not worth a failure if that is closed or full."""
+    """Standard error, as a stream that drops the text if standard error is closed or full."""
     if sys.stderr is None:  # The process was started without one.
         sys.stderr = open(os.devnull, "w", errors="backslashreplace")  # noqa: SIM115
-        os.set_inheritable(sys.stderr.fileno(), True)  # It fills the gap for workers too.
+        os.set_inheritable(sys.stderr.fileno(), True)  # Workers then have one too.
     stream = sys.stderr
 
     def give_up(_: OSError) -> None:
@@ -54,7 +54,7 @@ def messages() -> TextIO:
 
 
 def _is_dead(descriptor: int) -> bool:
-    """Asked beforehand, since a plug-in's own write to it would fail the fit."""
+    """Whether writing to the descriptor fails. If so, a plug-in that prints would fail its fit."""
     try:
         os.write(descriptor, b"")
     except OSError:
@@ -67,7 +67,7 @@ def _is_dead(descriptor: int) -> bool:
 
 
 def print_to_stderr() -> None:
-    """From here on, whatever Python, C or a child process prints is a message."""
+    """From now on, send whatever Python, C code or a child process prints to standard error."""
     if sys.stderr is None or _is_dead(_STDERR):
         _discard(_STDERR)
     os.dup2(_STDERR, _STDOUT)
@@ -84,13 +84,14 @@ def flush_c_buffers() -> None:
 
 @contextmanager
 def reserved_stdout(on_failure: Callable[[OSError], None], for_good: bool) -> Iterator[TextIO]:
-    """The only way to standard output, while all else that is printed goes to standard error.
+    """Yield the only stream to standard output, and send all other printing to standard error.
 
     Args:
         on_failure: Called if the results cannot be written.
-        for_good: Keep it so afterwards, for threads and libraries that print as the process ends.
+        for_good: Whether to leave the streams like this afterwards, because threads and libraries
+            may print as the process ends.
     """
-    # A closed descriptor's number would go to the next file opened, and prints into that file.
+    # The next file to be opened would get a closed descriptor's number, and so get what is printed.
     if sys.stderr is None:
         _discard(_STDERR)
     if sys.stdout is None:
@@ -106,7 +107,7 @@ def reserved_stdout(on_failure: Callable[[OSError], None], for_good: bool) -> It
             results = undo.enter_context(
                 open(descriptor, "w", encoding=encoding, errors="backslashreplace", closefd=False)
             )
-            undo.callback(_discard, descriptor)  # Or closing would try a failed write again.
+            undo.callback(_discard, descriptor)  # Otherwise closing retries a failed write.
         if not for_good:
             undo.enter_context(redirect_stdout(sys.stdout))
             undo.enter_context(redirect_stderr(sys.stderr))

@@ -1,4 +1,4 @@
-"""imbsim's version, and the others that the numbers depend on."""
+"""The versions of imbsim and of the libraries that the numbers depend on."""
 
 import hashlib
 import platform
@@ -15,7 +15,10 @@ _LIBRARIES |= {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 @cache
 def versions() -> dict[str, str]:
-    """imbsim's own comes with a hash of its code, since users add to a checkout and edit it."""
+    """The versions of imbsim, Python and the main libraries.
+
+    imbsim's version includes a hash of its code, because users may edit a checkout.
+    """
     from importlib import metadata
 
     digest = hashlib.sha256()
@@ -30,7 +33,7 @@ def versions() -> dict[str, str]:
 
 
 def library_versions(packages: set[str]) -> dict[str, str]:
-    """Of the distributions that provide these top-level packages, beyond those in `versions`."""
+    """The versions of the libraries that provide these packages, unless `versions` has them."""
     others = packages - {*PACKAGES, *_LIBRARIES, *sys.stdlib_module_names}
     if not others:
         return {}
@@ -41,7 +44,7 @@ def library_versions(packages: set[str]) -> dict[str, str]:
 
 @cache
 def _providers(packages: frozenset[str]) -> set[str]:
-    """Slow, since it reads every installed distribution's list of files."""
+    """The distributions that provide the packages. Finding them is slow, so it is cached."""
     from importlib import metadata
 
     providers = metadata.packages_distributions()

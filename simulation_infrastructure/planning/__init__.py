@@ -1,1 +1,1 @@
-"""From a scenario to a plan: recipes, seeds and references, all settled before any work."""
+"""Making a scenario's plan: its recipes, seeds and references, all settled before any work."""

@@ -46,7 +46,7 @@ Example = Callable[[], tuple[Floats, Ints]]
 """A function that returns one of the study's training sets."""
 
 rehearse: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("rehearse")
-"""Set under a timeout. It makes a call in a worker process, and raises if that hangs or crashes."""
+"""Under a timeout, a function that tries a call in a worker, and raises if it hangs or crashes."""
 
 
 def admit_dgp(builder: Builder) -> DGPProtocol:
@@ -64,7 +64,7 @@ def admit_dgp(builder: Builder) -> DGPProtocol:
 
 
 def names_its_seed(sample: Callable[..., object]) -> bool:
-    """Whether to call it as sample(seed=...), which a keyword-only parameter needs."""
+    """Whether `sample` has a parameter called seed. If so, the seed is passed by keyword."""
     return "seed" in inspect.signature(sample).parameters
 
 
@@ -108,7 +108,7 @@ def admit_algorithm(
 
 
 def require_defined(recipe: Recipe, classes: Classes, supplies: Supplies) -> None:
-    """Refuse an algorithm if it, or one of ours inside it, has no meaning for these classes."""
+    """Refuse an algorithm if it, or a built-in part of it, is not defined for these classes."""
     if recipe.kind.__module__ == "sklearn.multiclass":  # Its parts get two classes at a time.
         return
     for part in (*leaves(recipe.params), *_candidates(recipe, supplies)):
@@ -119,14 +119,17 @@ def require_defined(recipe: Recipe, classes: Classes, supplies: Supplies) -> Non
 
 
 def _candidates(recipe: Recipe, supplies: Supplies) -> list[Recipe]:
-    """The models among which a tuned algorithm chooses. Empty for any other."""
+    """The models among which a tuned algorithm chooses. An untuned algorithm has none."""
     if not tags_of(recipe.kind).tunes:
         return []
     return list(map(make_recipe, cast(Tunes, _trial(Builder(recipe), supplies))._candidates))
 
 
 def _may_gain_methods(algorithm: object, recipe: Recipe) -> bool:
-    """scikit-learn's meta-estimators hide a method until they know the model that provides it."""
+    """Whether the algorithm may have more methods after a fit.
+
+    scikit-learn's meta-estimators hide a method until they know the model that provides it.
+    """
     if not _has(algorithm, "predict"):
         return True
     wanted = [name for name in ("predict_proba", "decision_function") if not _has(algorithm, name)]

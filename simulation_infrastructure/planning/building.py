@@ -23,7 +23,7 @@ class _Spellings(NamedTuple):
     threads: tuple[str, ...] = ()
 
 
-# These libraries take every core unless they are told otherwise, and would in each worker.
+# Unless they are told otherwise, these libraries use every core, in each worker.
 _SPELLINGS = {
     "catboost": _Spellings(("random_seed",), ("thread_count",)),
     "lightgbm": _Spellings(
@@ -36,8 +36,8 @@ _SPELLINGS = {
 class Builder:
     """Makes a fresh, seeded instance of one recipe for each fit.
 
-    `cautions` says what may stay random. `is_guarded` is passed on to the builders of nested
-    models.
+    `cautions` warns of parts that cannot be seeded. `is_guarded` is passed on to the builders
+    of nested models.
     """
 
     def __init__(self, recipe: Recipe, is_guarded: bool | None = None) -> None:
@@ -83,7 +83,7 @@ class Builder:
         self._one_thread = {threads[0]: 1} if threads and _gives_none(given, threads) else {}
 
     def build(self, key: int, supplies: Mapping[str, object]) -> Any:
-        """`key` identifies the replicate and the fold."""
+        """Make an instance, seeded from `key`, which identifies the replicate and the fold."""
         arguments = self._fixed.copy()
         for name, value in self._fresh.items():
             if type(value) is Builder:

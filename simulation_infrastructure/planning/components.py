@@ -16,7 +16,7 @@ from simulation_infrastructure.protocols import FILE_ARGUMENTS
 from simulation_infrastructure.records.study import Component
 
 Find = Callable[[str], object]
-"""From a location in a specification to its class or function, or else to its bare name."""
+"""Returns the class or function at a location in a specification, or else just its name."""
 
 _LONGEST = 1000
 _described: WeakKeyDictionary[Recipe, list[Component]] = WeakKeyDictionary()

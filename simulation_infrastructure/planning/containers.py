@@ -1,4 +1,4 @@
-"""Walking the lists, tuples and dicts in an argument, which may hold themselves."""
+"""Walking through the lists, tuples and dicts in an argument, even if one contains itself."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any

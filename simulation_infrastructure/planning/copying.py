@@ -18,7 +18,7 @@ class Copier:
     """Makes seeded copies of an object. It finds the parts by asking `deepcopy` what was copied.
 
     Under a guard, scikit-learn's unseeded parts draw from the global generator, which the guard
-    seeds. Elsewhere each gets its own seed.
+    seeds. Without a guard, each such part gets its own seed.
     """
 
     def __init__(self, value: object, place: str, is_guarded: bool, is_model: bool = False) -> None:
@@ -68,7 +68,7 @@ class Copier:
         if self._is_shared:
             return self._template
         copies: dict[int, Any] = {
-            id(generator): _like(generator, algorithm_seed(key, self._stream + position))
+            id(generator): _reseeded(generator, algorithm_seed(key, self._stream + position))
             for position, generator in enumerate(self._generators)
         }
         made = copy.deepcopy(self._template, copies)
@@ -84,7 +84,7 @@ def _is_unseeded(part: object) -> bool:
     return state.get("random_state", 0) is None and not is_fixed_order
 
 
-def _like(generator: object, seed: int) -> object:
+def _reseeded(generator: object, seed: int) -> object:
     if isinstance(generator, np.random.Generator):
         return np.random.Generator(type(generator.bit_generator)(seed))
     return (

@@ -51,7 +51,7 @@ class Renumbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return str(getattr(self.model, "name", type(self.model).__name__))
 
     def fit(self, X: Floats, y: Ints) -> Self:
-        """The model keeps the fit that it came with."""
+        """Do nothing, because the model keeps the fit that it came with."""
         return self
 
     def predict(self, X: Floats) -> Ints:
@@ -60,7 +60,7 @@ class Renumbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Floats) -> Floats:
-        """Labels that the study counts as one class have their posteriors added."""
+        """The posteriors of the study's classes. Labels that share a class are added up."""
         return np.asarray(self.model.predict_proba(X) @ np.eye(len(self.classes_))[self.numbers])
 
     @available_if(  # type: ignore[untyped-decorator]

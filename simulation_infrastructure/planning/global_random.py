@@ -35,7 +35,9 @@ class Guard:
     """
 
     def __init__(self, recipe: Recipe | None) -> None:
-        self.is_watched = recipe is None or not all(map(_is_known_to_use_none, recipe.walk()))
+        self.is_watched = recipe is None or not all(
+            map(_is_known_to_use_no_global_generator, recipe.walk())
+        )
         self.is_needed: bool | None = None if self.is_watched else False
         self.fits_an_svm = False
 
@@ -288,7 +290,7 @@ def _has_unwatched_generator() -> bool:
     return "torch" in sys.modules or _SVM_FITS.may_go_unseen
 
 
-def _is_known_to_use_none(recipe: Recipe) -> bool:
+def _is_known_to_use_no_global_generator(recipe: Recipe) -> bool:
     has_foreign_code = any(
         type(leaf) not in PLAIN
         and not isinstance(leaf, Recipe)

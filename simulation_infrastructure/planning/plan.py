@@ -97,7 +97,7 @@ class Source:
     draws_stacks: bool
     remarks: Remarks
     shared: DataSource | None
-    """An instance for all replicates to share, if making one for each would cost too much."""
+    """An instance that all replicates share, if making one for each would cost too much."""
 
     def build(self, key: int, on_libraries: bool) -> DataSource:
         if self.shared is not None:
@@ -108,7 +108,7 @@ class Source:
         return _Simulation(made, self) if self.design.is_simulation else made
 
     def dgp_of(self, built: DataSource) -> object:
-        """The DGP as its user knows it. A table's folds have none."""
+        """The DGP instance that `build` wrapped, or None for the folds of a table."""
         if isinstance(built, _Simulation):
             return built.dgp
         return built if self.design.is_simulation else None
@@ -141,7 +141,7 @@ class Plan:
     seed: int | None = None
     engine: str = "compiled"
     keep_predictions: int = 0
-    """The replicates numbered below this keep their test predictions."""
+    """How many replicates, from the first, keep their test predictions."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -214,7 +214,7 @@ class Plan:
     def uncorrected(self, algorithm: PlannedAlgorithm) -> str | None:
         """The name of the algorithm's plain learner, if that has a row. It is ILoss's reference.
 
-        A plug-in that declares no reference is plain itself where another row corrects it.
+        A plug-in that declares no reference counts as a plain learner if another row corrects it.
         """
         if not algorithm.declares_reference and any(
             a.declares_reference and a.reference is algorithm.step for a in self.algorithms
@@ -254,7 +254,7 @@ class Plan:
         return {step.base for step in self.steps}
 
     def keeps_p(self, step: Step) -> bool:
-        """Whether anything reads the step's posteriors, or else its scores."""
+        """Whether anything reads the step's posteriors, or its scores if it has no posteriors."""
         if step.gives_posteriors:
             return self.wants_posteriors or step in self.bases
         return step.gives_scores and self.wants_ranks

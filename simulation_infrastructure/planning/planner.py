@@ -101,7 +101,7 @@ def _size(dgp: DGPProtocol, *names: str) -> int:
 
 
 def working_bytes(dgp: DGPProtocol) -> int:
-    """What one replicate needs, from the sizes that the DGP has as attributes.
+    """Estimate the memory that one replicate needs, from the sizes in the DGP's attributes.
 
     Oversampling doubles the training rows and a fit copies them. Each algorithm keeps a few
     numbers for each row.
@@ -155,11 +155,13 @@ def plan_algorithms(
 
 
 def keys_of(name: str, factors: Params) -> list[str]:
-    """What `references` may call an algorithm: its grid's name, and then its own."""
+    """The names that `references` may use for an algorithm: without and with its grid values."""
     return [name.partition(f"({key}=")[0] for key in list(factors)[:1]] + [name]
 
 
 class _Steps:
+    """The distinct fits of one scenario. Equal recipes get the same step."""
+
     def __init__(self, source: Source) -> None:
         self._supplies = supplies_of(source.shared or source.builder.build(0, {}), source)
         self._source, self._columns = source, source.columns

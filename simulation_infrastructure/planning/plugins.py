@@ -17,7 +17,7 @@ from simulation_infrastructure.planning.installed import FILE_MODULE_PREFIX
 
 
 def load_object(reference: str, folder: Path) -> Any:
-    """`module:name`, or `file.py:name` with the file relative to `folder`."""
+    """Import `module:name`, or `file.py:name` with the file relative to `folder`."""
     folder = anchored(folder)
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name:

@@ -42,14 +42,14 @@ class Recipe:
     params: Params
     """The arguments that differ from their defaults. Nested models are recipes too."""
     prototype: object = None
-    """An instance whose arguments cannot be recovered, to be copied. `params` is its state."""
+    """An instance to copy, if its arguments cannot be recovered. `params` then holds its state."""
     settings: Params = field(default_factory=dict)
     """What scikit-learn's `clone` keeps besides the arguments, such as `set_output`'s choice."""
     is_whole: bool = False
     """Whether the prototype's state leads back to itself, so that `params` cannot list it."""
 
     def with_params(self, changes: Params) -> "Recipe":
-        """`step__name` reaches into a nested model, as in scikit-learn."""
+        """The recipe with changed arguments. `step__name` reaches into a nested model."""
         if not changes:
             return self
         if self.prototype is not None:
@@ -127,7 +127,7 @@ class Variant:
 
 
 def has_stable_repr(value: object) -> bool:
-    """Whether the repr is the same in every run. Python's and NumPy's defaults hold an address."""
+    """Whether the repr is the same in every run. A default repr holds an address, so it is not."""
     return " at 0x" not in repr(value)
 
 
@@ -159,7 +159,7 @@ def parameters_of(kind: type) -> tuple[dict[str, inspect.Parameter], bool]:
 
 
 def make_recipe(source: object, params: Params | None = None) -> Recipe:
-    """From a class and its arguments, an instance, or another recipe."""
+    """Make a recipe from a class and its arguments, from an instance, or from another recipe."""
     if params is not None and not isinstance(params, Mapping):
         raise InputError(f"arguments must be a dict, got {params!r}.")
     if isinstance(source, Recipe):
@@ -208,7 +208,7 @@ def _default_base(kind: type) -> dict[str, object]:
 
 
 def _as_declared(kind: type, name: str, value: object) -> object:
-    """For a field marked `is_float`, 1 and 1.0 are one recipe, with one seed."""
+    """The value as a float if its field is marked `is_float`, so that 1 and 1.0 get one seed."""
     declared = getattr(kind, "__dataclass_fields__", {}).get(name)
     is_number = isinstance(value, (int, np.number)) and not isinstance(value, bool)
     is_float = declared is not None and declared.metadata.get("is_float")
@@ -311,7 +311,7 @@ def is_library(kind: type) -> bool:
 
 
 def keeps_sklearns_contract(kind: type) -> bool:
-    """Whether the class's arguments describe it fully, and its parts must be fit to `clone`."""
+    """Whether the class's arguments describe it fully, and its parts must support `clone`."""
     return is_library(kind) or kind.__module__ == "algorithms.estimator"
 
 

@@ -109,7 +109,11 @@ def _resamples_unseen(recipe: Recipe) -> bool:
 
 
 def _plain(recipe: Recipe) -> Recipe:
-    """A pipeline left with one step is that step, so that it shares the plain model's fit."""
+    """A library's model without its corrections.
+
+    A pipeline that is left with one step becomes that step, so that it shares the plain model's
+    fit.
+    """
     stripped = cast(Recipe, _stripped(recipe))
     steps = stripped.params.get("steps", ())
     return steps[0][1] if len(steps) == 1 and isinstance(steps[0][1], Recipe) else stripped

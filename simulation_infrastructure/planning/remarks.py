@@ -1,4 +1,4 @@
-"""What the user should know of the plans before waiting for them."""
+"""The notes and warnings that the user should see before a run starts."""
 
 import textwrap
 from collections.abc import Sequence

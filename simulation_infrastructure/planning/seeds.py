@@ -9,7 +9,8 @@ _MASK = 2**64 - 1
 def dataset_seed(study_seed: int | None, replicate: int) -> int:
     """The seed of a replicate's dataset: its number, plus an offset if the study has a seed.
 
-    Seeds must fit scikit-learn's 32 bits. Golden-ratio offsets are as far apart as can be.
+    Seeds must fit scikit-learn's 32 bits. Multiples of the golden ratio keep the offsets of
+    different study seeds far apart.
     """
     if study_seed is None:
         return replicate
@@ -31,7 +32,7 @@ def algorithm_seed(key: int, stream: int) -> int:
 
 
 def _mix(value: int) -> int:
-    """SplitMix64."""
+    """Scramble a 64-bit number, as the generator SplitMix64 does."""
     value = (value + 0x9E3779B97F4A7C15) & _MASK
     value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9 & _MASK
     value = (value ^ value >> 27) * 0x94D049BB133111EB & _MASK

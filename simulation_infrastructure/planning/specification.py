@@ -1,4 +1,4 @@
-"""Recipes as JSON values, to seed them, to tell them apart and to store them."""
+"""Describing recipes as JSON, in order to seed them, tell them apart and store them."""
 
 import copy
 import hashlib
@@ -24,7 +24,7 @@ OfTable = Callable[[Specified], object]
 """Describes a user's table."""
 
 _DEEPEST = 30
-_MOST_CUTS = 5000
+_MOST_TIMES_TOO_DEEP = 5000
 _LONGEST_ARRAY = 1000
 
 
@@ -45,23 +45,24 @@ def specify(value: object, locate: Locate, of_table: OfTable = _as_specified) ->
 
 
 class _Describer:
-    """Format 1 lists an object's attributes, and seeds come from that list, so it is kept.
+    """Describes a value as JSON.
 
-    An object that cannot be listed is hashed whole.
+    An object is described by its attributes, as in stored format 1. That must stay, because seeds
+    come from the description. An object whose attributes cannot be listed is hashed whole.
     """
 
     def __init__(
         self, locate: Locate, of_table: OfTable = _as_specified, tells_all_apart: bool = False
     ) -> None:
         self._locate, self._of_table, self._tells_all_apart = locate, of_table, tells_all_apart
-        self._cuts = 0
+        self._times_too_deep = 0
 
     def argument(self, value: object, depth: int) -> Any:
         if type(value) in PLAIN or isinstance(value, Recipe) or is_container(value):
             return self._describe(value, depth, self.argument)
         if offers(value, HasParams) and not isinstance(value, type):
-            return self._hashed(value)  # It is no recipe, so it is here for its fit.
-        self._cuts = 0
+            return self._hashed(value)  # A model that is not a recipe has kept its fit.
+        self._times_too_deep = 0
         try:
             return self._attribute(value, depth)
         except _Tangled:
@@ -81,8 +82,8 @@ class _Describer:
         if type(value) in PLAIN:
             return value
         if depth > _DEEPEST:
-            self._cuts += 1
-            if self._cuts > _MOST_CUTS and part == self._attribute:
+            self._times_too_deep += 1
+            if self._times_too_deep > _MOST_TIMES_TOO_DEEP and part == self._attribute:
                 raise _Tangled
             return self._unread({"opaque": type(value).__qualname__}, value)
         if isinstance(value, Recipe):
@@ -183,7 +184,8 @@ class _Describer:
 def _was_seeded(generator: object) -> bool:
     """Whether the generator was given a seed. If not, its state says nothing about the study.
 
-    NumPy takes 128 bits from the system where it is given no seed. Python keeps no record.
+    NumPy takes 128 bits from the system where it is given no seed. Python's generator keeps no
+    record of its seed.
     """
     if isinstance(generator, np.random.Generator):
         bits = generator.bit_generator

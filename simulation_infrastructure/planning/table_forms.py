@@ -1,4 +1,4 @@
-"""Which models address columns, and so must get the user's table and not our encoding of it."""
+"""Finding the models that pick columns by name or position, and so need the user's own table."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
@@ -45,7 +45,8 @@ def form_for(recipe: Recipe, has_categories: bool) -> Form:
 def code_columns(recipe: Recipe, columns: Mapping[str, bool]) -> tuple[str, ...]:
     """The columns of a scaled frame that a learner in the recipe calls categorical.
 
-    A sampler's do not count. It treats scaled codes as categories, and hands them on to a learner.
+    Columns that only a sampler calls categorical do not count. A sampler can treat scaled codes as
+    categories, and it hands them on to a learner.
     """
     names = list(columns)
     if not names or form_for(recipe, any(columns.values())) != "scaled":
@@ -105,7 +106,10 @@ def part_needing_numbers(recipe: Recipe) -> Recipe | None:
 
 
 def refuse_unreadable_table(recipe: Recipe, columns: Mapping[str, bool]) -> None:
-    """For a model that gets the raw table. `columns` says whether each holds categories."""
+    """Refuse a model that gets the raw table, if a built-in part of it would meet categories.
+
+    `columns` says whether each column holds categories.
+    """
     categories = [name for name, is_category in columns.items() if is_category]
     if categories and (part := part_needing_numbers(recipe)):
         raise InputError(

@@ -1,1 +1,1 @@
-"""From names, grids and study files to studies."""
+"""Making studies from names, grids and study files."""

@@ -29,14 +29,14 @@ def with_intervals_settled(plan: Plan, shown: Sequence[Metric], usual: Intervals
         return plan.with_design(intervals=chosen)
     learners = (a.reference if a.declares_reference else a.step for a in plan.algorithms)
     is_quick = all(learner.builder.recipe.is_all_ours for learner in learners)
-    # A bootstrap makes no fits, so it says nothing of a Trial or of the time of a fit.
+    # A bootstrap makes no fits, so it gives no interval for a Trial's metric or a fit's time.
     needs_fits = any(metric.needs == TRIAL or metric.why_no_interval for metric in shown)
     is_halved = (is_quick or needs_fits) and not plan.design.is_fixed_split
     return plan.with_design(intervals="halves" if is_halved else "bootstrap")
 
 
 def companions(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
-    """Each companion with its number of replicates. A dataset with too few positives has none."""
+    """Yield each companion and its number of replicates. A table with few positives has none."""
     for plan in (plan for plan in plans if plan.design.intervals in RESAMPLES):
         own: CrossValidation = plan.source.builder.build(0, {})
         table, design = own.dataset, plan.design

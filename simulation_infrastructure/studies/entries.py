@@ -42,9 +42,11 @@ from simulation_infrastructure.studies.names import (
 
 
 class Entries:
+    """The entries of one study file, whose paths start from `folder`."""
+
     def __init__(self, folder: Path, content: Toml) -> None:
         self._folder, self._content = folder, content
-        self._open: list[int] = []
+        self._being_read: list[int] = []
 
     @cached_property
     def _listed(self) -> list[AlgorithmEntry]:
@@ -64,7 +66,10 @@ class Entries:
         return (self._on_data if offers(kind, ReadsData) else self._variants)(entry, kind)
 
     def _on_data(self, entry: Entry, kind: object) -> list[Variant]:
-        """Find each data file in the study's folder, and read it once for all its scenarios."""
+        """The variants of a DGP that reads a table.
+
+        Each data file is looked for in the study's folder, and is read once for all its scenarios.
+        """
         params, grid = entry.params, dict(entry.grid)
         files: list[Toml] = [{}]
         if "data" in grid and "data" not in params:
@@ -110,16 +115,16 @@ class Entries:
             return vary(Variant(recipe, entry.name, usual_name=short_name(entry.type)), grid)
 
     def _algorithm(self, entry: AlgorithmEntry) -> list[Variant]:
-        if id(entry) in self._open:
+        if id(entry) in self._being_read:
             raise InputError(
                 f"{_name_in_file(entry)!r} is its own base, directly or through other entries. "
                 "Give it another base."
             )
-        self._open.append(id(entry))
+        self._being_read.append(id(entry))
         try:
             return self._composed(entry) if entry.tune is None else self._tuned(entry)
         finally:
-            self._open.pop()
+            self._being_read.pop()
 
     def _tuned(self, entry: AlgorithmEntry) -> list[Variant]:
         with located("tune"):
@@ -188,7 +193,7 @@ class Entries:
             return [replace(v, reference=_matching(choices, v).recipe) for v in variants]
 
     def _bases(self, base: object, wrapper: AlgorithmEntry) -> list[Variant]:
-        """`base` is the name of another entry, a type, or a table with the keys of an entry."""
+        """The models that `base` stands for: an entry's name, a type, or an entry of its own."""
         if isinstance(base, dict):
             if "reference" in base:
                 raise InputError(
@@ -244,7 +249,7 @@ def _name_in_file(entry: AlgorithmEntry) -> str:
 
 
 def _as_tuned(variant: Variant, tuning: Toml, name: str | None) -> Variant:
-    """Unless the entry has a `name`, the row's name and its columns say that it is tuned."""
+    """Wrap the variant in Tuned. Its name and columns say so, unless the entry has a `name`."""
     recipe = make_recipe(Tuned, {"algorithm": variant.recipe, **tuning})
     if name:
         return replace(variant, recipe=recipe)
@@ -291,7 +296,10 @@ def _title(variant: Variant) -> str:
 
 
 def _wrapped(base: Variant, own: Variant, is_shared: bool) -> Variant:
-    """Put `own` over `base`. If several bases share the entry, its name is the correction's."""
+    """The correction `own` with `base` as its base.
+
+    If several bases share the entry, the entry's name is used as the name of the correction.
+    """
     recipe: Recipe = as_algorithm(own.recipe).with_params({"base": base.recipe})
     correction = own.recipe.kind.__name__
     name = own.name or (base.name and f"{base.name}+{correction}")

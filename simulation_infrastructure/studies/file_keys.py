@@ -99,7 +99,7 @@ def names_in(*kinds: type[Struct]) -> list[str]:
 
 
 def read_keys(table: Toml, kind: type[Keys]) -> Keys:
-    """Check the keys that `kind` declares. One at a time, so that a message can show the value."""
+    """Read the keys that `kind` declares. Each is checked alone, to show a bad value."""
     given = [field for field in msgspec.structs.fields(kind) if field.name in table]
     for field in given:
         try:
@@ -111,7 +111,7 @@ def read_keys(table: Toml, kind: type[Keys]) -> Keys:
 
 
 def read_entry(table: Toml, kind: type[Keys]) -> Keys:
-    """As `read_keys`, but refuse any other key."""
+    """Like `read_keys`, but refuse any key that `kind` does not declare."""
     for key in table:
         if key not in names_in(kind):
             is_setting = key in names_in(Settings, Simulation)

@@ -44,7 +44,7 @@ from simulation_infrastructure.studies.learners import (
 from simulation_infrastructure.studies.metric_names import load_goal
 from simulation_infrastructure.studies.study import Study
 
-# With one seed for all rules and cuts, they share the base's fits on these folds.
+# All rules and cuts get the same seed, so that they can share the base's fits on these folds.
 _OUT_OF_FOLD = {"cv": 5, "random_state": 0}
 
 
@@ -52,7 +52,10 @@ _OUT_OF_FOLD = {"cv": 5, "random_state": 0}
 def aimed(
     study: Study, algorithms: Sequence[Variant], goal: object, base: object, are_default: bool
 ) -> Study:
-    """`algorithms` are those of every scenario. The default ones lose their LR to a `base`."""
+    """The study with the rows, metrics and baseline that the goal and the bases call for.
+
+    Every scenario has the same `algorithms`. If they are the defaults, a `base` replaces their LR.
+    """
     if goal is None and base is None:
         return study
     listed = [replace(v, recipe=as_algorithm(v.recipe)) for v in algorithms]
@@ -84,7 +87,7 @@ class _Rows:
     """The algorithms of one table.
 
     Attributes:
-        learners: The plain rows: the bases, and under a goal the learner of every other row.
+        learners: The rows with no correction: the bases and, with a goal, every row's learner.
         notes: A sentence on each row that had to be left out.
     """
 
@@ -102,7 +105,7 @@ class _Rows:
         self._add_plain_rows()
 
     def _named(self, learners: list[Variant]) -> list[Variant]:
-        """The learner with its name. A learner that already has a row takes that row's name."""
+        """Name the learners. A learner that already has a row takes that row's name."""
         places = [self._place_of(learner.recipe) for learner in learners]
         rows = [
             learner if place is None else _as_listed(learner, self.variants[place])
@@ -113,7 +116,7 @@ class _Rows:
         return [replace(learner, role="plain") for learner in named]
 
     def _with_columns(self, row: Variant) -> Variant:
-        """With several learners, every row says which is its learner and which its correction."""
+        """The row with columns for its learner and correction, if there are several learners."""
         if not self._has_columns:
             return row
         if _is_trivial(row.recipe):
@@ -164,7 +167,8 @@ class _Rows:
                 self._add_cuts(learner, objective, is_weighted)
         for recipe in _trivial_rules(goal, classes):
             self._mark_or_add(recipe, recipe.kind.__name__, "trivial")
-        # With more classes no cut decides as a rule does, so there a rule may be recommended.
+        # With two classes a cut can decide as a rule does, so a rule is not recommended. With more
+        # classes no cut can, so a rule may be recommended.
         if len(classes) == 2:
             self.variants = [
                 replace(v, role="rule") if _holds_a_rule(v.recipe) else v for v in self.variants
@@ -215,7 +219,7 @@ def _as_listed(learner: Variant, row: Variant) -> Variant:
 
 
 def _further_learners(rows: Sequence[Variant], bases: Sequence[Variant]) -> list[Variant]:
-    """The distinct learners of the rows, besides the bases. LR stands in where none can be used."""
+    """The distinct learners of the rows, besides the bases. LR is added if all hold a rule."""
     known, further = {identity(base.recipe) for base in bases}, []
     for row in rows:
         if _is_trivial(row.recipe) or identity(row.recipe) in {identity(b.recipe) for b in bases}:
@@ -229,7 +233,7 @@ def _further_learners(rows: Sequence[Variant], bases: Sequence[Variant]) -> list
 
 
 def _short_name_in(row: Variant) -> str | None:
-    """The learner under Boosting+SMOTE is called Boosting."""
+    """The short name of the row's learner, if it has one: Boosting for the row Boosting+SMOTE."""
     if not row.usual_name or row.reference:
         return None
     name = row.usual_name.partition("+")[0]

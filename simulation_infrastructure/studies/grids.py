@@ -42,7 +42,7 @@ def combinations(grid: Mapping[str, object]) -> list[dict[str, object]]:
 
 
 def label(value: Any) -> object:
-    """A grid value as it stands in a name or a column."""
+    """A grid value as it is shown in a name or a column."""
     if getattr(value, "shape", None) == ():
         value = value.item()
     if type(value) is float:

@@ -36,7 +36,7 @@ def stem_of(variant: Variant) -> str:
 
 
 def learners_of(base: object, listed: Sequence[Variant], folder: Path) -> list[Variant]:
-    """From text such as "LR,Boosting(max_depth=3)", a model, a list, or a dict by name.
+    """The learners in `base`: text such as "LR,Boosting(max_depth=3)", a model, a list or a dict.
 
     `listed` holds the user's algorithms, one of which may be called Forest or Boosting.
     """
@@ -85,7 +85,7 @@ def _called(text: str, listed: Sequence[Variant], folder: Path) -> list[Variant]
 
 
 def learner_under(row: Variant) -> Recipe:
-    """The algorithm with no correction, as for ILoss."""
+    """The row's algorithm without any correction. This is also its reference for ILoss."""
     learner = row.reference or reference_of(row.recipe, trial_of(row.recipe)) or row.recipe
     if form_for(row.recipe, True) == "raw" != form_for(learner, True):
         return make_recipe(Unencoded, {"base": learner})
@@ -93,7 +93,7 @@ def learner_under(row: Variant) -> Recipe:
 
 
 def distinctly_named(learners: Sequence[Variant], taken: Collection[str]) -> list[Variant]:
-    """Give each learner a name that does not depend on their order, and is none of `taken`.
+    """Give each learner a name that is not in `taken`, and does not depend on the learners' order.
 
     Learners that would share a name show the arguments in which they differ.
     """

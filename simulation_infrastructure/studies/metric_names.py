@@ -14,7 +14,7 @@ from simulation_infrastructure.planning.plugins import load_object
 def load_metrics(
     wanted: MetricChoice, folder: Path, known: Iterable[Metric] = ()
 ) -> tuple[Metric, ...]:
-    """`resolve_metrics`, with each `file.py:function` loaded from `folder`."""
+    """The wanted metrics. Each `file.py:function` among them is loaded from `folder`."""
     items = split_list(wanted) if isinstance(wanted, str) else wanted
     if isinstance(items, Iterable):
         items = [load_object(i, folder) if _names_code(i) else i for i in items]
@@ -22,7 +22,7 @@ def load_metrics(
 
 
 def _names_code(item: object) -> TypeGuard[str]:
-    """A colon inside a metric's brackets, as in cost(fn="a:b"), belongs to an argument."""
+    """Whether the item is like `file.py:function`. The colon in cost(fn="a:b") does not count."""
     return isinstance(item, str) and ":" in item and not item.rstrip().endswith(")")
 
 

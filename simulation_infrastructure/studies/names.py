@@ -1,4 +1,4 @@
-"""From names and Python objects to DGPs and algorithms, and the list of the built-in ones."""
+"""Turning names and Python objects into DGPs and algorithms, and listing the built-in ones."""
 
 import inspect
 from collections.abc import Mapping
@@ -54,13 +54,13 @@ ALGORITHMS: dict[str, type] = {
 
 class _LibraryLearner(NamedTuple):
     location: str
-    """Imported only when it is used, because scikit-learn takes a second to load."""
+    """The class as `module:Class`. It is imported only if used, as scikit-learn is slow to load."""
     defaults: Params
 
 
 SHORT_NAMES = {
     "Forest": _LibraryLearner("sklearn.ensemble:RandomForestClassifier", {}),
-    # By default it stops early only above 10,000 rows, so folds and the final fit could differ.
+    # Its default stops early only above 10,000 rows, so the folds and the final fit could differ.
     "Boosting": _LibraryLearner(
         "sklearn.ensemble:HistGradientBoostingClassifier", {"early_stopping": False}
     ),
@@ -69,12 +69,12 @@ ALGORITHM_NAMES = (*ALGORITHMS, *SHORT_NAMES)
 
 
 def short_name(text: object) -> str | None:
-    """The name of the row, where the text is one of the short names."""
+    """The text if it is a short name, such as Forest, and otherwise None."""
     return text if isinstance(text, str) and text in SHORT_NAMES else None
 
 
 def find(text: object, built_in: dict[str, type], folder: Path) -> object:
-    """A built-in name, `module:Name`, or `file.py:Name` relative to `folder`."""
+    """Look up a built-in name, `module:Name`, or `file.py:Name` with the file in `folder`."""
     if not isinstance(text, str):
         raise InputError(f"type must be text, got {text!r}.")
     if ":" in text:
@@ -145,7 +145,10 @@ def algorithms_of(given: object) -> list[Variant]:
 
 
 def with_references(study: Study, given: object) -> Study:
-    """`given` holds, by algorithm, a model or the name of another algorithm or of a type."""
+    """The study with the user's references for ILoss.
+
+    `given` maps an algorithm's name to a model, to another algorithm's name, or to a type.
+    """
     if given is None:
         return study
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
@@ -165,10 +168,10 @@ def _reference(name: str, model: object) -> NamedReference:
 
 
 def as_study(source: object, given_algorithms: object) -> Study:
-    """A study from a study, scenarios or DGPs. Given algorithms replace those that it had."""
+    """Make a study from a study, scenarios or DGPs. Any given algorithms replace the source's."""
     chosen = algorithms_of(given_algorithms)
     items = source if isinstance(source, (list, tuple)) else [source]
-    if offers(source, ScenarioLike):  # It may be a named tuple.
+    if offers(source, ScenarioLike):  # One scenario may itself be a named tuple.
         items = [source]
     if isinstance(source, Study):
         study = source

@@ -63,7 +63,11 @@ def check_keywords(reading: Params, others: Iterable[str]) -> None:
 def _by_path(
     file: str | Path, sources: Sequence[tuple[object, object]], out: str | Path | None
 ) -> str:
-    """The name of a file whose stem is shared. An absolute path loses the folders common to all."""
+    """Name a table by its path, because another file has the same stem.
+
+    An absolute path loses the folders that those files share, unless a stored run has the full
+    path.
+    """
     from simulation_infrastructure.storage.manifest import read_manifest
 
     stored = read_manifest(anchored(out), lambda _: None) if out else None
@@ -84,9 +88,10 @@ def comparison_study(
     out: str | Path | None = None,
     is_folder: bool = False,
 ) -> Study:
-    """`data` is files or data frames: one, a list, or a dict by name.
+    """Read the tables, describe them to the user, and return a study that cross-validates them.
 
-    The files of a folder are introduced together, and any others one by one.
+    `data` is files or data frames: one, a list, or a dict by name. The files of a folder are
+    described together, and any other tables one by one.
     """
     if folds == DEFAULT_FOLDS and reading.get("test") is not None:
         progress.warn(no_effect("folds", f"with {option('test')}, which makes one split."))
@@ -164,7 +169,7 @@ def _refuse(faults: Sequence[InputError], n_tables: int) -> None:
 
 
 def showing_cost_matrix(study: Study) -> Study:
-    """With `cost` among the metrics, where the user gave a matrix for it."""
+    """The study with `cost` among its metrics, if the user gave a cost matrix."""
     if not any(scenario.dgp_kwargs["dataset"].cost_matrix for scenario in study.scenarios):
         return study
     goal = find_metric(study.goal, study.metrics) if study.goal else None

@@ -72,18 +72,18 @@ class Study:
     references: Mapping[str, NamedReference] = field(default_factory=dict)
     goal: str = ""
     keep_predictions: int | None = None
-    """None means that a stored run decides, or else `kept_by_default`."""
+    """How many replicates keep their predictions. If None: as stored, or `kept_by_default`."""
     kept_by_default: int = 0
     resamples: bool = False
     """Whether the tables are resampled for intervals, if there is a baseline."""
     intervals: Intervals = ""
     """How the tables are resampled. If empty, a stored run decides, or else `usual_intervals`."""
     usual_intervals: Intervals = ""
-    """Empty leaves the choice to the learners."""
+    """The default for `intervals`. If it is empty too, the choice depends on the learners."""
     by: str | None = None
     """The column within whose values the recommended algorithm is scored."""
     timeout: float | None = None
-    """The study file's, for a run that is given none."""
+    """The study file's timeout, which applies if the run is given no other."""
     notes: tuple[str, ...] = ()
     """Notes to print under each scenario's table."""
 
@@ -167,11 +167,11 @@ class Study:
             if minimum is not None:
                 raise InputError(
                     f"{option('min_replicates', minimum)} needs a target to run until. Add "
-                    f"{option('until')}, or set a fixed number with {option('replicates', minimum)}."
+                    f"{option('until')}, or fix the number with {option('replicates', minimum)}."
                 )
             return self
         if targets == DECIDED:
-            return self._until_decided(*_first_and_last(minimum, cap, FIRST_LOOK, LAST_LOOK))
+            return self._until_decided(*_minimum_and_cap(minimum, cap, FIRST_LOOK, LAST_LOOK))
         if not isinstance(targets, Mapping) or not targets:
             raise InputError(f"until must be 'decided', or like {{'gm': 0.002}}, got {targets!r}.")
         if DECIDED in targets:
@@ -179,7 +179,7 @@ class Study:
         wanted = resolve_metrics(list(targets), self.metrics)
         for name, target in targets.items():
             check_number(f"the target MCSE of {name}", target, 0, math.inf, "()")
-        minimum, cap = _first_and_last(minimum, cap, DEFAULT_MINIMUM, DEFAULT_CAP)
+        minimum, cap = _minimum_and_cap(minimum, cap, DEFAULT_MINIMUM, DEFAULT_CAP)
         pairs = tuple(zip(wanted, map(float, targets.values()), strict=True))
         metrics = self.metrics + tuple(metric for metric in wanted if metric not in self.metrics)
         stop = StoppingRule(pairs, self.view.statistic, cap)
@@ -210,7 +210,7 @@ class Study:
         return plans
 
     def requests(self, plans: Sequence[Plan]) -> list[tuple[Plan, Params, int]]:
-        """All that is run, with its factors and replicates: `plans`, and then any companions."""
+        """Each plan to run, with its factors and its number of replicates. Companions come last."""
         resamples: list[tuple[Plan, Params, int]] = []
         if self.resamples and self.view.baseline is not None:
             from simulation_infrastructure.studies import companions
@@ -230,7 +230,7 @@ class Study:
 
     @property
     def predictions_wanted(self) -> int | None:
-        """The replicates whose predictions are to be kept. None leaves that to a stored run."""
+        """How many replicates should keep their predictions. If None, a stored run decides."""
         are_needed = self._needs_predictions or self.by is not None
         return 1 if self.keep_predictions is None and are_needed else self.keep_predictions
 
@@ -292,7 +292,7 @@ class Study:
         ]
 
 
-def _first_and_last(
+def _minimum_and_cap(
     minimum: int | None, cap: int | None, usual_minimum: int, usual_cap: int
 ) -> tuple[int, int]:
     cap = usual_cap if cap is None else cap

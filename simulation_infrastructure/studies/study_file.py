@@ -35,7 +35,11 @@ _MOST_BYTES = 10_000_000
 
 
 class StudyFile:
-    """`run` calls `study`. `compare` asks for the parts that its own arguments do not replace."""
+    """A study file that has been parsed.
+
+    `run` calls `study` for all of it. `compare` asks only for the parts that its own arguments do
+    not replace.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self._folder = path, anchored(path).parent

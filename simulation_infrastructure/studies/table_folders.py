@@ -65,7 +65,7 @@ def _tables_in(folder: Path, progress: Progress) -> list[Path]:
 
 
 def introduce_together(tables: Mapping[str, CrossValidation], progress: Progress) -> None:
-    """One table of the datasets, and one line for each kind of remark about them."""
+    """Print one table of the datasets, and one line for each kind of remark about them."""
     progress.explain_table(
         "These are the datasets. To see in full how one is read, run compare on its file alone.",
         markdown_table(_overview({name: table.dataset for name, table in tables.items()})),
@@ -84,7 +84,7 @@ def introduce_together(tables: Mapping[str, CrossValidation], progress: Progress
 
 
 def _overview(datasets: Mapping[str, LabelledTable]) -> Table:
-    """The imbalance ratio is the rows of the largest class over those of the smallest."""
+    """Tabulate the datasets. The imbalance ratio is the largest class's size over the smallest."""
     header = ["dataset", "rows", "features", "classes", "imbalance ratio"]
     has_positive = any(dataset.n_classes == 2 for dataset in datasets.values())
     rows = []
@@ -98,7 +98,7 @@ def _overview(datasets: Mapping[str, LabelledTable]) -> Table:
 
 
 def _gathered(remarks: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """The first remark of each kind in full, and then where the others apply."""
+    """One line for each kind of remark: the first in full, and then where else it applies."""
     by_kind = defaultdict(list)
     for name, line in remarks:
         by_kind[_kind(line)].append((name, line))
@@ -114,7 +114,7 @@ def _kind(line: str) -> str:
 
 
 def _places(remarks: Iterable[tuple[str, str]]) -> str:
-    """As in "iris (column 3, column 4) and wine"."""
+    """List the tables and columns of the remarks, as in "iris (column 3, column 4) and wine"."""
     columns: dict[str, list[str]] = defaultdict(list)
     for name, line in remarks:
         columns[name] += _COLUMN.findall(line)

@@ -20,12 +20,12 @@ def with_keys_found(metrics: Sequence[Metric], plans: Sequence[Plan]) -> tuple[M
     keys: dict[str, dict[str, None]] = {origin: {} for origin in functions}
     for plan in plans:
         # A function that has returned a plain number has no keys to find.
-        open_ = [origin for origin in functions if list(keys[origin]) != [origin]]
+        pending = [origin for origin in functions if list(keys[origin]) != [origin]]
         for replicate in range(_MOST_REPLICATES_TRIED):
-            returned = _returned(plan, [functions[origin] for origin in open_], replicate)
+            returned = _returned(plan, [functions[origin] for origin in pending], replicate)
             for origin, key in returned:
                 keys[origin][key] = None
-            open_ = [origin for origin in open_ if origin not in dict(returned)]
+            pending = [origin for origin in pending if origin not in dict(returned)]
     found: list[Metric] = []
     for metric in metrics:
         if metric.needs != TRIAL:

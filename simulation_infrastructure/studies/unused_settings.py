@@ -1,4 +1,4 @@
-"""The settings of a study that would change nothing, each as a warning."""
+"""Warnings about the settings of a study that would change nothing."""
 
 from collections.abc import Iterator, Sequence
 
