@@ -39,8 +39,9 @@ def checked_grid(grid: object) -> Grid:
 def _checked_values(key: str, given: object) -> list[Any]:
     if key.rpartition("__")[2] == "base":
         raise InputError(
-            f"the grid cannot choose the {key}, as the result would have no one plain learner to "
-            "be compared with. Tune over each learner, or tune its arguments, as in base__C."
+            f"the grid cannot choose the {key}, because a tuned correction is compared with a "
+            "single plain learner. Tune the correction separately for each learner, or tune the "
+            "arguments of one learner, as in base__C."
         )
     given = given.tolist() if isinstance(given, np.ndarray) else given
     if isinstance(given, str) or not isinstance(given, Sequence) or not given:
@@ -87,7 +88,11 @@ def _with_arguments(model: Any, changes: Params) -> Any:
             arguments[name] = value
     for name, own in nested.items():
         if not _is_model(arguments[name]):
-            raise InputError(f"{name} is {arguments[name]!r}, which has no arguments to tune.")
+            inner = next(iter(own))
+            raise InputError(
+                f"the grid names {name}__{inner}, but {name} is {arguments[name]!r}, which has no "
+                f"arguments to tune. To tune {name} itself, leave out __{inner}."
+            )
         arguments[name] = _with_arguments(arguments[name], own)
     # The constructor runs again, because it may check its arguments or compute from them.
     return type(model)(**arguments)
@@ -115,9 +120,9 @@ def _warn_of_lost_attributes(model: object, fresh: object, arguments: Params) ->
     ]
     if lost:
         warnings.warn(
-            f"tuning builds each {type(model).__name__} afresh from its arguments, so it loses "
-            f"what was set on the object afterwards: {first_few(lost, _MOST_NAMED)}. Make each an "
-            "argument of the constructor",
+            f"tuning builds each {type(model).__name__} again from its arguments, so any attribute "
+            f"that was set later is lost: {first_few(lost, _MOST_NAMED)}. Make each such attribute "
+            "an argument of the constructor",
             stacklevel=2,
         )
 
@@ -132,9 +137,9 @@ def _arguments_of(model: object) -> dict[str, Any]:
     for name in names:
         if not hasattr(model, name):
             raise InputError(
-                f"{kind.__name__} cannot be tuned, because it does not keep its argument {name}. "
-                f"Give the constructor only named arguments, and keep each, as in self.{name} = "
-                f"{name}."
+                f"{kind.__name__} cannot be tuned, because it does not store its argument {name} "
+                "as an attribute. Give the constructor only named arguments, and store each under "
+                "its own name, as in self.depth = depth."
             )
     arguments = {name: getattr(model, name) for name in names}
     return arguments if is_built_in(kind) else {k: copy_of(v) for k, v in arguments.items()}

@@ -252,7 +252,8 @@ class PosteriorCorrection(Correction, ABC):
     def _lack_of_posteriors(self) -> InputError:
         return InputError(
             f"{self._own_name} needs posteriors, but its base {self._base_name} has no "
-            "predict_proba. Add one, or wrap the base in CalibratedClassifierCV."
+            "predict_proba. Add that method to the base, or wrap the base in "
+            "CalibratedClassifierCV."
         )
 
     @abstractmethod
@@ -267,8 +268,9 @@ class PosteriorCorrection(Correction, ABC):
         posteriors = in_class_order(source, posteriors, len(self._counts))
         if posteriors.shape != (len(X), len(self._counts)):
             raise ValueError(
-                f"the base's predict_proba returned shape {posteriors.shape}, "
-                f"not {(len(X), len(self._counts))}"
+                f"the base's predict_proba returned shape {posteriors.shape}, but must return "
+                f"{(len(X), len(self._counts))}: a row for each row of X, and a column for each "
+                "class"
             )
         # A rule would turn NaN into a confident class 0.
         if not is_finite(posteriors):
@@ -283,7 +285,11 @@ class PosteriorCorrection(Correction, ABC):
                 warn_if_perfect(posteriors, y, stacklevel=7)
             return TuningRows(posteriors, y, facts)
         if np.count_nonzero(np.bincount(y) > 1) < 2:
-            warnings.warn("only one minority row, so tuning was not out of fold", stacklevel=6)
+            warnings.warn(
+                "the training set has only one minority row, so the correction was tuned on the "
+                "base's own training rows, and not out of fold",
+                stacklevel=6,
+            )
             return TuningRows(self._posteriors(X), y, facts)
         work = partial(self._out_of_fold, as_table(X), y, facts, self.cv)
         is_repeatable = self.random_state is not None and is_built_in(type(self))
@@ -296,7 +302,8 @@ class PosteriorCorrection(Correction, ABC):
             _warn_of_classes_left_out(y, held_out, facts)
             return TuningRows(posteriors[held_out], y[held_out], facts.take(held_out))
         warnings.warn(
-            "the minority is in too few groups or periods, so tuning was not out of fold",
+            "the minority class is in too few groups or periods for inner folds, so the correction "
+            "was tuned on the base's own training rows, and not out of fold",
             stacklevel=6,
         )
         return TuningRows(self._posteriors(X), y, facts)
@@ -331,10 +338,11 @@ def fit_on_rows(model: Any, X: Floats, y: Ints, facts: RowFacts, rows: Ints, n_c
 def _warn_of_classes_left_out(y: Ints, held_out: Ints, facts: RowFacts) -> None:
     if count_classes(y[held_out]) < count_classes(y):
         names = facts.classes_of(y).names
-        lacking = listed([names[k] for k in SeenClasses.of(y[held_out], len(names)).lacking])
+        lacking = [names[k] for k in SeenClasses.of(y[held_out], len(names)).lacking]
+        subject = f"classes {listed(lacking)} have" if lacking[1:] else f"class {lacking[0]} has"
         warnings.warn(
-            f"class {lacking} has too few rows, groups or periods for the inner folds, so tuning "
-            "used only the other classes",
+            f"{subject} too few rows, groups or periods for the inner folds, so tuning used only "
+            "the other classes",
             stacklevel=7,
         )
 
@@ -358,8 +366,8 @@ def _may_memorise(learner: object) -> bool:
 def warn_if_perfect(posteriors: Floats, y: Ints, stacklevel: int) -> None:
     if np.all(posteriors.argmax(axis=1) == y):
         warnings.warn(
-            "the base fits its training rows perfectly, which leaves nothing to tune on; "
-            "cv=5 would tune out of fold",
+            "the base fits its training rows perfectly, so the correction cannot be tuned on "
+            "those rows. Give the correction cv=5, to tune it out of fold",
             stacklevel=stacklevel,
         )
 

@@ -37,7 +37,8 @@ class _GivenPosteriors:
 
 def _lack_of_posteriors(estimator: object) -> InputError:
     return InputError(
-        f"{type(estimator).__name__} has no predict_proba. Wrap it in CalibratedClassifierCV."
+        f"RebalancedClassifier needs posteriors, but its estimator {type(estimator).__name__} has "
+        "no predict_proba. Wrap the estimator in CalibratedClassifierCV."
     )
 
 
@@ -108,10 +109,13 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
-            raise InputError(f"y has only one class, {classes[0]!r}, and a rule needs two.")
+            raise InputError(
+                f"y has only one class, {classes.item()!r}. Give rows of at least two classes."
+            )
         if self.rule == "RMT" and len(classes) > 2:
             raise InputError(
                 f"Only binary classification is supported by RMT, but y has {len(classes)} classes."
+                " Use the rule TIR or TPlugIn."
             )
 
         estimator.fit(X, y)
@@ -155,9 +159,10 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
             is_held_out[test] = True
             if len(unseen := np.asarray(test)[~np.isin(y[test], fitted.classes_)]):
                 posteriors[unseen] = whole.predict_proba(_safe_indexing(X, unseen))
+                missing = listed(map(str, np.unique(y[unseen])), "or")
                 warnings.warn(
-                    f"class {listed(list(map(str, np.unique(y[unseen]))))} is missing from a "
-                    "fold's training rows, so its rows were not out of fold in the tuning",
+                    f"an inner fold has no training rows of class {missing}, so the rule was tuned "
+                    "on some posteriors that are not out of fold",
                     stacklevel=3,
                 )
         return posteriors[is_held_out], np.searchsorted(classes, y[is_held_out])
@@ -199,7 +204,8 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         metric = objective_metric(self.objective)
         if classes.costs and isinstance(metric, Cost) and not metric.has_prices:
             raise InputError(
-                "RebalancedClassifier cannot read the cost matrix. Use TIR, TPlugIn or Rebalance."
+                "RebalancedClassifier cannot read the cost matrix, which its objective needs. Use "
+                "TIR, TPlugIn or Rebalance instead."
             )
         self._new_rule()._require_defined(Classes.numbered(classes.shares))
 
@@ -216,7 +222,10 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         }
         if self.rule == "RMT":
             if self.row_strength is not None or self.inverse is not None:
-                raise InputError("RMT has no row_strength or inverse. Leave them as None.")
+                raise InputError(
+                    "RMT has no row_strength and no inverse. Leave both arguments out, or use the "
+                    "rule TIR or TPlugIn."
+                )
             return RMT(**options)
         options = {**options, "row_strength": self.row_strength, "inverse": self.inverse}
         if not callable(self.rule):

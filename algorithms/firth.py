@@ -73,7 +73,7 @@ class Firth(LogisticModel):
         classes.require_two("Firth", "LR")
 
     def _convergence_warning(self, status: int) -> str:
-        return "the fit did not converge; fewer or less collinear features would steady it"
+        return "the fit did not converge. Use fewer features, or drop features that are collinear"
 
     def _fit_spans(
         self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int

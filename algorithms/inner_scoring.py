@@ -26,8 +26,12 @@ def tuning_metric(choice: ObjectiveChoice) -> Metric:
         metric, *others = resolve_metrics("gm" if choice is None else choice)
         if others:
             raise InputError(f"this must be one metric, such as 'f1', got {choice!r}.")
-        if why := "it takes a Trial" if metric.needs == TRIAL else metric.why_no_goal:
-            raise InputError(f"cannot tune for {metric.name}: {why}. Choose gm, f1, auc or brier.")
+        no_trial = "a metric that takes a Trial cannot be computed on inner folds"
+        if why := no_trial if metric.needs == TRIAL else metric.why_no_goal:
+            raise InputError(
+                f"cannot tune for {metric.name}: {why}. Choose another objective, such as gm, f1, "
+                "auc or brier."
+            )
         metric.require_direction()
     return metric
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeGuard, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.errors import InputError, first_few
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.scans import count_ones
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Columns = list[str] | None
+
+_MOST_NAMED = 10
 
 
 def is_frame(X: object) -> "TypeGuard[DataFrame]":
@@ -53,6 +55,11 @@ def column_names(X: object) -> Columns:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def columns_in_words(names: list[str]) -> str:
+    """Name the columns for a message, as in "the column 'age'"."""
+    return f"the column{'s' * (len(names) > 1)} {first_few(map(repr, names), _MOST_NAMED)}"
+
+
 def check_columns(X: object, fitted: list[str]) -> None:
     given = column_names(X)
     if given is None or given == fitted:
@@ -60,11 +67,14 @@ def check_columns(X: object, fitted: list[str]) -> None:
     unseen = [name for name in given if name not in fitted]
     missing = [name for name in fitted if name not in given]
     faults = [
-        f"{names} are {how}" for names, how in ((unseen, "new"), (missing, "missing")) if names
+        f"X {verb} {columns_in_words(names)}"
+        for verb, names in (("adds", unseen), ("lacks", missing))
+        if names
     ]
     raise InputError(
-        "the feature names of X must be those of the fit, in the same order, but "
-        f"{' and '.join(faults) or 'their order differs'}. Pass X[{fitted}]."
+        "the columns of X must be the same as in the fit, but "
+        f"{', and '.join(faults) or 'their order differs'}. Give X {columns_in_words(fitted)}, in "
+        "the order of the fit."
     )
 
 
@@ -115,7 +125,7 @@ def _require_class_numbers(labels: NDArray[np.generic]) -> None:
         if label not in allowed:
             raise ValueError(
                 f"labels must be 0, 1, 2 and so on, got {label!r}. "
-                "RebalancedClassifier takes any labels."
+                "Number the classes from 0, or use RebalancedClassifier, which takes any labels."
             )
 
 

@@ -41,9 +41,11 @@ _NOT_FINITE_MESSAGE = "X holds NaN, infinite or overflowing values. Impute, resc
 _WARNINGS = {
     newton.SEPARATED: (
         "the fit did not converge: the classes are separable or nearly so, and without a penalty "
-        "the coefficients have no finite best value"
+        "the coefficients have no finite best value. Use LR with a finite C"
     ),
-    newton.STALLED: "the fit did not converge; rescaled features or a smaller C would steady it",
+    newton.STALLED: (
+        "the fit did not converge. Rescale the features, or use a smaller C for a stronger penalty"
+    ),
 }
 
 

@@ -55,7 +55,8 @@ def amounts_for(metric: Metric, facts: RowFacts) -> Mapping[str, Floats]:
     if facts.amounts is None:
         raise InputError(
             f"{metric.name} reads each row's own cost from a table, so it works only in compare "
-            "and in the model that compare gives."
+            "and in the model that compare gives. Elsewhere, give each cost as a number, as in "
+            "cost(fn=20)."
         )
     return facts.amounts
 

@@ -98,7 +98,8 @@ class Recalibrate(PosteriorCorrection):
         if self._stack.unsettled[0]:
             warnings.warn(
                 "the recalibration did not converge: the base's posteriors separate the classes or "
-                "nearly so, and the slope has no finite best value",
+                "nearly so, and the slope has no finite best value. Use the method 'intercept', "
+                "which fits no slope",
                 ConvergenceWarning,
                 stacklevel=5,
             )

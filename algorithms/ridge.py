@@ -40,10 +40,17 @@ def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool)
     X, y, weight = X[counted], np.unique(y[counted], return_inverse=True)[1], weight[counted]
     # With more than two classes, a class with a single row still leaves the others to tune on.
     if np.count_nonzero(np.bincount(y) >= 2) < 2:
-        warnings.warn("only one minority row, so C was not tuned and is 1", stacklevel=4)
+        warnings.warn(
+            "the training set has only one minority row, so C was not tuned, and LR used C=1",
+            stacklevel=4,
+        )
         return 1.0
     if not (folds := folds_of(y, facts.take(counted))):
-        warnings.warn("too few groups or periods, so C was not tuned and is 1", stacklevel=4)
+        warnings.warn(
+            "the training set has too few groups or periods for inner folds, so C was not tuned, "
+            "and LR used C=1",
+            stacklevel=4,
+        )
         return 1.0
     grid = candidates(float(weight.sum()))
     losses = (compiled_losses if compiled else _library_losses)(X, y, weight, folds, grid)

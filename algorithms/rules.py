@@ -87,7 +87,7 @@ class Rule(PosteriorCorrection):
 
     def _require_defined(self, classes: Classes) -> None:
         if self.published_softening:
-            classes.require_two("published_softening", "the rule without it")
+            classes.require_two("published_softening", "the rule without that option")
         require_objective_defined(objective_metric(self.objective), classes)
 
     def _wanted_facts(self) -> frozenset[str]:

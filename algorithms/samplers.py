@@ -22,6 +22,7 @@ from algorithms.inputs import (
     as_labels,
     as_table,
     classes_in_stack,
+    columns_in_words,
     counts_in_stack,
     is_frame,
     named_like,
@@ -68,8 +69,9 @@ class ClassWeights(TrainingCorrection):
             learner = learner.base
         if type(learner) is not LR and not wanted_by(learner) >= WEIGHTS:
             raise InputError(
-                f"ClassWeights needs a base whose fit takes sample_weight, and {self._base_name}'s "
-                "does not. ROS has much the same effect on any base."
+                "ClassWeights needs a base whose fit takes sample_weight, but the fit of "
+                f"{self._base_name} does not. Use ROS, which has a similar effect and works with "
+                "any base."
             )
 
     def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
@@ -229,9 +231,9 @@ class SMOTE(RatioResampler):
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
         if text := text_columns(X):
             raise InputError(
-                f"SMOTE interpolates between numbers, but the columns {text} hold text or "
-                "categories. Encode them first, or use ROS, or Resampled with imbalanced-learn's "
-                "SMOTENC."
+                "SMOTE interpolates between numbers, but X has text or categories in "
+                f"{columns_in_words(text)}. Encode such columns as numbers first, or use ROS, or "
+                "use Resampled with imbalanced-learn's SMOTENC."
             )
         values, y_all = self._interpolated(as_features(X), y, counts)
         origins = np.append(np.arange(len(y)), np.full(len(y_all) - len(y), -1))
@@ -282,10 +284,14 @@ class SMOTE(RatioResampler):
 
     def _usable_neighbours(self, minority_rows: int) -> int:
         if minority_rows == 1:
-            warnings.warn("only one minority row, so SMOTE duplicated it", stacklevel=7)
+            warnings.warn(
+                "the training set has only one minority row, so SMOTE made copies of that row",
+                stacklevel=7,
+            )
         elif minority_rows <= self.k_neighbors:
             warnings.warn(
-                f"too few minority rows for {self.k_neighbors} neighbours, so SMOTE used fewer",
+                f"the training set has too few minority rows for {self.k_neighbors} neighbours, so "
+                "SMOTE used fewer neighbours",
                 stacklevel=7,
             )
         return min(self.k_neighbors, minority_rows - 1)
@@ -450,7 +456,10 @@ def _sampled_by(sampler: Any, X: Floats, y: Ints, counts: list[int]) -> tuple[Fl
     if others := sorted(filter(added.get, added), key=lambda k: added[k])[1:]:
         sampler.set_params(sampling_strategy={k: counts[k] + added[k] for k in others})
         return _sampled_by(sampler, X, y, counts)
-    warnings.warn("the sampler had no rows to add, so the data was used as is", stacklevel=6)
+    warnings.warn(
+        "the sampler found no rows to add, so the base was fitted on the original training rows",
+        stacklevel=6,
+    )
     return X, y
 
 
@@ -459,7 +468,10 @@ def _with_every_class(new_X: Floats, new_y: Ints, X: Floats, y: Ints) -> tuple[F
     lost = np.flatnonzero(~np.isin(y, new_y))
     if len(lost) == 0:
         return new_X, new_y
-    warnings.warn("the sampler removed every row of a class, so that class was kept", stacklevel=6)
+    warnings.warn(
+        "the sampler removed every row of a class, so the rows of that class were put back",
+        stacklevel=6,
+    )
     tables, labels = [new_X, take_rows(X, lost)], np.append(new_y, y[lost])
     if is_frame(X):
         import pandas as pd

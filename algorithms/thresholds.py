@@ -48,7 +48,7 @@ def _cut_within(constraint: Constraint, cuts: Cuts) -> float:
         return cut
     warnings.warn(
         f"no cut reaches a {constraint.name} of {constraint.level:g} on the training rows, so the "
-        "one that comes closest was taken",
+        "cut that comes closest was used",
         stacklevel=2,
     )
     return constraint.nearest(cuts)[0]
@@ -156,7 +156,10 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         _check_cut(self.cut, ("prevalence", "tuned"))
         self._metric = objective_metric(self.objective, for_a_cut=True)
         if self._metric and self._metric.constraint and not self._is_tuned:
-            raise InputError(f"theory gives no cut for {self._metric.name}. Use TunedThreshold.")
+            raise InputError(
+                f"Threshold has no formula for the best cut for {self._metric.name}. Use "
+                "TunedThreshold, which finds that cut from the training rows."
+            )
 
     def predict(self, X: Floats) -> Ints:
         """The class of each row of `X`. Of two, 1 where its posterior is above the cut."""
@@ -349,7 +352,10 @@ class Bayes:
     def predict_proba(self, X: Floats) -> Floats:
         """The posteriors, with a row for each row of `X` and a column for each class."""
         if self.true_posterior is None:
-            raise InputError("Bayes needs true_posterior. A study passes it the DGP's.")
+            raise InputError(
+                "Bayes needs the true posterior, which a study takes from its DGP. Outside a "
+                "study, give Bayes the argument true_posterior, a function of X."
+            )
         p = np.asarray(self.true_posterior(X.copy()), dtype=np.float64)
         return p if p.ndim == 2 else np.column_stack([1 - p, p])
 

@@ -123,14 +123,18 @@ class Tuned:
             try:
                 outputs = scorer.held_out(self._candidates[place])
             except (ValueError, RuntimeError) as error:  # Such as too few rows for k neighbours.
-                cause = f"{type(error).__name__} on an inner fold"
-                warnings.warn(f"tuning left out {self._as_text(choice)}: {cause}", stacklevel=4)
+                warnings.warn(
+                    f"tuning left out the combination {self._as_text(choice)}, because it raised "
+                    f"{type(error).__name__} on an inner fold",
+                    stacklevel=4,
+                )
             else:
                 merits[place] = scorer.merit(outputs)
         if merits.max() == -math.inf:
             warnings.warn(
-                f"the inner folds gave no {self._metric.name} for any value, so tuning took the "
-                "first. A class may have too few rows, groups or periods",
+                f"{self._metric.name} could not be computed on the inner folds for any combination "
+                "in the grid, so tuning took the first combination. A class may have too few rows, "
+                "groups or periods",
                 stacklevel=4,
             )
         return int(merits.argmax())
@@ -183,7 +187,7 @@ class Tuned:
         if metric.needs_posteriors and not (offers(self, GivesPosteriors) or takes_scores):
             raise InputError(
                 f"the objective {metric.name} needs posteriors, and {self.name} has no "
-                "predict_proba. Give it an objective of the labels, such as gm."
+                "predict_proba. Choose an objective that needs only predicted labels, such as gm."
             )
 
     def _require_defined(self, classes: Classes) -> None:

@@ -82,7 +82,7 @@ def _warn_of_lost_facts(model: Any, facts: RowFacts) -> None:
     """Warn if a subclass has its own `fit`, which passes no row facts to the built-in parent."""
     if hasattr(model, "_wanted_facts") and model._wanted_facts() & facts.known & FOLD_FACTS:
         warnings.warn(
-            f"{type(model).__name__} has its own fit, so its inner folds ignore the groups and "
-            "times, and its choices can be too optimistic",
+            f"{type(model).__name__} has its own fit method, which does not get the groups and "
+            "times. So its inner folds ignore them, and its tuning can be too optimistic",
             stacklevel=1,
         )

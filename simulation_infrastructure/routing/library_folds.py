@@ -52,10 +52,15 @@ def folds_replaced(model: object, X: Floats, y: Ints, facts: RowFacts) -> Iterat
                 undo.callback(part.set_params, cv=part.cv)
                 part.set_params(cv=folds)
                 continue
-            cause = "there are too few" if can_take_folds else "of where it stands in the model"
+            cause = (
+                "The training set has too few groups or periods for folds that respect them"
+                if can_take_folds
+                else "imbsim cannot give folds to a transformer, or to a part of a model that may "
+                "be fitted on other rows than the whole model"
+            )
             warnings.warn(
-                f"the inner folds of {type(part).__name__} ignore the groups and times, because "
-                f"{cause}, so its choices can be too optimistic",
+                f"the inner folds of {type(part).__name__} ignore the groups and times, so its "
+                f"tuning can be too optimistic. {cause}",
                 stacklevel=1,
             )
         yield
@@ -71,8 +76,8 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
             spaced = [(facts.before_gap(train, test), test) for train, test in own]
             return [(train, test) for train, test in spaced if has_every_class(y, train)]
         warnings.warn(
-            f"the {type(cv).__name__} in {name} parts a group or trains on later rows. Its folds "
-            "were replaced with as many folds that respect the groups and times",
+            f"the {type(cv).__name__} in {name} splits a group or trains on later rows, so imbsim "
+            "replaced its folds with folds that respect the groups and times",
             stacklevel=1,
         )
         cv = len(own)
@@ -86,7 +91,7 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
     if facts.times is not None:
         warnings.warn(
             f"{name} must predict every training row out of fold, so its inner folds cannot train "
-            "on the past alone",
+            "on the past alone. Some of those folds also train on later rows",
             stacklevel=1,
         )
         facts = replace(facts, groups=_periods_or_groups(facts, count), times=None)

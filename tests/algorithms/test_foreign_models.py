@@ -156,7 +156,7 @@ def test_a_library_sampler_gets_the_frame():
 
 
 def test_smote_names_the_columns_that_it_cannot_interpolate():
-    with pytest.raises(InputError, match=r"\['town'\] hold text.*SMOTENC"):
+    with pytest.raises(InputError, match=r"text or categories in the column 'town'.*SMOTENC"):
         SMOTE(by_name()).fit(TOWNS, Y)
 
 
@@ -178,7 +178,7 @@ def test_other_columns_than_the_fits_are_refused(model):
     for method in (model.predict, model.predict_proba):
         with pytest.raises(ValueError, match="their order differs"):
             method(NUMBERS[["b", "a"]])
-        with pytest.raises(ValueError, match=r"\['c'\] are new and \['b'\] are missing"):
+        with pytest.raises(ValueError, match="adds the column 'c', and X lacks the column 'b'"):
             method(NUMBERS.rename(columns={"b": "c"}))
     assert len(model.fit(X, Y).predict(NUMBERS[["b", "a"]])) == len(Y)
 

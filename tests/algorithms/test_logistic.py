@@ -246,7 +246,7 @@ def test_class_weights_reach_the_last_step_of_a_pipeline(draw):
 
 
 def test_class_weights_need_a_base_that_takes_weights():
-    with pytest.raises(InputError, match="KNeighborsClassifier's does not"):
+    with pytest.raises(InputError, match="the fit of KNeighborsClassifier does not"):
         ClassWeights(KNeighborsClassifier())
 
 

@@ -231,7 +231,7 @@ def test_a_class_of_one_row_does_not_spoil_the_tuning_of_the_estimator():
     estimator = RebalancedClassifier(cv=3, objective=recall_of_the_single_row)
     with (
         pytest.warns(UserWarning, match="least populated"),
-        pytest.warns(UserWarning, match="class 3 is missing from a fold"),
+        pytest.warns(UserWarning, match="an inner fold has no training rows of class 3,"),
     ):
         estimator.fit(X, y)
     assert np.mean(seen) > 0.5

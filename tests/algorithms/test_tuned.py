@@ -131,7 +131,7 @@ def test_an_attribute_set_after_construction_is_not_lost_in_silence(kind):
         Tuned(model, {"label": [0, 1]})
     model.shift, model.extra = 2, True
     for algorithm, key in [(model, "label"), (SMOTE(model), "base__label")]:
-        with pytest.warns(UserWarning, match="afresh.*afterwards: shift.*extra"):
+        with pytest.warns(UserWarning, match="again.*set later is lost: shift.*extra"):
             Tuned(algorithm, {key: [0, 1]})
 
 

@@ -119,7 +119,7 @@ def test_a_users_splitter_is_obeyed_where_it_respects_the_facts():
 
 
 def test_a_splitter_that_parts_groups_is_replaced_with_a_warning():
-    with pytest.warns(UserWarning, match="StratifiedKFold in GridSearchCV parts a group"):
+    with pytest.warns(UserWarning, match="StratifiedKFold in GridSearchCV splits a group"):
         splits = inner_splits(search(cv=StratifiedKFold(3)), groups=OWNER)
     assert not any(train & test for train, test in splits)
 
