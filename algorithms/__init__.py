@@ -1,4 +1,4 @@
-"""Learners and corrections for class imbalance. None needs an argument."""
+"""Learners, and corrections for class imbalance. Most can be built with no arguments."""
 
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> type:
-    """Importing scikit-learn takes longer than a small study, so it waits until it is needed."""
+    """Import RebalancedClassifier on first use, because scikit-learn is slow to import."""
     if name != "RebalancedClassifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from algorithms.estimator import RebalancedClassifier

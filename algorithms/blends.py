@@ -14,7 +14,10 @@ from simulation_infrastructure.numerics import Bools, Floats, Ints
 
 
 class Blend(NamedTuple):
-    """A rule's scores at strength a are (1 - a) * start + a * target, a column for each class."""
+    """A rule's scores, which at strength a are (1 - a) * start + a * target.
+
+    Both arrays have a column for each class.
+    """
 
     start: Floats
     target: Floats
@@ -26,13 +29,13 @@ class Blend(NamedTuple):
         return np.asarray(self.scores(strength).argmax(axis=1))
 
     def ends(self) -> Floats:
-        """The kernels' form of two classes: rows for the two starts, then for the two targets."""
+        """Lay out two classes for the kernels: a row for each start, then for each target."""
         ends = np.empty((4, len(self.start)))
         ends[:2], ends[2:] = self.start.T, self.target.T
         return ends
 
     def predict(self, strength: float, compiled: bool = True) -> tuple[Ints, Floats]:
-        """The class of the largest score, and the scores clipped at 0 and normalised.
+        """Return the class with the largest score, and the scores clipped at 0 and normalised.
 
         In a row with no positive score, the predicted class gets a posterior of 1.
         """
@@ -71,7 +74,7 @@ class Terms(NamedTuple):
         return target
 
     def packed(self, datasets: int, n_classes: int) -> Floats:
-        """The kernels' form: one array by dataset, term and class."""
+        """Lay out the terms for the kernels, as one array indexed by dataset, term and class."""
         terms = np.empty((datasets, 4, n_classes))
         terms[:, 0], terms[:, 1], terms[:, 2], terms[:, 3] = self
         return terms

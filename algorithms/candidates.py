@@ -1,4 +1,4 @@
-"""From an algorithm and a grid of its arguments to a model for each combination."""
+"""Building a model for each combination in a grid of an algorithm's arguments."""
 
 import inspect
 import itertools
@@ -22,7 +22,7 @@ _MOST_NAMED = 5
 
 
 def checked_grid(grid: object) -> Grid:
-    """The checked grid, with its names sorted so that the order of writing changes nothing."""
+    """Check the grid and sort its names, so that the order of writing them has no effect."""
     if not (isinstance(grid, Mapping) and grid and all(isinstance(key, str) for key in grid)):
         raise InputError(
             f"the grid must list values by argument, as in {{'k_neighbors': [3, 5]}}, got {grid!r}."
@@ -57,13 +57,16 @@ def choices_in(grid: Grid) -> list[dict[str, Any]]:
 
 
 def required_arguments(kind: type, grid: Grid) -> Params:
-    """The grid's first value for each argument that has no default."""
+    """Return the grid's first value for each argument that has no default."""
     parameters = inspect.signature(kind).parameters.values()
     return {p.name: grid[p.name][0] for p in parameters if p.default is p.empty and p.name in grid}
 
 
 def candidate(model: object, choice: Params, seed: int | None) -> Any:
-    """An unfitted copy with these arguments. Each part of it that has no seed gets `seed`."""
+    """Return an unfitted copy of the model with the arguments in `choice`.
+
+    Each part of the model that has no seed gets `seed`.
+    """
     chosen = _with_arguments(model, choice)
     unseeded = [] if seed is None else list(_unseeded(chosen))
     return _with_arguments(chosen, dict.fromkeys(unseeded, seed)) if unseeded else chosen
@@ -110,7 +113,10 @@ def _library_model_with(model: Any, changes: Params) -> Any:
 
 
 def _warn_of_lost_attributes(model: object, fresh: object, arguments: Params) -> None:
-    """`fresh` is the model as its arguments alone make it. A name or an earlier fit is no loss."""
+    """Warn of the attributes in which `model` differs from `fresh`, a copy built from arguments.
+
+    The model's name and the results of an earlier fit do not count.
+    """
     kept = getattr(fresh, "__dict__", {})
     lost = [
         name
@@ -146,7 +152,7 @@ def _arguments_of(model: object) -> dict[str, Any]:
 
 
 def _unseeded(model: object) -> Iterator[str]:
-    """The nested names of the `random_state` arguments that are None."""
+    """Yield the name of each `random_state` argument that is None, such as base__random_state."""
     if offers(model, HasParams):
         arguments = model.get_params()
     else:

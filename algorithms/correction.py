@@ -1,4 +1,4 @@
-"""What corrections share: each wraps a base learner, and acts before its fit or after it."""
+"""The parent classes of the corrections, which wrap a learner and act before or after its fit."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -11,14 +11,7 @@ import numpy as np
 
 from algorithms.firth import Firth
 from algorithms.foreign_models import copy_of, may_give_posteriors
-from algorithms.inputs import (
-    Columns,
-    as_labels,
-    as_table,
-    check_columns,
-    column_names,
-    take_rows,
-)
+from algorithms.inputs import Columns, as_labels, as_table, check_columns, column_names, take_rows
 from algorithms.logistic import LR
 from simulation_infrastructure.common.errors import InputError, check_integer, listed
 from simulation_infrastructure.numerics import Floats, Ints
@@ -42,7 +35,7 @@ from simulation_infrastructure.routing.seen_classes import SeenClasses, Widened,
 
 
 class Learner(Protocol):
-    """An AlgorithmProtocol that may lack a name, as scikit-learn's classifiers do."""
+    """A model with `fit` and `predict`. Unlike an AlgorithmProtocol, it needs no name."""
 
     def fit(self, X: Floats, y: Ints) -> object: ...
 
@@ -51,7 +44,10 @@ class Learner(Protocol):
 
 @dataclass(eq=False)
 class Correction:
-    """Wraps a base learner, LR by default. For speed, constructors skip their checks on LR."""
+    """A correction wraps a base learner, which is LR by default.
+
+    For speed, the constructors skip their checks of the base where the base is LR.
+    """
 
     base: Learner | type[Learner] = field(default_factory=LR)
 
@@ -69,7 +65,7 @@ class Correction:
 
     @property
     def name(self) -> str:
-        """Its row in the tables, such as TIR or SMOTE+TIR. It can be set."""
+        """The name in tables of results, such as TIR or SMOTE+TIR. You can set another."""
         return str(vars(self).get("name", self._default_name))
 
     @name.setter
@@ -82,7 +78,7 @@ class Correction:
         return getattr(self, "_fitted")  # noqa: B009 - each kind of correction declares its own.
 
     def uncorrected(self) -> Learner | type[Learner]:
-        """The base, which ILoss is measured against."""
+        """Return the base, which is the reference for ILoss."""
         return self.base
 
     @property
@@ -99,7 +95,7 @@ class Correction:
         return str(getattr(self.base, "name", type(self.base).__name__))
 
     def _fresh_base(self) -> Any:
-        """A copy of the base to fit, so that one base object can serve several corrections."""
+        """Copy the base for a fit, so that several corrections can share one base object."""
         if type(self.base) is not LR:
             return copy_of(self.base)
         fresh = object.__new__(LR)
@@ -115,21 +111,21 @@ class Correction:
 
 
 class KeepsPosteriors(Correction):
-    """Leaves the fitted base's posteriors as they are, so that its coefficients still hold."""
+    """A correction that returns its fitted base's posteriors, and so has the same coefficients."""
 
     @property
     def coef_(self) -> Floats:
-        """The fitted base's slopes. Absent where it has none."""
+        """The fitted base's slopes. The attribute exists only if the base has it."""
         return np.asarray(self.base_.coef_)
 
     @property
     def intercept_(self) -> Floats:
-        """The fitted base's intercept. Absent where it has none."""
+        """The fitted base's intercept. The attribute exists only if the base has it."""
         return np.asarray(self.base_.intercept_)
 
 
 class TrainingCorrection(KeepsPosteriors):
-    """Changes what the base is fitted on, and leaves its predictions as they come."""
+    """A correction that changes the base's training set, and returns the base's predictions."""
 
     _fitted: Learner
 
@@ -144,11 +140,11 @@ class TrainingCorrection(KeepsPosteriors):
         return self
 
     def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
-        """What the base is fitted on."""
+        """Return the features, classes and row facts on which to fit the base."""
         return X, y, facts
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`."""
+        """Return the predicted class of each row of `X`."""
         return self._predict_with(X, NO_FACTS)
 
     def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
@@ -161,17 +157,17 @@ class TrainingCorrection(KeepsPosteriors):
 
     @property
     def classes_(self) -> Ints:
-        """The class of each column of the base's predict_proba. Absent if the base has none."""
+        """The fitted base's classes. The attribute exists only if the base has it."""
         return np.asarray(self.base_.classes_)
 
     @property
     def predict_proba(self) -> Callable[[Floats], Floats]:
-        """The base's predict_proba. Absent if the base has none."""
+        """The base's predict_proba. The method exists only if the base has it."""
         return self._passed_on("predict_proba")
 
     @property
     def decision_function(self) -> Callable[[Floats], Floats]:
-        """The base's decision_function. Absent if the base has none."""
+        """The base's decision_function. The method exists only if the base has it."""
         return self._passed_on("decision_function")
 
     def _passed_on(self, name: str) -> Callable[[Floats], Floats]:
@@ -196,7 +192,10 @@ class TuningRows(NamedTuple):
 
 @dataclass(eq=False)
 class PosteriorCorrection(Correction, ABC):
-    """Works on the base's posteriors after training, and so can share the base's fit."""
+    """A correction that works on the base's posteriors after training.
+
+    The base is fitted as usual, so several such corrections can share one fit.
+    """
 
     _: KW_ONLY
     cv: int | None = field(default=None, metadata={"in_words": "None (no inner folds)"})
@@ -215,7 +214,7 @@ class PosteriorCorrection(Correction, ABC):
         return self._fit_with(X, y, NO_FACTS)
 
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> Self:
-        """As `fit`, where `fitted` is the base already fitted on this `X` and `y`."""
+        """Fit only the correction. `fitted` is the base, already fitted on this `X` and `y`."""
         return self._fit_on_base_with(fitted, X, y, NO_FACTS)
 
     def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
@@ -246,7 +245,11 @@ class PosteriorCorrection(Correction, ABC):
         return True
 
     def _needs_only_posteriors(self) -> bool:
-        """Whether the base's posteriors are enough, with no refit and no check for memorising."""
+        """Whether the correction can be fitted from the base's posteriors alone.
+
+        Inner folds need the base to be fitted again, and a flexible base needs a check that it has
+        not memorised its training rows.
+        """
         return self.cv is None and not _may_memorise(self.base)
 
     def _lack_of_posteriors(self) -> InputError:
@@ -278,7 +281,7 @@ class PosteriorCorrection(Correction, ABC):
         return posteriors
 
     def _tuning_rows(self, X: Floats, y: Ints, facts: RowFacts) -> TuningRows:
-        """The training rows with the base's posteriors: out of fold, if `cv` asks for that."""
+        """Return the rows to tune on. Their posteriors are out of fold if `cv` asks for that."""
         if self.cv is None:
             posteriors = self._posteriors(X)
             if _may_memorise(self.base):
@@ -309,7 +312,7 @@ class PosteriorCorrection(Correction, ABC):
         return TuningRows(self._posteriors(X), y, facts)
 
     def _out_of_fold(self, X: Floats, y: Ints, facts: RowFacts, cv: int) -> Floats:
-        """Out-of-fold posteriors.
+        """Return each training row's posteriors from the inner fold that holds the row out.
 
         They are NaN for a row that no fold holds out, and for a row whose class its fold never saw.
         """
@@ -324,7 +327,10 @@ class PosteriorCorrection(Correction, ABC):
 
 
 def fit_on_rows(model: Any, X: Floats, y: Ints, facts: RowFacts, rows: Ints, n_classes: int) -> Any:
-    """Fit the model on some rows. The result's posteriors keep the numbers of all the classes."""
+    """Fit the model on some of the rows, and return a model that gives its posteriors.
+
+    If those rows lack a class, the other classes keep their numbers in the returned model.
+    """
     labels, own = y[rows], facts.take(rows)
     seen = SeenClasses.of(labels, n_classes)
     if len(seen.numbers) == n_classes or not hasattr(model, "_wanted_facts"):
@@ -348,6 +354,7 @@ def _warn_of_classes_left_out(y: Ints, held_out: Ints, facts: RowFacts) -> None:
 
 
 def _source_of_posteriors(learner: object) -> object:
+    """Look under samplers and class weights for the model that would give the posteriors."""
     while isinstance(learner, TrainingCorrection) and not offers(learner, GivesPosteriors):
         learner = learner.base
     return learner
@@ -378,7 +385,7 @@ def check_seed(random_state: int | None) -> None:
 
 
 def seed_from(random_state: int | None) -> int:
-    """As in scikit-learn, no seed means a draw from NumPy's global generator."""
+    """Return the seed. As in scikit-learn, None draws a seed from NumPy's global generator."""
     return int(np.random.randint(2**31) if random_state is None else random_state)
 
 

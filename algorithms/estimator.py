@@ -29,7 +29,10 @@ _RULES: dict[str, type[TIR | TPlugIn | RMT]] = {"TIR": TIR, "TPlugIn": TPlugIn, 
 
 
 class _GivenPosteriors:
-    """Lets a rule take posteriors in the place of features, so X reaches the estimator as it is."""
+    """A stand-in base that returns its input, so that a rule can be given posteriors directly.
+
+    The user's X then goes only to the estimator, in whatever form it has.
+    """
 
     def predict_proba(self, X: Floats) -> Floats:
         return X
@@ -48,30 +51,32 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     Args:
         estimator: A scikit-learn classifier with predict_proba. None is LogisticRegression.
         rule: "TIR", "TPlugIn", "RMT" (two classes only), or a `function` of Rebalance.
-        strength: The rule's fixed strength. None tunes it.
+        strength: A fixed strength for the rule. None tunes the strength on the training set.
         objective: What tuning optimises. None is gm - imb / 2. A metric of the labels, such as
-            "cost(fn=20)", takes `classes_[1]` of two as positive, and "f1(label=late)" names its
-            class. A function of (y_true, y_pred), with the attribute `better`, gets positions in
-            `classes_`.
+            "cost(fn=20)", takes `classes_[1]` as the positive class, and "f1(label=late)" names a
+            class. A function of (y_true, y_pred) needs the attribute `better`, and gets each label
+            as its position in `classes_`.
         row_strength: Scales the strength in each row: "entropy", or a function from the posteriors
             to a factor for each row. Not for RMT.
-        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
-            minority better than the majority. Not for RMT.
+        inverse: Whether to favour the large classes, by using t(1 - f, w). With None, a tuned rule
+            does so if the estimator recalls the minority better than the majority, or if that is
+            better for the `objective`. Not for RMT.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
             of predictions.
-        cv: As in cross_validate, to tune on out-of-fold posteriors. None tunes on the
-            estimator's own fit.
+        cv: The inner folds, given as for cross_validate, to tune on out-of-fold posteriors. None
+            tunes on the estimator's posteriors for its own training rows.
 
     Attributes:
         estimator_: The fitted clone of `estimator`.
         classes_: The sorted labels, in the order of predict_proba's columns.
         strength_: The strength in use.
-        n_features_in_: The fitted estimator's.
-        feature_names_in_: The fitted estimator's, where it has them.
+        n_features_in_: The number of features that the estimator was fitted on.
+        feature_names_in_: The names of those features, if the estimator records them.
 
     Example:
+        >>> import imbsim
         >>> X, y = [[0], [1], [2], [3], [4], [5], [6], [7]], list("aaaaabab")
-        >>> "".join(RebalancedClassifier(rule="TIR").fit(X, y).predict(X))
+        >>> "".join(imbsim.RebalancedClassifier(rule="TIR").fit(X, y).predict(X))
         'aaaaabbb'
     """
 
@@ -137,10 +142,10 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
     def _out_of_fold(
         self, whole: BaseEstimator, X: object, y: NDArray[np.generic], classes: NDArray[np.generic]
     ) -> tuple[Floats, Ints]:
-        """The posteriors of the held-out rows, and their classes. A row need not be held out.
+        """Return the posteriors and classes of the rows that some fold holds out.
 
-        A fold that never saw a row's class gives it a posterior of 0, which would make gm 0 at
-        every strength. Such a row gets its posteriors from `whole`, the fit on all rows.
+        A fold that never saw a row's class gives that class a posterior of 0, which would make gm 0
+        at every strength. Such a row gets its posteriors from `whole`, the fit on all rows.
         """
         folds = list(check_cv(self.cv, y, classifier=True).split(X, y))
         fits = cross_validate(
@@ -168,12 +173,12 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return posteriors[is_held_out], np.searchsorted(classes, y[is_held_out])
 
     def predict(self, X: object) -> NDArray[np.generic]:
-        """The label of each row of `X`."""
+        """Return the predicted label of each row of `X`."""
         check_is_fitted(self)
         return np.asarray(self.classes_[self._rule.predict(self.estimator_.predict_proba(X))])
 
     def predict_proba(self, X: object) -> Floats:
-        """The rebalanced posteriors of each row of `X`, with a column for each of `classes_`."""
+        """Return the rebalanced posteriors of `X`, with a column for each of `classes_`."""
         check_is_fitted(self)
         return np.asarray(self._rule.predict_proba(self.estimator_.predict_proba(X)))
 
@@ -186,7 +191,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return np.asarray(self.estimator_.feature_names_in_)
 
     def uncorrected(self) -> BaseEstimator:
-        """The estimator, which ILoss is measured against."""
+        """Return the plain estimator, which is the reference for ILoss."""
         return self._estimator
 
     def __sklearn_tags__(self) -> SklearnTags:
@@ -200,7 +205,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
         return LogisticRegression() if self.estimator is None else self.estimator
 
     def _require_defined(self, classes: Classes) -> None:
-        """In a study its labels are the numbers of the classes, and it gets no cost matrix."""
+        """Refuse what cannot work in a study, which gives this class no label names or costs."""
         metric = objective_metric(self.objective)
         if classes.costs and isinstance(metric, Cost) and not metric.has_prices:
             raise InputError(

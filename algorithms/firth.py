@@ -31,15 +31,16 @@ class Firth(LogisticModel):
         intercept_: The intercept after `fit`, of shape (1,).
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.array([[0.0], [0.0], [1.0], [1.0]]), np.array([0, 0, 1, 1])
-        >>> np.exp(Firth().fit(X, y).coef_).round(2)
+        >>> np.exp(imbsim.Firth().fit(X, y).coef_).round(2)
         array([[25.]])
     """
 
     @property
     def name(self) -> str:
-        """Its row in the tables. It can be set."""
+        """The name in tables of results. You can set another."""
         return str(vars(self).get("name", type(self).__name__))
 
     @name.setter
@@ -66,7 +67,7 @@ class Firth(LogisticModel):
         return self
 
     def uncorrected(self) -> "Firth":
-        """A subclass may correct in its own `fit`, so it is measured against the plain model."""
+        """Return plain Firth as the reference for ILoss, since a subclass may add a correction."""
         return self if type(self) is Firth else Firth()
 
     def _require_defined(self, classes: Classes) -> None:
@@ -78,7 +79,7 @@ class Firth(LogisticModel):
     def _fit_spans(
         self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
     ) -> tuple[Floats, Ints]:
-        """A dataset that is too wide is skipped, so that `fit` refuses it."""
+        """Fit the datasets, but skip any that is too wide, so that `fit` can refuse it."""
         spans[_is_too_wide(spans[:, 1] - spans[:, 0], X.shape[1])] = 0
         return fit_firth(X, y, weight, spans)
 

@@ -1,4 +1,4 @@
-"""What a correction needs of a model that is not ours: a copy of it, and its abilities."""
+"""Copying a model from another library or a plug-in, and finding whether it gives posteriors."""
 
 import copy
 from contextlib import suppress
@@ -16,7 +16,7 @@ Model = TypeVar("Model")
 
 
 def copy_of(model: Model) -> Model:
-    """scikit-learn's `clone` where that works, else a deep copy. A frozen model keeps its fit."""
+    """Copy the model with scikit-learn's `clone`, or else deeply. A frozen model keeps its fit."""
     if offers(model, HasParams):
         from sklearn.base import clone
 

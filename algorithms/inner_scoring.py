@@ -1,4 +1,4 @@
-"""Scoring a model on inner folds of its training rows, as a comparison scores it on outer ones."""
+"""Scoring a model on inner folds of its training rows, in the same way as on the outer folds."""
 
 import math
 from typing import Any
@@ -37,7 +37,10 @@ def tuning_metric(choice: ObjectiveChoice) -> Metric:
 
 
 class InnerScorer:
-    """Pools the held-out rows of all folds. A row is left out if its fold never saw its class."""
+    """Scores a model on the held-out rows of all inner folds together.
+
+    A row is left out if the training rows of its fold lack its class.
+    """
 
     def __init__(
         self, metric: Metric, X: Floats, y: Ints, facts: RowFacts, folds: InnerFolds
@@ -52,7 +55,7 @@ class InnerScorer:
             amounts_for(metric, facts)  # It raises where the rows have no costs.
 
     def held_out(self, model: object) -> Any:
-        """What the metric reads of each held-out row: its label, posteriors or score."""
+        """Fit the model on each fold, and return the labels, posteriors or scores to be scored."""
         return np.concatenate([self._output(copy_of(model), *fold) for fold in self._folds])
 
     def _output(self, model: Any, train: Ints, test: Ints) -> Any:
@@ -71,7 +74,7 @@ class InnerScorer:
         return output
 
     def merit(self, outputs: Any) -> float:
-        """Higher is better, and an undefined value is the worst."""
+        """Score the result of `held_out`. Higher is better, and an undefined value is the worst."""
         metric, y, facts = self._metric, self._y[self._rows], self._facts.take(self._rows)
         if not metric.needs_posteriors:
             return float(Objective.of(y, metric, facts, self._classes).merits([outputs])[0])

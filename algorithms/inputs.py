@@ -1,4 +1,4 @@
-"""Checks on the arrays that an algorithm is given. The kernels index them without bounds checks."""
+"""Checks on the arrays that an algorithm is given. The kernels do not check array bounds."""
 
 import sys
 from collections.abc import Sized
@@ -20,12 +20,15 @@ _MOST_NAMED = 10
 
 
 def is_frame(X: object) -> "TypeGuard[DataFrame]":
-    """Without importing pandas. Another thread may be half-way through importing it."""
+    """Whether X is a data frame. This check does not import pandas.
+
+    Another thread may be half-way through importing pandas, so DataFrame may not exist yet.
+    """
     return isinstance(X, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def as_table(X: Floats) -> Floats:
-    """Rows that `take_rows` can choose from. A data frame stays as it is, for the base to read."""
+    """Return X in a form that `take_rows` accepts. A data frame is kept, for the base to read."""
     return cast(Floats, X) if type(X) is not np.ndarray and is_frame(X) else as_features(X)
 
 
@@ -36,19 +39,19 @@ def take_rows(X: Floats, rows: Ints) -> Floats:
 
 
 def text_columns(X: object) -> list[str]:
-    """The columns of a data frame that hold text, categories or anything else but numbers."""
+    """Name the columns of a data frame that do not hold numbers, such as text or categories."""
     if not is_frame(X):
         return []
     return [str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]
 
 
 def named_like(X: object, values: Floats) -> Floats:
-    """`values` under the column names of `X`, if that is a data frame."""
+    """Give `values` the column names of `X`, if `X` is a data frame."""
     return cast(Floats, type(X)(values, columns=X.columns)) if is_frame(X) else values
 
 
 def column_names(X: object) -> Columns:
-    """The column names of `X`. As in scikit-learn, they count only if all are text."""
+    """Return the column names of `X`. As in scikit-learn, they count only if all are text."""
     if type(X) is np.ndarray:
         return None
     names = list(getattr(X, "columns", ()))
@@ -88,7 +91,7 @@ def as_features(X: ArrayLike, n_features: int | None = None) -> Floats:
 
 
 def as_labels(y: ArrayLike, n_rows: int) -> tuple[Ints, list[int]]:
-    """The labels as integers, and the number of rows in each class."""
+    """Check the labels, and return them as integers with the number of rows in each class."""
     given = np.asarray(y)
     if given.shape != (n_rows,):
         raise ValueError(f"y must have a label for each of {n_rows} rows, got shape {given.shape}.")
@@ -110,7 +113,7 @@ def classes_in_stack(y: Ints) -> int:
 
 
 def counts_in_stack(y: Ints) -> Ints:
-    """The rows in each class, by dataset and class."""
+    """Count the rows of each class in each dataset. The result is indexed by dataset and class."""
     size, classes = len(y), classes_in_stack(y)
     if classes == 2:  # A sum is several times as fast as counting.
         ones = y.sum(axis=1)

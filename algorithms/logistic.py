@@ -25,16 +25,12 @@ from simulation_infrastructure.common.errors import InputError, check_number
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.numerics.scans import weighs_both_classes
 from simulation_infrastructure.protocols import Params, Tags, built_in
-from simulation_infrastructure.routing.facts import (
-    FOLD_FACTS,
-    WEIGHTS,
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import FOLD_FACTS, WEIGHTS, RowFacts
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-# From this many features, and rows times features squared, quasi-Newton steps are cheaper.
+# Quasi-Newton steps are cheaper once both features and rows * features**2 reach these numbers.
 _WIDE_FEATURES, _WIDE_WORK = 16, 3_000_000
 
 _NOT_FINITE_MESSAGE = "X holds NaN, infinite or overflowing values. Impute, rescale or drop them."
@@ -50,12 +46,12 @@ _WARNINGS = {
 
 
 class ConvergenceWarning(UserWarning):
-    """A logistic fit stopped short of an optimum."""
+    """A logistic regression stopped before it reached an optimum."""
 
 
 @dataclass(eq=False)
 class LogisticStack:
-    """A fit for each dataset of a stack: its slopes and then its intercept.
+    """The logistic fits of a stack of datasets. Each fit holds its slopes, then its intercept.
 
     With more than two classes, a fit has such a row for each class.
     """
@@ -69,7 +65,7 @@ class LogisticStack:
 
 
 class LogisticModel:
-    """What our logistic regressions share: log-odds that are linear in the features, and stacks."""
+    """The parent of LR and Firth. It predicts from linear log-odds, and fits stacks of datasets."""
 
     _imbsim_tags = Tags(needs_numbers=True)
     _coefficients: Floats
@@ -79,7 +75,7 @@ class LogisticModel:
     def _training_set(
         self, X: Floats, y: Ints, sample_weight: Floats | None
     ) -> tuple[Floats, Ints, list[int], Floats]:
-        """The checked features, labels, rows in each class and weights."""
+        """Check the input, and return the features, labels, class sizes and row weights."""
         self._columns = column_names(X)
         X = as_features(X)
         y, counts = as_labels(y, len(X))
@@ -99,7 +95,7 @@ class LogisticModel:
         return _WARNINGS[status]
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`."""
+        """Return the predicted class of each row of `X`."""
         if self._columns is not None:
             check_columns(X, self._columns)
         if self._library_model is not None:
@@ -107,7 +103,7 @@ class LogisticModel:
         return self._labels_and_p(X)[0]
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The posteriors, with a row for each row of `X` and a column for each class."""
+        """Return the posteriors of each row of `X`, with a column for each class."""
         if self._columns is not None:
             check_columns(X, self._columns)
         if self._library_model is not None:
@@ -154,9 +150,10 @@ class LogisticModel:
     def _fit_joined(
         self, X: Floats, y: Ints, weight: Floats, sizes: Ints, n_classes: int
     ) -> LogisticStack:
-        """Fit datasets of these `sizes`, laid end to end. One that lacks a class is left unsettled.
+        """Fit several datasets, which have these `sizes` and are joined end to end.
 
-        `weight` has a row for each dataset, or one for all.
+        A dataset that lacks a class is marked as unsettled. `weight` has a row for each dataset, or
+        one row that serves them all.
         """
         stops = sizes.cumsum()
         spans = np.column_stack([stops - sizes, stops])
@@ -167,7 +164,7 @@ class LogisticModel:
     def _fit_spans(
         self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
     ) -> tuple[Floats, Ints]:
-        """Each dataset's coefficients and status. See `newton.fit_logistic` for the arguments."""
+        """Return each dataset's coefficients and status. `newton.fit_logistic` has the details."""
 
 
 @built_in
@@ -180,8 +177,9 @@ class LR(LogisticModel):
     class has slopes and an intercept.
 
     Args:
-        C: The inverse of the penalty's strength, above 0. "cv" takes the one with the lowest log
-            loss over ten stratified folds, of 25 with 1 / (C * rows) from 64 down to 0.
+        C: The inverse of the penalty's strength, above 0. "cv" tries 25 values, with
+            1 / (C * rows) from 64 down to 0, and takes the C with the lowest log loss on ten inner
+            folds.
 
     Attributes:
         C_: The C that `fit` used.
@@ -191,9 +189,10 @@ class LR(LogisticModel):
         classes_: The classes after `fit`, in the order of the posteriors' columns.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> model = LR().fit(X, y)
+        >>> model = imbsim.LR().fit(X, y)
         >>> model.coef_.round(2), model.predict(X)
         (array([[0.76]]), array([0, 0, 0, 0, 0, 0, 1, 1]))
     """
@@ -241,20 +240,20 @@ class LR(LogisticModel):
         return self
 
     def uncorrected(self) -> "LR":
-        """A subclass may correct in its own `fit`, so it is measured against the plain model."""
+        """Return plain LR as the reference for ILoss, because a subclass may add a correction."""
         return self if type(self) is LR else LR(self.C)
 
     def _use_libraries(self) -> None:
         self._on_libraries = True
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
-        """Tuning C takes hundreds of fits for each dataset, so a stack would save little."""
+        """Decline a stack if C is tuned. Tuning takes hundreds of fits, so a stack saves little."""
         return self.C != "cv"
 
     def _fit_spans(
         self, X: Floats, y: Ints, weight: Floats, spans: Ints, n_classes: int
     ) -> tuple[Floats, Ints]:
-        """Large or wide datasets are skipped, because `fit` solves them by other methods."""
+        """Fit the datasets, but skip large or wide ones, for which `fit` has faster methods."""
         rows, features, ridge = spans[:, 1] - spans[:, 0], X.shape[1], 1 / float(self.C)
         if n_classes > 2:
             spans *= multinomial.has_quick_hessian(features, n_classes)
@@ -266,7 +265,10 @@ class LR(LogisticModel):
 
 
 def _fit_one(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, Ints]:
-    """The coefficients and status, as a stack of one, by the quickest method for X's shape."""
+    """Fit two classes by the fastest method for X's shape.
+
+    The coefficients and the status are returned as for a stack of one dataset.
+    """
     if len(X) >= _rows_for_a_hessian(X.shape[1], ridge):
         return _fit_with_hessians(X, y, weight, ridge)
     from algorithms.many_features import RowSpace, fit_by_gradients
@@ -292,7 +294,7 @@ def _fit_with_hessians(X: Floats, y: Ints, weight: Floats, ridge: float) -> tupl
 
 
 def _rows_for_a_hessian(features: int, ridge: float) -> int:
-    """With fewer rows than this, gradients alone find the optimum sooner."""
+    """Return the number of rows below which gradients alone are faster than Newton's method."""
     if features >= MANY_FEATURES:
         # Without a penalty, gradients can show only that the classes are separable.
         return features * (150 if ridge else 4)
@@ -327,15 +329,15 @@ class _LibraryBacked:
         return self
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`."""
+        """Return the predicted class of each row of `X`."""
         return np.asarray(self.model.predict(X))
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The posteriors, with a row for each row of `X` and a column for each class."""
+        """Return the posteriors of each row of `X`, with a column for each class."""
         return np.asarray(self.model.predict_proba(X))
 
     def uncorrected(self) -> tuple[type, Params]:
-        """The class and arguments of the plain model, which ILoss is measured against."""
+        """Return the class and arguments of the plain model, which is the reference for ILoss."""
         return LogisticRegressionSK, {}
 
 

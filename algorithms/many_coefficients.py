@@ -13,16 +13,17 @@ from algorithms.many_features import RowSpace
 from simulation_infrastructure.numerics import Floats, Ints
 
 _MAX_STEPS, _MAX_HALVINGS, _MAX_PRODUCTS = 100, 50, 500
-# Changes in the log-odds, relative to their size.
+# Relative changes in the log-odds: one small enough to stop at, and one that is clearly not 0.
 _LAST_MOVE, _CLEAR_MOVE = 1e-6, 1e-3
 # A rotation takes time in the cube of the table's shorter side.
 _LONGEST_SIDE_TO_ROTATE = 1000
 
 
 class _Design:
-    """The features centred, scaled and if affordable uncorrelated, and then a column of ones.
+    """The design matrix: centred and scaled features, and then a column of ones.
 
-    Conjugate gradients need few products on such columns. `penalty` is each one's for a ridge of 1.
+    Where it is affordable, the features are also rotated to be uncorrelated. Conjugate gradients
+    need few products on such columns. `penalty` holds each column's penalty at a ridge of 1.
     """
 
     def __init__(self, X: Floats, weight: Floats, ridge: float) -> None:
@@ -38,7 +39,7 @@ class _Design:
         columns *= self._scales
         penalty, self._rotation = self._scales**2, None
         if rotates:
-            # The first basis makes the covariance plus the penalty 1, and the second both diagonal.
+            # `basis` makes covariance plus penalty the identity. `turn` makes each part diagonal.
             curvature = (columns.T * shares) @ columns + np.diag(penalty * ridge / weight.sum())
             sizes, basis = np.linalg.eigh(curvature)
             is_spanned = sizes > 1e-13 * sizes[-1]
@@ -50,7 +51,7 @@ class _Design:
         self.penalty = np.append(penalty, 0)
 
     def restored(self, beta: Floats) -> Floats:
-        """Each class's slopes and intercept for X, from those for `columns`."""
+        """Convert each class's coefficients for `columns` to slopes and an intercept for X."""
         slopes = beta[:, :-1] if self._rotation is None else beta[:, :-1] @ self._rotation.T
         slopes = slopes * self._scales
         fit = np.column_stack([slopes, beta[:, -1] - slopes @ self._centres])
@@ -58,7 +59,10 @@ class _Design:
 
 
 class _Search:
-    """Arrays have a row for each class. The columns of `beta` sum to 0."""
+    """The state of Newton's method. Each array has a row for each class.
+
+    Each column of `beta` sums to 0.
+    """
 
     def __init__(self, design: _Design, y: Ints, weight: Floats) -> None:
         self._columns, self._squares = design.columns, np.square(design.columns)
@@ -99,7 +103,7 @@ class _Search:
         return STALLED
 
     def _evaluate(self, beta: Floats, scores: Floats, penalty: Floats) -> tuple[float, Floats]:
-        """The objective and the posteriors."""
+        """Return the penalised loss and the posteriors."""
         gaps = scores - scores.max(axis=0)
         odds, likeliest = np.exp(gaps), (gaps.argmax(axis=0), self._own[1])
         odds[likeliest] = 0
@@ -111,7 +115,10 @@ class _Search:
     def _newton_step(
         self, p: Floats, penalty: Floats, descent: Floats, objective: float
     ) -> tuple[Floats, bool]:
-        """The step, and whether it is accurate enough. More accuracy is asked near the minimum."""
+        """Find Newton's step by conjugate gradients, and say whether it is accurate enough.
+
+        The required accuracy rises near the minimum.
+        """
         weighted = p * self._weight
         diagonal = (weighted * (1 - p)) @ self._squares + penalty
         diagonal = np.where(diagonal > 0, diagonal, math.inf)
@@ -137,7 +144,10 @@ class _Search:
 
 
 def fit_without_hessians(X: Floats, y: Ints, weight: Floats, ridges: Floats) -> tuple[Floats, Ints]:
-    """The coefficients and status at each of the falling `ridges`, each fit from the one before."""
+    """Return the coefficients and status at each of the decreasing `ridges`.
+
+    Each fit starts from the one before.
+    """
     fits = np.zeros((len(ridges), y.max() + 1, X.shape[1] + 1))
     statuses = np.full(len(ridges), NOT_FINITE)
     with np.errstate(all="ignore"):

@@ -1,8 +1,8 @@
 """The logistic fit for hundreds of features or more, where even one Hessian costs too much.
 
 L-BFGS needs only gradients, and the penalty bounds the error that is left: the slopes are at most
-|gradient| / ridge from the optimum. If that bound is not reached, the caller turns to Newton's
-method, which `RowSpace` spares a matrix of features by features.
+|gradient| / ridge from the optimum. If that bound stays too large, the caller uses Newton's method.
+`RowSpace` then reduces a wide table, so that no matrix of features by features is needed.
 """
 
 import math
@@ -57,9 +57,10 @@ class GradientFit:
         self._other_variance = max(total - np.sum(self._factors**2), 0.01 * total) / min(X.shape)
 
     def _strong_factors(self, sample: Floats, shares: Floats) -> Floats:
-        """Orthogonal rows F, such that F'F is the scaled covariance along its strong directions.
+        """Find the directions in which the scaled features vary most.
 
-        The sample suggests the directions, and Nystrom's approximation measures them on all rows.
+        The result F has orthogonal rows, and F'F is the covariance along those directions. The
+        sample suggests the directions, and Nystrom's approximation measures them on all rows.
         """
         X, scales, products = self._data[0], self._scales[:-1], sample @ sample.T
         if not (np.isfinite(products).all() and math.isfinite(self._magnitude)):
@@ -74,9 +75,10 @@ class GradientFit:
         return np.asarray(np.linalg.eigh(factors @ factors.T)[1].T @ factors)
 
     def fit(self, ridge: float, start: Floats, share: float = 0) -> tuple[Floats, int]:
-        """The slopes and then the intercept, and the status. STALLED means not surely optimal.
+        """Return the coefficients, with the intercept last, and the status.
 
-        A `share` above 0 allows an error of that share of the slopes' length.
+        STALLED means that the fit could not be shown to be optimal. A `share` above 0 allows an
+        error of that share of the length of the slopes.
         """
         factors, scales = self._factors, self._scales
         variance = self._other_variance + ridge / self._curvature * scales[:-1].max() ** 2
@@ -110,7 +112,7 @@ class GradientFit:
 
 
 def fit_by_gradients(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, int]:
-    """The slopes and then the intercept, and the status. STALLED means not surely optimal."""
+    """Fit one dataset at one penalty. The result is as in `GradientFit.fit`."""
     with np.errstate(all="ignore"):
         try:
             fits = GradientFit(X, y, weight)
@@ -122,7 +124,7 @@ def fit_by_gradients(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[
 def path_losses(
     X: Floats, y: Ints, weight: Floats, folds: Iterable[tuple[Ints, Ints]], ridges: Floats
 ) -> Floats:
-    """The weighted log loss out of fold for each of the falling `ridges`.
+    """Return the weighted out-of-fold log loss at each of the decreasing `ridges`.
 
     The loss is infinite where a fold has no optimum, or where X is not finite.
     """
@@ -141,7 +143,7 @@ def path_losses(
             start = last = fits.flat
             for point, ridge in enumerate(ridges):
                 found, status = fits.fit(ridge, start, _TUNING_ERROR)
-                # Each fit starts as far beyond the last one as that one moved.
+                # Extrapolate from the last two fits to get the next start.
                 start, last = (2 * found - last if point else found), found
                 margins = signs * (held_out @ found[:-1] + found[-1])
                 loss = weight[test] @ np.logaddexp(0, -margins)
@@ -167,6 +169,6 @@ class RowSpace:
         self.rows: Floats = np.ascontiguousarray(triangle.T)
 
     def restored(self, coefficients: Floats) -> Floats:
-        """The slopes and intercept for X, from those for `rows`."""
+        """Convert the coefficients for `rows` to slopes and an intercept for X."""
         slopes = self._basis @ coefficients[:-1]
         return np.append(slopes, coefficients[-1] - slopes @ self._centres)

@@ -9,7 +9,7 @@ from algorithms.kernels.multinomial_newton import fit_multinomial
 from algorithms.kernels.newton import CONVERGED, NOT_FINITE, STALLED
 from simulation_infrastructure.numerics import Floats, Ints
 
-# Numbers of coefficients. The Hessian has a row and a column for each.
+# Limits on the number of coefficients, since the Hessian has a row and a column for each.
 _MOST_FOR_A_QUICK_HESSIAN, _MOST_FOR_A_HESSIAN = 200, 1500
 
 
@@ -18,7 +18,7 @@ def has_quick_hessian(features: int, classes: int) -> bool:
 
 
 def fit_one(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, Ints]:
-    """The coefficients and status, as a stack of one.
+    """Fit one dataset, and return its coefficients and status as for a stack of one.
 
     A class without weight gets an intercept of minus infinity, and so a posterior of 0.
     """
@@ -35,9 +35,9 @@ def fit_one(X: Floats, y: Ints, weight: Floats, ridge: float) -> tuple[Floats, I
 def path_losses(
     X: Floats, y: Ints, weight: Floats, folds: Iterable[tuple[Ints, Ints]], ridges: Floats
 ) -> Floats:
-    """The weighted log loss out of fold for each of the falling `ridges`.
+    """Return the weighted out-of-fold log loss at each of the decreasing `ridges`.
 
-    It is infinite where a fold has no optimum. Each fold's training rows have every class.
+    The loss is infinite where a fold has no optimum. Each fold must train on every class.
     """
     losses = np.zeros(len(ridges))
     for train, test in folds:
@@ -52,7 +52,10 @@ def path_losses(
 
 
 def _fit_path(X: Floats, y: Ints, weight: Floats, ridges: Floats) -> tuple[Floats, Ints]:
-    """The coefficients and status at each of the falling `ridges`. Every class has weight."""
+    """Return the coefficients and status at each of the decreasing `ridges`.
+
+    Every class must have some weight.
+    """
     features, classes = X.shape[1], int(y.max()) + 1
     if not has_quick_hessian(features, classes):
         from algorithms.many_coefficients import fit_without_hessians

@@ -7,12 +7,7 @@ import numpy as np
 
 from simulation_infrastructure.common.classes import TWO_CLASSES, Classes
 from simulation_infrastructure.common.errors import InputError, located
-from simulation_infrastructure.metrics.built_in import (
-    Cost,
-    GeometricMean,
-    Imbalance,
-    RowCost,
-)
+from simulation_infrastructure.metrics.built_in import Cost, GeometricMean, Imbalance, RowCost
 from simulation_infrastructure.metrics.cases import Confusion
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
@@ -27,7 +22,7 @@ _OF_HITS_ALONE = ("accuracy", "gm", "am", "imb")
 
 
 def objective_metric(choice: ObjectiveChoice, for_a_cut: bool = False) -> Metric | None:
-    """The objective as a metric. Only a cut can aim at a capacity or a floor."""
+    """Look up the objective's metric. A capacity or a floor is allowed only `for_a_cut`."""
     if choice is None:
         return None
     with located("objective"):
@@ -62,18 +57,19 @@ def amounts_for(metric: Metric, facts: RowFacts) -> Mapping[str, Floats]:
 
 
 def best_candidate(candidates: Floats, merits: Floats, neutral: float) -> float:
+    """Return the candidate with the highest merit. A tie goes to the one nearest to `neutral`."""
     tied = candidates[merits == merits.max()]
     return float(tied[np.abs(tied - neutral).argmin()])
 
 
 class Objective(NamedTuple):
-    """The merit of predictions of `y`. Higher is better, and an undefined value is the worst.
+    """Gives a merit to predictions of `y`. Higher is better, and an undefined value is the worst.
 
     Attributes:
         y: The classes of the rows. A class that has none is left out of the merit.
-        metric: Bound to the study's classes. None is gm - imb / 2.
+        metric: The metric, already bound to the study's classes. None is gm - imb / 2.
         weights: How much each row counts.
-        classes: Those that the model knows.
+        classes: The classes in the model's training set.
     """
 
     y: Ints
@@ -83,7 +79,7 @@ class Objective(NamedTuple):
 
     @staticmethod
     def of(y: Ints, metric: Metric | None, facts: RowFacts, classes: Classes) -> "Objective":
-        """Costs for each row are the same as plain errors, on rows that weigh what they cost."""
+        """Build the objective. Costs for each row become row weights, with a cost of 1 an error."""
         require_objective_defined(metric, classes)
         weights = facts.sample_weight
         if not isinstance(metric, RowCost):
@@ -93,7 +89,7 @@ class Objective(NamedTuple):
 
     @property
     def tells_errors_apart(self) -> bool:
-        """Whether it needs a whole confusion matrix, because it matters which class is chosen."""
+        """Whether the merit depends on which wrong class is chosen, and so on all the cells."""
         return len(self.classes) > 2 and self._reads_errors
 
     @property
@@ -101,7 +97,10 @@ class Objective(NamedTuple):
         return isinstance(self.metric, ConfusionMetric) and self.metric.family not in _OF_HITS_ALONE
 
     def weight_below(self, values: Floats, rows: Bools, cuts: Floats, side: Side) -> Floats:
-        """For each cut, the weight of those `rows` whose value lies before it in sorted order."""
+        """For each cut, sum the weights of the `rows` whose value is below the cut.
+
+        With `side` "right", a value that equals the cut counts too.
+        """
         order = np.argsort(values[rows])
         counts = np.searchsorted(values[rows][order], cuts, side)
         if self.weights is None:
@@ -109,7 +108,7 @@ class Objective(NamedTuple):
         return np.append(0.0, self.weights[rows][order].cumsum())[counts]
 
     def merits(self, predictions: Iterable[Ints]) -> Floats:
-        """One for each array of predicted labels."""
+        """Return the merit of each array of predicted labels."""
         y, metric, weights, classes = self
         if metric and metric.function:
             numbers = np.array(classes.study_numbers)
@@ -122,12 +121,12 @@ class Objective(NamedTuple):
         return self._of_hits(np.array(hits))
 
     def cells(self, labels: Ints) -> Floats:
-        """The weight of the rows, by true class and then by predicted class."""
+        """Return the weighted confusion matrix, by true class and then by predicted class."""
         n = len(self.classes)
         return np.bincount(self.y * n + labels, self.weights, n * n).reshape(n, n).astype(float)
 
     def of_cells(self, cells: Floats) -> Floats:
-        """The merits of confusion matrices, which lie along the last axis."""
+        """Return the merit of each confusion matrix. The last axis of `cells` runs over them."""
         assert isinstance(self.metric, ConfusionMetric)
         if (n := len(self.classes.in_study)) > len(cells):
             seen, cells = cells, np.zeros((n, n, *cells.shape[2:]))
@@ -137,9 +136,10 @@ class Objective(NamedTuple):
     def best(
         self, candidates: Floats, hits: Floats, predict: Callable[[float], Ints], neutral: float
     ) -> float:
-        """`hits` is the weight of the rows that are right, by candidate and class.
+        """Return the candidate with the highest merit.
 
-        A user's function needs the labels themselves, so it is tried on ever finer grids.
+        `hits` holds the weight of the correctly predicted rows, by candidate and class. A user's
+        function needs the labels themselves, so it is called on ever finer grids of candidates.
         """
         if self.metric is None or self.metric.function is None:
             return best_candidate(candidates, self._of_hits(hits), neutral)

@@ -1,8 +1,8 @@
 """The logistic fit for large data, where a Hessian costs as much as many gradients.
 
-A rough fit to some of the rows gives a start and, from BLAS, a Hessian. That preconditions L-BFGS
-on all rows, and bounds the error that is left. What cannot be certified so is left to Newton's
-method, which can say what went wrong.
+A rough fit to some of the rows gives a starting point and a Hessian, which BLAS computes. That
+Hessian preconditions L-BFGS on all rows, and bounds the error that is left. If the bound stays too
+large, the caller uses Newton's method, which can also say what went wrong.
 """
 
 import math
@@ -21,7 +21,7 @@ Solve = Callable[[Floats], Floats]
 History = deque[tuple[Floats, Floats, float]]  # Steps, changes of gradient, and their products.
 Data = tuple[Floats, Ints, Floats]  # X, y and the rows' weights.
 
-# In standardised coefficients. The last step is taken too, which leaves a fraction of it as error.
+# Sizes in standardised coefficients. The last step is taken, so the error is a fraction of it.
 _ROUGH_STEP, _LAST_STEP, _ERROR_BOUND = 8e-3, 1e-7, 1e-6
 _ROUGH_STEPS, _STEPS, _ROUNDS, _HALVINGS = 10, 16, 8, 20
 _STEPS_REMEMBERED = 16
@@ -77,7 +77,10 @@ class Search:
         return None
 
     def newton(self, factor: int) -> Solve | None:
-        """Divides by `factor` times the Hessian. None where that is singular, or nearly."""
+        """Return a function that multiplies a vector by the inverse of `factor` * Hessian.
+
+        The result is None if the Hessian is singular or nearly so.
+        """
         X, roots, size = self._data[0], np.sqrt(self._curvature), len(self.point)
         hessian, buffer = np.zeros((size, size)), np.empty((min(len(X), _ROWS_AT_A_TIME), size))
         for first in range(0, len(X), _ROWS_AT_A_TIME):
@@ -97,6 +100,7 @@ def is_shorter(limit: float, step: Floats) -> bool:
 
 
 def _two_loops(gradient: Floats, history: History, solve: Solve) -> Floats:
+    """Multiply the gradient by L-BFGS's inverse Hessian, with the two-loop recursion."""
     direction, shares = gradient.copy(), []
     for step, change, bend in reversed(history):
         shares.append(step @ direction / bend)
@@ -111,7 +115,7 @@ def _two_loops(gradient: Floats, history: History, solve: Solve) -> Floats:
 
 
 def fit_large(X: Floats, y: Ints, weight: Floats, ridge: float, coefficients: Floats) -> bool:
-    """Fill `coefficients` with the slopes and then the intercept, if the optimum is certain."""
+    """Fill `coefficients`, with the intercept last. Return False if the optimum is in doubt."""
     with np.errstate(all="ignore"):
         share = float(weight @ y / weight.sum())
         curvature = float(weight.sum()) * share * (1 - share)
@@ -146,7 +150,7 @@ def _refine(search: Search, solve: Solve | None, stride: int) -> Floats | None:
             return None
         origin = search.point
         step = search.travel(solve, _STEPS, partial(is_shorter, _LAST_STEP))
-        # The Hessian of some rows is never above that of all, so its Newton step errs long.
+        # The Hessian of some rows is at most that of all rows, so its Newton step bounds the error.
         bound = stride * np.abs(solve(search.gradient)).max()
         is_near = np.abs(search.point - origin).max() < _FARTHEST_HESSIAN
         if step is not None and bound < _ERROR_BOUND and is_near:
@@ -165,9 +169,10 @@ def _loss_and_gradient(
     gradient: Floats,
     curvature: Floats,
 ) -> float:
-    """Fill `gradient` (slopes, then intercept) and each row's `curvature`. NaN if X is not finite.
+    """Return the log loss, and fill `gradient` (intercept last) and each row's `curvature`.
 
-    A few rows at a time, so that each is still in cache when the gradient needs it.
+    The loss is NaN if X is not finite. A few rows are handled at a time, so that each is still in
+    the processor's cache when the gradient needs it.
     """
     rows, features = X.shape
     pulls, slopes = np.empty(_ROWS_IN_CACHE), np.zeros(features)
@@ -200,7 +205,10 @@ def _loss_and_gradient(
 
 @kernel
 def _fill_design(X: Floats, centres: Floats, scales: Floats, roots: Floats, design: Floats) -> None:
-    """Standardised rows and an intercept, times `roots`: design.T @ design is then the Hessian."""
+    """Fill `design` so that design.T @ design is the Hessian.
+
+    Each row holds the standardised features and a 1, multiplied by its entry of `roots`.
+    """
     features = X.shape[1]
     for i in range(len(X)):
         row, filled, root = X[i], design[i], roots[i]

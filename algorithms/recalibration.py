@@ -16,15 +16,13 @@ from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import check_choice
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import built_in
-from simulation_infrastructure.routing.facts import (
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import RowFacts
 
 _EPSILON = float(np.finfo(float).eps)
 
 
 def _log_odds(p: Floats) -> Floats:
-    """The log-odds, kept finite even for a posterior of 0 or 1."""
+    """Return the log-odds, which stay finite even for a posterior of 0 or 1."""
     p = np.clip(p, _EPSILON, 1 - _EPSILON)
     return np.asarray(np.log(p / (1 - p)))
 
@@ -43,26 +41,26 @@ class _RecalibratedStack(NamedTuple):
 @built_in
 @dataclass(eq=False)
 class Recalibrate(PosteriorCorrection):
-    """The base's log-odds with a new intercept, or slope too, fitted on the training rows.
+    """Recalibrates the base's log-odds with a new intercept, and optionally a new slope.
 
-    Those are the rows as given, before any resampling or weighting in the base. Class 1 is
-    predicted above one half. For two classes only.
+    These are fitted on the training rows as given, before any resampling or class weights in the
+    base. A row is flagged if its new posterior is above one half. For two classes only.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
         method: "intercept" keeps the slope at 1, and "logistic" fits both.
-        cv: Fit them on out-of-fold posteriors from this many folds.
-        random_state: The seed of those folds. A study supplies one.
+        cv: The number of inner folds, to fit the intercept and slope on out-of-fold posteriors.
+        random_state: The seed of the inner folds. A study supplies one.
 
     Attributes:
-        intercept_: What is added to the log-odds, after `fit`.
-        slope_: What they are first multiplied by, after `fit`.
+        intercept_: The number that is added to the log-odds, after `fit`.
+        slope_: The number by which the log-odds are first multiplied, after `fit`.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
-        >>> from algorithms import ClassWeights
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> model = Recalibrate(ClassWeights()).fit(X, y)
+        >>> model = imbsim.Recalibrate(imbsim.ClassWeights()).fit(X, y)
         >>> round(float(model.predict_proba(X)[:, 1].mean()), 6)
         0.25
     """
@@ -74,11 +72,11 @@ class Recalibrate(PosteriorCorrection):
         check_choice("method", self.method, ("intercept", "logistic"))
 
     def predict(self, X: Floats) -> Ints:
-        """For each row of `X`, 1 where the new posterior of class 1 is above one half, else 0."""
+        """Return 1 for each row of `X` whose new posterior is above one half, and else 0."""
         return self._labels_and_p(X)[0]
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The new posteriors, with a row for each row of `X` and a column for each class."""
+        """Return the new posteriors of each row of `X`, with a column for each class."""
         p = self._labels_and_p(X)[1]
         return np.column_stack([1 - p, p])
 

@@ -19,10 +19,10 @@ class Resample(NamedTuple):
 
 
 def facts_after(resample: Resample, X: Floats, y: Ints, facts: RowFacts) -> RowFacts:
-    """A copy of a row keeps that row's facts.
+    """Return the facts about the resampled rows. A copy of a row keeps that row's facts.
 
-    A synthetic row gets the mean weight of its class. It shares its other facts, such as its
-    group, with the nearest real row of its class, from which it differs least.
+    A synthetic row gets the mean weight of its class. It takes its other facts, such as its group,
+    from the nearest real row of its class.
     """
     new_y = np.asarray(resample.y, np.int64)
     origins = _matched(resample, X, y) if resample.origins is None else resample.origins.copy()
@@ -41,14 +41,14 @@ def facts_after(resample: Resample, X: Floats, y: Ints, facts: RowFacts) -> RowF
 
 
 def weights_at_totals(y: Ints, weights: Floats, wanted: Floats) -> Floats:
-    """Scale the classes' weights to the proportions of `wanted`, and all to a mean of 1."""
+    """Rescale the row weights, so that the class totals follow `wanted` and the mean is 1."""
     totals = np.bincount(y, weights)
     scaled = weights * wanted[y] / np.where(totals > 0, totals, 1)[y]
     return np.asarray(scaled / scaled.mean())
 
 
 def _matched(resample: Resample, X: Floats, y: Ints) -> Ints:
-    """Find the origins by the rows' values. Equal rows are matched in their order."""
+    """Find the original of each resampled row by its values. Equal rows are matched in order."""
     import pandas as pd
 
     def keys(table: Floats, labels: Ints) -> list[int]:
@@ -66,6 +66,6 @@ def _matched(resample: Resample, X: Floats, y: Ints) -> Ints:
 
 
 def _numbers(X: Floats) -> Floats:
-    """The numeric columns, after a constant one that serves a table which has none."""
+    """Return the numeric columns, plus a constant column in case the table has no numeric one."""
     numbers = X.select_dtypes("number").to_numpy(np.float64) if is_frame(X) else X
     return np.column_stack([np.zeros(len(numbers)), np.nan_to_num(numbers)])

@@ -8,26 +8,22 @@ import numpy as np
 from algorithms import multinomial
 from algorithms.kernels.ridge_path import held_out_losses
 from simulation_infrastructure.numerics import Floats, Ints
-from simulation_infrastructure.routing.facts import (
-    NO_FACTS,
-    InnerFolds,
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import NO_FACTS, InnerFolds, RowFacts
 
 _FOLDS = 10
 MANY_FEATURES = 256
 """From this many features, a fit uses gradients and avoids Hessians."""
-# The penalty for each row, 1 / (nC). A tie goes to the first, which is the strongest.
+# The penalties to try, as 1 / (rows * C). A tie goes to the first, which is the strongest.
 _LAMBDAS = np.append(64 * 0.5 ** np.arange(24), 0)
 
 
 def candidates(total_weight: float) -> Floats:
-    """The values of C, rising to infinity."""
+    """Return the values of C to try, in increasing order. The last is infinity."""
     return np.append(1 / (total_weight * _LAMBDAS[:-1]), math.inf)
 
 
 def folds_of(y: Ints, facts: RowFacts = NO_FACTS) -> InnerFolds:
-    """The inner folds.
+    """Return the inner folds on which C is tuned.
 
     The shuffle is fixed, so a fit depends only on its rows, and corrections can share the fit.
     """
@@ -35,7 +31,7 @@ def folds_of(y: Ints, facts: RowFacts = NO_FACTS) -> InnerFolds:
 
 
 def tuned_c(X: Floats, y: Ints, weight: Floats, facts: RowFacts, compiled: bool) -> float:
-    """The candidate with the lowest weighted log loss out of fold."""
+    """Return the C that has the lowest weighted log loss out of fold."""
     counted = np.flatnonzero(weight > 0)
     X, y, weight = X[counted], np.unique(y[counted], return_inverse=True)[1], weight[counted]
     # With more than two classes, a class with a single row still leaves the others to tune on.

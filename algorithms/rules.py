@@ -25,9 +25,7 @@ from simulation_infrastructure.common.errors import check_choice, check_flag, ch
 from simulation_infrastructure.metrics.functions import entropy
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
-from simulation_infrastructure.routing.facts import (
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import RowFacts
 
 RebalanceFunction = Callable[[Floats, Floats], Floats]
 RowStrength = str | Callable[[Floats], Floats] | None
@@ -50,7 +48,7 @@ _RATIO_THAT_STALLS_RMT = 25.0
 
 @dataclass(eq=False)
 class Rule(PosteriorCorrection):
-    """Blends the base's posteriors into new scores, at a strength that is given or tuned.
+    """A rule blends the base's posteriors into new scores, at a given or tuned strength.
 
     Methods that take `counts` and `hits` serve one dataset and a stack alike. Both arrays have a
     row for each dataset and a column for each class. `counts` holds the training rows, and `hits`
@@ -74,11 +72,11 @@ class Rule(PosteriorCorrection):
             check_number("strength", self.strength, 0, math.inf, "[)")
 
     def predict(self, X: Floats) -> Ints:
-        """The class with the largest score, for each row of `X`."""
+        """Return the class with the largest score, for each row of `X`."""
         return self._predictions(X)[0]
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The normalised scores, with a row for each row of `X` and a column for each class."""
+        """Return the scores of each row of `X`, scaled to sum to 1. Each class has a column."""
         return self._predictions(X)[1]
 
     def _predictions(self, X: Floats) -> tuple[Ints, Floats]:
@@ -146,25 +144,26 @@ class Rule(PosteriorCorrection):
 
     @abstractmethod
     def _blend(self, posteriors: Floats) -> Blend:
-        """The fitted rule's scores for these posteriors, at every strength."""
+        """Return the Blend that gives the fitted rule's scores at any strength."""
 
     @abstractmethod
     def _terms(self, counts: Ints, hits: Ints) -> Terms:
-        """The rule's formula for each dataset."""
+        """Return the terms of the rule's formula for each dataset."""
 
     def _neutral_strengths(self, counts: Ints) -> Floats:
-        """For each dataset, the strength that leaves the base's posteriors unchanged."""
+        """Return, for each dataset, the strength that leaves the base's posteriors unchanged."""
         return np.zeros(len(counts))
 
     @abstractmethod
     def _centre_and_limit(self) -> tuple[float, float]:
-        """Where the search for a strength starts, and the largest strength that it may try."""
+        """Return the strength at which the search starts, and the largest that it may try."""
 
 
 def soften_as_published(posteriors: Floats) -> Floats:
-    """The undocumented step in the paper's code: confident rows get (2L + 5) / (2L + 10).
+    """Make confident posteriors less extreme, as the paper's code does but its text does not say.
 
-    L is the likelier class's log-odds. Confident means under 0.1 bit, and not exactly 0 or 1.
+    In a confident row, the likelier class gets (2L + 5) / (2L + 10), where L is its log-odds. A row
+    is confident if its entropy is under 0.1 bit and its posteriors are not exactly 0 and 1.
     """
     likelier = posteriors.max(axis=1)
     rows = np.flatnonzero((entropy(posteriors) < 0.1) & (likelier < 1))
@@ -178,7 +177,10 @@ def soften_as_published(posteriors: Floats) -> Floats:
 
 @dataclass(eq=False)
 class Rebalancer(Rule):
-    """R_i = (1 - a) * C_i + a * t(f_i, C_i), for posteriors C and class shares f."""
+    """A rule in which class i scores (1 - a) * C_i + a * t(f_i, C_i).
+
+    C holds the base's posteriors, f holds the class shares, and a is the strength.
+    """
 
     _: KW_ONLY
     row_strength: RowStrength = None
@@ -212,7 +214,7 @@ class Rebalancer(Rule):
     def _tuned(self, posteriors: Floats, objective: Objective) -> float:
         if self.objective is None or self.inverse is not None:
             return super()._tuned(posteriors, objective)
-        # The recalls do not show which class another objective favours, so try both ways.
+        # With another objective, the recalls do not show which class to favour. So try both.
         merits = {}
         for inverse in (self.inverse_, not self.inverse_):
             self._set_inverse(inverse)
@@ -255,7 +257,7 @@ class Rebalancer(Rule):
 
 
 def _class_shares(counts: Ints, inverse: Bools | bool) -> Floats:
-    """The f of t(f, w): each class's share of the rows, or 1 minus that for an inverse rule."""
+    """Return the f of t(f, w): each class's share of the rows, or 1 - share for an inverse rule."""
     shares = counts / counts.sum(axis=-1, keepdims=True)
     return np.where(inverse, 1 - shares, shares)
 
@@ -280,20 +282,21 @@ def _checked(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
 @built_in
 @dataclass(eq=False)
 class Rebalance(Rebalancer):
-    """The general rule. `function` is "w/f", "1-f", "w*(1-f)", "w^f" or your own t(f, w).
+    """Rebalances the base's posteriors w by any function t(f, w) of them and the class shares f.
 
     For the base's posteriors C and the training set's class shares f, class i scores
 
         R_i = (1 - a) * C_i + a * t(f_i, C_i)
 
-    Scores are clipped at 0 and normalised, and the largest is predicted. a is tuned in [0, 2], or
-    in [0, 1) for "1-f".
+    Scores are clipped at 0 and normalised, and the largest is predicted. The strength a is tuned in
+    [0, 2], or in [0, 1) for the function "1-f".
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
-        random_state: The seed of those folds. A study supplies one.
-        strength: A fixed a, 0 or more. None tunes it on the training set.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds, to tune on out-of-fold posteriors. None tunes on the base's
+            posteriors for its own training rows.
+        random_state: The seed of the inner folds. A study supplies one.
+        strength: A fixed strength a, 0 or more. None tunes it on the training set.
         objective: What tuning optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
@@ -302,19 +305,21 @@ class Rebalance(Rebalancer):
             classes only.
         row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
             for each row.
-        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
-            minority better than the majority, or where that is better for its `objective`.
-        function: One of those names, or t(f, w) on the array of shares and the table of posteriors.
-            It should fall with f, and not fall with w.
+        inverse: Whether to favour the large classes, by using t(1 - f, w). With None, a tuned rule
+            does so if the base recalls the minority better than the majority, or if that is better
+            for the `objective`.
+        function: "w/f", "1-f", "w*(1-f)", "w^f", or your own t(f, w), which gets the array of class
+            shares and the table of posteriors. t should fall as f rises, and not fall as w rises.
 
     Attributes:
-        strength_: The a in use, after `fit`.
+        strength_: The strength a in use, after `fit`.
         inverse_: Whether t(1 - f, w) is in use, after `fit`.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> Rebalance(function=lambda f, w: w / f, strength=1).fit(X, y).predict(X)
+        >>> imbsim.Rebalance(function=lambda f, w: w / f, strength=1).fit(X, y).predict(X)
         array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
@@ -334,19 +339,21 @@ class Rebalance(Rebalancer):
 @built_in
 @dataclass(eq=False)
 class TIR(Rebalancer):
-    """The rule t(f, w) = w / f, with a strength tuned in [0, 2].
+    """Mixes each posterior with that posterior divided by its class's share, at a tuned strength.
 
     For the base's posteriors C and the training set's class shares f, class i scores
 
         R_i = (1 - a) * C_i + a * C_i / f_i
 
-    Scores are clipped at 0 and normalised, and the largest is predicted.
+    This is Rebalance with t(f, w) = w / f. The strength a is tuned in [0, 2]. Scores are clipped at
+    0 and normalised, and the largest is predicted.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
-        random_state: The seed of those folds. A study supplies one.
-        strength: A fixed a, 0 or more. None tunes it on the training set.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds, to tune on out-of-fold posteriors. None tunes on the base's
+            posteriors for its own training rows.
+        random_state: The seed of the inner folds. A study supplies one.
+        strength: A fixed strength a, 0 or more. None tunes it on the training set.
         objective: What tuning optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
@@ -355,19 +362,21 @@ class TIR(Rebalancer):
             classes only.
         row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
             for each row.
-        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
-            minority better than the majority, or where that is better for its `objective`.
+        inverse: Whether to favour the large classes, by using t(1 - f, w). With None, a tuned rule
+            does so if the base recalls the minority better than the majority, or if that is better
+            for the `objective`.
 
     Attributes:
-        strength_: The a in use, after `fit`.
+        strength_: The strength a in use, after `fit`.
         inverse_: Whether t(1 - f, w) is in use, after `fit`.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> TIR(strength=0).fit(X, y).predict(X)
+        >>> imbsim.TIR(strength=0).fit(X, y).predict(X)
         array([0, 0, 0, 0, 0, 0, 1, 1])
-        >>> TIR().fit(X, y).predict(X)
+        >>> imbsim.TIR().fit(X, y).predict(X)
         array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
@@ -377,19 +386,21 @@ class TIR(Rebalancer):
 @built_in
 @dataclass(eq=False)
 class TPlugIn(Rebalancer):
-    """The rule t(f, w) = 1 - f, with a strength tuned in [0, 1).
+    """Mixes each posterior with 1 minus its class's share, at a tuned strength.
 
     For the base's posteriors C and the training set's class shares f, class i scores
 
         R_i = (1 - a) * C_i + a * (1 - f_i)
 
-    Scores are clipped at 0 and normalised, and the largest is predicted.
+    This is Rebalance with t(f, w) = 1 - f. The strength a is tuned in [0, 1). Scores are clipped at
+    0 and normalised, and the largest is predicted.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
-        random_state: The seed of those folds. A study supplies one.
-        strength: A fixed a, in [0, 1). None tunes it on the training set.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds, to tune on out-of-fold posteriors. None tunes on the base's
+            posteriors for its own training rows.
+        random_state: The seed of the inner folds. A study supplies one.
+        strength: A fixed strength a, in [0, 1). None tunes it on the training set.
         objective: What tuning optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
@@ -398,12 +409,20 @@ class TPlugIn(Rebalancer):
             classes only.
         row_strength: Scales a in each row: "entropy", or a function from the posteriors to a factor
             for each row.
-        inverse: Use t(1 - f, w). With None, a tuned rule does so where the base recalls the
-            minority better than the majority, or where that is better for its `objective`.
+        inverse: Whether to favour the large classes, by using t(1 - f, w). With None, a tuned rule
+            does so if the base recalls the minority better than the majority, or if that is better
+            for the `objective`.
 
     Attributes:
-        strength_: The a in use, after `fit`.
+        strength_: The strength a in use, after `fit`.
         inverse_: Whether t(1 - f, w) is in use, after `fit`.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.TPlugIn().fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
     _function = "1-f"
@@ -412,15 +431,17 @@ class TPlugIn(Rebalancer):
 @built_in
 @dataclass(eq=False)
 class RMT(Rule):
-    """Multiplies the minority's posterior by the class ratio, the majority's by m in [0, 200].
+    """Multiplies the minority's posterior by the class ratio, and the majority's by a tuned m.
 
-    The two scores are normalised, and the larger is predicted. For two classes only.
+    The strength m is tuned in [0, 200]. The two scores are normalised, and the larger is predicted.
+    For two classes only.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: Tune on out-of-fold posteriors from this many folds. None tunes on the base's own fit.
-        random_state: The seed of those folds. A study supplies one.
-        strength: A fixed m, 0 or more. None tunes it on the training set.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds, to tune on out-of-fold posteriors. None tunes on the base's
+            posteriors for its own training rows.
+        random_state: The seed of the inner folds. A study supplies one.
+        strength: A fixed strength m, 0 or more. None tunes it on the training set.
         objective: What tuning optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
         tuner: "algorithm1", the paper's zooming search, or "exact", which tries every distinct set
@@ -429,7 +450,14 @@ class RMT(Rule):
             classes only.
 
     Attributes:
-        strength_: The m in use, after `fit`.
+        strength_: The strength m in use, after `fit`.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.RMT(strength=1).fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
     def _require_defined(self, classes: Classes) -> None:
@@ -449,13 +477,14 @@ class RMT(Rule):
         return Terms(weight=weights, factor=np.maximum(weights, 1.0))
 
     def _neutral_strengths(self, counts: Ints) -> Floats:
-        """The class ratio."""
+        """Return the class ratio, at which both posteriors are multiplied by the same number."""
         return np.asarray(counts.max(axis=1) / counts.min(axis=1))
 
     def _centre_and_limit(self) -> tuple[float, float]:
         return 100.0, 200.0
 
     def _stalling_ratio(self) -> float:
+        """Return the class ratio from which the search may miss the best m, or else infinity."""
         is_searched = self.strength is None and self.tuner == "algorithm1"
         # Over a base that was trained on balanced classes, the best m is near the ratio itself.
         is_balanced = isinstance(self.base, TrainingCorrection)

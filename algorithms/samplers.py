@@ -49,23 +49,26 @@ from simulation_infrastructure.routing.handover import wanted_by
 @built_in
 @dataclass(eq=False)
 class ClassWeights(TrainingCorrection):
-    """The base, fitted with row weights n / (classes * rows in the row's class).
+    """Fits the base with class weights that give every class the same total weight.
+
+    A row's weight is n / (classes * rows in the row's class).
 
     Args:
         base: A classifier whose fit takes sample_weight, or its class, or a pipeline, search,
-            voter or stacker of such. LR by default. A copy of it is fitted.
+            voter or stacker of such classifiers. LR by default. A copy of it is fitted.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> ClassWeights().fit(X, y).predict(X)
+        >>> imbsim.ClassWeights().fit(X, y).predict(X)
         array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
     def __post_init__(self) -> None:
         super().__post_init__()
         learner: object = self.base
-        while isinstance(learner, PosteriorCorrection):  # Its own use of weights changes no fit.
+        while isinstance(learner, PosteriorCorrection):  # It reads weights only to tune itself.
             learner = learner.base
         if type(learner) is not LR and not wanted_by(learner) >= WEIGHTS:
             raise InputError(
@@ -89,14 +92,14 @@ class ClassWeights(TrainingCorrection):
 
 
 def _balancing_weights(counts: Ints | Floats) -> Floats:
-    """The weight of each class. `counts` has a column for each class, and may be a stack."""
+    """Return the weight of each class. `counts` has a column for each class, and may be a stack."""
     rows, classes = counts.sum(axis=-1, keepdims=True), counts.shape[-1]
     return np.asarray(rows / (classes * np.where(counts > 0, counts, 1)))
 
 
 @dataclass(eq=False)
 class Resampler(TrainingCorrection, ABC):
-    """Fits the base on the rows that `_resample` gives."""
+    """A correction that fits the base on the rows that `_resample` returns."""
 
     def _training_set(self, X: Floats, y: Ints, facts: RowFacts) -> tuple[Floats, Ints, RowFacts]:
         X, (y, counts) = as_table(X), as_labels(y, len(X))
@@ -105,7 +108,7 @@ class Resampler(TrainingCorrection, ABC):
             return *self._resample(X, y, counts)[:2], facts
         totals = facts.class_totals(y)
         ratio = None if facts.sample_weight is None else self._ratio_asked(totals)
-        # Weights that balance the classes do so only up to rounding.
+        # Allow for rounding, in case the weights already balance the classes.
         if ratio is not None and totals.min() >= (1 - 1e-9) * ratio * totals.max():
             return X, y, facts
         # Where negatives were sampled, the class that is rare by weight can have the most rows.
@@ -122,10 +125,13 @@ class Resampler(TrainingCorrection, ABC):
 
     @abstractmethod
     def _ratio_asked(self, totals: Floats) -> float | None:
-        """The weight of the rarest class over that of the largest, to be reached. None for any."""
+        """Return the wanted ratio of the rarest class's total weight to the largest class's.
+
+        None means that the sampler aims at no ratio.
+        """
 
     def _totals_asked(self, totals: Floats, ratio: float) -> Floats:
-        """Each class's weight afterwards, in proportion. The small classes are raised."""
+        """Return each class's wanted total weight, up to a factor. Small classes are raised."""
         return np.asarray(np.maximum(totals, ratio * totals.max()))
 
 
@@ -151,7 +157,10 @@ class RandomResampler(Resampler):
     def _resample_stack(
         self, X: Floats, y: Ints, seeds: Sequence[int]
     ) -> tuple[Floats, Ints, Ints]:
-        """The resampled datasets end to end, and their sizes. Size 0 leaves a dataset to `fit`."""
+        """Resample each dataset, and return the results joined end to end, with their sizes.
+
+        A size of 0 marks a dataset that is skipped here, and must be fitted by `fit`.
+        """
         parts = []
         for table, labels, counts, seed in zip(
             X, y, counts_in_stack(y).tolist(), seeds, strict=True
@@ -167,7 +176,7 @@ class RandomResampler(Resampler):
 
 @dataclass(eq=False)
 class RatioResampler(RandomResampler):
-    """Resamples to a class ratio, and rounds the class sizes as imbalanced-learn does."""
+    """A sampler that aims at a class ratio, and rounds class sizes as imbalanced-learn does."""
 
     _: KW_ONLY
     ratio: float = field(default=1.0, metadata={"is_float": True})
@@ -186,7 +195,7 @@ class RatioResampler(RandomResampler):
         return [int(min(min(counts) / self.ratio, count)) for count in counts]
 
     def _library_options(self, sizes: Iterable[int]) -> Params:
-        """The arguments that make imbalanced-learn's sampler give classes of these `sizes`."""
+        """Return the arguments that make imbalanced-learn give classes of these `sizes`."""
         strategy = "auto" if self.ratio == 1 else dict(enumerate(sizes))
         return {"sampling_strategy": strategy, "random_state": self.random_state}
 
@@ -204,17 +213,18 @@ class SMOTE(RatioResampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
-            already past it is left alone.
-        k_neighbors: How many neighbours z is drawn from. With too few minority rows it uses fewer,
-            and warns.
+        ratio: The wanted size of the smallest class divided by the largest, above 0 and at most 1.
+            Data that already has a higher ratio is left alone.
+        k_neighbors: How many neighbours z is drawn from. With too few minority rows, SMOTE uses
+            fewer neighbours and warns.
         category_columns: The (start, stop) columns of each one-hot group. A new row takes each such
             category from the nearer of its two parents. `compare` supplies them.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> SMOTE(k_neighbors=1, random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
+        >>> imbsim.SMOTE(k_neighbors=1, random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
         array([0, 1])
     """
 
@@ -261,7 +271,7 @@ class SMOTE(RatioResampler):
         return X_all, y_all
 
     def _library_sampler(self, k: int, sizes: dict[int, int]) -> Sampler:
-        """A sampler for one class, so that a tiny class does not limit the others' neighbours."""
+        """Build a sampler for one class, so that a tiny class does not lower k for the others."""
         from imblearn import over_sampling
 
         options = {"sampling_strategy": sizes, "random_state": self.random_state}
@@ -306,12 +316,19 @@ class RUS(RatioResampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
-            already past it is left alone.
+        ratio: The wanted size of the smallest class divided by the largest, above 0 and at most 1.
+            Data that already has a higher ratio is left alone.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.RUS(random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
+        array([0, 1])
     """
 
     def _totals_asked(self, totals: Floats, ratio: float) -> Floats:
-        """Each class's weight after undersampling. Uncut classes keep their proportions."""
+        """Return each class's wanted total weight, up to a factor. Large classes are lowered."""
         raised = totals / totals[totals > 0].min() * (ratio * totals.max())
         return np.asarray(np.minimum(raised, totals.max()))
 
@@ -338,8 +355,15 @@ class ROS(RatioResampler):
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        ratio: The smallest class over the largest afterwards, above 0 and at most 1. Data that is
-            already past it is left alone.
+        ratio: The wanted size of the smallest class divided by the largest, above 0 and at most 1.
+            Data that already has a higher ratio is left alone.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.ROS(random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
+        array([0, 1])
     """
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:
@@ -356,16 +380,24 @@ class ROS(RatioResampler):
 @built_in
 @dataclass(eq=False)
 class Resampling(RandomResampler):
-    """Seiffert et al.'s bootstrap of the same size: 50:50 under a class ratio of 10, else 65:35.
+    """Draws a more balanced bootstrap sample of the training rows, as in Seiffert et al.
 
-    For two classes only.
+    The sample is as large as the training set. Its classes are 50:50 if the majority is less than
+    10 times the minority, and else 65:35. For two classes only.
 
     Args:
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
         random_state: The seed of the random rows. A study supplies one. Elsewhere, None draws it
             from NumPy's global generator.
-        published_sizes: Copy the code behind the rebalancing paper's tables instead: always 50:50,
-            and half the size under a ratio of 10.
+        published_sizes: Use the sizes of the code behind the rebalancing paper's tables. The sample
+            is then always 50:50, and is half as large if the class ratio is under 10.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.Resampling(random_state=0).fit(X, y).predict(np.array([[0.0], [7.0]]))
+        array([0, 1])
     """
 
     _: KW_ONLY
@@ -393,7 +425,7 @@ class Resampling(RandomResampler):
 @built_in
 @dataclass(eq=False)
 class Resampled(Resampler):
-    """Any sampler with `fit_resample`, such as imbalanced-learn's, in front of the base.
+    """Fits the base on rows from any sampler with `fit_resample`, such as imbalanced-learn's.
 
     Args:
         base: The classifier to correct, or its class. LR by default. A copy of it is fitted.
@@ -402,8 +434,9 @@ class Resampled(Resampler):
             category with the largest share. `compare` supplies them.
 
     Example:
+        >>> import imbsim
         >>> from imblearn.under_sampling import TomekLinks
-        >>> Resampled(sampler=TomekLinks()).name
+        >>> imbsim.Resampled(sampler=TomekLinks()).name
         'TomekLinks'
     """
 
@@ -423,7 +456,7 @@ class Resampled(Resampler):
         return str(getattr(self.sampler, "name", type(self.sampler).__name__))
 
     def _ratio_asked(self, totals: Floats) -> float | None:
-        """A sampler that only removes noisy rows, such as TomekLinks, aims at no ratio."""
+        """Read the sampler's ratio. One that only removes noisy rows, like TomekLinks, has none."""
         from imblearn.under_sampling.base import BaseCleaningSampler
 
         if isinstance(self.sampler, BaseCleaningSampler):
@@ -446,7 +479,11 @@ class Resampled(Resampler):
 
 
 def _sampled_by(sampler: Any, X: Floats, y: Ints, counts: list[int]) -> tuple[Floats, Ints]:
-    """ADASYN gives up where one class is nearly the largest. The others must still be raised."""
+    """Run the sampler. If it finds no rows to add to one class, run it again without that class.
+
+    ADASYN raises an error where a class is nearly as large as the largest, but the other classes
+    still need their new rows.
+    """
     try:
         return cast(Sampler, sampler).fit_resample(X, y)
     except ValueError as error:
@@ -464,7 +501,7 @@ def _sampled_by(sampler: Any, X: Floats, y: Ints, counts: list[int]) -> tuple[Fl
 
 
 def _with_every_class(new_X: Floats, new_y: Ints, X: Floats, y: Ints) -> tuple[Floats, Ints]:
-    """A cleaning sampler can take every row of a tiny class for noise. Those rows are put back."""
+    """Put back any class that was removed whole. A sampler can mistake a tiny class for noise."""
     lost = np.flatnonzero(~np.isin(y, new_y))
     if len(lost) == 0:
         return new_X, new_y
@@ -485,7 +522,7 @@ def _is_mild(sizes: Sequence[float]) -> bool:
 
 
 def _draw_rows(y: Ints, sizes: list[int], random_state: int | None) -> list[Ints]:
-    """Row numbers drawn with replacement, as many from each class as `sizes` says."""
+    """Draw row numbers with replacement: `sizes[k]` of them from class k."""
     random = generator(random_state)
     return [random.choice(np.flatnonzero(y == label), size) for label, size in enumerate(sizes)]
 
@@ -496,7 +533,7 @@ def _take_parts(X: Floats, y: Ints, parts: list[Ints]) -> Resample:
 
 
 def _taken_by(sampler: Any, X: Floats, y: Ints) -> Resample:
-    """The rows that one of imbalanced-learn's random samplers takes."""
+    """Run one of imbalanced-learn's random samplers, and record which rows it took."""
     X, y = sampler.fit_resample(X, y)
     return Resample(X, y, sampler.sample_indices_)
 

@@ -17,7 +17,10 @@ _CELLS_AT_ONCE = 2**20
 
 
 class Strengths(NamedTuple):
-    """A search starts at `centre` and stays in [0, limit]. Ties go to the nearest to `neutral`."""
+    """The range of a search, which starts at `centre` and stays in [0, limit].
+
+    A tie goes to the strength that is nearest to `neutral`.
+    """
 
     centre: float
     limit: float
@@ -47,9 +50,9 @@ def algorithm_1(
 
 
 def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bool = True) -> float:
-    """Find the strengths at which a row's prediction turns, and try each gap between them."""
+    """Find the strengths at which some row's label changes, and try each gap between them."""
     sweep = _best_by_confusion if objective.tells_errors_apart else _best_by_hits
-    # A sweep's counts can be off through rounding or ties, so score the finalists' real labels.
+    # Rounding or ties can make a sweep's counts wrong, so score each finalist's real labels.
     finalists = np.array(
         [
             sweep(blend, objective, strengths),
@@ -62,7 +65,7 @@ def exact(blend: Blend, objective: Objective, strengths: Strengths, compiled: bo
 
 
 def _best_by_hits(blend: Blend, objective: Objective, strengths: Strengths) -> float:
-    """Only the turns from right to wrong, and from wrong to right, can change the merit."""
+    """Find the best strength for a merit that depends only on which rows are predicted right."""
     y = objective.y
     lows, highs = _strengths_where_right(blend, y)
     turns = np.unique(np.clip([*lows, *highs, 0, strengths.limit], 0, strengths.limit))
@@ -77,7 +80,10 @@ def _best_by_hits(blend: Blend, objective: Objective, strengths: Strengths) -> f
 
 
 def _best_by_confusion(blend: Blend, objective: Objective, strengths: Strengths) -> float:
-    """Each turn moves one row to another cell of the confusion matrix."""
+    """Find the best strength for a merit that needs the whole confusion matrix.
+
+    Each change of a label moves one row to another cell of the matrix.
+    """
     turns, rows, before, after = _turns(blend, strengths.limit)
     y, weights = objective.y[rows], 1.0 if objective.weights is None else objective.weights[rows]
     weights = np.broadcast_to(weights, len(rows))
@@ -97,9 +103,10 @@ def _best_by_confusion(blend: Blend, objective: Objective, strengths: Strengths)
 
 
 def _turns(blend: Blend, limit: float) -> tuple[Floats, Ints, Ints, Ints]:
-    """Every change of a label, in order: its strength, its row, and the labels before and after.
+    """List every change of a label, in order of strength.
 
-    Scores are linear in the strength, so a row's label can only pass to a class with a steeper one.
+    The arrays hold each change's strength, its row, and the labels before and after. Scores are
+    linear in the strength, so a label can only change to a class whose score rises faster.
     """
     slopes, rows, labels = blend.target - blend.start, np.arange(len(blend.start)), blend.labels(0)
     reached, found = np.zeros(len(rows)), []
@@ -118,7 +125,7 @@ def _turns(blend: Blend, limit: float) -> tuple[Floats, Ints, Ints, Ints]:
 
 
 def _strengths_where_right(blend: Blend, y: Ints) -> tuple[Floats, Floats]:
-    """The open interval of strengths in which each row is predicted correctly.
+    """Return the ends of the open interval of strengths in which each row is predicted right.
 
     The true class's lead over any other class is linear in the strength, so there is one interval.
     """

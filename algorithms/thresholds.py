@@ -1,4 +1,4 @@
-"""Classifiers that decide from a posterior, and leave it unchanged: the base's or the true one."""
+"""Classifiers that decide from the base's posteriors or the true ones, and do not change them."""
 
 import math
 import warnings
@@ -27,10 +27,7 @@ from simulation_infrastructure.metrics.one_class import OfClass
 from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
 from simulation_infrastructure.numerics import Bools, Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
-from simulation_infrastructure.routing.facts import (
-    NO_FACTS,
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
 
 _STEPS_OF_EXPONENT = np.arange(-100, 101) / 100
 """Tuning tries the exponent from theory plus each of these offsets."""
@@ -63,9 +60,10 @@ class _CutStack(NamedTuple):
 
 
 class _Decision(NamedTuple):
-    """Chooses among any number of classes, from the adjusted posteriors p / shares**exponent.
+    """A way to choose among any number of classes, from the posteriors p / shares**exponent.
 
-    The class with the largest wins. With a matrix of `costs`, the least expected cost does.
+    The class with the largest adjusted posterior is chosen. With a matrix of `costs`, the class
+    with the least expected cost is chosen.
     """
 
     shares: Floats
@@ -73,7 +71,7 @@ class _Decision(NamedTuple):
     costs: Floats | None = None
 
     def labels(self, p: Floats) -> Ints:
-        """A class with a share of 0 gets an adjusted posterior of 0."""
+        """Choose each row's class. A class with a share of 0 gets an adjusted posterior of 0."""
         adjusted = p / np.where(self.shares > 0, self.shares**self.exponent, np.inf)
         merits = adjusted if self.costs is None else -(adjusted @ self.costs)
         return np.asarray(merits.argmax(axis=-1))
@@ -96,9 +94,11 @@ def _reads_matrix(metric: Metric | None) -> bool:
 
 
 def _is_served_by_a_cut(metric: Metric | None, classes: Classes) -> bool:
-    """Whether one cut of the posterior can serve the objective.
+    """Whether flagging the rows above one cut of the posterior can be best for the objective.
 
-    Under some cost matrices, a higher posterior of class 1 is no reason to predict class 1.
+    A cut fails under a cost matrix in which the two errors together cost no more than the two right
+    decisions. The reader of cost matrices refuses such a matrix for two classes. But it can be part
+    of a larger matrix, where a training set has only two of the classes.
     """
     if len(classes) == 2 and classes.costs and _reads_matrix(metric):
         (spared, false_alarm), (missed, hit) = classes.costs
@@ -109,33 +109,34 @@ def _is_served_by_a_cut(metric: Metric | None, classes: Classes) -> bool:
 @built_in
 @dataclass(eq=False)
 class Threshold(PosteriorCorrection, KeepsPosteriors):
-    """The base's posteriors unchanged, with class 1 predicted above a cut.
+    """Keeps the base's posteriors, and flags the rows whose posterior is above a cut.
 
     With more than two classes, it predicts the class with the least expected cost for the objective
     "cost", the largest posterior p for "accuracy", and else the largest p / f, where f is the
     class's share of the training set.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: Tune the cut on out-of-fold posteriors from this many folds.
-        random_state: The seed of those folds. A study supplies one.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds, to tune the cut on out-of-fold posteriors.
+        random_state: The seed of the inner folds. A study supplies one.
         cut: "prevalence" (of the training set), "tuned", or for two classes a number from 0 to 1.
         objective: What a tuned cut optimises: a metric of the labels, such as "cost(fn=20)", or a
-            function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2. It
-            turns the default cut into the one that theory gives: fp / (fp + fn) for cost, 0.5 for
-            accuracy, and else the prevalence.
+            function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2. With
+            the default `cut`, an objective selects the cut that theory gives: fp / (fp + fn) for
+            cost, 0.5 for accuracy, and else the prevalence.
 
     Attributes:
         cut_: The cut as a number, after `fit`. None where no single cut decides.
-        exponent_: With more than two classes, the a of p / f**a: 0 or 1 unless it is tuned.
+        exponent_: With more than two classes, the exponent a in p / f**a. Untuned, it is 0 or 1.
         factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
-        >>> Threshold().fit(X, y).cut_
+        >>> imbsim.Threshold().fit(X, y).cut_
         0.25
-        >>> Threshold(objective="cost(fn=9)").fit(X, y).cut_
+        >>> imbsim.Threshold(objective="cost(fn=9)").fit(X, y).cut_
         0.1
     """
 
@@ -162,7 +163,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
             )
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`. Of two, 1 where its posterior is above the cut."""
+        """Return the class of each row of `X`. With two classes, rows above the cut get 1."""
         return self._predict_with(X, NO_FACTS)
 
     def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
@@ -175,7 +176,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 
     @property
     def _row_costs(self) -> RowCost | None:
-        """The objective, where it gives each row a cut of its own."""
+        """The objective, if it has a cost for each row and so gives each row its own cut."""
         is_chosen = isinstance(self.cut, str) and isinstance(self._metric, RowCost)
         return cast(RowCost, self._metric) if is_chosen else None
 
@@ -188,7 +189,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         return super()._wanted_facts() | facts_read_by(self._row_costs)
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The base's posteriors for each row of `X`."""
+        """Return the base's posteriors for each row of `X`."""
         return self._posteriors(X)
 
     @property
@@ -240,7 +241,10 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
         return metric.best_cut(prevalence) if metric else prevalence
 
     def _tuned(self, p: Floats, objective: Objective) -> float:
-        """The best cut between neighbouring posteriors. Ties go to the cut nearest the neutral."""
+        """Return the best of the cuts that lie between neighbouring posteriors.
+
+        A tie goes to the cut that is nearest to the cut from theory, or to 0.5 with no objective.
+        """
         y, metric, weights, classes = objective
         if metric and metric.constraint:
             return _cut_within(metric.constraint, Cuts.of(y, p, weights))
@@ -258,7 +262,7 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 
     def _fits_stacks(self, n_classes: int = 2) -> bool:
         is_plain = self._metric is None or isinstance(self._metric, ConfusionMetric)
-        # A stack is told neither the names of the classes nor their costs.
+        # `_fit_stack` gets neither the names of the classes nor their costs.
         reads_classes = isinstance(self._metric, OfClass) or _reads_matrix(self._metric)
         is_quick = n_classes == 2 or not self._is_tuned
         return is_plain and is_quick and not reads_classes and self._needs_only_posteriors()
@@ -279,23 +283,30 @@ class Threshold(PosteriorCorrection, KeepsPosteriors):
 @built_in
 @dataclass(eq=False)
 class TunedThreshold(Threshold):
-    """The base's posteriors unchanged, with the cut that is best out of fold.
+    """Keeps the base's posteriors, and flags the rows above the cut that is best out of fold.
 
     With more than two classes, it predicts the class with the largest p / f**a, where p is the
     posterior and f the class's share of the training set. It tunes a from 0 to 2 in steps of 0.01.
     For "cost" it takes the least expected cost after that adjustment, with a from -1 to 1.
 
     Args:
-        base: A classifier with predict_proba, or its class. LR by default. It is not changed.
-        cv: The folds of the training rows. None tunes on the base's own fit.
-        random_state: The seed of those folds. A study supplies one.
+        base: A classifier with predict_proba, or its class. LR by default. A copy of it is fitted.
+        cv: The number of inner folds. None tunes on the base's posteriors for its training rows.
+        random_state: The seed of the inner folds. A study supplies one.
         objective: What the cut optimises: a metric of the labels, such as "cost(fn=20)", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
 
     Attributes:
         cut_: The cut, after `fit`. None where no single cut decides.
-        exponent_: With more than two classes, the tuned a.
+        exponent_: With more than two classes, the tuned exponent a.
         factor_: With costs for each row, a row is flagged where p * fn > factor_ * (1 - p) * fp.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.TunedThreshold(cv=None).fit(X, y).predict(X)
+        array([0, 0, 0, 0, 0, 1, 1, 1])
     """
 
     _: KW_ONLY
@@ -306,7 +317,7 @@ class TunedThreshold(Threshold):
 @built_in
 @dataclass(eq=False)
 class Bayes:
-    """The DGP's true posterior, with class 1 predicted above `cut`.
+    """Flags the rows whose true posterior, which the DGP gives, is above `cut`.
 
     No algorithm has a better expected brier or log_loss. On a metric of the labels, such as
     gm or f1, another cut can beat it.
@@ -322,6 +333,13 @@ class Bayes:
 
     Attributes:
         cut_: The cut as a number, after `fit`. None with more than two classes.
+
+    Example:
+        >>> import imbsim
+        >>> import numpy as np
+        >>> X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 0, 0, 1, 0, 1])
+        >>> imbsim.Bayes("prevalence", true_posterior=lambda X: X[:, 0] / 10).fit(X, y).predict(X)
+        array([0, 0, 0, 1, 1, 1, 1, 1])
     """
 
     cut: float | str = 0.5
@@ -334,14 +352,14 @@ class Bayes:
         _check_cut(self.cut, ("prevalence",))
 
     def fit(self, X: Floats, y: Ints) -> Self:
-        """Fix the cut, from the labels `y` if it is the prevalence. `X` is not used."""
+        """Set the cut. Only the cut "prevalence" reads the labels `y`, and `X` is not used."""
         self._shares = np.bincount(np.asarray(y, np.int64)) / len(y)
         cut = float(np.mean(y) if self.cut == "prevalence" else self.cut)
         self.cut_ = cut if len(self._shares) <= 2 else None
         return self
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`. Of two, 1 where its posterior is above the cut."""
+        """Return the class of each row of `X`. With two classes, rows above the cut get 1."""
         p = self.predict_proba(X)
         if p.shape[1] == 2:
             return (p[:, 1] > cast(float, self.cut_)).astype(np.int64)
@@ -350,7 +368,7 @@ class Bayes:
         return _Decision(shares, 1).labels(p) if self.cut == "prevalence" else p.argmax(axis=1)
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The posteriors, with a row for each row of `X` and a column for each class."""
+        """Return the true posteriors of each row of `X`, with a column for each class."""
         if self.true_posterior is None:
             raise InputError(
                 "Bayes needs the true posterior, which a study takes from its DGP. Outside a "
@@ -360,7 +378,7 @@ class Bayes:
         return p if p.ndim == 2 else np.column_stack([1 - p, p])
 
     def uncorrected(self) -> Self:
-        """Itself, since it corrects nothing. Its ILoss is 0."""
+        """Return this model as its own reference. It corrects nothing, so its ILoss is 0."""
         return self
 
     def _require_defined(self, classes: Classes) -> None:

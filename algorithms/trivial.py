@@ -1,4 +1,4 @@
-"""Rules that ignore the features. A model is of use only where it beats them."""
+"""The trivial rules, which ignore the features. A model is useful only if it beats them."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -26,16 +26,16 @@ class _Constant:
     """The posterior of class 1, or one for each class."""
 
     def fit(self, X: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
-        """Set every row's posterior, from `y` and `sample_weight` at most. `X` is not used."""
+        """Set one posterior for all rows. `y` and `sample_weight` may be read, but `X` is not."""
         self._p = self._posterior(y, RowFacts(sample_weight))
         return self
 
     def predict(self, X: Floats) -> Ints:
-        """The likeliest class, which is the same for each row of `X`."""
+        """Return the likeliest class, which is the same for each row of `X`."""
         return np.full(len(X), self._posteriors.argmax(), np.int64)
 
     def predict_proba(self, X: Floats) -> Floats:
-        """The posteriors, with a row for each row of `X` and a column for each class."""
+        """Return the same posteriors for each row of `X`, with a column for each class."""
         return np.tile(self._posteriors, (len(X), 1))
 
     @property
@@ -48,7 +48,7 @@ class _Constant:
         return np.array([1 - self._p, self._p] if isinstance(self._p, float) else self._p)
 
     def uncorrected(self) -> Self:
-        """The rule itself. It corrects no learner, and so has no ILoss."""
+        """Return the trivial rule itself. It corrects no learner, and so has no ILoss."""
         return self
 
     @abstractmethod
@@ -58,7 +58,13 @@ class _Constant:
 @built_in
 @dataclass(eq=False)
 class AllPositive(_Constant):
-    """Flags every row, with a posterior of 1."""
+    """Flags every row, with a posterior of 1.
+
+    Example:
+        >>> import imbsim
+        >>> imbsim.AllPositive().fit([[0.0], [1.0]], [0, 1]).predict([[0.0], [1.0]])
+        array([1, 1])
+    """
 
     name = "AllPositive"
 
@@ -72,7 +78,13 @@ class AllPositive(_Constant):
 @built_in
 @dataclass(eq=False)
 class AllNegative(_Constant):
-    """Flags no row, with a posterior of 0."""
+    """Flags no row, with a posterior of 0.
+
+    Example:
+        >>> import imbsim
+        >>> imbsim.AllNegative().fit([[0.0], [1.0]], [0, 1]).predict([[0.0], [1.0]])
+        array([0, 0])
+    """
 
     name = "AllNegative"
 
@@ -89,9 +101,10 @@ class Prevalence(_Constant):
     """Gives every row the training set's share of each class as its posterior.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(4.0)[:, None], np.array([0, 0, 0, 1])
-        >>> Prevalence().fit(X, y).predict_proba(X[:1])
+        >>> imbsim.Prevalence().fit(X, y).predict_proba(X[:1])
         array([[0.75, 0.25]])
     """
 
@@ -108,18 +121,19 @@ class Prevalence(_Constant):
 class Constant(_Constant):
     """Always predicts the one class that is best on the training rows, with a posterior of 1.
 
-    Where classes tie, as they all do on gm, it takes the largest of them.
+    If classes tie, as they all do on gm, the most frequent of them is predicted.
 
     Args:
-        objective: What the class is best for: a metric of the labels, such as "cost", or a
+        objective: What the choice optimises: a metric of the labels, such as "cost", or a
             function of (y_true, y_pred) with the attribute `better`. None is gm - imb / 2.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
         >>> X, y = np.arange(6.0)[:, None], np.array([0, 1, 1, 1, 2, 2])
-        >>> Constant().fit(X, y).predict(X[:2])
+        >>> imbsim.Constant().fit(X, y).predict(X[:2])
         array([1, 1])
-        >>> Constant("f1(label=2)").fit(X, y).predict(X[:2])
+        >>> imbsim.Constant("f1(label=2)").fit(X, y).predict(X[:2])
         array([2, 2])
     """
 

@@ -41,12 +41,12 @@ class Tuned:
 
     Every combination in the grid is scored on the same folds, which keep groups together and
     train only on the past. The best is then fitted on all the training rows. On a tie, the first
-    value wins. A combination that cannot be fitted on some fold is left out, with a warning.
+    combination wins. One that cannot be fitted on some fold is left out, with a warning.
 
     Args:
-        algorithm: A classifier or a sampler, or its class. A sampler alone stands in front of LR.
-            A class of your own must keep each argument as an attribute of the same name.
-            Each candidate is built from those alone, so other attributes that you set are lost.
+        algorithm: A classifier or a sampler, or its class. A sampler alone resamples for LR.
+            A class of your own must store each argument as an attribute of the same name. Each
+            candidate is built from those arguments alone, so other attributes are lost.
         grid: A list of values for each argument to choose. base__C is the C of the base.
         objective: Any metric that can be a goal. None is the goal of the comparison, or else gm.
         cv: The number of inner folds.
@@ -55,12 +55,14 @@ class Tuned:
 
     Attributes:
         chosen_: The arguments that won, as a dict, after `fit`.
-        algorithm_: The algorithm, fitted with those. Its attributes such as `cut_` are passed on.
+        algorithm_: The algorithm, fitted with the chosen arguments. Its fitted attributes, such as
+            `cut_`, can also be read from this object.
 
     Example:
-        >>> from algorithms import LR
+        >>> import imbsim
+        >>> import numpy as np
         >>> X, y = np.arange(40.0)[:, None], np.arange(40) // 30
-        >>> Tuned(LR, {"C": [1e-6, 1.0]}, random_state=0).fit(X, y).chosen_
+        >>> imbsim.Tuned(imbsim.LR, {"C": [1e-6, 1.0]}, random_state=0).fit(X, y).chosen_
         {'C': 1.0}
     """
 
@@ -92,7 +94,7 @@ class Tuned:
 
     @property
     def name(self) -> str:
-        """Its row in the tables, such as Tuned(SMOTE). It can be set."""
+        """The name in tables of results, such as Tuned(SMOTE). You can set another."""
         inner = getattr(self.algorithm, "name", type(self.algorithm).__name__)
         return str(vars(self).get("name", f"Tuned({inner})"))
 
@@ -140,14 +142,14 @@ class Tuned:
         return int(merits.argmax())
 
     def predict(self, X: Floats) -> Ints:
-        """The class of each row of `X`."""
+        """Return the predicted class of each row of `X`."""
         return self._predict_with(X, NO_FACTS)
 
     def _predict_with(self, X: Floats, facts: RowFacts) -> Ints:
         return np.asarray(predict_with(self.algorithm_, X, facts))
 
     def __getattr__(self, name: str) -> Any:
-        """The fitted algorithm's attributes, and the methods that every candidate has."""
+        """Pass on the fitted algorithm's attributes, and the methods that every candidate has."""
         own = vars(self)
         if name in ("predict_proba", "decision_function"):
             if all(hasattr(model, name) for model in self._candidates):
@@ -157,7 +159,7 @@ class Tuned:
         raise AttributeError(f"this Tuned has no attribute {name!r}")
 
     def uncorrected(self) -> object:
-        """What ILoss is measured against: the base, tuned over the base__ arguments alone."""
+        """Return the reference for ILoss: the base, tuned over only the grid's base__ entries."""
         model = self.algorithm
         if not offers(model, DeclaresReference) or (base := model.uncorrected()) is model:
             return self
@@ -168,9 +170,10 @@ class Tuned:
         return self._as_text(self.chosen_)
 
     def _as_text(self, choice: Params) -> str:
-        """The chosen arguments as JSON.
+        """Write one combination of arguments as JSON.
 
-        An object is written as its class and its place in the grid, which no seed changes.
+        A value that JSON cannot hold is written as its class and its position in the grid, because
+        its repr may change with the seed.
         """
         shown = {}
         for key, value in choice.items():

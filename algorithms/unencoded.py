@@ -7,9 +7,7 @@ from algorithms.correction import TrainingCorrection
 from algorithms.inputs import column_names
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Tags, built_in
-from simulation_infrastructure.routing.facts import (
-    RowFacts,
-)
+from simulation_infrastructure.routing.facts import RowFacts
 
 
 @built_in
@@ -24,8 +22,9 @@ class Unencoded(TrainingCorrection):
         base: A model that does its own preprocessing, or needs none.
 
     Example:
+        >>> import imbsim
         >>> from sklearn.ensemble import HistGradientBoostingClassifier
-        >>> Unencoded(HistGradientBoostingClassifier()).name
+        >>> imbsim.Unencoded(HistGradientBoostingClassifier()).name
         'HistGradientBoostingClassifier'
     """
 
@@ -50,5 +49,5 @@ class Unencoded(TrainingCorrection):
         return self
 
     def _fit_with(self, X: Floats, y: Ints, facts: RowFacts) -> Self:
-        """Defined again here, or this class's `fit` would be taken for a user's override."""
+        """Repeat the parent's method, so that `takes_facts` does not mistake `fit` for a user's."""
         return super()._fit_with(X, y, facts)

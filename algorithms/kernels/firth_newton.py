@@ -23,15 +23,18 @@ from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.numerics.compiling import kernel
 from simulation_infrastructure.numerics.elementary import logistic_terms
 
-# The steps ignore how leverages change, so errors fall by a factor and are not squared.
+# The steps ignore how the leverages change, so convergence is linear and may take many steps.
 _MAX_STEPS, _GAIN_TOLERANCE = 5000, 1e-17
-# The share of a column's information that must be its own, and not that of earlier columns.
+# A column is kept only if earlier columns leave this share of its information unexplained.
 _LEAST_OWN_SHARE = 1e-11
 
 
 @kernel
 def _drop_spanned_columns(design: Floats, weights: Floats) -> int:
-    """Set them to 0, as rounding would give them a determinant. Returns how many are left."""
+    """Set to 0 each column that earlier columns span, and return how many columns are left.
+
+    Otherwise rounding errors would give the information a determinant above 0.
+    """
     chunks, size, length = design.shape
     lower, descent, diagonal = np.zeros((size, size)), np.zeros(size), np.empty(size)
     expand(design, weights, np.zeros((chunks, length)), descent, lower)
@@ -51,7 +54,7 @@ def _drop_spanned_columns(design: Floats, weights: Floats) -> int:
 
 @kernel
 def _leverages(design: Floats, weights: Floats, margins: Floats, factor: Floats) -> Floats:
-    """The hat matrix's diagonal. `factor` is the information as `solve` leaves it."""
+    """Return the hat matrix's diagonal. `factor` is the information, as `solve` factorises it."""
     chunks, size, length = design.shape
     leverages, whitened = np.zeros((chunks, length)), np.empty((size, length))
     for chunk in range(chunks):
@@ -115,7 +118,10 @@ def _minimise(design: Floats, weights: Floats, beta: Floats, total_weight: float
 
 @kernel
 def fit_firth(X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, Ints]:
-    """As `kernels.newton.fit_logistic`. A column that earlier ones span gets 0."""
+    """Fit each dataset, with the arguments and results of `kernels.newton.fit_logistic`.
+
+    A column that earlier columns span gets a slope of 0.
+    """
     features = X.shape[1]
     coefficients, statuses = np.zeros((len(spans), features + 1)), np.empty(len(spans), np.int64)
     centres, scales = np.empty(features), np.empty(features)

@@ -1,4 +1,4 @@
-"""The shift of the log-odds that makes as many positives expected as there are."""
+"""Shifting the log-odds so that the expected number of positives equals the observed number."""
 
 import math
 
@@ -15,7 +15,7 @@ _REACH = 100.0
 
 @kernel
 def fit_intercepts(log_odds: Floats, y: Ints, weights: Floats) -> Floats:
-    """For each dataset, by Newton's method, which bisects where it would leave the bracket."""
+    """Find each dataset's shift by Newton's method. Bisect where a step would leave the bracket."""
     intercepts = np.empty(len(y))
     for dataset in range(len(y)):
         shift, low, high = 0.0, -_REACH, _REACH

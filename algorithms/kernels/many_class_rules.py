@@ -15,7 +15,7 @@ from simulation_infrastructure.numerics.compiling import exact_kernel, exact_ste
 
 @exact_kernel
 def tally_many(p: Floats, y: Ints, tallies: Ints) -> None:
-    """Add up the rows of each dataset and class, and those whose largest posterior is right."""
+    """Count the rows of each dataset and class, and the rows whose largest posterior is right."""
     for d in range(len(p)):
         for i in range(p.shape[1]):
             label, largest = 0, p[d, i, 0]
@@ -39,7 +39,7 @@ def _fill_ends(p: Floats, terms: Floats, ends: Floats) -> None:
 def blend_many(
     base: Floats, terms: Floats, strengths: Floats, ends: Floats, labels: Ints, p: Floats
 ) -> None:
-    """`Blend.predict` on each dataset, into `labels` and `p`. `ends` is room to work in."""
+    """Fill `labels` and `p` as `Blend.predict` would for each dataset. `ends` is scratch space."""
     for d in range(len(base)):
         _fill_ends(base[d], terms[d], ends)
         a = strengths[d]
@@ -73,7 +73,7 @@ def _sort_by_class(ends: Floats, y: Ints, edges: Ints, columns: Floats) -> None:
 
 @exact_step
 def _recall(columns: Floats, k: int, first: int, stop: int, a: float, leads: Floats) -> float:
-    """Of class k, at strength a. A tie goes to the class with the lower number."""
+    """Return the recall of class k at strength a. A tie goes to the class with the lower number."""
     start, target = columns[0, k, first:stop], columns[1, k, first:stop]
     for i in range(len(start)):
         leads[i] = (1 - a) * start[i] + a * target[i]
@@ -92,7 +92,7 @@ def _recall(columns: Floats, k: int, first: int, stop: int, a: float, leads: Flo
 
 @exact_step
 def _merit(recalls: Floats) -> float:
-    """gm - imb / 2."""
+    """Return gm - imb / 2."""
     n, gm, gaps = len(recalls), 1.0, 0.0
     for k in range(n):
         gm *= recalls[k] ** (1 / n)
@@ -107,7 +107,7 @@ def _merit(recalls: Floats) -> float:
 def search_many_classes(
     ends: Floats, y: Ints, centre: float, limit: float, neutral: float
 ) -> float:
-    """Algorithm 1 for gm - imb / 2. Every class must have a row."""
+    """Find the best strength for gm - imb / 2 by Algorithm 1. Every class must have a row."""
     _, n, n_classes = ends.shape
     columns, edges = np.empty((2, n_classes, n)), np.empty(n_classes + 1, np.int64)
     leads, recalls = np.empty(n), np.empty(n_classes)
@@ -141,7 +141,10 @@ def search_many(
     ends: Floats,
     found: Floats,
 ) -> None:
-    """`search_many_classes` on each dataset. `found` comes in holding their neutral strengths."""
+    """Run `search_many_classes` on each dataset that is not `skipped`.
+
+    `found` holds the neutral strengths on entry, and the best strengths on return.
+    """
     for d in range(len(base)):
         if not skipped[d]:
             _fill_ends(base[d], terms[d], ends)

@@ -27,7 +27,7 @@ from simulation_infrastructure.numerics.elementary import exp_of_negative, log
 
 _MAX_STEPS, _MAX_HALVINGS = 200, 50
 _ROWS_AT_A_TIME = 256
-# With fewer, a loop over one row's features costs more to start than to run.
+# With fewer features, a loop over one row's features costs more to start than to run.
 _FEATURES_TO_VECTORISE = 12
 
 
@@ -35,7 +35,10 @@ _FEATURES_TO_VECTORISE = 12
 def loss_and_posteriors(
     log_odds: Floats, labels: Ints, weights: Floats, p: Floats, not_p: Floats
 ) -> float:
-    """Fill `p`, and `not_p` with 1 - p, which keeps its digits where p is close to 1."""
+    """Return the weighted log loss, and fill `p` with the posteriors and `not_p` with 1 - p.
+
+    `not_p` is computed separately, so that it stays accurate where p is close to 1.
+    """
     free, chunks, length = log_odds.shape
     top, own, others = np.empty(length), np.empty(length), np.empty(length)
     likeliest, loss = np.empty(length, np.int64), 0.0
@@ -82,8 +85,8 @@ def expand(
 ) -> None:
     """Add minus the loss's gradient to `descent`, and its Hessian to `hessian`.
 
-    That is indexed by class, column, class and column. Each block is symmetric, so only the lower
-    triangles of the lower blocks are summed.
+    `hessian` is indexed by class, column, class and column. Each block is symmetric, so only the
+    lower triangles of the lower blocks are summed.
     """
     chunks, columns, length = design.shape
     factor, curved = np.empty(length), np.empty(length)
@@ -126,9 +129,10 @@ def expand(
 
 @kernel
 def start_from_penalty(beta: Floats, penalty: Floats, descent: Floats, hessian: Floats) -> float:
-    """Set `descent` and `hessian` to the penalty's share of them, and return the penalty.
+    """Set `descent` and `hessian` to the penalty's part of them, and return the penalty.
 
-    It is least where a column's slopes sum to 0 over the classes, so it acts on them centred.
+    The penalty is least where a column's slopes sum to 0 over the classes, so it is computed on the
+    centred slopes.
     """
     free, columns = beta.shape
     total, entries = 0.0, hessian.ravel()
@@ -191,7 +195,7 @@ def minimise(
             moved, far = moved + at_all, far + clearly + a_long_way
         if not moved:
             return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
-        # Log-odds that keep growing for no gain: the likelihood has no maximum.
+        # If the log-odds keep growing for no gain, the likelihood has no maximum.
         if ridge == 0 and gain < 1e-8 * mean_weight and far:
             return SEPARATED
     return STALLED
@@ -255,7 +259,7 @@ def fit_path(
 def fit_multinomial(
     X: Floats, y: Ints, weight: Floats, spans: Ints, ridges: Floats, classes: int
 ) -> tuple[Floats, Ints]:
-    """The coefficients and the status of each dataset, at each of the falling `ridges`.
+    """Return each dataset's coefficients and status at each of the decreasing `ridges`.
 
     The coefficients have a row for each class, of slopes and then an intercept, and each column
     sums to 0. `weight` and `spans` are as in `newton.fit_logistic`.
@@ -270,7 +274,10 @@ def fit_multinomial(
 
 @kernel
 def predict_multinomial(X: Floats, coefficients: Floats, broken: Bools) -> tuple[Ints, Floats]:
-    """Labels, and posteriors with a column for each class. See `newton.predict` for `broken`."""
+    """Return the labels, and the posteriors with a column for each class.
+
+    A dataset with a row that is not finite is marked in `broken`.
+    """
     (size, rows, features), classes = X.shape, coefficients.shape[1]
     labels, p = np.empty((size, rows), np.int64), np.empty((size, rows, classes))
     scores, columns = np.empty((classes, _ROWS_AT_A_TIME)), np.empty((features, _ROWS_AT_A_TIME))

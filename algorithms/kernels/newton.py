@@ -17,10 +17,10 @@ CONVERGED, SEPARATED, STALLED, NOT_FINITE, ONE_CLASS = range(5)
 # Newton's method squares the error, so the step after this one would be about 1e-10.
 _MARGIN_TOLERANCE = 1e-5
 _MAX_STEPS, _MAX_HALVINGS = 200, 50
-# With less curvature than this, in rows' weights, where a search ends may depend on its start.
+# Below this curvature, in units of the mean row weight, the result may depend on the start.
 _FIRM_CURVATURE = 0.05
 _NUMBERS_IN_CACHE, _ROWS_AT_A_TIME, _ROWS_IN_REGISTERS = 3600, 320, 32
-# With fewer, a loop over one row's features costs more to start than to run.
+# With fewer features, a loop over one row's features costs more to start than to run.
 _FEATURES_TO_VECTORISE = 5
 
 
@@ -28,11 +28,14 @@ _FEATURES_TO_VECTORISE = 5
 def signed_design(
     X: Floats, y: Ints, weight: Floats, ridge: float, centres: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
-    """Columns brought within [-1, 1] and an intercept, times +1 or -1 by class, and the weights.
+    """Return the design matrix and the row weights, both cut into chunks.
 
-    Rows of weight 0 pad the last chunk. It fills `centres` with the median of three rows, as one
-    far outlier would drag a mean so far that the other rows look constant, and `scales` with each
-    column's factor: 0 if it is constant, and NaN if it is not finite.
+    The design has the features, scaled into [-1, 1], and an intercept. Each row is multiplied by +1
+    for class 1 and by -1 for class 0. Rows of weight 0 pad the last chunk.
+
+    `centres` is filled with the median of three rows. A mean is not used, because one far outlier
+    would move it so far that the other rows look constant. `scales` is filled with each column's
+    factor, which is 0 for a constant column and NaN for a column that is not finite.
     """
     rows, features = X.shape
     chunks = (rows - 1) // max(_NUMBERS_IN_CACHE // (features + 1), _ROWS_AT_A_TIME) + 1
@@ -60,7 +63,7 @@ def signed_design(
             for i in range(length):
                 size = np.float64(abs(design[chunk, j, i]))
                 total += float(size)
-                # Sizes are in the order of their bits, whose maximum vectorises.
+                # Non-negative floats sort as their bits do, and a maximum of integers vectorises.
                 reach_bits = max(reach_bits, int(size.view(np.int64)))
         reach = float(np.int64(reach_bits).view(np.float64))
         # The floor keeps the rescaled penalty of a tiny column from overflowing.
@@ -130,10 +133,11 @@ def objective(weights: Floats, margins: Floats, beta: Floats, penalty: Floats) -
 
 @kernel_step
 def solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]:
-    """Cholesky's method, in place. A column that earlier ones already span gets 0.
+    """Solve a linear system by Cholesky's method, in place.
 
-    Returns the gain that such columns still offer, which is 0 if they are truly spanned, and the
-    least curvature that a column, unless it is all 0, adds to the earlier ones.
+    A column that earlier columns span gets 0 in `solution`. Two numbers are returned. The first is
+    the gain that such columns still offer, which is 0 if they are exactly spanned. The second is
+    the least curvature that any nonzero column adds to the earlier columns.
     """
     size, forgone, weakest = len(right), 0.0, math.inf
     for j in range(size):
@@ -162,7 +166,10 @@ def solve(lower: Floats, right: Floats, solution: Floats) -> tuple[float, float]
 
 @kernel_step
 def rows_moved(margins: Floats, change: Floats) -> tuple[int, int, int]:
-    """How many move at all, clearly, and so far that their curvature may double."""
+    """Count the rows whose log-odds a step moves: at all, clearly, and far.
+
+    A far move is one that may double the row's curvature.
+    """
     moved, clearly, far = 0, 0, 0
     for chunk in range(margins.shape[0]):
         for i in range(margins.shape[1]):
@@ -186,8 +193,9 @@ def minimise(
     """Move `beta` to the minimum and return the status.
 
     From the best fit without slopes, Newton's step points along the linear discriminant, which is
-    usually near the minimum. A `leap` above 0, the total weight, stretches the first step that far.
-    Such a search stalls as soon as the curvature is not firm.
+    usually near the minimum. If `leap` is the total weight, the first step is stretched to reach
+    that discriminant, and the search returns STALLED as soon as the curvature is weak. If `leap` is
+    0, the search takes plain Newton steps.
     """
     size = len(beta)
     step, old_beta, descent = np.empty(size), np.empty(size), np.empty(size)
@@ -202,8 +210,8 @@ def minimise(
         multiply(design, beta, margins)
         expand(design, weights, margins, descent, hessian)
 
-        # Logarithms are dear. The last step surely lowered the objective if that still falls at
-        # its end, or if no row's curvature can have doubled.
+        # Logarithms are slow, so compute the objective only in doubt. The last step surely lowered
+        # it if it still falls at the step's end, or if no row's curvature can have doubled.
         slope = 0.0
         for j in range(size if far else 0):
             slope += step[j] * descent[j]
@@ -238,7 +246,7 @@ def minimise(
         moved, clearly, far = rows_moved(margins, change)
         if not moved:
             return CONVERGED if forgone < 1e-18 * mean_weight else STALLED
-        # Margins that keep growing for no gain: the likelihood has no maximum.
+        # If the margins keep growing for no gain, the likelihood has no maximum.
         if ridge == 0 and gain < 1e-8 * mean_weight and clearly:
             return SEPARATED
         margins, old_margins = old_margins, margins
@@ -249,10 +257,10 @@ def minimise(
 def fit_logistic(
     X: Floats, y: Ints, weight: Floats, spans: Ints, ridge: float
 ) -> tuple[Floats, Ints]:
-    """Each dataset's slopes and then intercept, and its status.
+    """Return each dataset's coefficients, with the intercept last, and its status.
 
-    A dataset's row of `spans` has its start and stop in `X` and `y`. `weight` has a row for each
-    dataset, or one for all, which may be longer than the dataset.
+    Each row of `spans` holds one dataset's start and stop in `X` and `y`. `weight` has a row for
+    each dataset, or one row that serves them all. A row of `weight` may be longer than its dataset.
     """
     features = X.shape[1]
     coefficients, statuses = np.empty((len(spans), features + 1)), np.empty(len(spans), np.int64)
@@ -275,7 +283,7 @@ def fit_logistic(
             penalty[j] = ridge * scales[j] * scales[j]
             if not scales[j] < math.inf:
                 status = NOT_FINITE
-        # Without a clear optimum the answer depends on the path, so that must be the plain one.
+        # Without a clear optimum the result depends on the path, so try again with plain steps.
         for leap in (total, 0.0):
             if status in (STALLED, SEPARATED):
                 for j in range(features):
@@ -291,7 +299,10 @@ def fit_logistic(
 
 @kernel
 def predict(X: Floats, coefficients: Floats, broken: Bools) -> tuple[Ints, Floats]:
-    """Labels and posteriors of class 1. A dataset is marked `broken` if a row is not finite."""
+    """Return the labels, and the posteriors of class 1.
+
+    A dataset with a row that is not finite is marked in `broken`.
+    """
     size, rows, features = X.shape
     labels, p = np.empty((size, rows), np.int64), np.empty((size, rows))
     log_odds = np.empty(_ROWS_AT_A_TIME)

@@ -13,11 +13,12 @@ from simulation_infrastructure.numerics.compiling import kernel
 def held_out_losses(
     X: Floats, y: Ints, weight: Floats, is_train: Bools, is_test: Bools, ridges: Floats
 ) -> Floats:
-    """The weighted sum for each of the falling `ridges`: infinite where a fold has no optimum.
+    """Return the weighted out-of-fold log loss at each of the decreasing `ridges`.
 
-    `is_train` and `is_test` are indexed by fold and row. The folds share one design, in which only
-    the training rows have weight. Each fit starts from its fold's last one, moved as far as the
-    fold before it has just moved.
+    The loss is infinite where a fold has no optimum. `is_train` and `is_test` are indexed by fold
+    and row. The folds share one design, in which only the training rows have weight. Each fit
+    starts from its fold's fit at the previous ridge, plus the change that the previous fold has
+    just made.
     """
     rows, features = X.shape
     size, count = features + 1, len(is_train)

@@ -19,7 +19,10 @@ _TILE_ROWS, _TILE_COLUMNS = 256, 256
 
 @kernel
 def uniforms(seed: int, count: int) -> Floats:
-    """Three rows from SplitMix64. Seeding a NumPy generator costs as much as a small SMOTE."""
+    """Draw three rows of `count` uniform numbers with SplitMix64.
+
+    NumPy is not used, because seeding its generator costs as much as a small SMOTE.
+    """
     draws = np.empty((3, count))
     state = np.uint64(seed)
     for row in range(3):
@@ -35,7 +38,10 @@ def uniforms(seed: int, count: int) -> Floats:
 def keep_nearest(
     distances: Floats, first: int, own: int, nearest: Floats, neighbours: Ints
 ) -> None:
-    """Merge the distances to points `first` and on into one point's sorted list of neighbours."""
+    """Update the sorted list of the neighbours of point `own`.
+
+    `distances` holds that point's distances to the points numbered from `first`.
+    """
     last = len(nearest) - 1
     for i in range(len(distances)):
         if distances[i] < nearest[last] and first + i != own:
@@ -48,7 +54,7 @@ def keep_nearest(
 
 @kernel
 def merge_tile(tile: Floats, top: int, left: int, nearest: Floats, neighbours: Ints) -> None:
-    """`keep_nearest` for each row of a tile of the distance matrix that holds anything nearer."""
+    """Call `keep_nearest` on each row of a tile of distances that holds a nearer point."""
     for row in range(len(tile)):
         point = top + row
         bound, nearer = nearest[point, -1], 0
@@ -60,11 +66,12 @@ def merge_tile(tile: Floats, top: int, left: int, nearest: Floats, neighbours: I
 
 @kernel
 def nearest_neighbours(points: Floats, draws: Floats, neighbours: Ints) -> None:
-    """Fill the row of `neighbours`, nearest first, of each point that `draws` starts from.
+    """Fill `neighbours`, nearest first, for each point that `draws` picks as a start.
 
-    Distances are held for one point at a time, so memory stays linear. A key is a distance's bits
-    with the point's number in place of the last few, so a minimum, which vectorises, finds both.
-    Where that leaves the order in doubt, the distances themselves decide.
+    Distances are held for one point at a time, so memory stays linear. A key holds a distance's
+    bits, with the point's number in place of the last few bits. So one minimum, which vectorises,
+    finds both the distance and the point. Where the lost bits leave the order in doubt, the exact
+    distances decide.
     """
     count, features = points.shape
     k = neighbours.shape[1]
@@ -91,7 +98,7 @@ def nearest_neighbours(points: Floats, draws: Floats, neighbours: Ints) -> None:
             keys[i] = _INFINITY_BITS if i == point else bits & ~_INDEX_MASK | i
         key, is_clear = -1, True
         for place in range(k + 1):
-            # Without a sign, the keys that are already taken wrap round to the far end.
+            # In unsigned arithmetic, the keys that are already taken wrap round to huge values.
             floor, gap = np.uint64(key + 1), np.uint64(_INFINITY_BITS)
             for i in range(padded):
                 gap = min(gap, np.uint64(keys[i]) - floor)
@@ -123,10 +130,11 @@ def interpolate(points: Floats, neighbours: Ints, draws: Floats, synthetic: Floa
 def oversample(
     X: Floats, y: Ints, seeds: Ints, k: int, added: Ints, sizes: Ints
 ) -> tuple[Floats, Ints]:
-    """Each dataset of a stack and then its new rows, laid end to end.
+    """Apply SMOTE to each dataset of a stack, and return the results joined end to end.
 
-    Its row of `added` has the number of new rows in each class. Its entry of `sizes` is its rows,
-    old and new, or else 0, which leaves it out.
+    A dataset's new rows follow its original rows. `added` holds the number of new rows, by dataset
+    and class. `sizes` holds each dataset's total number of rows afterwards, or 0 to skip the
+    dataset.
     """
     size, rows, features = X.shape
     total, top = 0, 0
@@ -167,9 +175,9 @@ def oversample(
 
 
 def find_neighbours(points: Floats, k: int, draws: Floats) -> Ints:
-    """The k nearest other points, at least of each point that `draws` starts from.
+    """Find the k nearest other points, at least for each point that `draws` picks as a start.
 
-    By whichever exact method is fastest. All need linear memory.
+    The fastest of three exact methods is used. Each needs only linear memory.
     """
     neighbours = np.zeros((len(points), max(k, 1)), np.int64)
     if len(points) > MOST_ROWS_TO_SCAN:
@@ -183,12 +191,15 @@ def find_neighbours(points: Floats, k: int, draws: Floats) -> Ints:
 def _from_tree(points: Floats, k: int) -> Ints:
     from scipy.spatial import KDTree
 
-    # The nearest is the point itself, or an exact copy, which comes to the same.
+    # Drop the nearest point, which is the point itself or an exact copy of it.
     return np.ascontiguousarray(KDTree(points).query(points, k + 1)[1][:, 1:], dtype=np.int64)
 
 
 def _from_products(points: Floats, neighbours: Ints) -> Ints:
-    """Seen from a, b's distance is in the order of |b|^2 - 2 a.b, which BLAS computes in tiles."""
+    """Find the neighbours from matrix products, which BLAS computes one tile at a time.
+
+    For a fixed point a, |b|^2 - 2 a.b orders the points b by their distance from a.
+    """
     centred = points - points.mean(axis=0)
     left_side = np.column_stack([-2 * centred, np.ones(len(points))])
     right_side = np.column_stack([centred, np.square(centred).sum(axis=1)])

@@ -64,7 +64,7 @@ def blend_two_classes(ends: Floats, strength: float, labels: Ints, p: Floats) ->
 def blend_stack(
     base: Floats, terms: Floats, strengths: Floats, ends: Floats, labels: Ints, p: Floats
 ) -> None:
-    """`blend_two_classes` on each dataset's posteriors of class 1. `ends` is room to work in."""
+    """Run `blend_two_classes` on each dataset's posteriors. `ends` is scratch space."""
     for k in range(len(base)):
         _fill_ends(base[k], terms[k], ends)
         blend_two_classes(ends, strengths[k], labels[k], p[k])
@@ -72,11 +72,13 @@ def blend_stack(
 
 @exact_kernel
 def search_two_classes(ends: Floats, y: Ints, centre: float, limit: float, neutral: float) -> float:
-    """Algorithm 1, with the counts that scoring every row at every candidate would give.
+    """Find the best strength for gm - imb / 2 by Algorithm 1.
 
-    A row's lead is linear in the strength, so its label turns once, and a histogram of the turns
-    counts for all the candidates of a pass. Rounding blurs a turn into an interval, from `lows` to
-    `highs`. A row with a candidate in that interval is scored as a prediction would score it.
+    The result is the same as from scoring every row at every candidate strength. A row's lead
+    (class 1's score minus class 0's) is linear in the strength, so its label changes at most once.
+    One histogram of these turns therefore gives the counts for all the candidates of a pass.
+    Rounding blurs a turn into an interval, from `lows` to `highs`. If a candidate lies in that
+    interval, the row is scored exactly as a prediction would score it.
     """
     n = len(y)
     bounds, work = np.empty((2, n)), np.empty((3, n), np.uint32)
@@ -169,7 +171,10 @@ def search_two_classes(ends: Floats, y: Ints, centre: float, limit: float, neutr
 def search_stack(
     base: Floats, terms: Floats, y: Ints, centre: float, limit: float, ends: Floats, found: Floats
 ) -> None:
-    """`search_two_classes` on each dataset. `found` comes in holding their neutral strengths."""
+    """Run `search_two_classes` on each dataset.
+
+    `found` holds the neutral strengths on entry, and the best strengths on return.
+    """
     for k in range(len(base)):
         _fill_ends(base[k], terms[k], ends)
         found[k] = search_two_classes(ends, y[k], centre, limit, found[k])

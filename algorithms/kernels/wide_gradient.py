@@ -19,10 +19,10 @@ def loss_and_gradient(
     gradient: Floats,
     curvature: Floats,
 ) -> float:
-    """Fill `gradient` (slopes, then intercept) and each row's `curvature`. NaN if X is not finite.
+    """Return the log loss, and fill `gradient` (intercept last) and each row's `curvature`.
 
-    It reads X once, four rows at a time, and adds the last four to the gradient while it waits
-    for the next four.
+    The loss is NaN if X is not finite. X is read once, four rows at a time. While the next four
+    rows load, the previous four are added to the gradient.
     """
     rows, features = X.shape
     last, intercept = rows - 1, coefficients[features]

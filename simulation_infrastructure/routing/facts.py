@@ -25,13 +25,13 @@ InnerFolds = list[tuple[Ints, Ints]]
 
 @dataclass(frozen=True, eq=False)
 class RowFacts:
-    """Each array has an entry for each row, and is None where that fact is not known.
+    """The facts about some rows. An array has an entry for each row, or is None if unknown.
 
     Attributes:
         sample_weight: How much each row counts.
         groups: Rows with the same number must stay on one side of every split.
         times: A row may only be predicted from rows with a smaller number.
-        amounts: The columns of the user's table that costs read, by name.
+        amounts: The columns of the user's table that hold each row's costs, by name.
         horizons: With a gap in time, a row may only be predicted from rows whose number in
             `times` is smaller than the row's horizon.
         classes: The names and costs of the classes. None where they are only numbered.
@@ -68,7 +68,7 @@ class RowFacts:
         return replace(self, sample_weight=self.sample_weight / self.sample_weight.mean())
 
     def before_gap(self, train: Ints, test: Ints) -> Ints:
-        """The training rows without those that are too close in time to the test rows."""
+        """Return the training rows, without those that are too close in time to the test rows."""
         if self.times is None or self.horizons is None or not len(test):
             return train
         return train[self.times[train] < self.horizons[test].min()]
@@ -77,7 +77,7 @@ class RowFacts:
         return np.bincount(y, self.sample_weight).astype(np.float64)
 
     def classes_of(self, y: Ints) -> Classes:
-        """The classes, with the shares that they have among these rows."""
+        """Return the classes, with their weighted shares among these rows."""
         totals = self.class_totals(y)
         numbered = Classes.numbered(totals / totals.sum())
         return numbered if self.classes is None else replace(self.classes, shares=numbered.shares)
@@ -85,10 +85,11 @@ class RowFacts:
     def inner_folds(
         self, y: Ints, count: int, random: np.random.Generator, *, two_classes_suffice: bool = False
     ) -> InnerFolds:
-        """At most `count` folds that keep groups together and train only on the past.
+        """Make at most `count` folds, which keep groups together and train only on the past.
 
-        A fold whose training rows lack a class is left out, unless two classes suffice and it has
-        those. So the list may be empty. Under `times`, the earliest rows are never held out.
+        A fold is left out if its training rows lack a class. With `two_classes_suffice`, it is left
+        out only if they have fewer than two classes. So the list may be empty. With `times`, the
+        earliest rows are never held out.
         """
         groups = None if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
         if self.times is not None:
@@ -116,7 +117,7 @@ class KnowsFacts(Protocol):
     """A source of datasets that knows more about its rows than their features and classes."""
 
     def _facts(self, seed: int, fold: int) -> tuple[RowFacts, RowFacts]:
-        """The facts about the fold's training rows, and those about its test rows."""
+        """Return the facts about the fold's training rows, and the facts about its test rows."""
 
 
 def count_classes(y: Ints) -> int:

@@ -18,7 +18,7 @@ from simulation_infrastructure.routing.library_weights import fit_weighted, take
 
 
 def wanted_by(model: Any) -> frozenset[str]:
-    """The names of the facts that the model or any of its parts can use."""
+    """Return the names of the facts that the model, or any part of it, can use."""
     if takes_facts(model.__class__):
         return frozenset(model._wanted_facts())
     wanted = FOLD_FACTS if any(parts_with_folds(model)) else _named_in_fit(model)
@@ -26,7 +26,7 @@ def wanted_by(model: Any) -> frozenset[str]:
 
 
 def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
-    """Fit the model with those of the facts that it wants."""
+    """Fit the model, and pass it the facts that it can use."""
     if facts is NO_FACTS:
         model.fit(X, y)
     elif takes_facts(model.__class__):
@@ -44,7 +44,7 @@ def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
 
 
 def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowFacts) -> None:
-    """Like `fit_with`, for a correction whose base is already `fitted`."""
+    """Fit a correction whose base is already `fitted`, and pass it the facts that it can use."""
     if takes_facts(model.__class__):
         model._fit_on_base_with(fitted, X, y, facts)
     else:

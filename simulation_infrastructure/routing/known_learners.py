@@ -1,7 +1,7 @@
 """The scikit-learn classifiers whose labels follow from their posteriors.
 
 Their `predict` repeats all the work of `predict_proba`, so a study that needs both calls only one.
-A subclass may predict in any way, and is never known.
+A subclass may predict in another way, so it never counts as a known learner.
 """
 
 from typing import Any
@@ -30,7 +30,10 @@ def is_known(kind: type) -> bool:
 
 
 def known_learner_in(model: Any, n_classes: int) -> Any | None:
-    """The known learner that makes this fitted model's predictions, if it saw every class."""
+    """Return the known learner that makes this fitted model's predictions.
+
+    The result is None if there is no such learner, or if its training set lacked a class.
+    """
     while is_built_in(type(model)) and offers(model, PassesPredictionsOn):
         model = model._predictor()
     # Neighbours that are weighted by distance are added up differently in the two methods.
@@ -40,7 +43,10 @@ def known_learner_in(model: Any, n_classes: int) -> Any | None:
 
 
 def labels_from(learner: object, posteriors: Floats) -> Ints | None:
-    """What the known learner's `predict` would return. None where only `predict` can tell."""
+    """Derive the known learner's labels from its posteriors, or return None at a near tie.
+
+    Only a booster has such ties, which its own `predict` must then decide.
+    """
     if type(learner).__name__ in _BOOSTERS:
         ordered = np.sort(posteriors, axis=1)
         if not np.all(ordered[:, -1] - ordered[:, -2] > _NEAR_TIE):

@@ -1,7 +1,7 @@
 """Making the inner folds of scikit-learn's models respect groups and times.
 
-A search, a calibrator or a stacker takes its folds as a list of row numbers in `cv`. For the time
-of one fit, it gets such a list in place of its own setting.
+A search, a calibrator or a stacker accepts a list of folds as its `cv`. During one fit, imbsim
+replaces the model's own `cv` with such a list.
 """
 
 import inspect
@@ -27,7 +27,10 @@ _USUAL_FOLDS = 5
 
 
 def parts_with_folds(model: object, gets_all_rows: bool = True) -> Iterator[tuple[Any, bool]]:
-    """Each part that makes inner folds, and whether it is fitted on exactly the model's rows."""
+    """Yield each part of the model that makes inner folds, and whether it can take our folds.
+
+    Our folds are row numbers, so they suit only a part that is fitted on exactly the model's rows.
+    """
     if isinstance(model, list | tuple):
         for member in model:
             yield from parts_with_folds(member, gets_all_rows)
@@ -46,6 +49,7 @@ def parts_with_folds(model: object, gets_all_rows: bool = True) -> Iterator[tupl
 
 @contextmanager
 def folds_replaced(model: object, X: Floats, y: Ints, facts: RowFacts) -> Iterator[None]:
+    """Within the context, give the model's parts inner folds that respect the groups and times."""
     with ExitStack() as undo:
         for part, can_take_folds in parts_with_folds(model) if facts.known & FOLD_FACTS else ():
             if folds := _folds_for(part, X, y, facts) if can_take_folds else []:
@@ -100,7 +104,7 @@ def _folds_for(part: Any, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
 
 
 def _own_folds(splitter: Splitter, X: Floats, y: Ints, facts: RowFacts) -> InnerFolds:
-    """The user's splitter sees the rows in order of time, as it does for the outer folds."""
+    """Run the user's splitter on the rows in order of time, as is done for the outer folds."""
     order = np.arange(len(y)) if facts.times is None else np.argsort(facts.times, kind="stable")
     ordered = X.take(order, axis=0), y[order], facts.take(order).groups
     from sklearn.utils.metadata_routing import get_routing_for_object
@@ -129,14 +133,14 @@ def _makes_folds(model: Any) -> bool:
         getattr(model, "estimator", None)
     ):
         return False
-    if model.cv is None:  # For scikit-learn that means the usual folds, and for us none.
+    if model.cv is None:  # None means five folds in scikit-learn, and no folds in imbsim.
         return not owner.startswith("algorithms.")
     return isinstance(model.cv, int | float) or offers(model.cv, Splitter)
 
 
 @cache
 def _owner_of_cv(kind: type) -> str:
-    """The module that gives the class its `cv`, if that argument has scikit-learn's meaning."""
+    """Name the module that defines the class's `cv`, or "" if it has no scikit-learn `cv`."""
     for owner in kind.__mro__:
         is_library = owner.__module__.startswith(("sklearn.", "imblearn.", "algorithms.estimator"))
         if is_library and "cv" in inspect.signature(owner).parameters:

@@ -1,4 +1,4 @@
-"""Getting row weights to the classifiers inside a model that is not ours."""
+"""Passing row weights to the classifiers inside a model from another library or a plug-in."""
 
 import inspect
 import warnings
@@ -17,7 +17,7 @@ from simulation_infrastructure.protocols import (
 )
 
 _BY_ROUTING = ""
-"""In place of a keyword, where only scikit-learn's metadata routing reaches the classifiers."""
+"""What `_keyword` returns if only scikit-learn's metadata routing can pass the weights."""
 
 
 def takes_weights(model: object) -> bool:
@@ -42,16 +42,16 @@ def params_of(model: object) -> Params:
 
 
 def grids_of(params: Params) -> list[Params]:
-    """The parameter grids of a search such as GridSearchCV. Empty for any other model."""
+    """Return the parameter grids of a search such as GridSearchCV. Other models have none."""
     grids = params.get("param_grid", params.get("param_distributions", []))
     return [grids] if isinstance(grids, Mapping) else list(grids)
 
 
 def _keyword(model: Any) -> str | None:
-    """The argument of `fit` that takes the weights. None where some classifier would miss them."""
+    """Name the argument of `fit` that takes weights, or return None if they cannot be passed."""
     if hasattr(model, "steps"):
         *first, (step, final) = model.steps
-        # A pipeline's sampler changes the rows, and leaves their weights as they were.
+        # A pipeline's sampler changes the rows but not the weights, so they would no longer match.
         inner = None if any(offers(part, Sampler) for _, part in first) else _keyword(final)
         return inner and f"{step}__{inner}"
     try:
@@ -84,9 +84,9 @@ def _is_routing() -> bool:
 
 
 def _request_weights(model: Any) -> None:
-    """Send the weights to each classifier and scorer, and to no transformer.
+    """Route the weights to each classifier and scorer, and to no transformer.
 
-    A request that the user has made stands.
+    A routing request that the user has already made is not changed.
     """
     from sklearn.feature_selection import RFECV
 

@@ -20,16 +20,18 @@ class Fold(NamedTuple):
 
 
 def stratified_folds(y: Ints, count: int, random: np.random.Generator) -> list[Fold]:
-    """The shuffled rows are dealt out, class by class."""
+    """Shuffle the rows, and deal them out to the folds one class after another."""
     shuffled, fold_of = random.permutation(len(y)), np.empty(len(y), np.int64)
     fold_of[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
     return [Fold(np.flatnonzero(fold_of == fold)) for fold in range(min(count, len(y)))]
 
 
 def grouped_folds(y: Ints, groups: Ints, count: int, seed: int | np.random.Generator) -> list[Fold]:
-    """Largest first, each group joins the fold that has least of the group's rarest class.
+    """Make folds that keep each group whole, and that have similar shares of the classes.
 
-    scikit-learn's StratifiedGroupKFold tries every group in every fold, which takes far longer.
+    The groups are placed largest first. Each joins the fold that has the fewest rows of the group's
+    rarest class. scikit-learn's StratifiedGroupKFold tries every group in every fold, which takes
+    far longer.
     """
     sizes = np.bincount(y, minlength=2)
     rarest_first = sorted(range(len(sizes)), key=lambda k: (sizes[k], -k))
@@ -48,7 +50,11 @@ def grouped_folds(y: Ints, groups: Ints, count: int, seed: int | np.random.Gener
 
 
 def forward_folds(times: Ints, groups: Ints | None, count: int) -> list[Fold]:
-    """TimeSeriesSplit's cuts, each moved to the nearest change of time that is still free."""
+    """Make folds that train only on earlier rows, as TimeSeriesSplit does.
+
+    Each boundary moves to the nearest change of time that no other boundary uses, so that rows with
+    the same time stay together.
+    """
     distinct, sizes = np.unique(times, return_counts=True)
     before, size = np.cumsum(sizes) - sizes, len(times) // (count + 1)
     cuts = [0]

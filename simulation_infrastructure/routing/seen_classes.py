@@ -1,4 +1,4 @@
-"""Matching a model's classes to the study's, where its training set lacked some."""
+"""Matching a model's classes to the study's, where the model's training set lacked a class."""
 
 from typing import NamedTuple, Self
 
@@ -31,18 +31,19 @@ class SeenClasses(NamedTuple):
         return np.searchsorted(self.numbers, y)
 
     def narrowed(self, posteriors: Floats) -> Floats:
+        """Keep only the posteriors of the seen classes, and scale each row to sum to 1."""
         own = posteriors[:, self.numbers]
         return np.ascontiguousarray(own / own.sum(axis=1, keepdims=True))
 
     def widened(self, posteriors: Floats) -> Floats:
-        """Posteriors for all of the study's classes. A class that was not seen gets 0."""
+        """Give the posteriors a column for each of the study's classes. An unseen class gets 0."""
         wide = np.zeros((len(posteriors), self.n_classes))
         wide[:, self.numbers] = posteriors
         return wide
 
 
 def in_class_order(model: object, posteriors: Floats, n_classes: int) -> Floats:
-    """A column for each class, matched through the model's `classes_` where it has those."""
+    """Put each class's posteriors in its own column, using the model's `classes_` if it has any."""
     if posteriors.ndim != 2 or posteriors.shape[1] == n_classes == 2:
         return posteriors
     own = np.asarray(getattr(model, "classes_", ()))
@@ -53,7 +54,7 @@ def in_class_order(model: object, posteriors: Floats, n_classes: int) -> Floats:
 
 
 class Widened(NamedTuple):
-    """A model that was fitted on renumbered classes, answering in the study's."""
+    """A model that was fitted on renumbered classes, but gives posteriors for the study's."""
 
     model: GivesPosteriors
     seen: SeenClasses
