@@ -13,6 +13,7 @@ from algorithms.kernels.newton import (
     NOT_FINITE,
     ONE_CLASS,
     STALLED,
+    class_totals,
     expand,
     multiply,
     objective,
@@ -128,10 +129,7 @@ def fit_firth(X: Floats, y: Ints, weight: Floats, spans: Ints) -> tuple[Floats, 
     for dataset in range(len(spans)):
         rows, beta = slice(spans[dataset, 0], spans[dataset, 1]), coefficients[dataset]
         labels, row_weights = y[rows], weight[dataset % len(weight)]
-        positive, negative = 0.0, 0.0
-        for i in range(len(labels)):
-            positive += row_weights[i] * labels[i]
-            negative += row_weights[i] * (1 - labels[i])
+        positive, negative = class_totals(labels, row_weights)
         if not (positive > 0 and negative > 0):
             statuses[dataset] = ONE_CLASS
             continue

@@ -25,6 +25,16 @@ _FEATURES_TO_VECTORISE = 5
 
 
 @kernel_step
+def class_totals(y: Ints, weight: Floats) -> tuple[float, float]:
+    """Return the total weight of class 1, and that of class 0."""
+    positive, negative = 0.0, 0.0
+    for i in range(len(y)):
+        positive += weight[i] * y[i]
+        negative += weight[i] * (1 - y[i])
+    return positive, negative
+
+
+@kernel_step
 def signed_design(
     X: Floats, y: Ints, weight: Floats, ridge: float, centres: Floats, scales: Floats
 ) -> tuple[Floats, Floats]:
@@ -268,10 +278,7 @@ def fit_logistic(
     for dataset in range(len(spans)):
         rows, beta = slice(spans[dataset, 0], spans[dataset, 1]), coefficients[dataset]
         labels, row_weights = y[rows], weight[dataset % len(weight)]
-        positive, negative = 0.0, 0.0
-        for i in range(len(labels)):
-            positive += row_weights[i] * labels[i]
-            negative += row_weights[i] * (1 - labels[i])
+        positive, negative = class_totals(labels, row_weights)
         for j in range(features + 1):
             beta[j], penalty[j] = 0.0, 0.0
         if not (positive > 0 and negative > 0):

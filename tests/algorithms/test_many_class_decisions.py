@@ -27,23 +27,11 @@ from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.protocols import use_libraries
 from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import fit_with
+from tests.algorithms.support import Given
 
 NAMES = ("early", "late", "lost")
 COSTS = ((-1.0, 1.0, 2.0), (6.0, 0.5, 1.0), (20.0, 3.0, 0.0))
 F1 = partial(metrics.f1_score, zero_division=0)
-
-
-class Given:
-    """A base whose features are its posteriors."""
-
-    def fit(self, X, y):
-        return self
-
-    def predict(self, X):
-        return X.argmax(axis=1)
-
-    def predict_proba(self, X):
-        return X
 
 
 def drawn(seed, rows=60, shares=(0.65, 0.25, 0.1)):

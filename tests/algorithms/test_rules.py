@@ -13,6 +13,7 @@ from algorithms import LR, RMT, TIR, Rebalance, Resampling, TPlugIn
 from algorithms.rules import soften_as_published
 from simulation_infrastructure.common.errors import InputError
 from simulation_infrastructure.protocols import use_libraries
+from tests.algorithms.support import Given
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:the base fits its training rows perfectly")
 repeatable = settings(max_examples=50, deadline=None, derandomize=True)
@@ -20,19 +21,6 @@ seeds = st.integers(0, 2**32 - 1)
 two_sizes = st.tuples(st.integers(1, 150), st.integers(1, 150))
 any_sizes = st.lists(st.integers(1, 60), min_size=2, max_size=4)
 RULES = [TIR, TPlugIn, RMT]
-
-
-class Given:
-    """A base whose features are its posteriors."""
-
-    def fit(self, X, y):
-        return self
-
-    def predict(self, X):
-        return X.argmax(axis=1)
-
-    def predict_proba(self, X):
-        return X
 
 
 def noisy_posteriors(seed, sizes, coarse=False, lean=1):
