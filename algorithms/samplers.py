@@ -10,10 +10,10 @@ from typing import Any, cast
 import numpy as np
 
 from algorithms.correction import (
-    PosteriorCorrection,
     TrainingCorrection,
     check_seed,
     generator,
+    learns_from_weights,
     seed_from,
 )
 from algorithms.foreign_models import copy_of
@@ -31,7 +31,7 @@ from algorithms.inputs import (
     text_columns,
 )
 from algorithms.kernels import smote
-from algorithms.logistic import LR, LogisticModel, LogisticStack
+from algorithms.logistic import LogisticModel, LogisticStack
 from algorithms.resampled_facts import Resample, facts_after, weights_at_totals
 from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.common.errors import (
@@ -42,7 +42,7 @@ from simulation_infrastructure.common.errors import (
 )
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Sampler, Tags, built_in, offers
-from simulation_infrastructure.routing.facts import WEIGHTS, RowFacts
+from simulation_infrastructure.routing.facts import RowFacts
 from simulation_infrastructure.routing.handover import wanted_by
 
 
@@ -67,10 +67,7 @@ class ClassWeights(TrainingCorrection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        learner: object = self.base
-        while isinstance(learner, PosteriorCorrection):  # It reads weights only to tune itself.
-            learner = learner.base
-        if type(learner) is not LR and not wanted_by(learner) >= WEIGHTS:
+        if not learns_from_weights(self.base):
             raise InputError(
                 "ClassWeights needs a base whose fit takes sample_weight, but the fit of "
                 f"{self._base_name} does not. Use ROS, which has a similar effect and works with "

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from algorithms.candidates import candidate, checked_grid, choices_in, required_arguments
-from algorithms.correction import check_seed, generator
+from algorithms.correction import check_seed, generator, learns_from_weights
 from algorithms.foreign_models import copy_of
 from algorithms.inner_scoring import InnerScorer, tuning_metric
 from algorithms.inputs import as_labels, as_table
@@ -30,7 +30,7 @@ from simulation_infrastructure.protocols import (
     offers,
     use_libraries,
 )
-from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, RowFacts
+from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
 from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
 
 
@@ -198,7 +198,12 @@ class Tuned:
         self._require_output(len(classes))
 
     def _wanted_facts(self) -> frozenset[str]:
-        return FOLD_FACTS.union(facts_read_by(self._metric), *map(wanted_by, self._candidates))
+        """Claim the weights only if a learner takes them, so that the user is told if none does.
+
+        The inner folds are scored with the weights in either case.
+        """
+        wanted = FOLD_FACTS.union(facts_read_by(self._metric), *map(wanted_by, self._candidates))
+        return wanted if any(map(learns_from_weights, self._candidates)) else wanted - WEIGHTS
 
     def _use_libraries(self) -> None:
         for model in self._candidates:

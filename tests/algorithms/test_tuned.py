@@ -11,14 +11,17 @@ import pytest
 from imblearn import over_sampling
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from algorithms import LR, SMOTE, TIR, Resampled, Threshold, Tuned
+from algorithms import LR, SMOTE, TIR, ClassWeights, Resampled, Threshold, Tuned
 from algorithms.correction import generator
 from algorithms.inputs import is_frame
 from dgps import GaussianDGP, LogisticDGP, MultinomialDGP
 from simulation_infrastructure import InputError, compare, load, run
+from simulation_infrastructure.common.classes import Classes
 from simulation_infrastructure.routing.facts import NO_FACTS, RowFacts
 
 QUICK = {"quiet": True, "workers": 1}
@@ -103,6 +106,36 @@ def test_weights_and_costs_decide_and_the_first_value_wins_a_tie():
     assert chosen("accuracy", sample_weight=1 + 2.0 * y) == 1
     assert chosen("cost(fn=amount)", amounts={"amount": np.full(60, 3.0)}) == 1
     assert (chosen("gm"), chosen("gm", (1, 0))) == (0, 1)
+
+
+def test_a_cost_matrix_decides_as_a_computation_by_hand_does():
+    X, _, y, _ = THREE.sample(0)
+    priors, winners = (0.1 + 0.7 * np.eye(3)).tolist(), set()
+    folds = NO_FACTS.inner_folds(y, 5, generator(0))
+    held_out = [cross_val_predict(GaussianNB(priors=own), X, y, cv=folds) for own in priors]
+    for costly in range(3):
+        costs = 1 - np.eye(3)
+        costs[costly] *= 20
+        best = int(np.argmin([costs[y, labels].mean() for labels in held_out]))
+        classes = Classes(("a", "b", "c"), (1 / 3,) * 3, tuple(map(tuple, costs.tolist())))
+        tuned = Tuned(GaussianNB, {"priors": priors}, "cost", random_state=0)
+        assert tuned._fit_with(X, y, RowFacts(classes=classes)).chosen_ == {"priors": priors[best]}
+        winners.add(best)
+    assert winners == {0, 1, 2}
+
+
+def test_a_learner_that_takes_no_weights_is_reported_under_a_tuned_cut_too():
+    neighbours, cuts = KNeighborsClassifier(), {"cut": [0.2, 0.5]}
+    algorithms = {
+        "plain": Tuned(neighbours, {"n_neighbors": [3, 5]}, cv=2),
+        "cut": Tuned(Threshold(neighbours), cuts, cv=2),
+        "weighted": Tuned(Threshold(GaussianNB()), cuts, cv=2),
+    }
+    options = {"sample_weight": "amount", "folds": 2, "intervals": "none", **QUICK}
+    (scenario,) = compare(table(), algorithms, **options)._record.scenarios
+    assert [a.name for a in scenario.algorithms if a.ignores_weights] == ["plain", "cut"]
+    with pytest.raises(InputError, match="takes sample_weight"):
+        ClassWeights(algorithms["cut"])
 
 
 def test_a_library_sampler_is_seeded_and_a_value_that_cannot_be_fitted_is_left_out():
