@@ -54,7 +54,7 @@ def test_two_classes_are_read_as_without_it(tmp_path):
     assert found["mean"].nunique() == 1
 
 
-@pytest.mark.filterwarnings("ignore:.*So few rows")
+@pytest.mark.filterwarnings("ignore:.*With fewer than 10 rows")
 def test_refusals_and_the_hint():
     assert "multiclass=True" in repr(read_dataset(loans()))
     with pytest.raises(InputError, match="Give one of the two"):
@@ -80,7 +80,7 @@ def test_scores_are_scikit_learns_however_small_a_class(rare):
     assert found == pytest.approx(recall_score(frame.status, labels, average="macro"))
 
 
-@pytest.mark.filterwarnings("ignore:.*So few rows")
+@pytest.mark.filterwarnings("ignore:.*With fewer than 10 rows")
 def test_it_says_what_the_splits_cannot_show():
     with pytest.warns(match="No split both trains and tests on class 'default'"):
         many(loans((1, 40, 120)))
@@ -93,7 +93,7 @@ def test_a_leak_of_one_class_is_named():
     assert not read_dataset(frame, multiclass=True).warnings
     frame.insert(0, "fee", (frame.status == "Late") * 25.0)
     (warning,) = read_dataset(frame, multiclass=True).warnings
-    assert "'fee': alone, it tells 'Late' from the other classes in 180 of" in warning
+    assert "'fee': that column alone tells 'Late' from the other classes in 180 of" in warning
 
 
 def test_grouped_folds_spread_every_class():

@@ -15,7 +15,7 @@ from dgps.datasets.labelled import LabelledTable
 from simulation_infrastructure.common.errors import InputError, first_few, listed, option
 from simulation_infrastructure.numerics import Floats
 
-_LAYOUT = "The first column names the true classes, and the header names the decisions."
+_LAYOUT = "The first column must name the true classes, and the header must name the decisions."
 
 
 def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None) -> LabelledTable:
@@ -25,7 +25,7 @@ def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [c for c in table.columns if c.name or pc.not_equal(c.cells, "").true_count]
     if not columns or not len(columns[0].cells):
-        raise InputError(f"it has no costs. {_LAYOUT}")
+        raise InputError(f"the table has no costs. {_LAYOUT}")
     truths, columns = _row_labels(columns, target)
     row_order = _places(truths, "row", target)
     column_order = _places([column.name for column in columns], "column", target)
@@ -34,8 +34,8 @@ def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None
     warnings = [*(table.warnings if columns[0].typed is None else ()), *_doubts(costs, names)]
     truth, decision = np.unravel_index(costs.argmax(), costs.shape)
     line = (
-        f"Costs: from {costs.min():,.7g} to {costs.max():,.7g}, which is for deciding "
-        f"{names[decision]} when the true class is {names[truth]}"
+        f"Costs: from {costs.min():,.7g} to {costs.max():,.7g}. The highest cost is for "
+        f"deciding {names[decision]} when the true class is {names[truth]}"
     )
     return replace(
         dataset.with_cost_matrix(costs),
@@ -54,7 +54,10 @@ def _row_labels(columns: list[Column], target: Target) -> tuple[list[str], list[
             labels = read_frame(pd.DataFrame({"label": list(index)})).columns[0]
             return labels.cells.to_pylist(), columns
     if is_decision and len(columns) <= len(target.names):
-        raise InputError(f"its first column is the decision {shown(first.name)}. {_LAYOUT}")
+        raise InputError(
+            f"the first column is the decision {shown(first.name)}, so the rows have no labels. "
+            f"{_LAYOUT}"
+        )
     return first.cells.to_pylist(), columns[1:]
 
 
@@ -91,8 +94,8 @@ def _places(labels: list[str], kind: str, target: Target) -> list[int]:
         places[number] = place
     if lacking := [name for number, name in enumerate(names) if number not in places]:
         raise InputError(
-            f"it has no {kind} for class {listed(lacking, 'or')}. Give each class a row and a "
-            f"column. {_LAYOUT}"
+            f"the table has no {kind} for class {listed(lacking, 'or')}. Give each class a row and "
+            f"a column. {_LAYOUT}"
         )
     return [places[number] for number in range(len(names))]
 
@@ -122,7 +125,7 @@ def _doubts(costs: Floats, names: list[str]) -> list[str]:
     regrets = costs - np.diag(costs)[:, None]
     if not regrets.any():
         raise InputError(
-            "every decision costs the same. Give each error a cost above a right decision's."
+            "every decision costs the same. Give each error a higher cost than the right decision."
         )
     cheap = [f"row {names[k]} and column {names[j]}" for k, j in np.argwhere(regrets < 0)]
     if not cheap:

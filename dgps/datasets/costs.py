@@ -19,10 +19,11 @@ def with_cost_column(table: LabelledTable, source: Source, name: str) -> Labelle
     assert table.schema is not None
     if table.n_classes > 2:
         raise InputError(
-            f"a cost for each row, from {name!r}, is defined for two classes, and there are "
-            f"{table.n_classes}. Use cost, with a cost matrix in {option('costs')}."
+            f"a cost for each row, from {name!r}, is defined for two classes, but the target has "
+            f"{table.n_classes}. Give a cost matrix to {option('costs')}, and use the metric cost "
+            "with no arguments."
         )
-    column, options = source.table.find(name, "A cost in quotes"), source.options
+    column, options = source.table.find(name, "In quotes, an argument of cost(...)"), source.options
     if column.number == table.schema.target.convention.number:
         raise InputError(
             f"{column} is the target, so it cannot be a cost. Name a column that is known before "
@@ -52,14 +53,17 @@ def _check_no_leak(column: Column, costs: Floats, y: Ints) -> None:
     if zeros_tell_the_class(costs, y):
         negatives, positives = (np.mean(costs[y == label] == 0) for label in (0, 1))
         evidence = (
-            f"it is 0 in {negatives:.1%} of the negatives and {positives:.1%} of the positives"
+            f"the column is 0 in {negatives:.1%} of the negatives and {positives:.1%} of the "
+            "positives"
         )
     elif leak := next(find_leaks([costs], [False], y), None):
-        evidence = f"alone, it tells the class of {len(y) - leak.errors:,} of the {len(y):,} rows"
+        evidence = (
+            f"the column alone tells the class of {len(y) - leak.errors:,} of the {len(y):,} rows"
+        )
     else:
         return
     raise InputError(
         f"{column} cannot be a cost, because it gives the label away: {evidence}. A row's cut "
-        "reads its cost, so the cost must be known before the outcome. Name a column such as the "
-        "amount at stake, and not the loss that followed."
+        "depends on its cost, so the cost must be known before the outcome. Name a column such as "
+        "the amount at stake, and not the loss that followed."
     )

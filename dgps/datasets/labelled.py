@@ -87,7 +87,7 @@ class LabelledTable:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"source": None}
 
-    def values_of(self, column: str | int, asker: str = "This") -> "pd.Series[Any]":
+    def values_of(self, column: str | int, asker: str = "values_of") -> "pd.Series[Any]":
         """Any column of the user's table, with an entry for each of `y` and NA where it is missing.
 
         Args:
@@ -126,7 +126,10 @@ class LabelledTable:
 
     def _source_of(self, column: str | int) -> "Source":
         if self.source is None:
-            raise InputError(f"{self.name} is not a table of your own, so it has no {column!r}.")
+            raise InputError(
+                f"{self.name} is not a table of your own, so it has no column {column!r}. Only a "
+                "table that you give to compare has columns that can be named."
+            )
         return self.source
 
     @property

@@ -15,29 +15,37 @@ MAX_KEPT_CLASSES = 50
 def check_bytes(size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
-            f"it holds {size:,} bytes, and the limit is {MAX_BYTES:,}. Use a sample of its rows."
+            f"the file holds {size:,} bytes, and the limit is {MAX_BYTES:,}. Use a sample of its "
+            "rows."
         )
 
 
 def check_unpacked(size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
-            f"it unpacks to more than the limit of {MAX_BYTES:,} bytes. Use a sample of its rows."
+            f"the file unpacks to more than the limit of {MAX_BYTES:,} bytes. Use a sample of its "
+            "rows."
         )
 
 
 def check_layers(count: int) -> None:
     if count > MAX_LAYERS:
-        raise InputError(f"it is packed more than {MAX_LAYERS} times over. Unpack it yourself.")
+        raise InputError(
+            f"the file is packed more than {MAX_LAYERS} times, one layer inside another. Unpack "
+            "the file, and give the table that is inside."
+        )
 
 
 def check_shape(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+        raise InputError(
+            f"the table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Remove some "
+            "columns from the table."
+        )
     if rows * columns > MAX_CELLS:
         raise InputError(
-            f"{rows:,} rows by {columns:,} columns is past the limit of {MAX_CELLS:,} cells. "
-            "Use a sample of its rows."
+            f"the table has {rows:,} rows by {columns:,} columns, which is more than the limit of "
+            f"{MAX_CELLS:,} cells. Use a sample of its rows."
         )
 
 
@@ -47,7 +55,7 @@ def check_encoded(rows: int, widths: list[tuple[int, str]]) -> None:
     if cells > MAX_CELLS:
         width, name = max(widths)
         raise InputError(
-            f"one-hot encoding gives {cells:,} cells, and the limit is {MAX_CELLS:,}. The most "
-            f"categories, {width:,}, are in {name}. Leave it out with {option('drop')}, or use "
-            "fewer rows."
+            f"one-hot encoding gives {cells:,} cells, and the limit is {MAX_CELLS:,}. The feature "
+            f"with the most categories is {name}, which has {width:,}. Leave that column out with "
+            f"{option('drop')}, or use fewer rows."
         )

@@ -146,7 +146,7 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
     """Warn of each option that changed nothing. `tables` are the data and any test table."""
     for name, formats in _FORMATS.items():
         if options._asdict()[name] is not None and all(name not in t.form_options for t in tables):
-            yield no_effect(name, f"here: it is for {formats}.")
+            yield no_effect(name, f"here: the option is only for {formats}.")
     columns = [column for table in tables for column in table.columns]
     unformatted = [column for column in columns if not column.date_format]
     if options.date_order and not _any_cell(unformatted, f"^{DAY_AND_MONTH.pattern}"):
@@ -158,7 +158,7 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
         if not any(_is_met(marker, table) for table in tables):
             is_misspelt = "=" in marker and tables[0].split_marker(marker)[0] is None
             cause = ", and the part before = names no column" * is_misspelt
-            yield no_effect("missing", f"for {shown(marker)}: no cell holds it{cause}.")
+            yield no_effect("missing", f"for {shown(marker)}: no cell holds that value{cause}.")
     dropped = {tables[0].find(wanted, option("drop")) for wanted in options.drop}
     for name, wanted in (("keep", options.keep), ("categorical", options.categorical)):
         for column in (tables[0].find(text, option(name)) for text in wanted):

@@ -52,10 +52,14 @@ def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None])
     path = folder / entry.file
     if not path.is_file():
         raise MissingFileError(
-            f"{folder} has no {entry.file}. It is {entry.source}/{entry.path_in_source}"
+            f"{folder} has no {entry.file}. Download that file into the folder from "
+            f"{entry.source}/{entry.path_in_source}"
         )
     if not _is_intact(path, entry.sha256):
-        raise InputError(f"{path} is not the paper's file: its SHA-256 should be {entry.sha256}.")
+        raise InputError(
+            f"{path} is not the paper's file: its SHA-256 should be {entry.sha256}. Download the "
+            f"file again from {entry.source}/{entry.path_in_source}"
+        )
     return path
 
 
@@ -75,7 +79,7 @@ def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
     except (OSError, ValueError, HTTPException) as error:
         raise MissingFileError(
             f"could not download {url}: {str(error).rstrip('.')}. Try again, or put the files in "
-            f"a folder and pass it as {option('data')}."
+            f"a folder and give that folder to {option('data')}."
         ) from error
     return path
 
@@ -107,7 +111,7 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
         label_column: "first" or "last". Its smallest class stands against the rest.
     """
     if not Path(path).is_file():
-        raise InputError(f"{path} is no longer there.")
+        raise InputError(f"{path} is no longer there. Put the file back at that path.")
     lines = Path(path).read_text(encoding="latin-1").replace(",", " ").splitlines()
     rows = (line.split() for line in lines if not line.startswith("@"))  # An ARFF file's header.
     columns = list(zip(*filter(None, rows), strict=True))

@@ -181,7 +181,9 @@ def _add_test(
     if options.sample_weight is not None and (own := weight_column(training, options)):
         if weights:
             raise InputError(
-                "its rows end in weights, but the weights are in a column. Remove them."
+                "the rows of this ARFF file end in weights in braces, but "
+                f"{option('sample_weight')} names a column of weights. Remove the weights in "
+                "braces."
             )
         weights = schema.counterpart(own, table)
         weights.missing, weights.decimal = own.missing, weights.decimal or own.decimal
@@ -191,6 +193,6 @@ def _add_test(
         role: joined(column, schema.counterpart(column, table))
         for role, column in role_columns(training, options).items()
     }
-    with located("with its rows counted after the training table's"):
+    with located("counting the test rows after the rows of the training table"):
         read = with_roles(both, table, roles, options)
     return replace(both, groups=read.groups, times=read.times, gap=read.gap, horizons=read.horizons)

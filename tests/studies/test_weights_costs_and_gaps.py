@@ -65,7 +65,8 @@ def test_only_a_quoted_cost_is_the_number_of_a_column(frame):
         return means(compare(frame, "LR", metrics=f"cost(fn={name})", drop="w", **QUICK))
 
     assert cost("'3'") == cost("amount") != cost("3")
-    with pytest.raises(InputError, match="A cost in quotes takes a name in the header, or a num"):
+    message = r"In quotes, an argument of cost\(\.\.\.\) takes a name in the header, or a num"
+    with pytest.raises(InputError, match=message):
         cost("amont")
 
 
@@ -206,7 +207,7 @@ def test_the_model_needs_a_dropped_cost_column_to_decide(frame):
     ]
     flagged = model.predict(frame) == model.positive_class_
     assert flagged.tolist() == (p * frame.amount > (1 - p) * 40).tolist()
-    with pytest.raises(InputError, match=r"lacks .* 'amount'"):
+    with pytest.raises(InputError, match=r"lack .* 'amount'"):
         model.predict(frame[["a", "b"]])
     with pytest.raises(InputError, match="data row 1, but a cost"):
         model.predict(frame.assign(amount=np.nan))

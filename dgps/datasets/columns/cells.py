@@ -113,8 +113,8 @@ def check_no_hashes(column: Column, values: Values) -> None:
     marks = pc.unique(hashes).to_pylist()
     raise InputError(
         f"{column} has {shown(marks[0])} in {counted(len(hashes), 'cell')}, which a spreadsheet "
-        "shows where a column is too narrow. Widen the column and save the file again, or give "
-        f"up those values with {option('missing', marks)}."
+        "shows where a column is too narrow. Widen the column and save the file again, or read "
+        f"those cells as missing with {option('missing', marks)}."
     )
 
 
@@ -238,7 +238,8 @@ def settle_decimals(
         elif "," in cell or table.delimiter == ";":
             problems[column] = (
                 f"{shown(cell)} in {column} may have a decimal mark or a thousands separator. "
-                f"Give {option('decimal', '.')} or {option('decimal', ',')} to say which."
+                f"Give {option('decimal', '.')} or {option('decimal', ',')} to name the decimal "
+                "mark."
             )
     if "," in marks:
         table.parsed.append("decimal commas")

@@ -109,7 +109,7 @@ class Convention:
         if column.holds_durations and (self.units or not self.takes_durations):
             raise InputError(
                 f"{column} holds lengths of time, but in the training table it holds numbers. "
-                "Give numbers in the same unit, such as .dt.days for days."
+                "Convert the column to numbers in the same unit, as with .dt.days for days."
             )
         if self.is_flag:
             words = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
@@ -123,7 +123,7 @@ class Convention:
             new, old = (" and ".join(map(shown, sorted(u))) or "none" for u in (units, self.units))
             raise InputError(
                 f"the unit of {column} is {new}, but in the training table it is {old}. "
-                "Write its values as they are written there."
+                "Write the values in the same unit as in the training table."
             )
         wrong = np.flatnonzero(is_given.to_numpy(zero_copy_only=False) & ~np.isfinite(numbers))
         if len(wrong):
@@ -131,8 +131,8 @@ class Convention:
             raise InputError(
                 f"{column} holds finite numbers{mark} in the training table, but data row "
                 f"{wrong[0] + 1:,} has {shown(cells[wrong[0]].as_py())} "
-                f"({counted(len(wrong), 'such cell')}). Correct it, empty it, or mark it with "
-                f"{option('missing')}."
+                f"({counted(len(wrong), 'such cell')}). Correct the cell, leave it empty, or mark "
+                f"the value with {option('missing')}."
             )
         return numbers
 

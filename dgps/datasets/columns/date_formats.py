@@ -41,7 +41,7 @@ def check_format(name: str, form: str) -> None:
         is_usable = False
     if not is_usable:
         raise InputError(
-            f"{given} has no format that dates can be read by. Use the codes of Python's "
+            f"{given} does not give a usable date format. Use the codes of Python's "
             "strptime, such as %d/%m/%Y for 31/01/2024 or %b-%y for Jan-24."
         )
     if "%M" in form and "%H" not in form and "%I" not in form:

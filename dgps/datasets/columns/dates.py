@@ -99,9 +99,9 @@ def _not_a_date(column: Column, text: str, form: str | None) -> InputError:
             f"cell or the format, or mark the cell with {option('missing')}."
         )
     return InputError(
-        f"{column} holds dates, but {shown(text)} is not one. Correct it, mark it with "
-        f"{option('missing')}, say how the dates are written with {format_option(column)}, or "
-        f"{other_uses()}."
+        f"{column} holds dates, but {shown(text)} is not one. Correct the cell, or mark the value "
+        f"with {option('missing')}. If the cell is a date, say how the dates are written with "
+        f"{format_option(column)}. If the column is not for dates, {other_uses()}."
     )
 
 
@@ -162,8 +162,8 @@ def _is_day_first(column: Column, texts: list[str], order: str | None) -> bool:
     only_mdy = next((parts.string for parts in found if int(parts[3]) > 12), None)
     if only_dmy and only_mdy:
         raise InputError(
-            f"{column} has either the day or the month first: both {shown(only_dmy)} and "
-            f"{shown(only_mdy)}. Write dates as 2024-01-31, or {other_uses()}."
+            f"{column} mixes two orders: {shown(only_dmy)} has the day first, and "
+            f"{shown(only_mdy)} has the month first. Write dates as 2024-01-31, or {other_uses()}."
         )
     # pandas would swap the day and the month of that cell alone.
     if order and (contrary := only_mdy if order == "dmy" else only_dmy):

@@ -49,8 +49,8 @@ def doubts_about(
     if with_telling_gaps:
         yield (
             f"One class has far more missing values in {first_few(with_telling_gaps, MOST_NAMED)}, "
-            "and filling in the median hides that. If values will be missing in the same way "
-            f"when you predict, give {option('impute', 'indicator')}."
+            "and filling in the median hides that difference. If values will be missing in the "
+            f"same way when you predict, give {option('impute', 'indicator')}."
         )
 
 
@@ -65,8 +65,8 @@ def _given_away(feature: Feature, leaks: list[Leak], names: tuple[object, ...], 
         told = f"{'each of ' * (len(leaks) > 1)}{classes} from the other classes in"
     right = n_rows - max(leak.errors for leak in leaks)
     warning = (
-        f"The label is given away by {feature.column}: alone, it tells {told} "
-        f"{right:,} of the {n_rows:,} rows. If it is known only after "
+        f"The label is given away by {feature.column}: that column alone tells {told} "
+        f"{right:,} of the {n_rows:,} rows. If the column is known only after "
         f"the outcome, or is an identifier, give {_named_in('drop', feature)}."
     )
     return EasyClassWarning(warning) if len(names) > max(2, len(leaks)) else warning
@@ -77,15 +77,16 @@ def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
         return
     if for_any_class(comes_in_stretches, feature.values, y, n_columns):
         yield (
-            f"The classes come in stretches along {feature.column}, whose values hardly repeat. "
-            "If it is a serial number or a time stamp, a model learns the order of the rows from "
-            f"it and the scores are too good: give {_named_in('drop', feature)}."
+            f"The values of {feature.column} hardly repeat, and rows with neighbouring values tend "
+            "to have the same class. If the column is a serial number or a time stamp, a model "
+            "learns the order of the rows, and the scores are too good. In that case, give "
+            f"{_named_in('drop', feature)}."
         )
     elif may_name_owners(feature.values, y):
         yield (
-            f"Rows that share a value of {feature.column} nearly always share their class. If it "
-            "is an identifier, such as a customer's, the scores are too good: give "
-            f"{_named_in('groups', feature)} or {_named_in('drop', feature)}."
+            f"Rows that share a value of {feature.column} nearly always share their class. If the "
+            "column is an identifier, such as a customer number, the scores are too good. In that "
+            f"case, give {_named_in('groups', feature)} or {_named_in('drop', feature)}."
         )
 
 
@@ -95,9 +96,9 @@ def _shared_names(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
         yield (
             f"Each of the {len(names):,} values of {feature.column}, such as {shown(names[0])}, "
             "is shared by a few rows. If those rows come from one file, person or site, and you "
-            "will predict for new ones, the scores are too good: give "
-            f"{_named_in('groups', feature)}. {_named_in('categorical', feature)} confirms that "
-            "the column is a feature."
+            "will predict for new ones, the scores are too good. In that case, give "
+            f"{_named_in('groups', feature)}. To confirm that the column is a feature, give "
+            f"{_named_in('categorical', feature)}."
         )
 
 
@@ -120,5 +121,5 @@ def _sentinels(feature: Feature, rows: Ints) -> Iterator[str]:
         marking = option("missing", f"{column.name or column.number}={text}")
         yield (
             f"{shown(text)} in {column} ({counted(count, 'cell')}) stands apart from the other "
-            f"values. If it means that the value is missing, give {marking}."
+            f"values. If it stands for a missing value, give {marking}."
         )

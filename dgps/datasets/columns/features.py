@@ -100,8 +100,9 @@ class FeatureReader(NamedTuple):
             word = found["values"]
             self.warnings.append(
                 f"Took {shown(word)} in {column} as missing ({counted(found['counts'], 'cell')}), "
-                "so it becomes the median. If it means zero, write 0 there, or give the column to "
-                f"{option('categorical')}. {option('missing', word)} confirms that it is missing."
+                f"so those cells get the column's median. If {shown(word)} means zero, write 0 in "
+                f"its place, or give the column to {option('categorical')}. To confirm that it "
+                f"means a missing value, give {option('missing', word)}."
             )
         convention = Convention.of(column, "numeric", self.missing)
         is_flag = bool((np.isnan(numbers) | (numbers == 0) | (numbers == 1)).all())
@@ -128,15 +129,15 @@ class FeatureReader(NamedTuple):
 
 
 def _as_identifier(column: Column) -> str:
-    return f"Left out {column}: it looks like an identifier. {option('keep')} keeps it."
+    return f"Left out {column}: it looks like an identifier. To keep it, give {option('keep')}."
 
 
 def _as_shared_identifier(column: Column) -> str:
     return (
-        f"Left out {column}: it looks like an identifier that several rows share, as one "
-        "customer's do. Scores are too good where such rows are in both training and test: "
-        f"{option('groups', column.name or column.number)} keeps them together. "
-        f"{option('keep')} keeps the column as a feature."
+        f"Left out {column}: it looks like an identifier that several rows share, such as a "
+        "customer number. If one customer's rows are in both training and test, the scores are too "
+        f"good. To keep such rows together, give {option('groups', column.name or column.number)}. "
+        f"To keep the column as a feature, give {option('keep')}."
     )
 
 
@@ -153,8 +154,8 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
         if len(infinite := np.flatnonzero(np.isinf(numbers))):
             raise InputError(
                 f"{column} has an infinite value, {shown(cells[infinite[0]].as_py())}, in data row "
-                f"{rows[infinite[0]] + 1:,}. Correct it, mark it with {option('missing')}, or give "
-                f"the column to {option('drop')}."
+                f"{rows[infinite[0]] + 1:,}. Correct the cell, mark the value with "
+                f"{option('missing')}, or give the column to {option('drop')}."
             )
         return True
     text, n_numbers = cells[words[0]].as_py(), is_number.sum()
@@ -168,8 +169,8 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
         marking = option("missing", (texts if texts[1:] else text) if can_list else None)
         raise MixedColumnError(
             f"{column} holds numbers, but data row {rows[words[0]] + 1:,} has {word} "
-            f"({counted(len(words), 'such cell')}). Correct it, mark it with {marking}, "
-            f"or {other_uses()}."
+            f"({counted(len(words), 'such cell')}). Correct the cell, mark the value with "
+            f"{marking}, or {other_uses()}."
         )
     warnings.append(f"Took {column} as categories: it mixes numbers with words such as {word}.")
     return False
@@ -182,11 +183,13 @@ def _categorical(
     if len(keys) > limits.MAX_CATEGORIES:
         raise InputError(
             f"{column} has {len(keys):,} categories, and the limit is {limits.MAX_CATEGORIES:,}. "
-            f"Group the rare ones, or leave it out with {option('drop')}. If it says which rows "
-            f"belong together, give it to {option('groups')}."
+            f"Merge the rare categories, or leave the column out with {option('drop')}. If the "
+            f"column says which rows belong together, give it to {option('groups')}."
         )
     if merged := next((texts for texts in spellings if len(texts) > 1), None):
-        warnings.append(f"Took {shown(merged[0])} and {shown(merged[1])} in {column} as the same.")
+        warnings.append(
+            f"Took {shown(merged[0])} and {shown(merged[1])} in {column} as the same category."
+        )
     width = len(keys) + bool(values.cells.null_count)
     convention = Convention.of(column, "categorical", missing)
     if column.typed is None and not values.cells.null_count and "none" in keys:

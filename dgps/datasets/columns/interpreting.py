@@ -33,7 +33,7 @@ MOST_LISTED = 50
 
 def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
-        raise InputError("it has no rows of data.")
+        raise InputError("the table has no rows of data.")
     table.assign_markers(options.missing)
     dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
     kept = {table.find(wanted, option("keep")) for wanted in options.keep}
@@ -44,8 +44,8 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     if weight := weight_column(table, options):
         if weight in kept or weight in roles.values():
             raise InputError(
-                f"{weight} holds the weights, so it is no feature, group or time. Give it to "
-                f"{option('sample_weight')} alone."
+                f"{weight} holds the weights, so it cannot also be a feature, the groups or the "
+                f"time. Give that column only to {option('sample_weight')}."
             )
         roles["sample_weight"] = weight
     dropped |= set(roles.values())
@@ -56,7 +56,7 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
         if column not in dropped and (column.name or pc.not_equal(column.cells, "").true_count)
     ]
     if not columns:
-        raise InputError(f"no column is left to read. Give fewer to {option('drop')}.")
+        raise InputError(f"no column is left to read. Give fewer columns to {option('drop')}.")
     label = table.target or columns[-1]
     if options.target is not None:
         label = table.find(options.target, option("target"))
@@ -73,7 +73,7 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
     labels, features = _read_columns(table, columns, label, kept, options)
     rows, y, about_labels, target, weights = labels
     if not features:
-        raise InputError(" ".join(["it has no feature beside the target.", *warnings[:5]]))
+        raise InputError(" ".join(["the table has no feature besides the target.", *warnings[:5]]))
     limits.check_encoded(len(y), [(feature.width, str(feature.column)) for feature in features])
     warnings += doubts_about(features, rows, y, target.names, options)
     names = _distinct_names([feature.column for feature in features])
@@ -115,12 +115,12 @@ def _set_date_formats(table: RawTable, options: Options, label: Column) -> None:
         column = table.find(name, option("date_format"))
         if column in coded:
             raise InputError(
-                f"{column} is read as categories, for {option(coded[column])}. Leave it out of "
-                f"{option('date_format')}."
+                f"{column} is read as categories, because it is the column of "
+                f"{option(coded[column])}. Leave that column out of {option('date_format')}."
             )
         if column is weight_column(table, options):
             raise InputError(
-                f"{column} holds the weights. Leave it out of {option('date_format')}."
+                f"{column} holds the weights. Leave that column out of {option('date_format')}."
             )
         if column.date_format not in (None, form):
             raise InputError(f"{option('date_format')} gives {column} two formats. Give one.")
@@ -207,8 +207,8 @@ def weight_column(table: RawTable, options: Options) -> Column | None:
         return table.weights
     if table.weights:
         raise InputError(
-            f"its rows end in weights of their own. Remove those, or leave out "
-            f"{option('sample_weight')}."
+            "the rows of this ARFF file already end in weights in braces. Remove those weights, or "
+            f"leave out {option('sample_weight')}."
         )
     return table.find(options.sample_weight, option("sample_weight"))
 

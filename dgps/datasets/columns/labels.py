@@ -60,11 +60,11 @@ class Target:
         """
         codes = self.convention.read(column, any_flag)
         if len(unseen := np.flatnonzero(codes == UNSEEN_CODE)):
-            known = ", ".join(shown(texts[0]) for texts in self.convention.spellings[:20])
+            known = first_few((shown(texts[0]) for texts in self.convention.spellings), 20)
             raise InputError(
                 f"{column} has the label {shown(column.cells[unseen[0]].as_py())} in data row "
-                f"{unseen[0] + 1:,}, but the training table has only {known}. Correct it, or "
-                f"leave such rows out with {option('missing')}."
+                f"{unseen[0] + 1:,}, but the training table has only {known}. Correct the label, "
+                f"or leave such rows out by giving the label to {option('missing')}."
             )
         if not self.positive:
             return codes
@@ -105,7 +105,7 @@ def read_labels(
     classes = read_categories(values, column.declared)
     if not classes.keys:
         raise InputError(
-            f"the target, {column}, has no labels. Choose another with {option('target')}."
+            f"the target, {column}, has no labels. Choose another column with {option('target')}."
         )
     names = [shown(unquoted(texts[0]) if texts[1:] else texts[0]) for texts in classes.spellings]
     for name, texts in zip(names, classes.spellings, strict=True):
@@ -189,9 +189,9 @@ def _small_classes(column: Column, classes: Categories, names: list[str], y: Int
         sizes = first_few((f"{names[k]} has {counted(int(counts[k]), 'row')}" for k in small), 10)
         marker = f"{column.name or column.number}={classes.spellings[small[0]][0]}"
         yield (
-            f"Class {sizes}. So few rows cannot show how well a class is predicted, and gm is 0 "
-            "whenever all the rows of one class are missed. Merge such a class with another, or "
-            f"leave it out, as with {option('missing', marker)}."
+            f"Class {sizes}. With fewer than {FEW_ROWS} rows, the scores cannot show how well a "
+            "class is predicted, and gm is 0 whenever all the rows of one class are missed. Merge "
+            f"such a class with another, or leave it out, as with {option('missing', marker)}."
         )
 
 
@@ -240,21 +240,25 @@ def _smallest(codes: Ints, weights: Floats | None, names: list[str], warnings: l
     if tied:
         warnings.append(
             f"{names[tied[-1]]} and {names[chosen]} tie for the smallest class. "
-            f"Took {names[chosen]}; {option('positive')} chooses another."
+            f"Took {names[chosen]} as the positive class. To choose another, give "
+            f"{option('positive')}."
         )
     return chosen
 
 
 def _no_other_class(column: Column, classes: Categories, n_blank: int) -> InputError:
     if len(classes.keys) > 1:
-        return InputError(f"{option('positive')} names every class of {column}. Leave one out.")
+        return InputError(
+            f"{option('positive')} names every class of {column}, so no row would be negative. "
+            "Leave at least one class out."
+        )
     label = classes.spellings[0][0]
     found = f"the target, {column}, has only one class, {shown(label)}"
     if not n_blank:
-        return InputError(f"{found}. Choose another with {option('target')}.")
+        return InputError(f"{found}. Choose another column with {option('target')}.")
     return InputError(
-        f"{found}, and {counted(n_blank, 'blank cell')}. The blanks may be the other class: "
-        f"{option('positive', label)} makes them so. Or choose another {option('target')}."
+        f"{found}, and {counted(n_blank, 'blank cell')}. If the blanks are the other class, give "
+        f"{option('positive', label)}. Otherwise choose another column with {option('target')}."
     )
 
 
@@ -265,7 +269,7 @@ def _check_is_classes(column: Column, values: Values, most: int) -> None:
     if np.isinf(numbers).any():
         raise InputError(
             f"the target, {column}, has infinite values. Mark them with {option('missing')}, or "
-            f"choose another with {option('target')}."
+            f"choose another column with {option('target')}."
         )
     fractions = (numbers != np.round(numbers)).any()
     scattered = distinct > 10 and (fractions or distinct > len(known) / 2)
@@ -273,14 +277,15 @@ def _check_is_classes(column: Column, values: Values, most: int) -> None:
         kind = "continuous" if len(numbers) > len(known) / 2 else "like free text"
         raise InputError(
             f"the target, {column}, looks {kind}: {distinct:,} different values in "
-            f"{len(known):,} rows. Choose the column of classes with {option('target')}. If these "
-            f"are classes, at most {most}, give the column to {option('categorical')} too."
+            f"{len(known):,} rows. Choose the column of classes with {option('target')}. If the "
+            f"values really are classes, give the column to {option('categorical')} too. A target "
+            f"can have at most {most} classes."
         )
     if distinct > most and (count := len(read_categories(values, column.declared).keys)) > most:
         raise InputError(
             f"the target, {column}, has {count} classes, and {option('multiclass', True)} keeps "
-            f"at most {most}. If it is a measurement or an identifier, choose the column of "
-            f"classes with {option('target')}. Otherwise merge the smallest classes."
+            f"at most {most}. If the column is a measurement or an identifier, choose the column "
+            f"of classes with {option('target')}. Otherwise merge the smallest classes."
         )
 
 

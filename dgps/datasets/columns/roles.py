@@ -86,7 +86,7 @@ def _read_groups(
     codes = read_categories(_values(column, rows, missing), column.declared).codes
     is_unknown = np.isnan(codes)
     if is_unknown.all():
-        raise InputError(f"{column} has no values. Give another to {option('groups')}.")
+        raise InputError(f"{column} has no values. Give another column to {option('groups')}.")
     if unknown := int(is_unknown.sum()):
         codes[is_unknown] = np.nanmax(codes) + 1 + np.arange(unknown)
         warnings.append(
@@ -96,7 +96,7 @@ def _read_groups(
     groups = codes.astype(np.int64)
     sizes = np.bincount(groups)
     return groups, (
-        f"Groups: {len(sizes):,} in {column}, the largest of {counted(int(sizes.max()), 'row')}"
+        f"Groups: {len(sizes):,} in {column}. The largest has {counted(int(sizes.max()), 'row')}"
     )
 
 
@@ -106,7 +106,8 @@ def _read_times(column: Column, rows: Ints, options: Options) -> _Times:
         first = rows[cells.is_null().index(True).as_py()]
         raise InputError(
             f"{column} has no time in {counted(cells.null_count, 'row')}, first in data row "
-            f"{first + 1:,}. {option('time')} needs every row's: fill them in, or remove the rows."
+            f"{first + 1:,}. {option('time')} needs a time in every row. Fill in the missing "
+            "times, or remove those rows."
         )
     dates = None
     if column.date_format or np.isnan(numbers).any():
@@ -119,8 +120,8 @@ def _read_times(column: Column, rows: Ints, options: Options) -> _Times:
         raise InputError(
             f"{option('time')} takes dates or numbers, but {column} has "
             f"{shown(cells[unread[0]].as_py())} in data row {rows[unread[0]] + 1:,}. "
-            f"Say how its dates are written with {format_option(column)}, where a format is like "
-            "%d/%m/%Y, or number the periods."
+            f"If the column holds dates, say how they are written with {format_option(column)}, "
+            "where FORMAT is like %d/%m/%Y. Otherwise number the periods 1, 2, 3 and so on."
         )
     earliest, latest = (shown(cells[row].as_py()) for row in (numbers.argmin(), numbers.argmax()))
     line = f"Times: {len(np.unique(numbers)):,} in {column}, from {earliest} to {latest}"
@@ -143,15 +144,17 @@ def _check_not_dates(column: Column, values: Values, has_gap: bool) -> None:
     if twins := two_spellings(texts):
         raise InputError(
             f"{column} has both {shown(twins[0])} and {shown(twins[1])}, which are one number. If "
-            f"they are two dates, say how they are written with {format_option(column)}, where a "
-            "format is like %Y.%m for months or %G.%V for weeks. If not, write them in one way."
+            f"they are two dates, say how they are written with {format_option(column)}, where "
+            "FORMAT is like %Y.%m for months or %G.%V for weeks. If they are the same time, write "
+            "both in the same way."
         )
     if has_gap and (formats := formats_with_year_first(texts)):
         choices = listed((format_option(column, form) for form in formats), "or")
         raise InputError(
             f"{column} has numbers that look like dates, such as {shown(texts.iloc[-1])}, and "
-            f"their differences are no lengths of time. Give {choices}, and {option('gap')} in "
-            "days. If they are not dates, number the periods 1, 2, 3 and so on."
+            f"the difference between two such numbers is not a length of time. Give {choices}, and "
+            f"give {option('gap')} in days. If the numbers are not dates, number the periods 1, 2, "
+            "3 and so on."
         )
 
 

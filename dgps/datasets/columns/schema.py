@@ -77,8 +77,8 @@ class Schema:
         if absent := [known for known in wanted if known.number not in found]:
             names = (shown(k.name) if k.name else str(k.number) for k in absent)
             raise InputError(
-                f"it lacks the training table's column{'s' if absent[1:] else ''} "
-                f"{first_few(names, MOST_NAMED)}. Add what is absent, under the same name."
+                f"the new rows lack the training table's column{'s' if absent[1:] else ''} "
+                f"{first_few(names, MOST_NAMED)}. Add each missing column under the same name."
             )
         for known in wanted:
             if flaw := found[known.number].flaw:
@@ -112,9 +112,10 @@ class Schema:
             if len(numbers) == len(table.columns):
                 return dict(zip(numbers, table.columns, strict=True))
         raise InputError(
-            f"it has {counted(len(table.columns), 'column')}. Where names cannot be matched, give "
+            f"the new rows have {counted(len(table.columns), 'column')}. Columns are matched by "
+            "position here, because the new rows or the training table have no column names. Give "
             f"the {counted(len(self.features), 'feature')} in order "
-            f"({', '.join(self.names[:MOST_NAMED])}), or all {len(every):,} columns of the "
+            f"({first_few(self.names, MOST_NAMED)}), or all {len(every):,} columns of the "
             "training table."
         )
 

@@ -16,7 +16,7 @@ from typing import IO, cast
 
 from dgps.datasets import limits
 from dgps.datasets.formats.raw_table import shown
-from simulation_infrastructure.common.errors import InputError
+from simulation_infrastructure.common.errors import InputError, first_few
 
 SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -52,7 +52,7 @@ def unpack(raw: bytes) -> tuple[bytes, list[str]]:
                 raise
             except Exception as error:  # Each decompressor has errors of its own.
                 raise InputError(
-                    f"it is a {packing} file that cannot be unpacked ({error}). Fetch or save it "
+                    f"the {packing} file cannot be unpacked ({error}). Download or save the file "
                     "again, or unpack it yourself."
                 ) from error
         return stream.read() if layers else raw, layers
@@ -107,7 +107,9 @@ def _open(stream: IO[bytes], packing: str) -> tuple[IO[bytes], str] | None:
             stream.seek(0)
             return None
         if {"mimetype", "content.xml"} <= set(archive.namelist()):
-            raise InputError("it is an OpenDocument file. Save it as xlsx or CSV.")
+            raise InputError(
+                "imbsim cannot read an OpenDocument file. Save the table as xlsx or CSV."
+            )
         name = _only_table(entry.filename for entry in archive.infolist() if not entry.is_dir())
         check_members(archive, [archive.getinfo(name)])
         return archive.open(name), f"{shown(name)} in a zip file"
@@ -123,11 +125,10 @@ def _open(stream: IO[bytes], packing: str) -> tuple[IO[bytes], str] | None:
 def _only_table(names: Iterable[str]) -> str:
     tables = [name for name in names if not LITTER.search(name) and not PROSE.search(name)]
     if not tables:
-        raise InputError("it is an archive with no table in it.")
+        raise InputError("the archive has no table in it. Give a file that holds a table.")
     if len(tables) > 1:
-        listed = ", ".join(map(shown, tables[:5])) + (", ..." if len(tables) > 5 else "")
         raise InputError(
-            f"it is an archive of {len(tables):,} files ({listed}), and a comparison reads one "
-            "table. Unpack it, and give the file that you mean."
+            f"the archive holds {len(tables):,} files ({first_few(map(shown, tables), 5)}), but it "
+            "must hold one table. Unpack the archive, and give the file that you mean."
         )
     return tables[0]

@@ -52,7 +52,10 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
         elif keyword in ("@input", "@output") and rest:
             roles[keyword] = list(map(_unquoted, _split(rest[0])))
         elif keyword != "@relation":
-            raise InputError(f"line {number}, {shown(line)}, is not an @attribute or @data line.")
+            raise InputError(
+                f"line {number:,}, {shown(line)}, is not an @attribute or @data line. Correct the "
+                "line, or put a line with @data above the first row of data."
+            )
     limits.check_shape(text.count("\n"), len(columns))
     # What a sparse row means by leaving a value out.
     defaults = [column.declared[0] if column.declared else "0" for column in columns]
@@ -78,12 +81,15 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
 def _declare(number: int, name: str, kind: str) -> Column:
     column = Column(number, name, None, kind.startswith("{"), ".")
     if kind.lower() == "relational":
-        raise InputError(f"{column} is relational. Save the data with one value a cell.")
+        raise InputError(
+            f"{column} is relational, and imbsim cannot read that ARFF type. Save the data with "
+            "one value in each cell."
+        )
     if column.is_category:
         if "}" not in kind:
             raise InputError(
-                f"the values of {column} have no closing brace. Add it, and quote any value "
-                "that holds a %, which starts a comment."
+                f"the values of {column} have no closing brace. Add the brace. Put quotes around "
+                "any value that holds a %, because % starts a comment."
             )
         listed = kind[1:].rsplit("}", 1)[0]
         values = _split(listed)
@@ -107,7 +113,7 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
                     column.misfit = (
                         f"{column} is declared as {shown(kind)}, but data row "
                         f"{pc.index(column.cells, text).as_py() + 1:,} has {shown(text)}. Correct "
-                        f"it or the header, or mark it with {option('missing')}."
+                        f"the cell or the header, or mark the value with {option('missing')}."
                     )
                     return
         if texts:
@@ -143,7 +149,7 @@ def _strptime_format(column: Column, pattern: str) -> str:
         if part[1] not in DATE_FIELDS:
             raise InputError(
                 f"cannot read {shown(part[0])} in the date format of {column}. Write its dates "
-                "as 2024-01-31, and declare them so."
+                "as 2024-01-31, and declare the format yyyy-MM-dd."
             )
         return DATE_FIELDS.get(part[0], DATE_FIELDS[part[1]])
 
@@ -161,7 +167,9 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[lis
                 parts = re.fullmatch(r"([0-9]{1,9})\s+(.+)", entry)
                 if not parts or int(parts[1]) >= len(row):
                     raise InputError(
-                        f"line {number:,}: {shown(entry)} is not an attribute's index and a value."
+                        f"line {number:,} is a sparse row, but its entry {shown(entry)} is not an "
+                        f"attribute's index, from 0 to {len(row) - 1:,}, followed by a value. "
+                        "Correct the entry."
                     )
                 row[int(parts[1])] = _value(parts[2])
         else:
@@ -173,7 +181,7 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[lis
         if len(row) != len(defaults):
             raise InputError(
                 f"line {number:,} has {counted(len(row), 'value')} for "
-                f"{counted(len(defaults), 'attribute')}: {shown(line)}. Correct it."
+                f"{counted(len(defaults), 'attribute')}: {shown(line)}. Correct the line."
             )
         yield [*row, weight[1] if weight else ""]
 

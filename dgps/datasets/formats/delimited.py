@@ -32,8 +32,8 @@ def read_delimited(text: str, delimiter: str | None, header: bool | None) -> Raw
     width = _usual_width(top)
     if width < 2:
         raise InputError(
-            "found fewer than two columns, and a comparison needs a feature and a target. "
-            f"If an unusual character separates them, give {option('delimiter')}."
+            "the file has fewer than two columns, but a table needs a feature and a target. If an "
+            f"unusual character separates the columns, give it to {option('delimiter')}."
         )
     limits.check_shape(text.count("\n"), width)
     titles = _count_titles(top, width, delimiter)
@@ -61,7 +61,8 @@ def _checked(delimiter: str) -> str:
     mark = SPELLINGS.get(delimiter.lower(), delimiter)
     if len(mark) != 1 or mark in '"\r\n\0':
         raise InputError(
-            f"{option('delimiter')} takes one character, tab or space, got {delimiter!r}."
+            f"{option('delimiter')} takes one character, or the word tab or space, got "
+            f"{delimiter!r}."
         )
     return mark
 
@@ -81,8 +82,8 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
                 yield end, cells
     except csv.Error:
         raise InputError(
-            f"line {end + 1:,} starts a cell that is too long. Close its quote, or give "
-            f"{option('delimiter')}."
+            f"line {end + 1:,} starts a cell that is too long. If the cell opens a quote, close "
+            f"the quote. Otherwise give the right delimiter to {option('delimiter')}."
         ) from None
 
 
@@ -160,7 +161,10 @@ def _fitted(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[st
     previous = 0
     for end, cells in rows:
         if cells[-1].count("\n") > 1 and cells[-1].endswith("\n"):
-            raise InputError(f"a quote after line {previous:,} is never closed. Correct it.")
+            raise InputError(
+                f"a quote after line {previous:,} is never closed. Add the closing quote, or "
+                "remove the opening one."
+            )
         if len(cells) == width - 1 and ends_empty:
             yield [*cells, ""]
         elif (
@@ -173,7 +177,7 @@ def _fitted(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[st
         else:
             raise InputError(
                 f"line {end:,} has {counted(len(cells), 'cell')} where most have {width}: "
-                f"{shown(' | '.join(cells))}. Correct it, quote any cell that holds the "
-                f"separator, or give {option('delimiter')}."
+                f"{shown(' | '.join(cells))}. Correct the line, and put quotes around any cell "
+                f"that holds the delimiter. Or give the right delimiter to {option('delimiter')}."
             )
         previous = end

@@ -57,7 +57,7 @@ def _read_bytes(path: Path) -> bytes:
                 content.write(chunk)
                 limits.check_bytes(content.tell())
     except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.") from error
+        raise InputError(f"cannot read the file: {error.strerror}.") from error
     return content.getvalue()
 
 
@@ -72,19 +72,20 @@ def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str
     if decoded is None or len(CONTROL.findall(start := decoded[0][:10_000])) > len(start) / 50:
         advice = f" {_utf_16_advice(raw)}" if b"\0" in raw else ""
         raise InputError(
-            f"it is a binary file, or text that is not {encoding or 'Unicode or Windows-1252'}. "
-            f"Save it as CSV, xlsx or Parquet, or give {option('encoding')}.{advice}"
+            f"the file is binary, or its text is not {encoding or 'Unicode or Windows-1252'}. Save "
+            "the table as CSV, xlsx or Parquet, or name its encoding with "
+            f"{option('encoding')}.{advice}"
         )
     text, encoding = decoded
     if zeros := text.count("\0"):
         warnings.append(f"Skipped {counted(zeros, 'zero byte')}. {_utf_16_advice(raw)}")
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
     if not text or text.isspace():
-        raise InputError("it is empty.")
+        raise InputError("the file is empty.")
     return text, encoding
 
 
 def _utf_16_advice(raw: bytes) -> str:
     # A digit or a separator has its zero byte second in little-endian, and first in big-endian.
     name = "utf-16-le" if raw[1::2].count(0) >= raw[::2].count(0) else "utf-16-be"
-    return f"If it is UTF-16 with no byte-order mark, give {option('encoding', name)}."
+    return f"If the file is UTF-16 with no byte-order mark, give {option('encoding', name)}."

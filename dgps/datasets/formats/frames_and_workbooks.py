@@ -43,7 +43,10 @@ def read_frame(frame: pd.DataFrame) -> RawTable:
         for number, (name, series) in enumerate(frame.items(), 1)
     ]
     named = [name for name in frame.index.names if name is not None]
-    left_out = [f"Left out the index {name!r}. reset_index() makes it a column." for name in named]
+    left_out = [
+        f"Left out the index {name!r}. To use it as a column, call reset_index() on the data frame."
+        for name in named
+    ]
     return RawTable(columns, ["a data frame"], left_out)
 
 
@@ -79,7 +82,9 @@ def read_parquet(raw: bytes) -> RawTable:
     except InputError:
         raise
     except Exception as error:  # pandas trusts the description of itself that the file holds.
-        raise InputError(f"it is a damaged Parquet file ({error}). Save it again.") from error
+        raise InputError(
+            f"this is a damaged Parquet file ({error}). Save the table again."
+        ) from error
     return replace(read_frame(frame), parsed=["Parquet"])
 
 
@@ -99,14 +104,14 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
         raise
     except Exception as error:  # A damaged workbook raises whatever its XML or zip parser does.
         raise InputError(
-            f"it is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
+            f"the file is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
         ) from error
     title = max(sheets, key=lambda title: len(sheets[title].rows), default="")
     rows, uncalculated = sheets.get(title, _Sheet([], Counter()))
     if uncalculated and len(rows) < 2:
-        raise InputError(f"its formulas have no saved values. {RECALCULATE}")
+        raise InputError(f"the sheet's formulas have no saved values. {RECALCULATE}")
     if not rows:
-        raise InputError("it is empty.")
+        raise InputError("the sheet is empty.")
     values = list(zip_longest(*rows))
     grid = [pa.array(["" if v is None else str(v) for v in cells], pa.string()) for cells in values]
     table = find_table(grid, header)
@@ -120,7 +125,7 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
     table.parsed.insert(0, f"sheet {title!r}")
     if sum(bool(other.rows) for other in sheets.values()) > 1:
         table.warnings.append(
-            f"Read the longest sheet, {title!r}. {option('sheet')} chooses another."
+            f"Read the longest sheet, {title!r}. To read another sheet, give {option('sheet')}."
         )
     return table
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
-from simulation_infrastructure.common.errors import InputError, option, unknown
+from simulation_infrastructure.common.errors import InputError, listed, option, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,15 +76,17 @@ class RawTable:
             if len(found) == 1:
                 return found[0]
             if found:
-                numbers = ", ".join(str(column.number) for column in found)
+                numbers = listed(str(column.number) for column in found)
                 raise InputError(
-                    f"columns {numbers} are all named {text!r}. Give {asker} the number of one."
+                    f"columns {numbers} have the same name, {text!r}. {asker} also takes a "
+                    "column's number, so give the number of the one that you mean."
                 )
         by_number = {str(column.number): column for column in self.columns}
         if text in by_number:
             return by_number[text]
         names = [column.name for column in self.columns if column.name]
-        problem = unknown("column", wanted, names) if names else f"no column is {text!r}."
+        unnamed = f"no column is named {text!r}, because the table has no header."
+        problem = unknown("column", wanted, names) if names else unnamed
         raise InputError(
             f"{problem} {asker} takes a name in the header, or a number from 1 to "
             f"{len(self.columns)}."

@@ -24,8 +24,9 @@ def with_slipped_rows(refusal: InputError, table: RawTable) -> InputError:
     column = table.columns[is_odd[first].argmax()]
     return InputError(
         f"the cells of data row {first + 1:,} seem to have slipped one column: {column} has "
-        f"{shown(column.cells[first].as_py())} ({counted(len(rows), 'such row')}). Look there for "
-        f"a lost or a stray separator, and move the cells back. If the row is right:\n{refusal}"
+        f"{shown(column.cells[first].as_py())} ({counted(len(rows), 'such row')}). Look in that "
+        "row for a missing or an extra delimiter, and move the cells back. If the row is right, "
+        f"this is the problem:\n{refusal}"
     )
 
 

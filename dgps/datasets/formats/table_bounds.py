@@ -17,7 +17,7 @@ def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawT
     grid = [pc.utf8_trim_whitespace(cells) for cells in grid]
     filled = sum(pc.not_equal(cells, "").to_numpy(zero_copy_only=False) * 1 for cells in grid)
     if not np.any(filled):
-        raise InputError("it is empty.")
+        raise InputError("the table is empty.")
     if not np.all(filled):
         grid = [cells.filter(filled > 0) for cells in grid]
     titles = _count_titles(grid)
@@ -116,8 +116,8 @@ def _has_header(grid: list[Cells]) -> bool:
     if recurring and len(numbers) + recurring > unlike:
         return False
     raise InputError(
-        f"its first row, {shown(', '.join(first))}, may be column names or data. "
-        f"Give {option('header', True)} or {option('header', False)}."
+        f"the first row, {shown(', '.join(first))}, may be column names or data. "
+        f"Give {option('header', True)} for names, or {option('header', False)} for data."
     )
 
 

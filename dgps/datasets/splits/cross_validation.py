@@ -167,7 +167,9 @@ class CrossValidation:
         folds = self._folds(seed)
         if len(folds) != self.folds:
             raise InputError(
-                f"{self.splitter} gave {self.folds} splits and then {len(folds)}. Give it a seed."
+                f"{self.splitter} gave {counted(self.folds, 'split')} at first, and then "
+                f"{len(folds):,}. Every repeat needs the same number of splits, so give the "
+                "splitter a fixed random_state."
             )
         return folds[fold].rows(len(self.dataset.y))
 

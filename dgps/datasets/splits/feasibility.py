@@ -56,8 +56,9 @@ def _count_splits(table: LabelledTable, own: OwnSplitter) -> int:
         raise InputError(f"{own} gives no split. Give another splitter, or a number of folds.")
     if not are_same(splits, own.folds(table, 0)):
         raise InputError(
-            f"{own} gives other splits each time, so no run could be repeated. Let it draw from "
-            "an attribute random_state, which is given a seed if it is None."
+            f"{own} gives different splits each time, so no run could be repeated. Make the "
+            "splitter take its seed from an attribute named random_state. If that attribute is "
+            "None, imbsim sets it."
         )
     if problem := _lack(table, folds_of(table, len(splits), own, 0)):
         raise InputError(f"with {own}, {problem} Give another splitter, or a number of folds.")
@@ -76,12 +77,11 @@ def _check_count(table: LabelledTable, folds: int) -> None:
         _check_groups(table, folds, table.groups)
     elif minority < folds:
         fewer = f"Use {option('folds', minority)}, or choose" if minority > 1 else "Choose"
+        keep_all = f" To keep every class, give {option('multiclass', True)}."
         raise InputError(
-            f"the minority class has {minority} row(s), fewer than the {folds} folds. "
-            f"{fewer} another class with {option('positive')} "
-            f"or another column with {option('target')}."
-            + f" {option('multiclass', True)} keeps every class."
-            * bool(table.merged_classes)
+            f"the smaller class has {counted(minority, 'row')}, fewer than the {folds} folds. "
+            f"{fewer} another class with {option('positive')} or another column with "
+            f"{option('target')}.{keep_all if table.merged_classes else ''}"
         )
 
 
@@ -97,7 +97,7 @@ def _check_many_classes(table: LabelledTable, folds: int) -> None:
             f"{fewer} another column to {option(name)}."
         )
     if table.groups is not None and (problem := _lack(table, folds_of(table, folds, None, 0))):
-        raise InputError(f"{problem} Give a finer column to {option('groups')}.")
+        raise InputError(f"{problem} Give a column with more groups to {option('groups')}.")
 
 
 def _check_groups(table: LabelledTable, folds: int, groups: Ints) -> None:
@@ -107,10 +107,11 @@ def _check_groups(table: LabelledTable, folds: int, groups: Ints) -> None:
         fewer = f"Use {option('folds', fewest)}, or give" if fewest > 1 else "Give"
         raise InputError(
             f"the {name} rows are in {fewest:,} of {counted(len(np.unique(groups)), 'group')}, "
-            f"fewer than the {folds} folds. {fewer} a finer column to {option('groups')}."
+            f"fewer than the {folds} folds. {fewer} a column with more groups to "
+            f"{option('groups')}."
         )
     if problem := _lack(table, folds_of(table, folds, None, 0)):
-        raise InputError(f"{problem} Give a finer column to {option('groups')}.")
+        raise InputError(f"{problem} Give a column with more groups to {option('groups')}.")
 
 
 def _check_periods(table: LabelledTable, folds: int, n_times: int) -> None:
@@ -118,13 +119,16 @@ def _check_periods(table: LabelledTable, folds: int, n_times: int) -> None:
         if count >= n_times:
             return (
                 f"the rows have {counted(n_times, 'different time')}, and {count} folds need "
-                f"{count + 1}, as the first period only trains."
+                f"{count + 1}, because the first period is used only for training."
             )
         return _lack(table, folds_of(table, count, None, 0))
 
     if not (problem := lack(folds)):
         return
-    advice = f"Give another column to {option('time')}, or later rows to {option('test')}."
+    advice = (
+        f"Give another column to {option('time')}, or give a table of later rows to "
+        f"{option('test')}."
+    )
     if table.groups is not None and folds < n_times:
         problem += " The groups of a test period are left out of its training rows."
         advice = f"If the model will meet the same groups again, leave out {option('groups')}."
@@ -146,13 +150,15 @@ def _lack(table: LabelledTable, folds: list[Fold]) -> str:
             lack = f"{where} trains on {sizes}, and a fit needs {_enough(table)}."
             if table.gap:
                 lack += (
-                    f" A gap of {table.gap} leaves rows out, so a shorter {option('gap')} may do."
+                    f" The gap of {table.gap} leaves some training rows out, so try a smaller "
+                    f"{option('gap')}."
                 )
             return lack
     tested = table.y[np.unique(np.concatenate([fold.test for fold in folds]))]
     if _has_one_class(tested):
         return (
-            f"the tests have {_sizes(table, tested)} in all, and the scores need {_enough(table)}."
+            f"the test sets have {_sizes(table, tested)} in all, and the scores need "
+            f"{_enough(table)}."
         )
     return ""
 
@@ -172,8 +178,8 @@ def unsupported_classes(table: LabelledTable, folds: list[Fold]) -> list[str]:
         )
     if unlearnt := tested - learnt:
         found.append(
-            f"No split both trains and tests on class {_names(table, unlearnt)}. So that class "
-            "has a recall of 0, and gm is 0 for every algorithm. Use am or f1 instead."
+            f"No split both trains and tests on class {_names(table, unlearnt)}. Such a class "
+            "has a recall of 0, so gm is 0 for every algorithm. Use the metric am or f1 instead."
         )
     return found
 

@@ -49,7 +49,7 @@ class OwnSplitter:
         except InputError:
             raise
         except Exception as error:
-            advice = f" If it needs groups, name their column with {option('groups')}."
+            advice = f" If the splitter needs groups, name their column with {option('groups')}."
             raise InputError(
                 f"{self} cannot split the {n_rows:,} rows that have a label: "
                 f"{str(error).rstrip('.')}.{advice * (groups is None)}"
@@ -61,20 +61,21 @@ def check_apart(table: LabelledTable, train: Ints, test: Ints, where: str) -> No
     """Refuse a split that was given to us, if it leaks."""
     if shared := len(np.intersect1d(train, test)):
         raise InputError(
-            f"{where} has {counted(shared, 'row')} in both training and test. Keep them apart."
+            f"{where} has {counted(shared, 'row')} in both training and test. Use a splitter that "
+            "never tests on a training row."
         )
     groups, times = table.groups, table.times
     if groups is not None and (shared := len(np.intersect1d(groups[train], groups[test]))):
         raise InputError(
-            f"{where} has {counted(shared, 'group')} in both training and test. Split by group, "
-            f"or leave out {option('groups')}."
+            f"{where} has {counted(shared, 'group')} in both training and test. Keep all the "
+            f"rows of a group on one side of the split, or leave out {option('groups')}."
         )
     if times is None or not len(test):
         return
     if late := int((times[train] >= times[test].min()).sum()):
         raise InputError(
             f"{where} has {counted(late, 'training row')} no earlier than its first test row. "
-            f"Split between two times, or leave out {option('time')}."
+            f"Make every training row earlier than every test row, or leave out {option('time')}."
         )
 
 

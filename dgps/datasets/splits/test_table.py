@@ -19,7 +19,7 @@ def with_test_rows(
     training: LabelledTable, schema: Schema, table: RawTable, weights: Amounts | None
 ) -> LabelledTable:
     if not table.columns or not len(table.columns[0].cells):
-        raise InputError("it has no rows of data.")
+        raise InputError("the table has no rows of data.")
     try:
         features, labels = schema.read(table), schema.read_labels(table)
     except InputError as error:
@@ -29,9 +29,7 @@ def with_test_rows(
     features, y = np.delete(features, unlabelled, 0), np.delete(labels, unlabelled).astype(np.int64)
     if not len(y):
         wanted = "a label and a weight above 0" if is_void.any() else "a label"
-        raise InputError(
-            f"none of its rows has {wanted}, so nothing can be scored. Add the labels."
-        )
+        raise InputError(f"no test row has {wanted}, so nothing can be scored. Add the labels.")
     warnings = list(table.warnings)
     if n_void := int(is_void.sum()):
         warnings.append(zero_weights_note(n_void))
@@ -44,14 +42,15 @@ def with_test_rows(
             warnings.append(f"All the values of {shown(name)} are missing.")
         elif is_category and (unseen := int(np.sum(values == UNSEEN_CODE))):
             warnings.append(
-                f"{shown(name)} has a category that training lacks in {counted(unseen, 'row')}."
+                f"In {counted(unseen, 'row')}, {shown(name)} has a category that the training "
+                "table lacks."
             )
     known = set(_as_bytes(training.features, training.y))
     if copies := sum(row in known for row in _as_bytes(features, y)):
         warnings.append(
-            f"{counted(copies, 'row')} of its {len(y):,} can be found in the training table too, "
-            "with the same features and label. If they are the same cases, the scores are "
-            "too good: remove them from one of the two."
+            f"{copies:,} of the {counted(len(y), 'test row')} can be found in the training table "
+            "too, with the same features and label. If these rows are the same cases, the scores "
+            "are too good. Remove them from one of the two tables."
         )
     later, sample_weight = None, None
     if weights is not None or training.sample_weight is not None:
@@ -63,7 +62,8 @@ def with_test_rows(
         sample_weight = np.concatenate([earlier, later])
         if weights is None or training.sample_weight is None:
             warnings.append(
-                "Only one of the two files has weights. Each row of the other counts as 1."
+                "Only one of the two files has weights. Each row of the other file gets the "
+                "weight 1."
             )
     size = f"{counted(len(y), 'row')}, {_classes_of(y, later, schema.target.names)}"
     before = len(training.y) + len(training.unlabelled)

@@ -65,7 +65,9 @@ def test_what_does_not_fit_is_refused(read, text, message):
 def test_rows_in_both_tables_get_a_warning(read):
     fresh = f"{HEADER}\n7;1;1;;own;no\n"
     assert not any("training table too" in line for line in read(fresh).warnings)
-    assert any("1 row of its 2" in line for line in read(fresh + TRAIN.splitlines()[3]).warnings)
+    assert any(
+        "1 of the 2 test rows" in line for line in read(fresh + TRAIN.splitlines()[3]).warnings
+    )
 
 
 def test_a_stored_run_can_notice_and_find_the_test_file(read):

@@ -183,9 +183,9 @@ def test_a_model_keeps_the_format_and_takes_typed_dates_too():
         ({"date_format": {"when": "%m%d%Y"}}, "'20112019' in column 'when' does not fit"),
         ({"date_format": ["when=%d%m%Y", "when=%Y"]}, "two formats"),
         ({"date_format": {"when": "%d%m%Y", 1: "%Y"}}, "two formats"),
-        ({"date_format": {"y": "%Y"}}, "for target="),
-        ({"date_format": {"when": "%d%m%Y"}, "groups": "when"}, "for groups="),
-        ({"date_format": {"when": "%d%m%Y"}, "categorical": "when"}, "for categorical="),
+        ({"date_format": {"y": "%Y"}}, "the column of target="),
+        ({"date_format": {"when": "%d%m%Y"}, "groups": "when"}, "the column of groups="),
+        ({"date_format": {"when": "%d%m%Y"}, "categorical": "when"}, "the column of categorical="),
     ],
 )
 def test_a_wrong_format_is_refused(options, message):

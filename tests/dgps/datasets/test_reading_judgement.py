@@ -100,7 +100,7 @@ REFUSALS = [
     (b",,\n,,\n", {}, "fewer than two columns"),
     (b"a,b\n", {}, "no rows"),
     (bytes(range(256)), {}, "binary"),
-    (b"PK\x03\x04 cut off", {}, "zip file that cannot be unpacked"),
+    (b"PK\x03\x04 cut off", {}, "zip file cannot be unpacked"),
     (frame().to_parquet()[:-9], {}, "damaged Parquet"),
     (saved(y=1), {}, "only one class.*--target"),
     (saved(y=np.arange(N) / 7), {}, "continuous.*--target"),
@@ -119,7 +119,7 @@ REFUSALS = [
     (saved() + b'1,"0\n1,0\n1,1\n', {}, "never closed"),
     (b"@relation r\n@attribute a real\n@data\n1,2\n", {}, "line 4 has 2 values"),
     (b"@relation r\n@attribute a real\n@data\n{3 1}\n", {}, "line 4.*index"),
-    (saved().replace(b"x", b"y"), {"target": "y"}, "columns 1, 2 are all named"),
+    (saved().replace(b"x", b"y"), {"target": "y"}, "columns 1 and 2 have the same name"),
     (saved(), {"target": "yy"}, "Did you mean 'y'"),
     (saved(), {"positive": "2"}, "--positive.*0, 1"),
     (saved(), {"drop": ["x"]}, "no feature"),
@@ -153,7 +153,7 @@ def test_refusals_name_the_file_and_the_cause(content, options, message, tmp_pat
 
 @pytest.mark.parametrize("name", ["absent.csv", "."])
 def test_a_path_that_is_no_file(name, tmp_path):
-    with pytest.raises(InputError, match="cannot read it"):
+    with pytest.raises(InputError, match="cannot read the file"):
         read_dataset(tmp_path / name)
 
 

@@ -149,7 +149,7 @@ def test_quotes_make_no_other_class(no, yes):
 
 def test_blanks_may_be_the_other_class():
     table = frame(np.where(Y, "x", ""))
-    with pytest.raises(InputError, match="blanks may be the other class: positive='x'"):
+    with pytest.raises(InputError, match="blanks are the other class, give positive='x'"):
         read_dataset(table)
     np.testing.assert_array_equal(read_dataset(table, positive="x").y, Y)
 

@@ -68,7 +68,7 @@ def test_it_reads_the_table_inside(suffix, form, tmp_path):
         (zipped({"train.csv": CSV, "test.csv": CSV}), r"2 files \('train.csv', 'test.csv'\)"),
         (zipped({}), "no table"),
         (zipped({"mimetype": "", "content.xml": ""}), "OpenDocument"),
-        (gzip.compress(CSV)[:-9], "gzip file that cannot be unpacked"),
+        (gzip.compress(CSV)[:-9], "gzip file cannot be unpacked"),
         (gzip.compress(PACKINGS[".tar.gz"](PACKINGS[".tar.gz"](CSV))), "more than 4 times"),
     ],
     ids=range(5),

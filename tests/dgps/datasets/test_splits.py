@@ -185,7 +185,7 @@ class Restless:
         ({}, {"folds": ms.KFold(), "time": "day"}, "192 training rows no earlier"),
         ({}, {"folds": ms.KFold}, "not its class"),
         ({}, {"folds": ms.PredefinedSplit([0, 1] * 150)}, "cannot split the 240 rows"),
-        ({}, {"folds": Restless()}, "other splits each time"),
+        ({}, {"folds": Restless()}, "different splits each time"),
     ],
 )
 def test_refusals(columns, options, message):
