@@ -19,7 +19,10 @@ _LAYOUT = "The first column must name the true classes, and the header must name
 
 
 def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None) -> LabelledTable:
-    """`decimal` is the data's decimal mark, which settles a cost that could be read both ways."""
+    """Return the dataset with the cost matrix that `table` holds.
+
+    `decimal` is the data's decimal mark. It settles a cost, such as 1,234, that has two readings.
+    """
     assert dataset.schema is not None
     target = dataset.schema.target
     # A margin, or a separator at the end of each line, leaves a column with nothing in it.
@@ -27,11 +30,11 @@ def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None
     if not columns or not len(columns[0].cells):
         raise InputError(f"the table has no costs. {_LAYOUT}")
     truths, columns = _row_labels(columns, target)
-    row_order = _places(truths, "row", target)
-    column_order = _places([column.name for column in columns], "column", target)
+    row_order = _class_positions(truths, "row", target)
+    column_order = _class_positions([column.name for column in columns], "column", target)
     costs = _numbers(table, columns, truths, decimal)[np.ix_(row_order, column_order)]
     names = [shown(str(name)) for name in target.names]
-    warnings = [*(table.warnings if columns[0].typed is None else ()), *_doubts(costs, names)]
+    warnings = [*(table.warnings if columns[0].typed is None else ()), *_check_costs(costs, names)]
     truth, decision = np.unravel_index(costs.argmax(), costs.shape)
     line = (
         f"Costs: from {costs.min():,.7g} to {costs.max():,.7g}. The highest cost is for "
@@ -45,7 +48,10 @@ def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None
 
 
 def _row_labels(columns: list[Column], target: Target) -> tuple[list[str], list[Column]]:
-    """The true classes and the columns of costs. A frame may hold the classes in its index."""
+    """Return the rows' true classes, and the columns that hold the costs.
+
+    The classes are in the first column, or in the index of a data frame.
+    """
     first, is_decision = columns[0], _class_of(columns[0].name, target) is not None
     if first.typed is not None:
         index = first.typed.index
@@ -62,7 +68,10 @@ def _row_labels(columns: list[Column], target: Target) -> tuple[list[str], list[
 
 
 def _class_of(label: str, target: Target) -> int | None:
-    """A label may be spelt in any way that the target's own cells may."""
+    """Return the number of the class that a label names, or None if it names no class.
+
+    The label may be spelt in any way that the target's own cells may.
+    """
     names = [str(name) for name in target.names]
     if label in names:
         return names.index(label)
@@ -75,8 +84,8 @@ def _class_of(label: str, target: Target) -> int | None:
     return None if np.isnan(number) else int(number)
 
 
-def _places(labels: list[str], kind: str, target: Target) -> list[int]:
-    """For each class, the position of its row or column."""
+def _class_positions(labels: list[str], kind: str, target: Target) -> list[int]:
+    """Return, for each class, the position of its row or column. `kind` says which of the two."""
     names, places = [shown(str(name)) for name in target.names], dict[int, int]()
     for place, label in enumerate(labels):
         where = f"{kind} {place + 1} of the costs"
@@ -120,8 +129,11 @@ def _numbers(
     return costs
 
 
-def _doubts(costs: Floats, names: list[str]) -> list[str]:
-    """Refuses a matrix that leaves nothing to decide."""
+def _check_costs(costs: Floats, names: list[str]) -> list[str]:
+    """Return a warning if some error costs less than the right decision.
+
+    With two classes such a matrix is refused. So is a matrix that leaves nothing to decide.
+    """
     regrets = costs - np.diag(costs)[:, None]
     if not regrets.any():
         raise InputError(

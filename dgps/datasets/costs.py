@@ -1,4 +1,4 @@
-"""Giving a table the columns that costs such as cost(fn=amount) read."""
+"""Reading the columns of a table that a cost names, as cost(fn=amount) names `amount`."""
 
 from dataclasses import replace
 
@@ -49,7 +49,10 @@ def with_cost_column(table: LabelledTable, source: Source, name: str) -> Labelle
 
 
 def _check_no_leak(column: Column, costs: Floats, y: Ints) -> None:
-    """A row's cut reads its cost, so such a column would make even a constant model look good."""
+    """Refuse a column of costs that gives the label away.
+
+    A row's cut depends on its cost, so such a column would make even a constant model look good.
+    """
     if zeros_tell_the_class(costs, y):
         negatives, positives = (np.mean(costs[y == label] == 0) for label in (0, 1))
         evidence = (

@@ -1,4 +1,4 @@
-"""A real dataset once it is read, and the numbers that a fold makes of it."""
+"""A table after it has been read, and the encoding of its rows for one fold."""
 
 import hashlib
 import json
@@ -26,31 +26,31 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelledTable:
-    """Features, and each row's class, numbered from 0.
+    """A table's features, and each row's class, numbered from 0.
 
     Attributes:
-        name: What the results call it.
-        features: NaN is missing. A category is its number, from 0.
+        name: The table's name in the results.
+        features: A row for each case. NaN is a missing value, and categories are numbered from 0.
         is_category: Whether each feature holds categories.
-        y: The labels.
+        y: The class of each row.
         columns: The name of each feature.
         categories: For each feature, the text of each category.
-        schema: What reads new rows as these were read.
+        schema: Reads new rows in the same way as these rows were read.
         understood: Lines that tell the user how the file was read.
         warnings: What was left out or assumed.
-        reader: The `module:function` that reads it again. None for a data frame.
-        arguments: What `reader` takes: plain values or lists.
-        groups: Each row's group, numbered from 0. No split parts a group.
+        reader: The `module:function` that reads the table again. None for a data frame.
+        arguments: The arguments of `reader`, which are plain values or lists.
+        groups: Each row's group, numbered from 0. No split divides a group.
         times: Each row's place among the distinct times, from 0. Only earlier rows train.
         test_start: The first row of a separate test file, whose rows come last.
-        test_offset: The rows of the training file, labelled or not, where there is a test file.
+        test_offset: With a test file, the number of rows in the training file, labelled or not.
         unlabelled: The positions in the user's table of the rows with no label or a weight of 0.
         sample_weight: How many cases each row stands for.
         amounts: The columns that costs read, under the names that the costs give them.
         indicated: The features that get a 0/1 column for whether their value is missing.
         gap: The least time between a training row and a test row, in words. Empty for none.
-        horizons: With a gap, as in `RowFacts`.
-        source: The cells that were read. A pickled table lacks them, so workers never get them.
+        horizons: With a gap, how many of the distinct times are early enough to train for each row.
+        source: The cells that were read. They are not pickled, so workers never get them.
     """
 
     name: str
@@ -81,14 +81,14 @@ class LabelledTable:
         return " ".join([f"{self.name} ({'; '.join(self.understood) or size})", *self.warnings])
 
     def __deepcopy__(self, _: object) -> Self:
-        """Nothing changes it, and every replicate would copy it."""
+        """Share the table. It never changes, and a copy for every replicate would be slow."""
         return self
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"source": None}
 
     def values_of(self, column: str | int, asker: str = "values_of") -> "pd.Series[Any]":
-        """Any column of the user's table, with an entry for each of `y` and NA where it is missing.
+        """Return any column of the user's table, with one value for each row of `y`, or NA.
 
         Args:
             column: A name, or a number from 1. It need not be a feature.
@@ -97,7 +97,7 @@ class LabelledTable:
         return self._source_of(column).values(str(column), self.positions, asker)
 
     def with_costs(self, columns: Iterable[str]) -> "LabelledTable":
-        """With these columns among its `amounts`, once they are checked."""
+        """Return the table with these columns checked and added to its `amounts`."""
         from dgps.datasets.costs import with_cost_column
 
         table = self
@@ -106,7 +106,7 @@ class LabelledTable:
         return table
 
     def with_cost_matrix(self, costs: Iterable[Iterable[float]]) -> "LabelledTable":
-        """With the cost of each decision, by true class and then by decision."""
+        """Return the table with a cost matrix, whose rows are the true classes."""
         assert self.schema is not None
         target = replace(self.schema.target, costs=tuple(tuple(map(float, row)) for row in costs))
         return replace(self, schema=replace(self.schema, target=target))
@@ -143,18 +143,18 @@ class LabelledTable:
         return np.delete(np.arange(len(self.y) + len(self.unlabelled)), list(self.unlabelled))
 
     def facts(self, rows: Ints) -> RowFacts:
-        """What is known about these rows, with their weights as the table has them."""
+        """Return the weights, groups, times and costs of these rows. The weights are not scaled."""
         amounts = self.amounts or None
         return RowFacts(self.sample_weight, self.groups, self.times, amounts, self.horizons).take(
             rows
         )
 
     def training_facts(self, rows: Ints) -> RowFacts:
-        """The same with the weights scaled to a mean of 1, so that their unit changes no fit."""
+        """Return `facts` with the weights scaled to a mean of 1, so their unit changes no fit."""
         return self.facts(rows).with_mean_weight_1()
 
     def number_labels(self, labels: Sequence[object]) -> list[int] | None:
-        """The class of each of the user's labels. None if the target lacks one of them."""
+        """Return the class number of each label, or None if the target lacks any of the labels."""
         import pandas as pd
 
         from dgps.datasets.formats.frames_and_workbooks import read_frame
@@ -169,7 +169,7 @@ class LabelledTable:
 
     @property
     def merged_classes(self) -> str:
-        """A sentence for a caption, where several of the target's labels count as one class."""
+        """A caption's sentence on which labels count as one class. Empty if none were merged."""
         if self.schema is None or not self.schema.target.merges_labels:
             return ""
         target = self.schema.target
@@ -194,7 +194,7 @@ class LabelledTable:
         return digest.hexdigest()
 
     def _specification(self) -> dict[str, object]:
-        """What a stored run keeps: enough to notice other data, and to find this again."""
+        """Return what a stored run keeps, to notice changed data and to read the table again."""
         content: dict[str, object] = {"sha256": self._sha256}
         if self.cost_matrix:
             content["costs"] = [list(row) for row in self.cost_matrix]
@@ -203,7 +203,7 @@ class LabelledTable:
         return {"call": self.reader, "arguments": dict(self.arguments), **content}
 
     def _details(self) -> dict[str, str]:
-        """Hashes of what results can depend on besides the numbers. Messages quote the keys."""
+        """Hash what results can depend on besides the numbers. Messages quote the keys."""
         skipped = [row for row in self.unlabelled if row < self.positions[-1]]
         details = {
             "column names": self.columns,
@@ -219,14 +219,14 @@ class LabelledTable:
 
 
 def own_frame(dataset: LabelledTable, rows: Ints) -> "pd.DataFrame":
-    """Those rows as they were read, with categories under their own names."""
+    """Return these rows as a data frame, not encoded, and with the categories' own names."""
     return as_frame(dataset.features[rows], dataset.columns, dataset.categories)
 
 
 def as_frame(
     features: Floats, names: Sequence[str], categories: Sequence[Sequence[str]]
 ) -> "pd.DataFrame":
-    """A category that the training table lacks is missing."""
+    """Turn features into a data frame. A category that the training table lacks becomes NaN."""
     import pandas as pd
 
     def column(values: Floats, texts: Sequence[str]) -> object:
@@ -238,7 +238,10 @@ def as_frame(
 
 
 def as_typed(texts: Sequence[str]) -> list[Any]:
-    """Flags and whole numbers are that again, so that a model may pass them through."""
+    """Convert the texts to booleans or to whole numbers, if all of them are of that type.
+
+    A model can then pass such a column through without encoding it.
+    """
     if {text.lower() for text in texts} <= {"true", "false"}:
         return [text.lower() == "true" for text in texts]
     return (

@@ -9,7 +9,7 @@ MAX_CELLS = 200_000_000
 MAX_CATEGORIES = 2_000
 MAX_CLASSES = 200
 MAX_KEPT_CLASSES = 50
-"""With `multiclass`. A fit and a confusion matrix grow with the square of the number."""
+"""The limit with `multiclass`. Fits and confusion matrices grow with the square of this number."""
 
 
 def check_bytes(size: int) -> None:
@@ -50,7 +50,10 @@ def check_shape(rows: int, columns: int) -> None:
 
 
 def check_encoded(rows: int, widths: list[tuple[int, str]]) -> None:
-    """`widths` holds each feature's columns after one-hot encoding, and its name."""
+    """Refuse a table that one-hot encoding would make too large.
+
+    `widths` holds, for each feature, its number of encoded columns and its name.
+    """
     cells = rows * sum(width for width, _ in widths)
     if cells > MAX_CELLS:
         width, name = max(widths)

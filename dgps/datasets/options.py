@@ -51,7 +51,7 @@ class Options(NamedTuple):
     groups: str | None
     time: str | None
     impute: str | None
-    """None for the default, which stored runs leave out."""
+    """None stands for the default, "median", which stored runs leave out."""
     sample_weight: str | None
     gap: float | None
     multiclass: bool
@@ -83,7 +83,7 @@ class Options(NamedTuple):
 
 
 def as_gap(value: Any) -> float | None:
-    """90 is stored as the command line gives it: 90.0."""
+    """Check the gap and make it a float, so that Python and the command line store one value."""
     if value is None:
         return None
     check_number(option("gap"), value, 0, math.inf, "[)")
@@ -110,14 +110,14 @@ def as_texts(name: str, values: object) -> list[str]:
 
 
 def as_markers(missing: object) -> list[str]:
-    """{"age": [-1, 999]} is stored as the command line gives it: age=-1 and age=999."""
+    """List the markers as the command line gives them: {"age": [-1, 9]} is age=-1 and age=9."""
     if not isinstance(missing, Mapping):
         return as_texts("missing", missing)
     return [f"{name}={text}" for name in missing for text in as_texts("missing", missing[name])]
 
 
 def as_positive(value: object) -> str | list[str] | None:
-    """One label is stored as itself, however it was given."""
+    """Return the positive labels in sorted order. A single label is returned without a list."""
     labels = sorted(set(as_list("positive", value)))
     if value is not None and not labels:
         raise InputError(f"{option('positive')} is empty. Name a class, or leave the option out.")
@@ -125,7 +125,7 @@ def as_positive(value: object) -> str | list[str] | None:
 
 
 def as_date_formats(value: object) -> list[str]:
-    """{"when": "%d%m%Y"} is stored as the command line gives it: when=%d%m%Y."""
+    """List the formats as the command line gives them: {"when": "%d%m%Y"} is when=%d%m%Y."""
     if isinstance(value, Mapping):
         pairs = list(value.items())
     else:
@@ -155,7 +155,7 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
     if options.decimal and not _any_cell(texts, r"\d[.,]|[.,]\d"):
         yield no_effect("decimal", "here: no number is written with a point or a comma.")
     for marker in options.missing:
-        if not any(_is_met(marker, table) for table in tables):
+        if not any(_marker_occurs(marker, table) for table in tables):
             is_misspelt = "=" in marker and tables[0].split_marker(marker)[0] is None
             cause = ", and the part before = names no column" * is_misspelt
             yield no_effect("missing", f"for {shown(marker)}: no cell holds that value{cause}.")
@@ -175,7 +175,7 @@ def _any_cell(columns: Sequence[Column], pattern: str) -> bool:
     return any(pc.match_substring_regex(column.cells, pattern).true_count for column in columns)
 
 
-def _is_met(given: str, table: RawTable) -> bool:
+def _marker_occurs(given: str, table: RawTable) -> bool:
     """Whether any cell holds the marker, as text in any letter case or as the same number."""
     only, marker = table.split_marker(given)
     columns = [replace(c, missing=(), misfit="") for c in ([only] if only else table.columns)]

@@ -33,7 +33,7 @@ class PaperFile(NamedTuple):
     label_column: str
     sha256: str
     repository: str = ""
-    """With its commit, where it is not the authors'."""
+    """The repository and commit that hold the file. Empty for the authors' own repository."""
 
     @property
     def source(self) -> str:
@@ -46,7 +46,7 @@ def paper_files() -> list[PaperFile]:
 
 
 def locate(entry: PaperFile, folder: Path | None, inform: Callable[[str], None]) -> Path:
-    """The file in `folder`, or without one in the cache, where it is downloaded if need be."""
+    """Return the path of the file in `folder`. With no folder, download the file to the cache."""
     if folder is None:
         return _cached(entry, inform)
     path = folder / entry.file
@@ -71,7 +71,7 @@ def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
     if path.is_file() and _is_intact(path, entry.sha256):
         return path
     inform(f"downloading {entry.file} to {path.parent}")
-    pooch.get_logger().setLevel("WARNING")  # It would say the same, even in a quiet run.
+    pooch.get_logger().setLevel("WARNING")  # pooch would log the download even in a quiet run.
     root = os.environ.get("IMBSIM_PAPER_MIRROR", entry.source)
     url = f"{root.rstrip('/')}/{entry.path_in_source}"
     try:
@@ -85,7 +85,7 @@ def _cached(entry: PaperFile, inform: Callable[[str], None]) -> Path:
 
 
 def _fetch(url: str, target: str, _: object) -> None:
-    """Unlike pooch's own, this takes a mirror at file:// too."""
+    """Download a file. Unlike pooch's own downloader, this one also takes a file:// address."""
     from urllib.request import urlopen
 
     with urlopen(url, timeout=20) as response:
@@ -93,22 +93,24 @@ def _fetch(url: str, target: str, _: object) -> None:
 
 
 def _is_intact(path: Path, sha256: str) -> bool:
-    """Also where git on Windows has changed the line endings."""
+    """Whether the file has this hash. Line endings that git changed on Windows are allowed."""
     content = path.read_bytes()
     forms = (content, content.replace(b"\r\n", b"\n"))
     return any(hashlib.sha256(form).hexdigest() == sha256 for form in forms)
 
 
 def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
-    """Text is numbered in order of first appearance, `?` is 0, and identifiers stay in.
+    """Read one of the paper's files in the way that its authors did.
+
+    Text is numbered in order of first appearance, `?` is 0, and identifiers stay in.
 
     The authors read an ARFF file with Weka, whose logistic regression gives a text column of more
     than two values an indicator for each.
 
     Args:
         path: One of the paper's files.
-        name: What the results call it.
-        label_column: "first" or "last". Its smallest class stands against the rest.
+        name: The dataset's name in the results.
+        label_column: "first" or "last". The smallest class is set against the rest.
     """
     if not Path(path).is_file():
         raise InputError(f"{path} is no longer there. Put the file back at that path.")
@@ -133,7 +135,7 @@ def read_as_published(path: str, name: str, label_column: str) -> LabelledTable:
 
 
 def _indicators(column: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """The column itself where it holds numbers, or two values."""
+    """Return a 0/1 column for each word. A column of numbers or of two values stays as it is."""
     values = dict.fromkeys(column)
     if len(values) <= 2 or not all(value[0].isalpha() for value in values):
         return [column]

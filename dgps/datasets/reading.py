@@ -1,4 +1,4 @@
-"""A user's file or data frame, as a LabelledTable."""
+"""Reading a user's file or data frame into a LabelledTable."""
 
 import os
 from collections.abc import Mapping
@@ -64,10 +64,10 @@ def read_dataset(
         source: A file's path, or a data frame.
         target: The column of classes. By default the last, or the one that the file declares.
         positive: The class, or a list of classes, set against the rest. By default the smallest.
-        delimiter: One character, "tab" or "space". Detected by default, as are the next three.
-        decimal: "." or ",".
-        header: Whether the first row holds names.
-        encoding: The text encoding.
+        delimiter: One character, "tab" or "space". By default it is detected.
+        decimal: The decimal mark, "." or ",". By default it is detected.
+        header: Whether the first row holds names. By default this is detected.
+        encoding: The text encoding. By default it is detected.
         sheet: A workbook's sheet, by name or number. By default the longest.
         missing: Other markers of a missing value. "age=999" or {"age": 999} is for one column.
         categorical: Columns whose numbers are codes for categories.
@@ -75,17 +75,19 @@ def read_dataset(
         keep: Columns to keep although they look like identifiers.
         date_order: "dmy" or "mdy": how to read 01/02/2024. By default, as other cells show.
         date_format: For each column, how its dates are written, as in {"when": "%d%m%Y"}.
-        groups: The column whose equal values stay on one side of every split. It is no feature.
-        time: The column of dates or numbers by which only earlier rows train. It is no feature.
+        groups: A column, not used as a feature. Rows with the same value in this column stay on
+            one side of every split.
+        time: A column of dates or numbers, not used as a feature. Each model is trained only on
+            rows that are earlier than its test rows.
         test: A table to test on, which is read as `source` is. Its rows come last.
         impute: "median" fills in missing numbers. "indicator" also adds a 0/1 column for each
             numeric feature that has missing values.
-        sample_weight: The column that says how many cases each row stands for. It is no feature.
-        gap: With `time`, rows less than this long before the test rows do not train. It is in
+        sample_weight: A column, not used as a feature, of how many cases each row stands for.
+        gap: With `time`, the least time between a training row and a test row. The gap is in
             days for dates, and otherwise in the column's unit.
         multiclass: Keep every class, numbered from 0 in sorted order.
         costs: A table of what each decision costs, with a row for each true class and a column
-            for each decision. Both are headed by the labels.
+            for each decision. The rows and the columns are headed by the classes' labels.
 
     Example:
         >>> frame = pd.DataFrame({"age": [31, 47, 52], "ill": ["no", "yes", "no"]})

@@ -27,7 +27,7 @@ class Amounts(NamedTuple):
         return cls(column, read_values(column, missing), meaning)
 
     def of(self, rows: Ints) -> Floats:
-        """Only these rows are checked, because a row that is left out needs no amount."""
+        """Return the amounts of these rows. Rows that are left out are not checked."""
         numbers = self.values.numbers[rows]
         if len(wrong := rows[~(np.isfinite(numbers) & (numbers >= 0))]):
             cell = self.values.cells[wrong[0]].as_py()

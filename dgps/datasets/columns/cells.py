@@ -1,7 +1,7 @@
-"""What the text in a column's cells stands for: nothing, a category or a number.
+"""What the text in a column's cells stands for: a missing value, a category or a number.
 
-Arrow converts. The rest decides what it would guess or refuse: the decimal mark of each column,
-units and accountants' signs.
+Arrow converts the text to numbers. This module first settles what Arrow would guess or refuse: each
+column's decimal mark, units, and accountants' signs such as (12) for -12.
 """
 
 import re
@@ -22,7 +22,7 @@ from simulation_infrastructure.numerics import Floats
 
 SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!")
 MISSING = ("", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "<na>", "<null>", "#n/a")
-# In a column of words these are often real categories.
+# These are missing only among numbers. In a column of words they are often real categories.
 PERHAPS_ZERO = ("none", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
 MISSING_AMONG_NUMBERS = (*PERHAPS_ZERO, "missing", ".")
 QUOTED = re.compile(r"'(.+)'|\"(.+)\"|\u2018(.+)\u2019|\u201c(.+)\u201d")
@@ -41,9 +41,9 @@ SIGN_AND_UNIT = re.compile(r"([+-]?)([$€£¥]?) ?([-+0-9.,' ]*[0-9])( ?[%$€�
 
 class Values(NamedTuple):
     cells: Cells
-    """Null where missing."""
+    """The texts, with null for a missing value."""
     numbers: Floats
-    """NaN where missing or not a number."""
+    """The values, with NaN for a cell that is missing or is not a number."""
 
 
 class Categories(NamedTuple):
@@ -53,7 +53,7 @@ class Categories(NamedTuple):
 
 
 def other_uses() -> str:
-    """The advice for a column that cannot be read as it seems."""
+    """Return the advice for a column that cannot be read as the numbers or dates it resembles."""
     return f"give the column to {option('categorical')} or {option('drop')}"
 
 
@@ -75,7 +75,7 @@ def read_values(column: Column, missing: list[str]) -> Values:
     numbers = parse_numbers(cells, column.decimal)
     _keep_typed_numbers(column, cells, numbers)
     if markers:
-        # So that -999 also marks -999.0.
+        # Markers are compared as numbers too, so that -999 also marks -999.0.
         marked = np.isin(numbers, parse_numbers(pa.array(markers), column.decimal))
         if column.is_category and not column.holds_numbers:
             forms = set(map(as_written, markers))
@@ -85,7 +85,10 @@ def read_values(column: Column, missing: list[str]) -> Values:
 
 
 def _keep_typed_numbers(column: Column, cells: Cells, numbers: Floats) -> None:
-    """Where a frame mixes numbers with text, only the text follows the column's decimal mark."""
+    """Where a frame mixes numbers with text, put the frame's own numbers into `numbers`.
+
+    Only the text follows the column's decimal mark.
+    """
     if column.typed is None or column.holds_numbers:
         return
     if not pd.api.types.infer_dtype(column.typed).startswith("mixed"):
@@ -119,7 +122,7 @@ def check_no_hashes(column: Column, values: Values) -> None:
 
 
 def category_key(text: str, number: float) -> str:
-    """A key that is the same for every way of writing one number or one word."""
+    """Return a key that is the same for every way of writing one number or one word."""
     # Long codes differ in digits that a float does not hold.
     if abs(number) < 2**53:
         return repr(float(number) + 0.0)
@@ -127,7 +130,7 @@ def category_key(text: str, number: float) -> str:
 
 
 def as_written(number: str) -> str:
-    """What tells apart codes that are equal as numbers: 042 and 42, or 3.1 and 3.10.
+    """Return the spelling that tells codes of equal value apart: 042 from 42, or 3.1 from 3.10.
 
     1.0 is still 1, because programs write whole numbers in both ways.
     """
@@ -140,7 +143,7 @@ def unquoted(text: str) -> str:
 
 
 def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
-    """Give a quoted 'yes' the key of a plain yes. With no plain twin, a cell keeps its own key."""
+    """Give a quoted 'yes' the key of a plain yes, if the column has both spellings."""
     plain = {position: bare for position, t in enumerate(texts) if (bare := unquoted(t)) != t}
     values = parse_numbers(pa.array(plain.values(), pa.string()), ".")
     bare_keys = dict(zip(plain, map(category_key, plain.values(), values), strict=True))
@@ -150,7 +153,7 @@ def _merge_quoted(texts: list[str], keys: list[str], numbers: Floats) -> None:
             keys[position], numbers[position] = key, value
 
 
-def _part_codes(texts: list[str], keys: list[str], numbers: Floats) -> None:
+def _separate_codes(texts: list[str], keys: list[str], numbers: Floats) -> None:
     """Give their own keys to codes that are equal as numbers but are written differently."""
     uses = Counter(keys)
     alike = [i for i, key in enumerate(keys) if uses[key] > 1 and abs(numbers[i]) < 2**53]
@@ -161,7 +164,7 @@ def _part_codes(texts: list[str], keys: list[str], numbers: Floats) -> None:
 
 
 def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
-    """The categories, numbered in sorted order so that format and spelling do not matter."""
+    """Number the categories in sorted order, so that file format and spelling do not matter."""
     encoded = values.cells.dictionary_encode()
     texts = encoded.dictionary.to_pylist()
     indices = encoded.indices.fill_null(-1).to_numpy()
@@ -173,7 +176,7 @@ def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
         keys = [f"{k} {text}" if uses[k] > 1 else k for k, text in zip(keys, texts, strict=True)]
     else:
         _merge_quoted(texts, keys, numbers)
-        _part_codes(texts, keys, numbers)
+        _separate_codes(texts, keys, numbers)
     order = dict(zip(keys, np.where(np.abs(numbers) < 2**53, numbers, np.inf), strict=False))
     code = {key: i for i, key in enumerate(sorted(order, key=lambda key: (order[key], key)))}
     spellings: list[list[str]] = [[] for _ in code]
@@ -183,23 +186,23 @@ def read_categories(values: Values, declared: tuple[str, ...]) -> Categories:
 
 
 def is_number(text: str) -> bool:
-    return bool(NUMBER.match(text) or NUMBER.match(_plain(text)[0]))
+    return bool(NUMBER.match(text) or NUMBER.match(_number_and_unit(text)[0]))
 
 
 def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
-    """NaN where a cell is null or is not a number."""
+    """Convert the cells to numbers, with NaN where a cell is null or is not a number."""
     mark = decimal or "."
     try:
         if mark == ".":
             return _floats(cells)
     except pa.ArrowInvalid:
         pass
-    numbers = _matching(cells, mark)
+    numbers = _parse_matching(cells, mark)
     left = np.isnan(numbers) & cells.is_valid().to_numpy(zero_copy_only=False)
     odd = cells.filter(left).dictionary_encode()
     if len(odd) and any(map(is_number, odd.dictionary[:1000].to_pylist())):
-        texts, units = zip(*map(_plain, odd.dictionary.to_pylist()), strict=True)
-        values = _matching(pa.array(texts, pa.string()), mark)
+        texts, units = zip(*map(_number_and_unit, odd.dictionary.to_pylist()), strict=True)
+        values = _parse_matching(pa.array(texts, pa.string()), mark)
         has_unit = np.array(units) != ""
         found = set(np.array(units)[has_unit & ~np.isnan(values)])
         # Amounts in different units cannot be compared, and 5% may mean 5 or 0.05.
@@ -210,24 +213,26 @@ def parse_numbers(cells: Cells, decimal: str | None) -> Floats:
 
 
 def units_of(cells: Cells, numbers: Floats) -> frozenset[str]:
-    """The units of the cells that were read as numbers."""
+    """Return the units, such as kg or %, of the cells that were read as numbers."""
     read = cells.filter(~np.isnan(numbers))
     marked = read.filter(pc.match_substring_regex(read, "[^-+0-9.,e]"))
-    return frozenset(_plain(text)[1] for text in pc.unique(marked).to_pylist()) - {""}
+    return frozenset(_number_and_unit(text)[1] for text in pc.unique(marked).to_pylist()) - {""}
 
 
 def settle_decimals(
     table: RawTable, columns: Iterable[Column], decimal: str | None
 ) -> dict[Column, str]:
-    """Give each column its decimal mark: by its own cells, or else by the other columns'.
+    """Set each column's decimal mark, from its own cells or else from the other columns.
 
-    Returns the problem with each column that could have either.
+    Returns an error message for each column whose mark could be either a point or a comma.
     """
     problems = {}
     undecided, marks = [], set()
     for column in columns:
         if column.decimal is None and not column.date_format:
-            column.decimal, doubtful = (decimal, None) if decimal else _evidence(column.cells)
+            column.decimal, doubtful = (
+                (decimal, None) if decimal else _decimal_evidence(column.cells)
+            )
             if column.decimal:
                 marks.add(column.decimal)
             elif doubtful and not column.is_category:
@@ -246,14 +251,17 @@ def settle_decimals(
     return problems
 
 
-def _evidence(cells: Cells) -> tuple[str | None, str | None]:
-    """The mark that the cells prove, and a cell that reads both ways, such as 1,234."""
+def _decimal_evidence(cells: Cells) -> tuple[str | None, str | None]:
+    """Return the decimal mark that the cells show, and a cell with two readings, such as 1,234.
+
+    Either is None if the cells have none.
+    """
     with_comma = cells.filter(pc.match_substring(cells, ","))
     sample = pc.unique(pa.concat_arrays([cells[:300], with_comma[:100]])).to_pylist()
     votes, doubtful = dict.fromkeys(PATTERNS, 0), None
     for cell in sample:
         if "." in cell or "," in cell:
-            text = cell if NUMBER.match(cell) else _plain(cell)[0]
+            text = cell if NUMBER.match(cell) else _number_and_unit(cell)[0]
             fits = [mark for mark, pattern in PATTERNS.items() if re.match(pattern, text)]
             if len(fits) == 1:
                 votes[fits[0]] += 1
@@ -262,8 +270,8 @@ def _evidence(cells: Cells) -> tuple[str | None, str | None]:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None, doubtful
 
 
-def _plain(text: str) -> tuple[str, str]:
-    """With an ordinary sign and digits, and apart from its unit."""
+def _number_and_unit(text: str) -> tuple[str, str]:
+    """Split a cell into a plainly written number and its unit: "($12)" gives "-12" and "$"."""
     text = folded(text).replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
@@ -274,13 +282,13 @@ def _plain(text: str) -> tuple[str, str]:
     return text, ""
 
 
-def _matching(cells: Cells, mark: str) -> Floats:
+def _parse_matching(cells: Cells, mark: str) -> Floats:
     cells = pc.if_else(pc.match_substring_regex(cells, PATTERNS[mark]), cells, None)
     cells = pc.replace_substring_regex(cells, r"[ '\xa0,]" if mark == "." else r"[ '\xa0.]", "")
     return _floats(pc.replace_substring(cells, ",", "."))
 
 
 def _floats(cells: Cells) -> Floats:
-    # A cast that fails is slow on many cells, so a few go first.
+    # A cast that fails is slow on many cells, so a few cells are tried first.
     cells[:20].cast(pa.float64())
     return np.array(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))

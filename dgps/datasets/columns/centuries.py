@@ -13,10 +13,11 @@ def in_full(short_years: Ints, first_year: int) -> Ints:
 
 
 def choose_first_year(short_years: Ints, full_years: Ints) -> int:
-    """The start of the 100 years that are centred on the shortest span of a column's years.
+    """Return the first of the 100 years in which a column's two-digit years are placed.
 
-    The years 40 to 97 become 1940 to 1997, and 95 to 05 become 1995 to 2005. Centring leaves room
-    on both sides for the years of new rows.
+    The 100 years are centred on the shortest span that holds all the column's years. So 40 to 97
+    become 1940 to 1997, and 95 to 05 become 1995 to 2005. Centring leaves room on both sides for
+    the years of new rows.
     """
     short_years = np.unique(short_years)
     # Years such as 1900 and 9999 usually stand for "unknown" or "never".

@@ -44,14 +44,14 @@ class Convention:
     keys: tuple[str, ...] = ()
     spellings: tuple[tuple[str, ...], ...] = ()
     null_code: int | None = None
-    """The category that a frame's NaN stands for, as pandas.read_csv makes NaN of None."""
+    """The category that a frame's NaN stands for, because pandas.read_csv reads None as NaN."""
     is_flag: bool = False
-    """The column is numeric, and holds only 0 and 1."""
+    """Whether the column is numeric, and holds only 0 and 1."""
     date_format: str | None = None
     first_year: int | None = 1976
     """Two-digit years lie in the 100 years from this one. The default is for older models."""
     takes_durations: bool = True
-    """False where the numbers are in a unit of their own, which need not be seconds."""
+    """Whether new rows may hold durations. False if training had plain numbers, of any unit."""
 
     @classmethod
     def of(cls, column: Column, kind: str, missing: list[str]) -> Self:
@@ -66,7 +66,7 @@ class Convention:
         )
 
     def widened(self, column: Column) -> Self:
-        """With the categories that only this column has, after the known ones."""
+        """Return the convention with this column's new categories added after the known ones."""
         if self.kind != "categorical":
             return self
         cells, numbers = self._values(column)
@@ -75,7 +75,9 @@ class Convention:
         return self.with_categories(read_categories(new, self.declared))
 
     def read(self, column: Column, any_flag: bool = True) -> Floats:
-        """NaN is missing, and a category is its number or else UNSEEN_CODE.
+        """Read a column of new rows as numbers, with NaN for a missing value.
+
+        A category becomes its number, or UNSEEN_CODE if the training table lacks it.
 
         With `any_flag`, a column that held True and False also takes 1 and 0, or yes and no.
         """
@@ -98,7 +100,10 @@ class Convention:
         return read_values(replace(alike, missing=()), list(self.missing))
 
     def _period_texts(self, column: Column) -> list[str] | None:
-        """Periods as a file has them, such as 2021Q1. None where the training table had dates."""
+        """Return pandas' periods as a file would write them, such as 2021Q1.
+
+        Returns None if the training table had dates in this column.
+        """
         assert column.typed is not None
         texts = list(map(str, column.typed))
         are_known = not set(texts).isdisjoint(text for known in self.spellings for text in known)
@@ -117,7 +122,7 @@ class Convention:
             numbers[words] = [FLAGS.get(key, np.nan) for key in keys]
         is_given = pc.and_(cells.is_valid(), pc.invert(among(cells, MISSING_AMONG_NUMBERS)))
         units = units_of(cells, numbers)
-        # As within one table: 5% may mean 5 or 0.05.
+        # 5% may mean 5 or 0.05, so both tables must use percentages, or neither.
         is_vague = ("%" in units) != ("%" in self.units) and np.nan_to_num(numbers).any()
         if len(units | self.units) > 1 or is_vague:
             new, old = (" and ".join(map(shown, sorted(u))) or "none" for u in (units, self.units))

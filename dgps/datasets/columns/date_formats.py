@@ -23,7 +23,7 @@ _YEAR_FIRST = {
     **{"%Y%m": 6, "%G%V": 6, "%y%m%d": 6, "%Y%j": 7, "%Y%m%d": 8},
     **{"%Y%m%d%H": 10, "%Y%m%d%H%M": 12, "%Y%m%d%H%M%S": 14},
 }
-"""With the number of digits of each."""
+"""The formats that start with the year, each with its number of digits."""
 
 
 def format_option(column: Column, form: str = "FORMAT") -> str:
@@ -49,8 +49,8 @@ def check_format(name: str, form: str) -> None:
 
 
 def parse(texts: "pd.Series[str]", form: str, day_first: bool = False) -> "pd.Series[pd.Timestamp]":
-    """The dates in UTC, with NaT for a text that does not fit the format."""
-    # In every format, pandas would read these two words from the clock.
+    """Return the dates in UTC, with NaT for a text that does not fit the format."""
+    # Whatever the format, pandas would read these two words as the current time.
     texts = texts.mask(texts.isin(["now", "today"]))
     # strptime reads a week only together with a weekday, so a week alone is given its Monday.
     if re.search("%[UVW]", form) and not re.search("%[aAdjuw]", form):
@@ -62,7 +62,10 @@ def parse(texts: "pd.Series[str]", form: str, day_first: bool = False) -> "pd.Se
 def parse_formatted(
     texts: "pd.Series[str]", form: str, first_year: int | None
 ) -> "tuple[pd.Series[pd.Timestamp], int]":
-    """The dates, and the first year that two digits stand for, which is chosen if it is None."""
+    """Return the dates, and the first of the 100 years in which two-digit years are placed.
+
+    If `first_year` is None, it is chosen from the dates.
+    """
     dates = parse(_with_lost_zeros(texts, form), form)
     years = dates.dropna().dt.year
     full, none = np.asarray(years, np.int64), np.empty(0, np.int64)
@@ -95,9 +98,12 @@ def _with_lost_zeros(texts: "pd.Series[str]", form: str) -> "pd.Series[str]":
 
 
 def formats_in_another_order(texts: "pd.Series[str]", numbers: Floats) -> list[str]:
-    """The formats that these distinct numbers fit, if one of them would sort the rows otherwise."""
+    """Return the date formats that these distinct numbers fit.
+
+    The list is empty if every such format sorts the rows in the same order as the numbers do.
+    """
     fitting, is_reordered = [], False
-    # Dates from the first twelve days of each month fit both orders, and the usual one stands.
+    # Dates in the first twelve days of a month fit both %Y%m%d and %Y%d%m. The usual order wins.
     is_usual = parse_formatted(texts, "%Y%m%d", None)[0].notna().all()
     for form in (form for form in _NUMBER_LIKE if not (is_usual and form == "%Y%d%m")):
         # A few cells rule out most formats, and much sooner than all the cells would.
@@ -111,7 +117,10 @@ def formats_in_another_order(texts: "pd.Series[str]", numbers: Floats) -> list[s
 
 
 def formats_with_year_first(texts: "pd.Series[str]") -> list[str]:
-    """The formats that numbers such as 20210831 fit, which sort as dates but do not subtract."""
+    """Return the date formats that numbers such as 20210831 fit.
+
+    Such numbers sort as their dates do, but their differences are not lengths of time.
+    """
     lengths = set(texts.str.replace(r"\.0+$", "", regex=True).str.len())
     return [
         form
@@ -121,7 +130,7 @@ def formats_with_year_first(texts: "pd.Series[str]") -> list[str]:
 
 
 def _plausible_dates(texts: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp] | None":
-    """The cells that are dates in this format. None if they may well fit it by chance."""
+    """Return the cells that are dates in this format, or None if the fit may well be chance."""
     dates = parse_formatted(texts, form, None)[0]
     dates = dates[dates.dt.year.between(1900, 2100)]
     if len(dates) < 0.9 * len(texts):
@@ -141,7 +150,7 @@ def _are_months_apart(dates: "pd.Series[pd.Timestamp]") -> bool:
 
 
 def two_spellings(texts: "pd.Series[str]") -> list[str]:
-    """Two cells such as 2020.1 and 2020.10, which are one number but may be two times."""
+    """Find two cells such as 2020.1 and 2020.10, which are one number but may be two times."""
     fractions = texts[texts.str.fullmatch(r"\d+[.,]\d*[1-9]0*")]
     shortest = fractions.str.rstrip("0")
     repeated = shortest[shortest.duplicated()]

@@ -1,4 +1,7 @@
-"""Dates, as seconds since 1970. pandas converts, once the day and the century are settled."""
+"""Reading dates as seconds since 1970.
+
+pandas converts them, after this module has settled the order of day and month, and the century.
+"""
 
 import re
 from collections.abc import Hashable
@@ -60,7 +63,7 @@ class Dates(NamedTuple):
 
 
 def read_dates(column: Column, cells: Cells, order: str | None) -> Dates | None:
-    """None unless the column has a date format, or most of its cells are dates."""
+    """Read the column as dates if it has a date format or mostly holds dates. Else return None."""
     sample = cells.drop_null()[:200].to_pylist()
     are_dates = sum(bool(DATE.fullmatch(cell)) for cell in sample) > len(sample) / 2
     return as_dates(column, cells, order, None) if column.date_format or are_dates else None
@@ -108,7 +111,11 @@ def _not_a_date(column: Column, text: str, form: str | None) -> InputError:
 def _parse_usual(
     column: Column, texts: "pd.Series[str]", order: str | None, first_year: int | None
 ) -> "tuple[pd.Series[pd.Timestamp], str | None, int, bool]":
-    """The dates, their order and first year, and whether any year has two digits."""
+    """Parse dates that have no given format.
+
+    Returns the dates, the order of day and month, the first year as in `Dates`, and whether any
+    year has two digits.
+    """
     dates = parse(texts, "ISO8601")
     others = {row: text for row, text in texts[dates.isna()].items() if DATE.fullmatch(text)}
     day_first = _is_day_first(column, list(others.values()), order)
@@ -146,7 +153,7 @@ def _check_year_is_last(column: Column, dates: list[re.Match[str]]) -> None:
 
 
 def _as_pandas_reads(text: str) -> str:
-    """A quarter becomes its first month, and SAS's 01JAN2019:10:30 loses its first colon."""
+    """Rewrite a date for pandas: 2024Q2 as 2024 Apr, and 01JAN2019:10:30 as 01JAN2019 10:30."""
     if not _QUARTER.fullmatch(text):
         return re.sub(r"^([^:]*\d{4}):", r"\1 ", text)
     (year,) = re.findall(_YEAR + r"(?!\d)", text)
@@ -165,7 +172,7 @@ def _is_day_first(column: Column, texts: list[str], order: str | None) -> bool:
             f"{column} mixes two orders: {shown(only_dmy)} has the day first, and "
             f"{shown(only_mdy)} has the month first. Write dates as 2024-01-31, or {other_uses()}."
         )
-    # pandas would swap the day and the month of that cell alone.
+    # If one cell contradicts the given order, pandas would silently swap its day and month.
     if order and (contrary := only_mdy if order == "dmy" else only_dmy):
         raise InputError(
             f"{shown(contrary)} in {column} does not fit {option('date_order', order)}. Give the "

@@ -19,13 +19,13 @@ MOST_NAMED = 5
 
 
 class EasyClassWarning(str):
-    """A column tells only some of many classes. Clean tables, such as iris, do that too."""
+    """A column tells only some of many classes. This also happens in clean tables, such as iris."""
 
 
 def doubts_about(
     features: list[Feature], rows: Ints, y: Ints, names: tuple[object, ...], options: Options
 ) -> Iterator[str]:
-    """`rows` are the positions in the table of the rows that have a label."""
+    """Yield the warnings about the features. `rows` are the positions of the labelled rows."""
     is_category = [feature.kind == "categorical" for feature in features]
     leaks = defaultdict(list)
     for leak in find_leaks([feature.values for feature in features], is_category, y):
@@ -54,7 +54,7 @@ def doubts_about(
         )
 
 
-def _named_in(name: str, feature: Feature) -> str:
+def _option_for(name: str, feature: Feature) -> str:
     return option(name, feature.column.name or feature.column.number)
 
 
@@ -67,7 +67,7 @@ def _given_away(feature: Feature, leaks: list[Leak], names: tuple[object, ...], 
     warning = (
         f"The label is given away by {feature.column}: that column alone tells {told} "
         f"{right:,} of the {n_rows:,} rows. If the column is known only after "
-        f"the outcome, or is an identifier, give {_named_in('drop', feature)}."
+        f"the outcome, or is an identifier, give {_option_for('drop', feature)}."
     )
     return EasyClassWarning(warning) if len(names) > max(2, len(leaks)) else warning
 
@@ -80,13 +80,13 @@ def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
             f"The values of {feature.column} hardly repeat, and rows with neighbouring values tend "
             "to have the same class. If the column is a serial number or a time stamp, a model "
             "learns the order of the rows, and the scores are too good. In that case, give "
-            f"{_named_in('drop', feature)}."
+            f"{_option_for('drop', feature)}."
         )
     elif may_name_owners(feature.values, y):
         yield (
             f"Rows that share a value of {feature.column} nearly always share their class. If the "
             "column is an identifier, such as a customer number, the scores are too good. In that "
-            f"case, give {_named_in('groups', feature)} or {_named_in('drop', feature)}."
+            f"case, give {_option_for('groups', feature)} or {_option_for('drop', feature)}."
         )
 
 
@@ -97,8 +97,8 @@ def _shared_names(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
             f"Each of the {len(names):,} values of {feature.column}, such as {shown(names[0])}, "
             "is shared by a few rows. If those rows come from one file, person or site, and you "
             "will predict for new ones, the scores are too good. In that case, give "
-            f"{_named_in('groups', feature)}. To confirm that the column is a feature, give "
-            f"{_named_in('categorical', feature)}."
+            f"{_option_for('groups', feature)}. To confirm that the column is a feature, give "
+            f"{_option_for('categorical', feature)}."
         )
 
 
@@ -110,7 +110,7 @@ def _leading_zeros(feature: Feature) -> Iterator[str]:
     if codes := set(pc.unique(padded).to_pylist()) - set(feature.convention.missing):
         yield (
             f"Took {column} as numbers, although {shown(min(codes))} has a leading zero. If its "
-            f"values are codes, give {_named_in('categorical', feature)}."
+            f"values are codes, give {_option_for('categorical', feature)}."
         )
 
 

@@ -16,10 +16,10 @@ UNSEEN_CODE = -2
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """A number becomes (number / size - mean) / deviation.
+    """The imputing, scaling and one-hot encoding that were learnt from some training rows.
 
-    The numbers come first, then the indicators of missing values, which are scaled in the same
-    way, and then the categories.
+    A number becomes (number / size - mean) / deviation. The encoded numbers come first. Then come
+    the indicators of missing values, which are scaled in the same way, and then the categories.
     """
 
     is_category: Bools
@@ -28,7 +28,7 @@ class Encoding:
     means: Floats
     deviations: Floats
     codes: tuple[Floats, ...]
-    """For each column of categories, those that get a column."""
+    """For each categorical feature, the numbers of the categories that get a 0/1 column."""
     indicated: tuple[int, ...] = ()
     """The features that get a 0/1 column for whether their value is missing."""
 
@@ -40,7 +40,7 @@ class Encoding:
         may_be_missing: Bools,
         indicated: tuple[int, ...] = (),
     ) -> Self:
-        """Medians are slow, so only the features that `may_be_missing` get one."""
+        """Learn the encoding. Medians are slow, so only features that `may_be_missing` get one."""
         numbers = _numbers(rows, is_category, indicated)
         medians = np.full(numbers.shape[1], np.nan)
         for j in np.flatnonzero(may_be_missing[~is_category]):
@@ -48,7 +48,7 @@ class Encoding:
             medians[j] = 0.0 if missing.all() else np.median(numbers[~missing, j])
             numbers[missing, j] = medians[j]
         varies = numbers.min(axis=0) < numbers.max(axis=0)
-        # Brought near 1 first, so that squares neither overflow nor vanish.
+        # The numbers are first brought near 1, so that their squares neither overflow nor vanish.
         numbers /= (sizes := np.where(varies, np.abs(numbers).max(axis=0), np.inf))
         numbers -= (means := numbers.mean(axis=0))
         deviations = np.where(varies, numbers.std(axis=0), 1.0)
@@ -76,7 +76,7 @@ def numbers_with_gaps(rows: Floats, is_category: Bools) -> tuple[int, ...]:
 
 
 def indicator_names(names: Sequence[str], indicated: tuple[int, ...]) -> list[str]:
-    """income_missing for income, with more underscores if the table has that name already."""
+    """Name each indicator, as income_missing for income. A name that is taken gets a final _."""
     taken, added = set(names), []
     for feature in indicated:
         name = f"{names[feature]}_missing"
@@ -93,5 +93,5 @@ def _numbers(rows: Floats, is_category: Bools, indicated: tuple[int, ...]) -> Fl
 
 
 def _codes(rows: Floats, is_category: Bools) -> Floats:
-    """Missing is a category of its own."""
+    """Return the categories' numbers, with a missing value as a category of its own."""
     return np.nan_to_num(rows[:, is_category].T, nan=MISSING_CODE)

@@ -1,4 +1,4 @@
-"""What a column becomes: a feature, or nothing to learn from."""
+"""Reading one column as a feature, or leaving it out if a model has nothing to learn from it."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -28,7 +28,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 
 class MixedColumnError(InputError):
-    """Numbers with words among them, which may all be codes."""
+    """A column has numbers with words among them. All of its cells may be codes."""
 
 
 class Feature(NamedTuple):
@@ -38,7 +38,7 @@ class Feature(NamedTuple):
     width: int = 1
     """The number of columns that the feature has after one-hot encoding."""
     notes: tuple[str, ...] = ()
-    """Lines that tell the user how it was read."""
+    """Lines that tell the user how the column was read."""
 
     @property
     def kind(self) -> str:
@@ -53,14 +53,14 @@ class FeatureReader(NamedTuple):
     rows: Ints
     """The rows that have a label."""
     y: Ints | None
-    """None where the target is refused, and only the columns' own problems are of interest."""
+    """The classes. None if the target was refused, and columns are read only for their errors."""
     missing: list[str]
     date_order: str | None
     warnings: list[str]
     """The list to which the reader adds its warnings."""
 
     def read(self, column: Column, keep: bool) -> Feature | None:
-        """The column as a feature, or None if the column is left out."""
+        """Return the column as a feature, or None if the column is left out."""
         rows, warnings = self.rows, self.warnings
         cells, numbers = read_values(column, self.missing)
         values = Values(cells.take(rows), numbers[rows])
@@ -142,7 +142,7 @@ def _as_shared_identifier(column: Column) -> str:
 
 
 def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str]) -> bool:
-    """Refuses numbers among which a few cells are something else."""
+    """Whether the column holds numbers. Numbers with a few stray words are refused."""
     cells, numbers = values
     is_number = ~np.isnan(numbers)
     if not is_number.any():
@@ -164,7 +164,7 @@ def _is_numeric(column: Column, values: Values, rows: Ints, warnings: list[str])
     measured = len(np.unique(numbers[is_number])) > max(10, len(pc.unique(cells.take(words))))
     if few_words or measured:
         texts = pc.unique(cells.take(words)).to_pylist()
-        # Not if there are many, or one is cut or escaped.
+        # The advice lists the words only if they are few, and each can be printed as it is.
         can_list = len(texts) <= 5 and all(text in shown(text) for text in texts)
         marking = option("missing", (texts if texts[1:] else text) if can_list else None)
         raise MixedColumnError(

@@ -1,4 +1,7 @@
-"""Missing values that the median handles badly: those written as numbers, and telling ones."""
+"""Finding missing values that the median handles badly.
+
+These are missing values that are written as numbers, such as -999, and those that tell the class.
+"""
 
 import re
 from itertools import product, takewhile
@@ -12,16 +15,16 @@ from simulation_infrastructure.numerics import Floats, Ints
 USUAL_CODE = re.compile(r"9+|9+[678]|7{3,}|8{3,}")
 """The digits of the numbers that surveys and instruments write for a missing value."""
 MOST_CODES = 3
-"""At each end of a column, as in 997, 998 and 999."""
+"""How many such codes each end of a column can have, as with 997, 998 and 999."""
 MANY_VALUES = 10
 FAR = 10
-"""In ranges of the column's other values."""
+"""The distance at which a value stands apart, as a multiple of the range of the other values."""
 LEAST_DIFFERENCE = 0.2
-"""Between the two classes' shares of missing values."""
+"""The least difference between two classes' shares of missing values that gets a warning."""
 
 
 def find_sentinels(numbers: Floats) -> dict[float, int]:
-    """The extreme values that seem to stand for a missing one, such as -999, and their counts."""
+    """Find the extreme values, such as -999, that seem to mean missing, and count their cells."""
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     n = len(distinct)
 
@@ -45,7 +48,7 @@ def _is_usual_code(value: float) -> bool:
 
 
 def _stands_apart(value: float, others: Floats) -> bool:
-    """`others` are sorted and distinct."""
+    """Whether the value is so far from the sorted, distinct `others` that it may mean missing."""
     low, high, are_many = float(others[0]), float(others[-1]), len(others) >= MANY_VALUES
     distance, is_only_negative = max(low - value, value - high), value < 0 <= low
     if _is_usual_code(value):

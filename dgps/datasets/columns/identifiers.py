@@ -1,4 +1,4 @@
-"""Whether a column names the rows, or their owners, instead of measuring them."""
+"""Finding identifiers: columns that name each row, or an owner of rows such as a customer."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ OWNER_NAME = re.compile(
     r"(?i)(account|client|customer|employee|household|member|participant|patient|person|policy"
     r"|student|subject|user)[\W_]?(id|no\.?|nr|nbr|num|number|code|key|ref|name|#)?"
 )
-# Also the name of a floor's or a week's number, so it counts only beside other evidence.
+# Names such as week_number match too, so a match counts only together with other evidence.
 SERIAL_NAME = re.compile(
     r"(?i:(^|[\W_])(no\.?|nr|nbr|num|number|code|key|ref|reference|serial)$|#$)"
     r"|[a-z](No|Nr|Nbr|Num|Number|Code|Key|Ref)$"
@@ -43,8 +43,9 @@ def numbers_the_rows(name: str, numbers: Floats, n_rows: int) -> bool:
         return True
     if len(distinct) < len(numbers):
         return False
-    # Being unique or sorted is not enough. It counts the rows, if perhaps with some filtered out,
-    # or is so dense that measurements would have repeated ten times. A short run may be ages.
+    # Being unique or sorted is not enough. Either the numbers count the rows from about 0, perhaps
+    # with some rows removed, or they are so dense that measurements would have repeated ten times.
+    # The second test needs many rows, because a short run of numbers may be ages.
     span = distinct[-1] - distinct[0] + 1
     counts_rows = 0 <= distinct[0] <= 5 and n_rows >= 10 and span <= 3 * n_rows
     return bool(counts_rows or (n_rows >= 200 and n_rows**2 / (2 * span) > 10))
@@ -59,7 +60,7 @@ def names_the_rows(name: str, n_distinct: int, n_known: int) -> bool:
 def names_owners(name: str, codes: Floats, y: Ints | None, is_text: bool) -> bool:
     """Whether each value names an owner of rows, such as a customer. A region's code does not."""
     is_named = bool(ID_NAME.search(name) or OWNER_NAME.fullmatch(name))
-    # A customer's age is the same in all their rows too, so numbers need a telling name.
+    # A customer's age is the same in all their rows too, so numbers need an identifier's name.
     if not (is_named or is_text or SERIAL_NAME.search(name)):
         return False
     known = codes[~np.isnan(codes)]
@@ -87,7 +88,10 @@ def may_name_owners(numbers: Floats, y: Ints) -> bool:
 
 
 def may_name_sources(names: Sequence[str], codes: Floats, y: Ints, n_columns: int) -> bool:
-    """Of categories with a few rows each: whether they are files, or their rows are alike."""
+    """Whether each category may name the source of a few rows, such as a file or a site.
+
+    That is so if the categories look like file names, or if the rows of one tend to share a class.
+    """
     n_known = int(np.sum(~np.isnan(codes)))
     if not max(MANY, n_known / MOST_ROWS_OF_A_SOURCE) <= len(names) <= 0.9 * n_known:
         return False

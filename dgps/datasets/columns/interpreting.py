@@ -1,4 +1,4 @@
-"""A RawTable as features and labels, with what was understood and what is in doubt."""
+"""Turning a RawTable into features and labels, with lines and warnings on how it was read."""
 
 from collections import Counter
 from dataclasses import replace
@@ -130,7 +130,7 @@ def _set_date_formats(table: RawTable, options: Options, label: Column) -> None:
 def _read_columns(
     table: RawTable, columns: list[Column], label: Column, kept: set[Column], options: Options
 ) -> tuple[Labels, list[Feature]]:
-    """Goes on after a column that is refused, so that one message names them all."""
+    """Read the target and the features. One error names all the columns that are refused."""
     problems = settle_decimals(table, columns, options.decimal)
     labels, positive = None, as_list("positive", options.positive)
     weights = weights_of(table, weight_column(table, options), options)
@@ -171,7 +171,10 @@ def _refusal(problems: list[str], mixed: list[str | int]) -> InputError:
 
 
 def _conventions(features: list[Feature]) -> tuple[Convention, ...]:
-    """A column of whole numbers takes the decimal mark that the file's other columns agree on."""
+    """Return how each feature was read.
+
+    A column of whole numbers takes the decimal mark that the file's other columns agree on.
+    """
     texts = [f.column for f in features if f.kind == "numeric" and f.column.typed is None]
     marks = {column.decimal for column in texts} - {None}
     shared = marks.pop() if len(marks) == 1 else None

@@ -54,9 +54,9 @@ class Target:
         return Classes(tuple(map(str, self.names)), tuple(map(float, shares)), self.costs)
 
     def read(self, column: Column, any_flag: bool = False) -> Floats:
-        """The class of each row, or NaN for a row with no label.
+        """Return the class of each row, or NaN for a row with no label.
 
-        By default 1 does not mean yes, because in Python it may mean the positive class.
+        Without `any_flag`, 1 is not read as yes, because in Python it may mean the positive class.
         """
         codes = self.convention.read(column, any_flag)
         if len(unseen := np.flatnonzero(codes == UNSEEN_CODE)):
@@ -91,7 +91,11 @@ def read_labels(
     weights: Amounts | None,
     multiclass: bool,
 ) -> Labels:
-    """Every class, or `positive` (by default the smallest) against the rest. Adds warnings."""
+    """Number the classes of the target column. Any warning is added to `warnings`.
+
+    With `multiclass`, every class is kept. Otherwise the classes in `positive`, or by default the
+    smallest class, are set against the rest.
+    """
     values = read_values(column, missing)
     is_void = np.zeros(len(column.cells), np.bool_)
     if weights is not None and (is_void := weights.values.numbers == 0).any():
@@ -174,7 +178,7 @@ def read_labels(
 
 
 def class_sizes(names: list[str], y: Ints, weights: Floats | None) -> str:
-    """As in "'late' 30 (25.0%), 'paid' 90 (75.0%)"."""
+    """Describe the size of each class, as in "'late' 30 (25.0%), 'paid' 90 (75.0%)"."""
     counts, totals = np.bincount(y, None, len(names)), np.bincount(y, weights, len(names))
     by_weight = " by weight" * (weights is not None)
     return ", ".join(
@@ -196,13 +200,13 @@ def _small_classes(column: Column, classes: Categories, names: list[str], y: Int
 
 
 def _of_one_type(labels: list[object]) -> tuple[object, ...]:
-    """Text and numbers cannot be sorted together, which scikit-learn requires."""
+    """Make every label text if any is. scikit-learn sorts the labels, so they need one type."""
     has_text = any(isinstance(label, str) for label in labels)
     return tuple(map(str, labels)) if has_text else tuple(labels)
 
 
 def _own_labels(column: Column, classes: Categories) -> list[object]:
-    """Each class as the frame holds it, or as pandas would read it from the file."""
+    """Return each class's label as the frame holds it, or as pandas would read it from a file."""
     codes, firsts = np.unique(classes.codes, return_index=True)
     if column.typed is not None:
         return list(column.typed.iloc[firsts[~np.isnan(codes)]].tolist())
@@ -217,7 +221,7 @@ def _own_labels(column: Column, classes: Categories) -> list[object]:
 
 
 def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tuple[object, object]:
-    """Both of one type, as scikit-learn requires."""
+    """Return the labels of class 0 and class 1. Both are of one type, as scikit-learn requires."""
     positive = labels[chosen[0]]
     rest = [label for code, label in enumerate(labels) if code not in chosen]
     is_one_class = len(rest) == 1 and not has_blanks
@@ -233,9 +237,9 @@ def _side_names(labels: list[object], chosen: list[int], has_blanks: bool) -> tu
 
 
 def _smallest(codes: Ints, weights: Floats | None, names: list[str], warnings: list[str]) -> int:
-    """The smallest class. The last wins a tie, so that 1, "yes" and "true" beat their opposites."""
+    """Return the smallest class. The last wins a tie, so 1, "yes" and "true" become positive."""
     counts = np.bincount(codes, weights)
-    # Sums of weights that differ only by rounding tie, so that their unit changes nothing.
+    # Sums that differ only by rounding count as a tie, so that the weights' unit changes nothing.
     *tied, chosen = map(int, np.flatnonzero(counts <= counts.min() * (1 + 1e-10)))
     if tied:
         warnings.append(

@@ -13,16 +13,16 @@ from scipy.special import chdtrc
 from simulation_infrastructure.numerics import Floats, Ints
 
 MOST_ERRORS = 0.1
-"""As a share of the rows of the smaller class."""
+"""The most errors that a column can make and still leak, as a share of the smaller class."""
 FALSE_ALARMS = 0.001
 """The chance of any false alarm in a table whose labels have nothing to do with its features."""
 SCREENED = 500
-"""The rows of each class that every column is tried on first."""
+"""How many rows of each class a column is tried on first. Most columns need no further test."""
 FEW_VALUES = 20
 LEAST_CORRELATION = 0.2
-"""Between the labels of two rows that share a value."""
+"""The least correlation that gets a warning, between the labels of two rows that share a value."""
 MOST_STRETCHES, MOST_STRETCHES_IF_SORTED = 0.25, 0.75
-"""Of the smaller class along a serial number, as a share of those that chance would give."""
+"""The most runs of the smaller class along a serial number, as a share of what chance gives."""
 
 
 class Leak(NamedTuple):
@@ -42,28 +42,31 @@ class _Rule(NamedTuple):
 def for_any_class(
     test: Callable[[Floats, Ints, int], bool], values: Floats, y: Ints, n_columns: int = 1
 ) -> bool:
-    """Whether some class passes the test against the rest. More classes raise no more alarms."""
-    labels = _contrasted(y)
+    """Whether `test` holds for some class against the rest.
+
+    Each class counts as a further test, so that more classes do not raise more false alarms.
+    """
+    labels = _classes_to_test(y)
     return any(test(values, (y == k).astype(np.int64), n_columns * len(labels)) for k in labels)
 
 
 def find_leaks(features: list[Floats], is_category: list[bool], y: Ints) -> Iterator[Leak]:
-    labels = _contrasted(y)
+    labels = _classes_to_test(y)
     for label in labels:
         side = (y == label).astype(np.int64)
         for feature, errors in _leaks(features, is_category, side, len(features) * len(labels)):
             yield Leak(feature, errors, label)
 
 
-def _contrasted(y: Ints) -> range:
-    """Of two classes, class 0 against the rest is the same test as class 1."""
+def _classes_to_test(y: Ints) -> range:
+    """Return the classes to set against the rest. With two classes, class 1 alone is enough."""
     return range(int(y.max()) + 1) if y.max() > 1 else range(1, 2)
 
 
 def _leaks(
     features: list[Floats], is_category: list[bool], y: Ints, n_tests: int
 ) -> Iterator[tuple[int, int]]:
-    sample = np.concatenate([_spread(np.flatnonzero(y == label)) for label in (0, 1)])
+    sample = np.concatenate([_evenly_spaced(np.flatnonzero(y == label)) for label in (0, 1)])
     for number, (values, is_coded) in enumerate(zip(features, is_category, strict=True)):
         if min(rule.errors for rule in _rules(values[sample], y[sample], is_coded)) > SCREENED / 3:
             continue
@@ -73,7 +76,7 @@ def _leaks(
 
 
 def zeros_tell_the_class(values: Floats, y: Ints) -> bool:
-    """Whether one class is 0 in all its rows, or in nearly all while the other is mostly not.
+    """Whether one class is 0 in all its rows, or in nearly all while the other is mostly not 0.
 
     A loss that is recorded after the outcome is like this. Fisher's exact test rules out chance.
     """
@@ -108,7 +111,8 @@ def clusters_by_value(codes: Floats, y: Ints, n_columns: int) -> bool:
 def comes_in_stretches(numbers: Floats, y: Ints, n_columns: int) -> bool:
     """Whether numbers that hardly repeat mostly share their class with their neighbours.
 
-    This is Wald and Wolfowitz's test of runs. Less will do where the numbers follow the rows.
+    This is Wald and Wolfowitz's test of runs. Weaker evidence is enough if the table is sorted by
+    the numbers.
     """
     is_known = ~np.isnan(numbers)
     known = numbers[is_known]
@@ -124,18 +128,21 @@ def comes_in_stretches(numbers: Floats, y: Ints, n_columns: int) -> bool:
     most = MOST_STRETCHES_IF_SORTED if is_sorted else MOST_STRETCHES
     if runs > most * minority * (n - minority + 1) / n:
         return False
-    # Each smaller number of runs is rarer than this one.
+    # Fewer runs are rarer still, so `runs` times the chance of exactly this many is an upper bound.
     ways = math.log(runs) + _log_choose(minority - 1, runs - 1)
     ways += _log_choose(n - minority + 1, runs)
     return ways - _log_choose(n, minority) < math.log(FALSE_ALARMS / n_columns)
 
 
-def _spread(rows: Ints) -> Ints:
+def _evenly_spaced(rows: Ints) -> Ints:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), SCREENED)).astype(np.int64)]
 
 
 def _counts(values: Floats, y: Ints) -> tuple[Ints, Ints]:
-    """Each class's rows at each value, in rising order, and last those with none."""
+    """Count the rows of class 0 and of class 1 at each value, in rising order.
+
+    The last count of each class is that of its missing values.
+    """
     distinct, position = np.unique(values, return_inverse=True)
     size = len(distinct) + int(not np.isnan(distinct[-1]))
     return np.bincount(position[y == 0], None, size), np.bincount(position[y == 1], None, size)
@@ -147,7 +154,7 @@ def _rules(values: Floats, y: Ints, is_category: bool) -> Iterator[_Rule]:
         yield _by_value(zeros, ones)
     if not is_category:
         yield _by_threshold(zeros, ones)
-        # One value against the rest: a fee of 0, or a cell left empty.
+        # This rule sets one value, such as a fee of 0 or an empty cell, against all the others.
         errors = ones + zeros.sum() - zeros
         yield _Rule(int(min(errors.min(), len(y) - errors.max())), math.log(2 * len(ones)))
 
@@ -166,10 +173,12 @@ def _by_threshold(zeros: Ints, ones: Ints) -> _Rule:
 
 
 def _is_telling(rule: _Rule, y: Ints, n_columns: int) -> bool:
+    """Whether the rule makes few errors, and fewer than chance could explain."""
     n, minority = len(y), int(min(y.sum(), len(y) - y.sum()))
     if rule.errors > MOST_ERRORS * minority:
         return False
-    # A union bound: the labellings that some rule fits this well, among all with this class ratio.
+    # This is a union bound on the share of labellings, with this class ratio, that some rule of
+    # the family fits so well.
     fitted = rule.log_family_size + math.log(rule.errors + 1) + _log_choose(n, rule.errors)
     return fitted - _log_choose(n, minority) < math.log(FALSE_ALARMS / (3 * n_columns))
 

@@ -1,4 +1,4 @@
-"""The columns that are no features, and say how rows may be split: their groups and times."""
+"""The columns of groups and times. They are not features, but say how the rows may be split."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,7 +32,7 @@ SECONDS_IN_A_DAY = 86_400
 
 class _Times(NamedTuple):
     numbers: Floats
-    """Seconds, for dates."""
+    """The time of each row. Dates are in seconds since 1970."""
     are_dates: bool
     lines: list[str]
 
@@ -40,7 +40,7 @@ class _Times(NamedTuple):
 def with_roles(
     dataset: LabelledTable, table: RawTable, roles: dict[str, Column], options: Options
 ) -> LabelledTable:
-    """`roles` holds the columns that were given as "groups" and as "time"."""
+    """Return the dataset with its groups and times, from `roles["groups"]` and `roles["time"]`."""
     rows, lines, warnings = dataset.positions, [*dataset.understood], [*dataset.warnings]
     groups = times = horizons = None
     gap = ""
@@ -72,8 +72,8 @@ def with_roles(
 
 
 def _horizons(distinct: Floats, gap: float) -> Ints:
-    """For each of the sorted times, how many of them lie at least `gap` before it."""
-    # Without this allowance, 0.1 would be less than 0.2 before 0.3.
+    """Count, for each of the sorted times, how many of the times lie at least `gap` before it."""
+    # In floats, 0.3 - 0.2 is less than 0.1. This allowance keeps 0.1 early enough for that gap.
     rounding = 2 * np.spacing(np.abs(distinct).max())
     early_enough = np.searchsorted(distinct, distinct - gap + rounding, side="right")
     return np.asarray(np.minimum(early_enough, np.arange(len(distinct))))
@@ -82,7 +82,10 @@ def _horizons(distinct: Floats, gap: float) -> Ints:
 def _read_groups(
     column: Column, rows: Ints, missing: list[str], warnings: list[str]
 ) -> tuple[Ints, str]:
-    """Each of those rows' group, from 0, and a line that describes them. Adds to `warnings`."""
+    """Return each row's group, numbered from 0, and a line that describes the groups.
+
+    Any warning is added to `warnings`.
+    """
     codes = read_categories(_values(column, rows, missing), column.declared).codes
     is_unknown = np.isnan(codes)
     if is_unknown.all():

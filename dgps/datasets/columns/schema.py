@@ -1,4 +1,4 @@
-"""New rows, read as the training table was: a test file's, or those that a model is asked about."""
+"""Reading new rows, from a test file or for a saved model, as the training table was read."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -33,12 +33,12 @@ class Schema:
         return f"<{counted(len(self.features), 'feature')}>"
 
     def read(self, table: RawTable) -> Floats:
-        """The features of the new rows, in the form of `LabelledTable.features`."""
+        """Return the features of the new rows, in the form of `LabelledTable.features`."""
         pairs = self._settled(table, self.features)
         return np.column_stack([known.read(column) for known, column in pairs])
 
     def read_costs(self, table: RawTable, rows: Ints) -> dict[str, Floats]:
-        """The costs of these new rows."""
+        """Return the costs of these new rows, by the name of their column."""
         pairs = self._settled(table, tuple(known for _, known in self.costs))
         return {
             name: Amounts(column, Values(column.cells, known.read(column)), "cost").of(rows)
@@ -46,16 +46,16 @@ class Schema:
         }
 
     def read_labels(self, table: RawTable) -> Floats:
-        """The class of each row, or NaN for a row with no label."""
+        """Return the class of each row, or NaN for a row with no label."""
         ((_, column),) = self._paired(table, (self.target.convention,))
         return self.target.read(column, any_flag=True)
 
     def counterpart(self, column: Column, table: RawTable) -> Column:
-        """The column of `table` that matches this column of the training table."""
+        """Return the column of `table` that matches this column of the training table."""
         return self._paired(table, (Convention.of(column, "categorical", []),))[0][1]
 
     def widened(self, table: RawTable) -> Self:
-        """A schema that also knows the categories that only this table has."""
+        """Return a schema that also knows the categories that only this table has."""
         pairs = self._paired(table, self.features)
         return replace(self, features=tuple(known.widened(column) for known, column in pairs))
 
@@ -63,7 +63,7 @@ class Schema:
         self, table: RawTable, wanted: tuple[Convention, ...]
     ) -> list[tuple[Convention, Column]]:
         pairs = self._paired(table, wanted)
-        # Only where the training table had no decimals do the new cells decide.
+        # The new cells decide a decimal mark only where the training column showed none.
         undecided = [c for known, c in pairs if known.kind == "numeric" and not known.decimal]
         if problems := settle_decimals(table, undecided, None):
             raise InputError(" ".join(problems.values()))
@@ -86,7 +86,10 @@ class Schema:
         return [(known, found[known.number]) for known in wanted]
 
     def _by_name(self, table: RawTable) -> dict[int, Column]:
-        """By the training column's number. Columns of one name are paired in their order."""
+        """Map each training column's number to the new column that has the same name.
+
+        Columns that share a name are paired in their order.
+        """
         found: dict[int, Column] = {}
         taken: set[Column] = set()
         for names in (self.header, _as_pandas_names(self.header)):
@@ -121,7 +124,7 @@ class Schema:
 
 
 def _as_pandas_names(header: tuple[str, ...]) -> list[str]:
-    """What pandas.read_csv calls a column that has no name, or an earlier one's."""
+    """Return the names that pandas.read_csv gives, which fills in empty and repeated names."""
     uses: dict[str, int] = {}
     names = []
     for position, name in enumerate(header):

@@ -33,7 +33,10 @@ class Source:
     test: RawTable | None = None
 
     def values(self, name: str, rows: Ints, asker: str) -> "pd.Series[Any]":
-        """`rows` are positions in the training table, continued through the test table."""
+        """Return the values of a column in these rows, as dates, numbers or categories.
+
+        `rows` count through the training table and then on through the test table.
+        """
         own = self.table.find(name, asker)
         if problems := settle_decimals(self.table, [own], self.options.decimal):
             raise InputError(problems[own])
@@ -63,14 +66,14 @@ def joined(training: Column, test: Column) -> Column:
 
 
 def _are_numbers(values: Values) -> bool:
-    """Long codes differ in digits that a float does not hold."""
+    """Whether the column holds numbers. Codes too long for a float to hold exactly do not count."""
     words = values.cells.filter(~(np.abs(values.numbers) < 2**53)).drop_null()
     has_numbers = not np.isnan(values.numbers).all()
     return has_numbers and not pc.invert(among(words, MISSING_AMONG_NUMBERS)).true_count
 
 
 def _as_categories(values: Values, declared: tuple[str, ...]) -> "pd.Series[Any]":
-    """Each category under one of its spellings."""
+    """Return each row's category, with one spelling for all the rows of a category."""
     codes, _, spellings = read_categories(values, declared)
     labels = np.array([*as_typed([texts[0] for texts in spellings]), None], object)
     return pd.Series(labels[np.nan_to_num(codes, nan=-1).astype(np.int64)])

@@ -1,4 +1,4 @@
-"""Compressed files and archives, known by their content."""
+"""Unpacking compressed files and archives, which are recognised by their content."""
 
 import bz2
 import copy
@@ -36,7 +36,7 @@ def unpacked_name(path: Path) -> str:
 
 
 def unpack(raw: bytes) -> tuple[bytes, list[str]]:
-    """The innermost file, and a phrase for each layer around it."""
+    """Return the bytes of the innermost file, and a phrase for each layer of packing around it."""
     stream: IO[bytes] = io.BytesIO(raw)
     layers: list[str] = []
     with ExitStack() as stack:
@@ -47,7 +47,7 @@ def unpack(raw: bytes) -> tuple[bytes, list[str]]:
                 stream = stack.enter_context(inner[0])
                 layers.append(inner[1])
                 limits.check_layers(len(layers))
-                _measure(stream)
+                _check_unpacked_size(stream)
             except InputError:
                 raise
             except Exception as error:  # Each decompressor has errors of its own.
@@ -59,28 +59,32 @@ def unpack(raw: bytes) -> tuple[bytes, list[str]]:
 
 
 def check_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> None:
-    """zipfile may unpack all of a member before it cuts that to the size that it declares."""
+    """Refuse members that are too large, or larger than the archive declares.
+
+    zipfile may unpack a whole member in memory before it cuts the member to its declared size.
+    """
     limits.check_unpacked(sum(member.file_size for member in members))
     for member in members:
         size = 0
-        with _uncut(archive, member) as stream:
+        with _open_whole(archive, member) as stream:
             while chunk := stream.read(1 << 16):
                 if (size := size + len(chunk)) > member.file_size:
                     raise zipfile.BadZipFile(f"{shown(member.filename)} is larger than it declares")
 
 
-def _uncut(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    """All that it unpacks to, as a stream that unpacks no more than is read."""
+def _open_whole(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    """Open a member as a stream that ignores the declared size, and unpacks only what is read."""
     entry = copy.copy(member)
     entry.file_size = sys.maxsize
     if member.compress_type not in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA):
         return archive.open(entry)
     entry.compress_type = zipfile.ZIP_STORED
-    del entry.CRC  # That of the unpacked bytes.
+    del entry.CRC  # The checksum is of the unpacked bytes, and these are still packed.
     packed = archive.read(entry)
     if member.compress_type == zipfile.ZIP_BZIP2:
         return bz2.BZ2File(io.BytesIO(packed))
-    # As an .lzma file: five bytes of properties, then the size unless a mark ends the data.
+    # An .lzma file starts with five bytes of properties. Then comes its size, which is given as
+    # unknown if a mark ends the data.
     size = b"\xff" * 8 if member.flag_bits & 2 else member.file_size.to_bytes(8, "little")
     return lzma.LZMAFile(io.BytesIO(packed[4:9] + size + packed[9:]), format=lzma.FORMAT_ALONE)
 
@@ -91,8 +95,8 @@ def _packing(stream: IO[bytes]) -> str | None:
     return next((name for name, mark in SIGNATURES.items() if re.match(mark, start)), None)
 
 
-def _measure(stream: IO[bytes]) -> None:
-    """Nothing is kept, so a file that unpacks past the limit costs no memory."""
+def _check_unpacked_size(stream: IO[bytes]) -> None:
+    """Refuse a stream that unpacks past the limit. No bytes are kept, so this takes no memory."""
     size = 0
     while chunk := stream.read(1 << 16):
         limits.check_unpacked(size := size + len(chunk))
@@ -100,7 +104,10 @@ def _measure(stream: IO[bytes]) -> None:
 
 
 def _open(stream: IO[bytes], packing: str) -> tuple[IO[bytes], str] | None:
-    """What it holds, and a phrase for that. None for a workbook, which is a zip file too."""
+    """Open one layer of packing, and return its content and a phrase that describes the layer.
+
+    Returns None for an Excel workbook, which is a zip file too.
+    """
     if packing == "zip":
         archive = zipfile.ZipFile(stream)
         if WORKBOOK_PART in archive.namelist():

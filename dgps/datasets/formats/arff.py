@@ -36,7 +36,7 @@ def is_arff(text: str) -> bool:
 
 
 def read_arff(text: str, missing: list[str]) -> RawTable:
-    """`missing` holds the user's markers, which need no declaration."""
+    """Read an ARFF or KEEL file. The markers in `missing` need not be declared in its header."""
     numbered = enumerate(map(_uncommented, text.split("\n")), 1)
     lines = ((number, line) for number, line in numbered if line)
     columns: list[Column] = []
@@ -57,7 +57,7 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
                 "line, or put a line with @data above the first row of data."
             )
     limits.check_shape(text.count("\n"), len(columns))
-    # What a sparse row means by leaving a value out.
+    # A value that a sparse row leaves out is 0, or the first declared category.
     defaults = [column.declared[0] if column.declared else "0" for column in columns]
     *grid, weights = to_grid(_rows(lines, defaults), len(columns) + 1)
     table = RawTable(columns, ["KEEL" if roles else "ARFF"])
@@ -68,7 +68,7 @@ def read_arff(text: str, missing: list[str]) -> RawTable:
     table.assign_markers(missing)
     for column, kind, cells in zip(columns, kinds, grid, strict=True):
         column.cells = cells
-        _hold_to_type(column, kind, [*missing, *column.missing])
+        _apply_declared_type(column, kind, [*missing, *column.missing])
     outputs = [table.find(name, "@outputs") for name in roles.get("@output", [])]
     table.target = outputs[-1] if outputs else None
     if "@input" in roles and outputs:
@@ -97,8 +97,8 @@ def _declare(number: int, name: str, kind: str) -> Column:
     return column
 
 
-def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
-    """Makes the cells mean what the header declares, or notes the first that cannot."""
+def _apply_declared_type(column: Column, kind: str, missing: list[str]) -> None:
+    """Convert the cells to their declared type. The first that does not fit sets `misfit`."""
     keyword, *rest = kind.split(maxsplit=1)
     keyword, markers = keyword.lower(), {marker.lower() for marker in missing}
     values = set(column.declared)
@@ -129,13 +129,13 @@ def _hold_to_type(column: Column, kind: str, missing: list[str]) -> None:
         words = pc.is_nan(parse_numbers(column.cells, "."))
         convert(lambda text: str(float(text)), column.cells.filter(words))
     elif keyword == "string":
-        # Digits are codes. Words, and codes that hardly repeat, may still be identifiers.
+        # Strings of digits that repeat are categories. Other strings may still be identifiers.
         texts = [text for text in pc.unique(column.cells).to_pylist() if not is_missing(text)]
         column.is_category = len(texts) <= len(column.cells) / 2 and all(map(is_number, texts))
 
 
 def _declared_value(text: str, declared: tuple[str, ...]) -> str:
-    """The declared value that the cell spells, as 1.0 spells 1. A ValueError if there is none."""
+    """Return the declared value that the cell spells, as 1.0 spells 1, or raise a ValueError."""
     texts = (text, *declared)
     key, *keys = map(category_key, texts, parse_numbers(pa.array(texts), "."))
     (value,) = {value for value, other in zip(declared, keys, strict=True) if other == key}
@@ -157,7 +157,7 @@ def _strptime_format(column: Column, pattern: str) -> str:
 
 
 def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[list[str]]:
-    """Each row's values, and then its weight, which is empty where the row has none."""
+    """Yield each row's values and then its weight. The weight is empty if the row has none."""
     for number, text in lines:
         weight = WEIGHT.search(text) if text[-1] == "}" else None
         line = text[: weight.start()] if weight else text
@@ -173,7 +173,8 @@ def _rows(lines: Iterator[tuple[int, str]], defaults: list[str]) -> Iterator[lis
                     )
                 row[int(parts[1])] = _value(parts[2])
         else:
-            # White space separates values too, but KEEL leaves those that hold it unquoted.
+            # White space can separate values too. Commas are tried first, because KEEL does not
+            # quote a value that holds a space.
             cells = _split(line)
             if len(cells) != len(defaults) and len(tokens := TOKEN.findall(line)) == len(defaults):
                 cells = tokens if all(cells[:-1]) else cells
@@ -198,7 +199,7 @@ def _split(line: str) -> list[str]:
 
 
 def _value(cell: str) -> str:
-    """Only a bare question mark is missing."""
+    """Return a cell's text without quotes. A question mark is missing only if it is unquoted."""
     return "" if cell == "?" else _unquoted(cell)
 
 

@@ -19,13 +19,13 @@ NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 SPELLINGS = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "whitespace": " "}
 
 Row = tuple[int, list[str]]
-"""The number of the line that it ends on, and its cells."""
+"""The number of the line on which a row ends, and the row's cells."""
 
 
 def read_delimited(text: str, delimiter: str | None, header: bool | None) -> RawTable:
     if declared := re.match(r'"?sep=([^\n"])"?[,;\t ]*\n', text, re.IGNORECASE):
         delimiter, text = delimiter or declared[1], text[declared.end() - 1 :]
-    delimiter = _checked(delimiter) if delimiter else _guess_delimiter(text)
+    delimiter = _checked_delimiter(delimiter) if delimiter else _guess_delimiter(text)
     if delimiter == " ":
         text = _single_spaced(text)
     top = list(islice(_rows(text, delimiter), 200))
@@ -40,7 +40,7 @@ def read_delimited(text: str, delimiter: str | None, header: bool | None) -> Raw
     start = top[titles - 1][0] if titles else 0
     text = "\n" * start + text.split("\n", start)[-1]
     grid = _split_quickly(text, delimiter, width) or to_grid(
-        _fitted(_rows(text, delimiter), top[titles:], width), width
+        _at_one_width(_rows(text, delimiter), top[titles:], width), width
     )
     table = find_table(grid, header, titles)
     table.delimiter = delimiter
@@ -49,7 +49,7 @@ def read_delimited(text: str, delimiter: str | None, header: bool | None) -> Raw
 
 
 def to_grid(rows: Iterator[list[str]], width: int) -> list[Cells]:
-    """In batches, since Python's strings take ten times the memory of Arrow's."""
+    """Turn rows into Arrow columns, in batches: Python's strings take ten times the memory."""
     chunks: list[list[Cells]] = [[] for _ in range(width)]
     while batch := list(islice(rows, 10_000)):
         for chunk, cells in zip(chunks, zip(*batch, strict=True), strict=True):
@@ -57,7 +57,7 @@ def to_grid(rows: Iterator[list[str]], width: int) -> list[Cells]:
     return [pa.chunked_array(chunk, pa.string()).combine_chunks() for chunk in chunks]
 
 
-def _checked(delimiter: str) -> str:
+def _checked_delimiter(delimiter: str) -> str:
     mark = SPELLINGS.get(delimiter.lower(), delimiter)
     if len(mark) != 1 or mark in '"\r\n\0':
         raise InputError(
@@ -72,7 +72,7 @@ def _single_spaced(text: str) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows that are not blank."""
+    """Yield the rows that are not blank."""
     lines = (line[0] for line in re.finditer(r".*\n|.+", text))
     reader, end = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
@@ -93,7 +93,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _guess_delimiter(text: str) -> str:
-    """The delimiter that gives rows of equal width, and cells that are numbers.
+    """Return the delimiter that best gives rows of equal width, and cells that are numbers.
 
     `csv.Sniffer` is misled by empty rows and by runs of white space.
     """
@@ -115,14 +115,17 @@ def _guess_delimiter(text: str) -> str:
         if with_comma and all(map(NUMBER.match, with_comma)):
             # The commas are inside numbers, so they separate nothing.
             return fit + 0.3
-        # Spaces are common inside cells, so they must win clearly.
+        # Spaces are common inside cells, so a space must score clearly better than the others.
         return fit - 0.2 if mark == " " else fit
 
     return max(NAMES, key=score)
 
 
 def _count_titles(top: list[Row], width: int, delimiter: str) -> int:
-    """Leading rows of another width, up to one that may be a ragged header or data."""
+    """Count the leading rows that are titles.
+
+    A title has another width than the table. The count stops at a row that may be a header or data.
+    """
     first = next(i for i, (_, cells) in enumerate(top) if len(cells) == width)
     above_header = not any(map(is_number, top[first][1]))
     for i, (_, cells) in enumerate(top[:first]):
@@ -134,9 +137,9 @@ def _count_titles(top: list[Row], width: int, delimiter: str) -> int:
 
 
 def _split_quickly(text: str, delimiter: str, width: int) -> list[Cells] | None:
-    """Split the text with Arrow.
+    """Split the text into columns with Arrow.
 
-    None if Arrow cannot, or if it would keep the quotes of a cell that follows a space.
+    Returns None if Arrow cannot, or if Arrow would keep the quotes of a cell that follows a space.
     """
     if not delimiter.isascii() or text.count('"') % 2 or (delimiter != " " and ' "' in text):
         return None
@@ -153,8 +156,11 @@ def _split_quickly(text: str, delimiter: str, width: int) -> list[Cells] | None:
     return [column.combine_chunks() for column in table.columns]
 
 
-def _fitted(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[str]]:
-    """Every row at one width, where only separators at the end of a line differ."""
+def _at_one_width(rows: Iterable[Row], top: list[Row], width: int) -> Iterator[list[str]]:
+    """Yield every row with `width` cells, adding or removing empty cells at the end of a line.
+
+    A row that differs in any other way is refused, unless it is a header that R wrote.
+    """
     usual = [cells for _, cells in top if len(cells) == width]
     ends_empty = not any(cells[-1].strip() for cells in usual)
     has_row_names = len({cells[0] for cells in usual}) == len(usual)

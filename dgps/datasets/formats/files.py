@@ -1,4 +1,4 @@
-"""A file of any form, as a RawTable."""
+"""Reading a file of any format into a RawTable."""
 
 import io
 import re
@@ -24,7 +24,10 @@ def read_file(
     sheet: str | None,
     missing: list[str],
 ) -> tuple[str, RawTable]:
-    """The dataset's name and table. By content, since extensions such as .dat say little."""
+    """Return the dataset's name and its table.
+
+    The content decides the format, because an extension such as .dat says little.
+    """
     raw, layers = unpack(_read_bytes(path))
     if raw.startswith(b"PAR1\x15"):
         table = read_parquet(raw)
@@ -52,7 +55,8 @@ def _read_bytes(path: Path) -> bytes:
     try:
         limits.check_bytes(path.stat().st_size)
         with path.open("rb") as file:
-            # A pipe has no size until it is read, and one read would reserve the whole limit.
+            # A pipe has no size until it is read. Reading up to the limit in one call would
+            # reserve that much memory.
             while chunk := file.read(1 << 20):
                 content.write(chunk)
                 limits.check_bytes(content.tell())
@@ -62,7 +66,10 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _as_text(raw: bytes, encoding: str | None, warnings: list[str]) -> tuple[str, str]:
-    """The text, with plain line ends, and its encoding. Adds to `warnings`."""
+    """Decode the bytes, and return the text with Unix line ends and the name of its encoding.
+
+    Any warning is added to `warnings`.
+    """
     try:
         decoded = (raw.decode(encoding), encoding) if encoding else decode(raw)
     except LookupError:

@@ -81,7 +81,7 @@ def read_parquet(raw: bytes) -> RawTable:
         frame = table.to_pandas()
     except InputError:
         raise
-    except Exception as error:  # pandas trusts the description of itself that the file holds.
+    except Exception as error:  # Damaged metadata can make pandas raise any error.
         raise InputError(
             f"this is a damaged Parquet file ({error}). Save the table again."
         ) from error
@@ -92,7 +92,7 @@ class _Sheet(NamedTuple):
     rows: list[tuple[object, ...]]
     """The rows that are not empty."""
     uncalculated: Counter[int]
-    """By the column's number, its formulas that have no saved value."""
+    """For each column's number, how many of its formulas have no saved value."""
 
 
 def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTable:
@@ -131,7 +131,7 @@ def read_workbook(raw: bytes, sheet: str | None, header: bool | None) -> RawTabl
 
 
 def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
-    """The wanted sheet, or each visible one."""
+    """Read the wanted sheet, or every visible sheet if none is wanted."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         check_members(archive, archive.infolist())
         has_formulas = any(FORMULA.search(archive.read(member)) for member in archive.infolist())
@@ -144,7 +144,8 @@ def _sheets(raw: bytes, wanted: str | None) -> dict[str, _Sheet]:
         if folded(wanted) not in by_key:
             raise unknown(option("sheet"), wanted, [sheet.title for sheet in every])
         sheets = [by_key[folded(wanted)]]
-    # openpyxl gives either a formula or its value, and a second reading is slow.
+    # openpyxl gives either formulas or their values. A second reading is slow, so only a workbook
+    # with formulas gets one.
     written = load(io.BytesIO(raw)) if has_formulas else None
     return {
         sheet.title: _Sheet(
@@ -168,6 +169,7 @@ def _rows(sheet: "ReadOnlyWorksheet") -> list[tuple[object, ...]]:
 
 
 def _uncalculated(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> Counter[int]:
+    """Count, for each column's number, the formulas that have no saved value."""
     written.reset_dimensions()
     absent, zeros, calculated = Counter[int](), Counter[int](), False
     for cells, sources in zip(saved.iter_rows(), written.iter_rows(), strict=True):
@@ -178,5 +180,5 @@ def _uncalculated(saved: "ReadOnlyWorksheet", written: "ReadOnlyWorksheet") -> C
                 (absent if cell.value is None else zeros)[number] += 1
             else:
                 calculated = True
-    # XlsxWriter saves 0 for every formula.
+    # XlsxWriter saves 0 for every formula, so zeros are trusted only beside other results.
     return absent if calculated else absent + zeros

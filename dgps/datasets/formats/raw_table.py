@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Cells: TypeAlias = pa.StringArray
-"""Trimmed, and with no nulls until missing values are marked."""
+"""A column's texts, without surrounding spaces. No cell is null until missing values are marked."""
 
 
 @dataclass(eq=False)
@@ -26,23 +26,23 @@ class Column:
     """Whether the file or the user says that the column holds categories."""
     decimal: str | None = None
     declared: tuple[str, ...] = ()
-    """The categories that the file lists. None is missing, and no two are the same."""
+    """The categories that the file declares. Each is distinct, and none means a missing value."""
     misfit: str = ""
-    """The refusal of a cell that does not fit the declared type, unless the column is left out."""
+    """The error for a cell that does not fit the declared type. Raised if the column is used."""
     flaw: str = ""
-    """Why the file lacks some of its values, and how to get them."""
+    """A message that says why the file lacks some of the column's values, and how to get them."""
     typed: "pd.Series | None" = None
     """The values that the cells were made from, where the source is a frame."""
     holds_numbers: bool = False
-    """All of those values are numbers, so their cells do not show how they were once written."""
+    """Whether `typed` holds only numbers. The cells then do not show how a file wrote them."""
     holds_durations: bool = False
-    """Those values were lengths of time, and are now seconds."""
+    """Whether the source held lengths of time, which are now seconds."""
     holds_periods: bool = False
-    """Those values are pandas' periods. Each cell is the date on which its period starts."""
+    """Whether `typed` holds pandas' periods. Each cell is the date on which its period starts."""
     missing: tuple[str, ...] = ()
     """The user's markers of a missing value in this column alone."""
     date_format: str | None = None
-    """How the user says that its dates are written, as for strptime."""
+    """The strptime format that the user gave for the column's dates."""
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"
@@ -57,7 +57,7 @@ class RowWeights(Column):
 class RawTable:
     columns: list[Column]
     parsed: list[str] = field(default_factory=list)
-    """Phrases that say how it was read."""
+    """Phrases that tell the user how the file was read."""
     warnings: list[str] = field(default_factory=list)
     target: Column | None = None
     """The target column that the file declares."""
@@ -65,10 +65,13 @@ class RawTable:
     form_options: tuple[str, ...] = ()
     """The options, of delimiter, header, encoding and sheet, that apply to this file's format."""
     weights: Column | None = None
-    """The weights that an ARFF file gives its rows. They are none of its `columns`."""
+    """The weights that an ARFF file gives its rows. They are not among `columns`."""
 
     def find(self, wanted: str, asker: str) -> Column:
-        """By name, however it is spelt, or else by number. `asker` is the option to blame."""
+        """Return the column with this name, however it is spelt, or else with this number.
+
+        `asker` is the option that an error names.
+        """
         text = wanted.strip()
         for spelling in SPELLINGS:
             name = spelling(text)
@@ -93,7 +96,7 @@ class RawTable:
         )
 
     def split_marker(self, marker: str) -> tuple[Column | None, str]:
-        """The column and the text of COLUMN=TEXT. Any other marker is for all columns."""
+        """Split COLUMN=TEXT into its column and text. The column is None for any other marker."""
         known = {_words(column.name) for column in self.columns} - {""}
         numbers = {str(column.number) for column in self.columns}
         # A name may hold an equals sign too.
@@ -110,7 +113,7 @@ class RawTable:
 
 
 def folded(text: str) -> str:
-    """The name in a form that is the same for every letter case, spacing and Unicode form."""
+    """Return the text in a form that ignores letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -1,4 +1,4 @@
-"""Rows whose cells have slipped one column, as a lost or a stray separator leaves them."""
+"""Finding rows whose cells have moved one column, because of a missing or an extra delimiter."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ _BLANK, _NUMBER, _DATE, _WORD = range(4)
 
 
 def with_slipped_rows(refusal: InputError, table: RawTable) -> InputError:
-    """The refusal of a table's cells, led by the first row that has slipped, if any has."""
+    """Return the error, with a note in front that names the first slipped row, if there is one."""
     kinds = np.column_stack([_kinds(column.cells) for column in table.columns])
     usual = np.array([np.bincount(c[c != _BLANK], minlength=1).argmax() for c in kinds.T])
     is_odd = (kinds != _BLANK) & (kinds != usual)
@@ -41,10 +41,10 @@ def _kinds(cells: Cells) -> Ints:
 
 
 def _have_slipped(kinds: Ints, usual: Ints, is_odd: Bools) -> Bools:
-    """For each row, whether every cell that is odd in its column would fit the column before."""
+    """For each row, whether every cell of an unusual kind would fit the column before its own."""
     fits_before = is_odd[:, 1:] & (kinds[:, 1:] == usual[:-1])
     n_odd = is_odd.sum(axis=1)
-    # One odd cell alone is more likely a typing error, unless its own place is empty.
+    # One odd cell alone is more likely a typing error, unless the cell before it is empty.
     left_a_gap = (fits_before & (kinds[:, :-1] == _BLANK)).any(axis=1)
     have_slipped: Bools = (fits_before.sum(axis=1) == n_odd) & ((n_odd > 1) | left_a_gap)
     return have_slipped

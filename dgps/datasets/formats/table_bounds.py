@@ -13,7 +13,10 @@ TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def find_table(grid: list[Cells], header: bool | None, skipped: int = 0) -> RawTable:
-    """`grid` holds the columns, and `skipped` counts the title rows already left off."""
+    """Return the table in a grid, without its titles, empty rows, subheaders and total.
+
+    `grid` holds the columns, and `skipped` counts the title rows that were already removed.
+    """
     grid = [pc.utf8_trim_whitespace(cells) for cells in grid]
     filled = sum(pc.not_equal(cells, "").to_numpy(zero_copy_only=False) * 1 for cells in grid)
     if not np.any(filled):
@@ -51,7 +54,8 @@ def check_one_header(table: RawTable) -> None:
         if not is_header.any():
             return
     rows = np.flatnonzero(is_header)
-    # Where every column is marked with its own name, as a basket's items are, the row is data.
+    # In a table of shopping baskets, the column milk holds the word milk. If every name also
+    # occurs outside these rows, the rows are data.
     if min(uses) == len(rows):
         raise InputError(
             f"the header is repeated in {counted(len(rows), 'row')}, first in data row "
@@ -64,28 +68,32 @@ def is_word(cell: str) -> bool:
 
 
 def _count_titles(grid: list[Cells]) -> int:
-    """Leading rows that start with a word and are nearly empty, as a spreadsheet pads them."""
+    """Count the leading rows that are titles: they start with a word, and are nearly empty."""
     top = zip(*(cells[:MAX_TITLE_ROWS].to_pylist() for cells in grid), strict=True)
     rows = [[cell for cell in row if cell] for row in top]
     width = max(map(len, rows))
     for i, row in enumerate(rows):
         if len(row) == width or len(row) > max(2, width / 2) or not is_word(row[0]):
             break
-        # A header with an unnamed column, above data.
+        # This row is a header with one unnamed column, and data follow.
         if len(row) == width - 1 and not all(map(is_word, rows[min(i + 1, len(rows) - 1)])):
             break
-    # Above a row of data, only lone cells are surely not data themselves.
+    # If no header follows, only a row with a single cell is surely a title and not data.
     if all(map(is_word, rows[i])) and not all(_recurs(c[i:]) for c in grid if c[i].as_py()):
         return i
     return next((j for j in range(i) if len(rows[j]) > 1), i)
 
 
 def _recurs(cells: Cells) -> bool:
+    """Whether the first cell occurs again below, in any letter case."""
     return bool(pc.index(pc.utf8_lower(cells[1:]), pc.utf8_lower(cells[0])).as_py() >= 0)
 
 
 def _has_header(grid: list[Cells]) -> bool:
-    """Each column says whether its first cell is like those below it."""
+    """Whether the first row holds names, judged by how each first cell differs from those below.
+
+    Raises an InputError if the columns disagree.
+    """
     first = [cells[0].as_py() for cells in grid]
     words_on_numbers = new = recurring = 0
     numbers = []
@@ -103,7 +111,7 @@ def _has_header(grid: list[Cells]) -> bool:
         elif len(set(below)) <= len(below) / 2:
             new += 1
     unlike = words_on_numbers + new
-    # As the names that pandas gives unnamed columns do.
+    # pandas gives unnamed columns the names 0, 1, 2 and so on.
     counts_up = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
     if not recurring and counts_up and (unlike or len(numbers) > 2):
         return True
@@ -122,7 +130,7 @@ def _has_header(grid: list[Cells]) -> bool:
 
 
 def _drop_subheaders(table: RawTable) -> None:
-    """Rows of units or descriptions below the names, or of names below headings."""
+    """Remove extra header rows: units or descriptions below the names, or headings above them."""
     for _ in range(MAX_SUBHEADERS):
         if not _starts_with_subheader([column.cells for column in table.columns]):
             return
@@ -139,8 +147,8 @@ def _drop_subheaders(table: RawTable) -> None:
 def _starts_with_subheader(grid: list[Cells]) -> bool:
     """Whether the first row is a subheader, such as a row of units.
 
-    Such a row has no number and no value of its column. Its cells are in brackets, or are words
-    above numbers.
+    Such a row has no number, and none of its cells occurs again in the same column. Its cells are
+    in brackets, or are words above numbers.
     """
     filled = [cells for cells in grid if len(cells) > 2 and not is_missing(cells[0].as_py())]
     if not filled or any(is_number(cells[0].as_py()) or _recurs(cells) for cells in filled):

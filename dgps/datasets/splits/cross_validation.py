@@ -1,4 +1,4 @@
-"""Cross-validation, in the place of a DGP."""
+"""Cross-validation of a table, which takes the place of a DGP in a scenario."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 @built_in
 @dataclass(eq=False)
 class CrossValidation:
-    """A replicate is one pass over the folds that its seed gives.
+    """The splits of a table. A replicate is one pass over the folds that its seed gives.
 
-    They are the splitter's, or follow the table's test file, times or groups. With none of
-    these, they are those of scikit-learn's StratifiedKFold, shuffled.
+    The folds come from the user's splitter, or follow the table's test file, times or groups. With
+    none of these, the folds are those of scikit-learn's StratifiedKFold, shuffled.
     """
 
     dataset: LabelledTable
@@ -55,7 +55,7 @@ class CrossValidation:
         }[self._splitting()]
 
     def opening_lines(self) -> list[str]:
-        """What to tell the user about the split. Plain stratified folds need no explanation."""
+        """Return the lines that describe the split. Plain stratified folds need none."""
         if not self._splitting():
             return []
         y, folds = self.dataset.y, self._folds(0)
@@ -69,7 +69,7 @@ class CrossValidation:
         return lines
 
     def warnings(self) -> list[str]:
-        """What these splits cannot show of some class."""
+        """Return the warnings about classes that these splits cannot score."""
         return (
             unsupported_classes(self.dataset, self._folds(0)) if self.dataset.n_classes > 2 else []
         )
@@ -81,21 +81,21 @@ class CrossValidation:
     @property
     def n_train_samples(self) -> int:
         if self._splitting() == "splitter":
-            return len(self.dataset.y)  # At most. Finding out would mean splitting.
+            return len(self.dataset.y)  # An upper bound, which avoids making the splits.
         if self.dataset.test_start is not None:
             return self.dataset.test_start
         return len(self.dataset.y) * (self.folds - 1) // self.folds
 
     @property
     def n_features(self) -> int:
-        """After one-hot encoding, near enough."""
+        """Roughly the number of features after one-hot encoding."""
         codes = self.dataset.features[:, list(self.dataset.is_category)]
         n_columns = len(self.dataset.is_category) + len(self.dataset.indicated)
         return n_columns + int(np.fmax.reduce(codes, initial=0).sum())
 
     @property
     def weights(self) -> tuple[float, ...]:
-        """Of the table that the final model is fitted on, so without a test file."""
+        """The classes' shares in the rows that the final model gets, so without a test file."""
         rows = np.arange(self.dataset.test_start or len(self.dataset.y))
         weights = self.dataset.facts(rows).sample_weight
         y, others = self.dataset.y[rows], range(1, self.dataset.n_classes)
@@ -155,7 +155,7 @@ class CrossValidation:
         return "" if self.dataset.groups is None else "groups"
 
     def _test_rows(self, seed: int, fold: int) -> Ints:
-        """A test file counts its own rows from 0."""
+        """Return the test rows' positions in the user's table. A test file counts from 0 again."""
         return self.dataset.positions[self._rows(seed, fold)[1]] - self.dataset.test_offset
 
     def _repeats_alike(self) -> bool:

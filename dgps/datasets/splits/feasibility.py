@@ -1,4 +1,4 @@
-"""Whether a table can be split as asked, found out before any work."""
+"""Checking that a table can be split as asked, before any model is fitted."""
 
 from typing import cast
 
@@ -23,7 +23,7 @@ _CLASSES = {1: "positive", 0: "negative"}
 
 
 def split_arguments(table: LabelledTable, folds: int | Splitter) -> Params:
-    """Those of CrossValidation, beside the table."""
+    """Check the split, and return the arguments of CrossValidation other than the table."""
     if table.test_start is not None:
         _check_test_file(table, folds)
         return {"folds": 1}
@@ -46,8 +46,8 @@ def _check_test_file(table: LabelledTable, folds: object) -> None:
         raise InputError(f"{option('test')} makes one split, so leave out {option('folds')}.")
     train, test = np.split(np.arange(len(table.y)), [cast(int, table.test_start)])
     check_apart(table, train, test, f"the split by {option('test')}")
-    if problem := _lack(table, folds_of(table, 1, None, 0)):
-        raise InputError(f"{problem} Give files that each hold {_enough(table)}.")
+    if problem := _why_unusable(table, folds_of(table, 1, None, 0)):
+        raise InputError(f"{problem} Give files that each hold {_needed_classes(table)}.")
 
 
 def _count_splits(table: LabelledTable, own: OwnSplitter) -> int:
@@ -60,7 +60,7 @@ def _count_splits(table: LabelledTable, own: OwnSplitter) -> int:
             "splitter take its seed from an attribute named random_state. If that attribute is "
             "None, imbsim sets it."
         )
-    if problem := _lack(table, folds_of(table, len(splits), own, 0)):
+    if problem := _why_unusable(table, folds_of(table, len(splits), own, 0)):
         raise InputError(f"with {own}, {problem} Give another splitter, or a number of folds.")
     return len(splits)
 
@@ -86,7 +86,7 @@ def _check_count(table: LabelledTable, folds: int) -> None:
 
 
 def _check_many_classes(table: LabelledTable, folds: int) -> None:
-    """Two classes must reach every fold. The others may be as small as they are."""
+    """Require two classes that are large enough for every fold. The others may be of any size."""
     units = np.arange(len(table.y)) if table.groups is None else table.groups
     sizes = sorted(len(np.unique(units[table.y == k])) for k in range(table.n_classes))
     if (second := sizes[-2]) < folds:
@@ -96,7 +96,9 @@ def _check_many_classes(table: LabelledTable, folds: int) -> None:
             f"the second largest class has {counted(second, unit)}, fewer than the {folds} folds. "
             f"{fewer} another column to {option(name)}."
         )
-    if table.groups is not None and (problem := _lack(table, folds_of(table, folds, None, 0))):
+    if table.groups is not None and (
+        problem := _why_unusable(table, folds_of(table, folds, None, 0))
+    ):
         raise InputError(f"{problem} Give a column with more groups to {option('groups')}.")
 
 
@@ -110,20 +112,20 @@ def _check_groups(table: LabelledTable, folds: int, groups: Ints) -> None:
             f"fewer than the {folds} folds. {fewer} a column with more groups to "
             f"{option('groups')}."
         )
-    if problem := _lack(table, folds_of(table, folds, None, 0)):
+    if problem := _why_unusable(table, folds_of(table, folds, None, 0)):
         raise InputError(f"{problem} Give a column with more groups to {option('groups')}.")
 
 
 def _check_periods(table: LabelledTable, folds: int, n_times: int) -> None:
-    def lack(count: int) -> str:
+    def why_unusable(count: int) -> str:
         if count >= n_times:
             return (
                 f"the rows have {counted(n_times, 'different time')}, and {count} folds need "
                 f"{count + 1}, because the first period is used only for training."
             )
-        return _lack(table, folds_of(table, count, None, 0))
+        return _why_unusable(table, folds_of(table, count, None, 0))
 
-    if not (problem := lack(folds)):
+    if not (problem := why_unusable(folds)):
         return
     advice = (
         f"Give another column to {option('time')}, or give a table of later rows to "
@@ -132,14 +134,14 @@ def _check_periods(table: LabelledTable, folds: int, n_times: int) -> None:
     if table.groups is not None and folds < n_times:
         problem += " The groups of a test period are left out of its training rows."
         advice = f"If the model will meet the same groups again, leave out {option('groups')}."
-    # Trying a count costs folds times rows, so on a large table only small counts are tried.
+    # Trying n folds takes time in proportion to n times the rows, so a large table tries only few.
     most = min(folds - 1, n_times - 1, max(DEFAULT_FOLDS, 100_000 // len(table.y)))
-    fewer = next((n for n in range(most, 1, -1) if not lack(n)), None)
+    fewer = next((n for n in range(most, 1, -1) if not why_unusable(n)), None)
     raise InputError(f"{problem} " + (f"Use {option('folds', fewer)}." if fewer else advice))
 
 
-def _lack(table: LabelledTable, folds: list[Fold]) -> str:
-    """Why these folds cannot be fitted or scored, if they cannot."""
+def _why_unusable(table: LabelledTable, folds: list[Fold]) -> str:
+    """Say why these folds cannot be fitted or scored. The text is empty if they can be."""
     for number, fold in enumerate(folds, 1):
         train, test = fold.rows(len(table.y))
         where = f"split {number:,} of {len(folds):,}" if folds[1:] else "the split"
@@ -147,24 +149,24 @@ def _lack(table: LabelledTable, folds: list[Fold]) -> str:
             return f"{where} has no test row."
         if _has_one_class(table.y[train]):
             sizes = _sizes(table, table.y[train])
-            lack = f"{where} trains on {sizes}, and a fit needs {_enough(table)}."
+            problem = f"{where} trains on {sizes}, and a fit needs {_needed_classes(table)}."
             if table.gap:
-                lack += (
+                problem += (
                     f" The gap of {table.gap} leaves some training rows out, so try a smaller "
                     f"{option('gap')}."
                 )
-            return lack
+            return problem
     tested = table.y[np.unique(np.concatenate([fold.test for fold in folds]))]
     if _has_one_class(tested):
         return (
             f"the test sets have {_sizes(table, tested)} in all, and the scores need "
-            f"{_enough(table)}."
+            f"{_needed_classes(table)}."
         )
     return ""
 
 
 def unsupported_classes(table: LabelledTable, folds: list[Fold]) -> list[str]:
-    """A warning for the classes that are never tested, and for those tested but never learnt."""
+    """Return warnings for classes that are never tested, or are tested but never trained on."""
     tested, learnt = set[int](), set[int]()
     for fold in folds:
         train, test = (set(np.unique(table.y[rows]).tolist()) for rows in fold.rows(len(table.y)))
@@ -193,12 +195,12 @@ def _has_one_class(y: Ints) -> bool:
     return not len(y) or y.min() == y.max()
 
 
-def _enough(table: LabelledTable) -> str:
+def _needed_classes(table: LabelledTable) -> str:
     return "both classes" if table.n_classes == 2 else "at least two classes"
 
 
 def _sizes(table: LabelledTable, y: Ints) -> str:
-    """Of rows that hold at most one class."""
+    """Describe how many rows there are of each class, where `y` holds at most one class."""
     if table.n_classes > 2:
         return f"{counted(len(y), 'row')} of class {_names(table, {y[0]})}" if len(y) else "no rows"
     return f"{y.sum():,} positive and {counted(int(len(y) - y.sum()), 'negative row')}"

@@ -28,11 +28,11 @@ class OwnSplitter:
         return text if is_readable else type(self.splitter).__name__
 
     def __deepcopy__(self, _: object) -> Self:
-        """A copy for each replicate would be given another seed."""
+        """Share the splitter, because a copy for each replicate would be given another seed."""
         return self
 
     def folds(self, table: LabelledTable, seed: int) -> list[Fold]:
-        """It sees the rows in order of time, where there is one."""
+        """Return the splitter's folds. It gets the rows in order of time, if they have times."""
         n_rows = len(table.y)
         order = np.arange(n_rows) if table.times is None else np.argsort(table.times, kind="stable")
         groups = None if table.groups is None else table.groups[order]
@@ -58,7 +58,7 @@ class OwnSplitter:
 
 
 def check_apart(table: LabelledTable, train: Ints, test: Ints, where: str) -> None:
-    """Refuse a split that was given to us, if it leaks."""
+    """Refuse a user's split if a row or group is on both sides, or if training is not earlier."""
     if shared := len(np.intersect1d(train, test)):
         raise InputError(
             f"{where} has {counted(shared, 'row')} in both training and test. Use a splitter that "

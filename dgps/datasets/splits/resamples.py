@@ -1,4 +1,4 @@
-"""The resamples of a table that its intervals come from: disjoint halves, or a bootstrap."""
+"""The resamples from which a table's intervals come: disjoint halves, or a bootstrap."""
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -19,11 +19,11 @@ from simulation_infrastructure.routing.row_folds import Fold
 class Halves(CrossValidation):
     """Replicates 2k and 2k + 1 cross-validate within the two halves of one random split.
 
-    The split is not stratified, as the number of positives is part of a sample's luck.
+    The split is not stratified, because the number of positives also varies between samples.
 
     Args:
         dataset: The whole table. A group's rows stay in one half.
-        folds: Within a half.
+        folds: The number of folds within each half.
         first_seed: The seed of replicate 0.
     """
 
@@ -66,8 +66,8 @@ class Bootstrap(CrossValidation):
 
     Args:
         dataset: The whole table. A group's rows are drawn together.
-        folds, splitter: As in the comparison itself.
-        first_seed: The seed of replicate 0, whose folds these are.
+        folds, splitter: The same as in the comparison that the intervals are for.
+        first_seed: The seed of replicate 0. Every replicate draws from the folds of that seed.
     """
 
     first_seed: int = field(default=0, kw_only=True)

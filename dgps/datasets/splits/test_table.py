@@ -1,4 +1,4 @@
-"""A separate test table, put under the training table. Nothing is learnt from it."""
+"""Adding a separate test table below the training table. Nothing is learnt from the test rows."""
 
 from dataclasses import replace
 
