@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dgps.datasets.columns.cells import read_values, settle_decimals
 from dgps.datasets.columns.labels import Target
@@ -25,8 +24,7 @@ def with_cost_table(dataset: LabelledTable, table: RawTable, decimal: str | None
     """
     assert dataset.schema is not None
     target = dataset.schema.target
-    # A margin, or a separator at the end of each line, leaves a column with nothing in it.
-    columns = [c for c in table.columns if c.name or pc.not_equal(c.cells, "").true_count]
+    columns = [column for column in table.columns if not column.is_padding]
     if not columns or not len(columns[0].cells):
         raise InputError(f"the table has no costs. {_LAYOUT}")
     truths, columns = _row_labels(columns, target)

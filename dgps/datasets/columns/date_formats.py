@@ -27,7 +27,7 @@ _YEAR_FIRST = {
 
 
 def format_option(column: Column, form: str = "FORMAT") -> str:
-    return option("date_format", f"{column.name or column.number}={form}")
+    return option("date_format", f"{column.name_or_number}={form}")
 
 
 def check_format(name: str, form: str) -> None:

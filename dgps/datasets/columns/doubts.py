@@ -55,7 +55,7 @@ def doubts_about(
 
 
 def _option_for(name: str, feature: Feature) -> str:
-    return option(name, feature.column.name or feature.column.number)
+    return option(name, feature.column.name_or_number)
 
 
 def _given_away(feature: Feature, leaks: list[Leak], names: tuple[object, ...], n_rows: int) -> str:
@@ -118,7 +118,7 @@ def _sentinels(feature: Feature, rows: Ints) -> Iterator[str]:
     column = feature.column
     for value, count in find_sentinels(feature.values).items():
         text = column.cells[rows[np.argmax(feature.values == value)]].as_py()
-        marking = option("missing", f"{column.name or column.number}={text}")
+        marking = option("missing", f"{column.name_or_number}={text}")
         yield (
             f"{shown(text)} in {column} ({counted(count, 'cell')}) stands apart from the other "
             f"values. If it stands for a missing value, give {marking}."

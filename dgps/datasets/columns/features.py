@@ -136,7 +136,7 @@ def _as_shared_identifier(column: Column) -> str:
     return (
         f"Left out {column}: it looks like an identifier that several rows share, such as a "
         "customer number. If one customer's rows are in both training and test, the scores are too "
-        f"good. To keep such rows together, give {option('groups', column.name or column.number)}. "
+        f"good. To keep such rows together, give {option('groups', column.name_or_number)}. "
         f"To keep the column as a feature, give {option('keep')}."
     )
 

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dgps.datasets import limits
 from dgps.datasets.columns.amounts import Amounts
@@ -32,8 +31,7 @@ MOST_LISTED = 50
 
 
 def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
-    if not table.columns or not len(table.columns[0].cells):
-        raise InputError("the table has no rows of data.")
+    table.check_has_rows()
     table.assign_markers(options.missing)
     dropped = {table.find(wanted, option("drop")) for wanted in options.drop}
     kept = {table.find(wanted, option("keep")) for wanted in options.keep}
@@ -49,11 +47,8 @@ def interpret(name: str, table: RawTable, options: Options) -> LabelledTable:
             )
         roles["sample_weight"] = weight
     dropped |= set(roles.values())
-    # A margin, or a separator at the end of each line, leaves a column with nothing in it.
     columns = [
-        column
-        for column in table.columns
-        if column not in dropped and (column.name or pc.not_equal(column.cells, "").true_count)
+        column for column in table.columns if column not in dropped and not column.is_padding
     ]
     if not columns:
         raise InputError(f"no column is left to read. Give fewer columns to {option('drop')}.")
@@ -152,7 +147,7 @@ def _read_columns(
         except InputError as error:
             problems[column] = str(error)
             if isinstance(error, MixedColumnError):
-                mixed.append(column.name or column.number)
+                mixed.append(column.name_or_number)
     if problems or labels is None:
         raise with_slipped_rows(_refusal(list(problems.values()), mixed), table)
     return labels, features

@@ -191,7 +191,7 @@ def _small_classes(column: Column, classes: Categories, names: list[str], y: Int
     counts = np.bincount(y)
     if small := [k for k in np.argsort(counts, kind="stable") if counts[k] < FEW_ROWS]:
         sizes = first_few((f"{names[k]} has {counted(int(counts[k]), 'row')}" for k in small), 10)
-        marker = f"{column.name or column.number}={classes.spellings[small[0]][0]}"
+        marker = f"{column.name_or_number}={classes.spellings[small[0]][0]}"
         yield (
             f"Class {sizes}. With fewer than {FEW_ROWS} rows, the scores cannot show how well a "
             "class is predicted, and gm is 0 whenever all the rows of one class are missed. Merge "

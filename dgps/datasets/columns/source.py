@@ -58,7 +58,7 @@ class Source:
             typed = _as_categories(values, own.declared)
         else:
             typed = pd.Series(values.numbers)
-        return typed.convert_dtypes().rename(own.name or str(own.number))
+        return typed.convert_dtypes().rename(str(own.name_or_number))
 
 
 def joined(training: Column, test: Column) -> Column:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from simulation_infrastructure.common.errors import InputError, listed, option, unknown
 
@@ -47,6 +48,16 @@ class Column:
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.number}"
 
+    @property
+    def name_or_number(self) -> str | int:
+        """What the user gives to an option to choose this column."""
+        return self.name or self.number
+
+    @property
+    def is_padding(self) -> bool:
+        """Whether the column has no name and no text, as a margin or a final delimiter leaves."""
+        return not self.name and not pc.not_equal(self.cells, "").true_count
+
 
 class RowWeights(Column):
     def __str__(self) -> str:
@@ -66,6 +77,10 @@ class RawTable:
     """The options, of delimiter, header, encoding and sheet, that apply to this file's format."""
     weights: Column | None = None
     """The weights that an ARFF file gives its rows. They are not among `columns`."""
+
+    def check_has_rows(self) -> None:
+        if not self.columns or not len(self.columns[0].cells):
+            raise InputError("the table has no rows of data.")
 
     def find(self, wanted: str, asker: str) -> Column:
         """Return the column with this name, however it is spelt, or else with this number.

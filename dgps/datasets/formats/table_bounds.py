@@ -89,6 +89,15 @@ def _recurs(cells: Cells) -> bool:
     return bool(pc.index(pc.utf8_lower(cells[1:]), pc.utf8_lower(cells[0])).as_py() >= 0)
 
 
+def _values_below(cells: Cells) -> list[str]:
+    """Return the values that are not missing, among the 100 cells below the first."""
+    return [text for text in cells[1:101].to_pylist() if not is_missing(text)]
+
+
+def _are_mostly_numbers(texts: list[str]) -> bool:
+    return sum(map(is_number, texts)) > len(texts) / 2
+
+
 def _has_header(grid: list[Cells]) -> bool:
     """Whether the first row holds names, judged by how each first cell differs from those below.
 
@@ -98,10 +107,10 @@ def _has_header(grid: list[Cells]) -> bool:
     words_on_numbers = new = recurring = 0
     numbers = []
     for cell, cells in zip(first, grid, strict=True):
-        below = [text for text in cells[1:101].to_pylist() if not is_missing(text)]
+        below = _values_below(cells)
         if is_missing(cell) or not below:
             continue
-        numeric = sum(map(is_number, below)) > len(below) / 2
+        numeric = _are_mostly_numbers(below)
         if numeric and is_number(cell):
             numbers.append(cell)
         elif numeric and below.count(cell) <= len(below) / 20:
@@ -154,10 +163,7 @@ def _starts_with_subheader(grid: list[Cells]) -> bool:
     if not filled or any(is_number(cells[0].as_py()) or _recurs(cells) for cells in filled):
         return False
     return all(cells[0].as_py()[0] in "([" for cells in filled) or any(
-        sum(map(is_number, below)) > len(below) / 2
-        for below in (
-            [t for t in cells[1:101].to_pylist() if not is_missing(t)] for cells in filled
-        )
+        _are_mostly_numbers(_values_below(cells)) for cells in filled
     )
 
 

@@ -18,8 +18,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 def with_test_rows(
     training: LabelledTable, schema: Schema, table: RawTable, weights: Amounts | None
 ) -> LabelledTable:
-    if not table.columns or not len(table.columns[0].cells):
-        raise InputError("the table has no rows of data.")
+    table.check_has_rows()
     try:
         features, labels = schema.read(table), schema.read_labels(table)
     except InputError as error:
