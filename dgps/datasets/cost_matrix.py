@@ -112,10 +112,11 @@ def _numbers(
 ) -> Floats:
     if flaw := next((column.flaw for column in columns if column.flaw), ""):
         raise InputError(flaw)
-    for column, problem in settle_decimals(table, columns, None).items():
-        if decimal is None:
-            raise InputError(problem)
-        column.decimal = decimal
+    problems = settle_decimals(table, columns, None)
+    if problems and decimal is None:
+        raise InputError(next(iter(problems.values())))
+    for column in columns:
+        column.decimal = column.decimal or decimal
     costs = np.column_stack([read_values(column, []).numbers for column in columns])
     for row, place in np.argwhere(~np.isfinite(costs)).tolist():
         cell = columns[place].cells[row].as_py()

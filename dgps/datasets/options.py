@@ -142,16 +142,25 @@ def as_date_formats(value: object) -> list[str]:
     return sorted(formats)
 
 
-def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str]:
-    """Warn of each option that changed nothing. `tables` are the data and any test table."""
+def unused_options(
+    tables: Sequence[RawTable], cost_table: RawTable | None, options: Options
+) -> Iterator[str]:
+    """Warn of each option that changed nothing.
+
+    `tables` are the data and any test table. Only `encoding` and `decimal` apply to `cost_table`.
+    """
+    used = {name for table in tables for name in table.form_options}
+    if cost_table and "encoding" in cost_table.form_options:
+        used.add("encoding")
     for name, formats in _FORMATS.items():
-        if options._asdict()[name] is not None and all(name not in t.form_options for t in tables):
+        if options._asdict()[name] is not None and name not in used:
             yield no_effect(name, f"here: the option is only for {formats}.")
     columns = [column for table in tables for column in table.columns]
     unformatted = [column for column in columns if not column.date_format]
     if options.date_order and not _any_cell(unformatted, f"^{DAY_AND_MONTH.pattern}"):
         yield no_effect("date_order", "here: no cell is a date like 01/02/2024.")
-    texts = [c for c in columns if c.typed is None or c.typed.dtype.kind not in "fiu"]
+    with_costs = columns + (cost_table.columns if cost_table else [])
+    texts = [c for c in with_costs if c.typed is None or c.typed.dtype.kind not in "fiu"]
     if options.decimal and not _any_cell(texts, r"\d[.,]|[.,]\d"):
         yield no_effect("decimal", "here: no number is written with a point or a comma.")
     for marker in options.missing:
@@ -164,6 +173,14 @@ def unused_options(tables: Sequence[RawTable], options: Options) -> Iterator[str
         for column in (tables[0].find(text, option(name)) for text in wanted):
             if column in dropped:
                 yield no_effect(name, f"for {column}, which {option('drop')} leaves out.")
+    kept = {tables[0].find(wanted, option("keep")) for wanted in options.keep} - dropped
+    for role, given in (("groups", options.groups), ("time", options.time)):
+        if given is not None and (column := tables[0].find(given, option(role))) in kept:
+            yield no_effect(
+                "keep",
+                f"for {column}: the column of {option(role)} is never a feature. To use its values "
+                "as a feature too, add a copy of the column under another name.",
+            )
     for column in (column for column in tables[0].columns if column.date_format):
         if column in dropped:
             yield no_effect("date_format", f"for {column}, which {option('drop')} leaves out.")

@@ -138,16 +138,18 @@ def read_dataset(
             has_header = any(cast(Schema, dataset.schema).header)
             tables.append(_open(test, options._replace(header=has_header))[1])
             dataset = _add_test(dataset, table, tables[1], options)
+    cost_table = None
     if isinstance(costs, pd.DataFrame):
         with located("the frame of costs"):
-            dataset = with_cost_table(dataset, read_frame(costs), options.decimal)
+            cost_table = read_frame(costs)
+            dataset = with_cost_table(dataset, cost_table, options.decimal)
     elif costs is not None:
         with located(option("costs", str(costs))):
-            _, cells = read_file(_path(costs), None, True, options.encoding, None, [])
-            dataset = with_cost_table(dataset, cells, options.decimal)
+            _, cost_table = read_file(_path(costs), None, True, options.encoding, None, [])
+            dataset = with_cost_table(dataset, cost_table, options.decimal)
     dataset = replace(
         dataset,
-        warnings=(*dataset.warnings, *unused_options(tables, options)),
+        warnings=(*dataset.warnings, *unused_options(tables, cost_table, options)),
         source=Source(table, cast(Schema, dataset.schema), options, *tables[1:]),
     )
     if isinstance(source, pd.DataFrame) or isinstance(test, pd.DataFrame):

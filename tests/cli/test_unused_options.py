@@ -63,11 +63,26 @@ def test_a_view_says_so_too():
         (True, {"missing": "gone", "keep": "shop", "drop": "shop"}, ["missing", "keep"]),
         (False, {"delimiter": ",", "decimal": "."}, ["delimiter", "decimal"]),
         (False, {"delimiter": ",", "test": "d.csv"}, []),
+        (False, {"keep": "shop", "groups": "shop"}, ["keep"]),
+        (False, {"keep": "shop", "time": 2}, ["keep"]),
+        (False, {"keep": "x", "groups": "shop"}, []),
     ],
 )
 def test_reading_says_what_changes_nothing(frame, is_file, options, expected):
     said = read_dataset("d.csv" if is_file else frame, **options).warnings
     assert [line.split("=")[0] for line in said if "changes nothing" in line] == expected
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "cell", "cost"),
+    [(";", "1,250", 1.25), (";", "1.250", 1250), ("\t", "1.250", 1250), (",", "0.125", 0.125)],
+)
+def test_a_file_of_costs_uses_the_decimal_mark_and_the_encoding(frame, delimiter, cell, cost):
+    text = f"vérité|False|True\nFalse|0|1\nTrue|{cell}|0\n".replace("|", delimiter)
+    Path("costs.csv").write_text(text, encoding="cp850")
+    table = read_dataset(frame, costs="costs.csv", decimal=",", encoding="cp850")
+    assert table.cost_matrix == ((0, 1), (cost, 0))
+    assert not [line for line in table.warnings if "changes nothing" in line]
 
 
 def test_the_command_line_warns_and_goes_on(capfd):
