@@ -340,7 +340,7 @@ def solve(
             if (count := len(variants_of(given))) != 1:
                 raise InputError(
                     f"solve takes one DGP, one algorithm and at most one baseline, but {given!r} "
-                    f"holds {count}. Call it for each."
+                    f"holds {count}. Call solve once for each."
                 )
         study = as_study(dgp, algorithms).adjusted(seed=seed).viewed(None, None, statistic)
         question = question_of(

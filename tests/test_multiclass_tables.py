@@ -194,7 +194,7 @@ def test_the_final_fit_decides_by_the_matrix_and_a_sampled_one_is_exported():
     for fitted in (model, clone(model).fit(frame, frame.status)):
         expected_costs = fitted.predict_proba(frame) @ COSTS.loc[fitted.classes_]
         assert fitted.predict(frame).tolist() == expected_costs.idxmin(axis=1).tolist()
-    with pytest.raises(InputError, match="Take a plain or sampled learner"):
+    with pytest.raises(InputError, match="Take a plain learner or a sampler"):
         model.to_sklearn()
     model = results.model("SMOTE")
     assert model.to_sklearn().predict_proba(frame) == pytest.approx(model.predict_proba(frame))

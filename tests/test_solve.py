@@ -102,14 +102,17 @@ def test_a_function_of_a_trial():
 
 
 def test_no_crossing_and_several():
-    with pytest.warns(UserWarning, match=r"No crossing.*ends gave 0\.5\d+ \(.*\) at 0.6 and"):
+    with pytest.warns(
+        UserWarning, match=r"No crossing.*ends of the range gave 0\.5\d+ \(.*\) at 0.6 and"
+    ):
         assert math.isnan(solved(target={"accuracy": 0.2}).value)
-    with pytest.warns(UserWarning, match="several crossings: from -1 to -0.5 and from 0.5 to 1"):
+    several = "several crossings of the target: from -1 to -0.5 and from 0.5 to 1"
+    with pytest.warns(UserWarning, match=several):
         assert math.isnan(solved(Shifted, Sign, vary={"shift": (-2, 2)}, target={"gm": 0.7}).value)
 
 
 def test_the_cap():
-    with pytest.warns(UserWarning, match="cap of 500 replicates ended .* short of the precision"):
+    with pytest.warns(UserWarning, match="cap of 500 replicates ended .* the precision asked for"):
         found = solved(replicates=500, precision=0.001)
     assert found.replicates <= 500
     assert found.low < found.value < found.high
@@ -159,7 +162,7 @@ def test_the_command_solves_for_each_algorithm(cli, tmp_path):
 
 @pytest.mark.parametrize("precision", [1e-160, 1e-300, 5e-324])
 def test_a_precision_out_of_reach_is_capped(precision):
-    with pytest.warns(UserWarning, match="short of the precision"):
+    with pytest.warns(UserWarning, match="the precision asked for"):
         found = solve(BALANCED, [Bayes], **QUESTION, precision=precision, replicates=500)
     assert found.outcome == "capped"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from simulation_infrastructure import scenarios
-from simulation_infrastructure.common.errors import InputError, option, unknown
+from simulation_infrastructure.common.errors import InputError, command_line, option, unknown
 from simulation_infrastructure.common.progress import Progress
 from simulation_infrastructure.published import carriero, goorbergh, paper, pate
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, shipped_study
@@ -52,7 +52,8 @@ def find_study(
         return built_in.design(DataRequest(folder, only, progress))
     path = Path(name).expanduser()
     if path.is_dir():
-        raise InputError(f"{name} is a folder, not a study file. For a stored run, use report.")
+        opener = "imbsim report" if command_line.get() else "imbsim.load"
+        raise InputError(f"{name} is a folder, not a study file. For a stored run, use {opener}.")
     if not path.exists():
         files = sorted(str(file) for file in path.parent.glob("*.toml"))
         raise unknown("study or file", str(name), [*STUDIES, *files])

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from simulation_infrastructure.published.built_in import BuiltInStudy, published_rows, shipped_study
-from simulation_infrastructure.published.medians import Cell, MediansLayout
+from simulation_infrastructure.published.medians import CELLS_CAPTION, Cell, MediansLayout
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord
 
 
 class _CarrieroLayout(MediansLayout):
     title = "Beside Carriero et al."
     exclusions = (
-        "at a prevalence of 0.5 there is next to nothing to resample, and small differences "
+        "at a prevalence of 0.5 there is almost nothing to resample, and small differences "
         "between implementations decide the result."
     )
 
@@ -25,9 +25,9 @@ class _CarrieroLayout(MediansLayout):
 
     def agreement(self, gaps: Sequence[tuple[AlgorithmRecord, float]]) -> str:
         return (
-            "Our median (the published median), and the largest gap in published interquartile "
-            f"ranges. {sum(gap <= 0.25 for _, gap in gaps)} of {len(gaps)} medians are within a "
-            "quarter of one."
+            f"{CELLS_CAPTION} Gaps are measured in published interquartile ranges. "
+            f"{sum(gap <= 0.25 for _, gap in gaps)} of {len(gaps)} medians are within a quarter of "
+            "that range."
         )
 
 

@@ -8,7 +8,7 @@ from dgps import LogisticDGP
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
-from simulation_infrastructure.published.medians import Cell, MediansLayout
+from simulation_infrastructure.published.medians import CELLS_CAPTION, Cell, MediansLayout
 from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRecord, View, crossing
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
@@ -83,10 +83,7 @@ class _GoorberghLayout(MediansLayout):
             f"{sum(cells)} of {len(cells)} with {learner} ({sum(cells) / len(cells):.1%})"
             for learner, cells in close.items()
         )
-        return (
-            "Our median (the published median), and the largest gap. "
-            f"Of the medians, {shares} are within {_TOLERANCE}."
-        )
+        return f"{CELLS_CAPTION} Of the medians, {shares} are within {_TOLERANCE}."
 
 
 STUDY = BuiltInStudy(

@@ -11,6 +11,11 @@ from simulation_infrastructure.reporting.tables import Layout
 Cell = tuple[str, str, str]
 """A scenario, an algorithm and a metric's column."""
 
+CELLS_CAPTION = (
+    "Each cell has imbsim's median, with the published median in brackets. The last column has "
+    "the row's largest gap between the two."
+)
+
 
 class MediansLayout(Layout, ABC):
     """The usual tables, and then the comparison."""

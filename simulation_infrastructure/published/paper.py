@@ -111,7 +111,7 @@ def _left_out(record: StudyRecord) -> str:
     absent = [entry for entry in paper_files() if entry.name not in names]
     if not absent or not all(entry.repository for entry in absent):
         return ""
-    return f" This run is without {' and '.join(entry.name for entry in absent)}."
+    return f" This run leaves out {' and '.join(entry.name for entry in absent)}."
 
 
 def _cell(values: Floats) -> str:
@@ -139,20 +139,21 @@ def _closeness(table: PaperTable, ours: Floats, record: StudyRecord) -> list[Sec
     lead = (
         f"{np.mean(gaps <= table.tolerance):.1%} of {len(gaps)} cells are within {table.tolerance} "
         f"of the published figure, and the median gap is {np.median(gaps):.4f}. "
-        "Our mean over these datasets (the published mean):"
+        "Each cell below has imbsim's mean over these datasets, with the published mean in "
+        "brackets."
     )
     title = f"{table.title} beside the published one"
     return [Section(title, lead, Table(["algorithm", *metrics], rows))]
 
 
 AS_DESCRIBED = BuiltInStudy(
-    "eight schemes on 25 real datasets, as Krasanakis et al. describe them",
+    "eight algorithms on 25 real datasets, as Krasanakis et al. describe them",
     partial(_design, as_published=False),
     _PaperLayout(),
     reads_data=True,
 )
 AS_PUBLISHED = BuiltInStudy(
-    "the same, as their code ran them for the published tables",
+    "the paper's study, as the authors' code ran it for the published tables",
     partial(_design, as_published=True),
     reads_data=True,
 )

@@ -8,7 +8,7 @@ from dgps import MultinomialDGP
 from simulation_infrastructure.metrics.lookup import resolve_metrics
 from simulation_infrastructure.planning.recipes import Variant, make_recipe
 from simulation_infrastructure.published.built_in import BuiltInStudy, DataRequest, published_rows
-from simulation_infrastructure.published.medians import Cell, MediansLayout
+from simulation_infrastructure.published.medians import CELLS_CAPTION, Cell, MediansLayout
 from simulation_infrastructure.records.study import AlgorithmRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
@@ -69,7 +69,7 @@ class _PateLayout(MediansLayout):
     def agreement(self, gaps: Sequence[tuple[AlgorithmRecord, float]]) -> str:
         close = sum(gap <= _TOLERANCE for _, gap in gaps)
         return (
-            "Our median (the published median), and the largest gap. "
+            f"{CELLS_CAPTION} "
             f"{close} of {len(gaps)} medians ({close / len(gaps):.1%}) are within {_TOLERANCE}."
         )
 

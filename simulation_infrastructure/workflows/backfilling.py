@@ -111,7 +111,11 @@ def _check(store: Store, gap: Gap, name: str, new: Rows) -> None:
     same += [*np.concatenate(np.isclose(old.confusion().cells, new.confusion().cells, rtol=1e-12))]
     if len(differing := new.replicates[~np.all(same, axis=0)]):
         number = int(differing[0])
-        outcome = f"fails ({new.errors[number]})" if number in new.errors else "gives other counts"
+        outcome = (
+            f"fails ({new.errors[number]})"
+            if number in new.errors
+            else "gives other counts than the stored ones"
+        )
         store.refuse(
             [
                 f"to add a metric, {name} was run again on replicate {number} of "

@@ -86,11 +86,13 @@ def _no_global_randomness(work: Callable[[int], object], advice: str) -> None:
             work(seed)
     finally:
         sys.setprofile(profiler)
-    _require(not before.saw_a_draw(), f"it uses np.random's or random's global state. {advice}")
+    _require(
+        not before.saw_a_draw(), f"the code uses the global state of np.random or random. {advice}"
+    )
     _require(
         not fits_an_svm,
-        "it uses liblinear or libsvm, which have one generator for the whole process. "
-        "It stays reproducible, but on threads its fits run one at a time",
+        "the code uses liblinear or libsvm, which have one random generator for the whole process. "
+        "The results stay reproducible, but on threads these fits run one at a time",
     )
 
 
@@ -174,10 +176,14 @@ class _AlgorithmChecks:
     def _repeats(self) -> None:
         _require(
             _are_equal(self._outputs(), self._outputs()),
-            "two fits on the same data differ. Take random_state in the constructor, and use it",
+            "two fits on the same data differ. Take random_state in the constructor, and make all "
+            "randomness come from it",
         )
 
     def _keeps_input(self) -> None:
         split = self._dgp.sample(0)
         self._outputs(split)
-        _require(_are_equal(split, self._dgp.sample(0)), "it changed X or y in place. Copy first")
+        _require(
+            _are_equal(split, self._dgp.sample(0)),
+            "the algorithm changed X or y in place. Copy an array before you change it",
+        )

@@ -45,15 +45,15 @@ def fit_model(
     table = plan.source.builder.recipe.params.get("dataset")
     if not isinstance(table, LabelledTable) or table.schema is None:
         raise InputError(
-            "a model is fitted on your own table, and this study has none. Use compare, or fit "
-            "the algorithm yourself on a DGP's sample."
+            "a model is fitted on your own table, and this study has no table. Use compare with "
+            "a table, or fit the algorithm yourself on a DGP's sample."
         )
     steps = {algorithm.name: algorithm.step for algorithm in plan.algorithms}
     if (name := recommended_name(record) if name is None else name) is None:
         if closest := next((found.best_reach() for found in standings(record)), None):
             raise _unmet(find_metric(record.goal, record.metrics), closest[0].name, closest[1])
         cause = (
-            f"as results for {record.goal} are missing. Mend or finish the run"
+            f"because results for {record.goal} are missing. Fix the errors or finish the run"
             if record.goal
             else f"without a goal. Give compare a {option('goal')}"
         )
@@ -90,7 +90,8 @@ def _without_cut(goal: Metric, algorithm: AlgorithmRecord) -> InputError:
     assert goal.constraint is not None
     if 0 not in algorithm.kept:
         return InputError(
-            f"{algorithm.name} failed on the first repeat, so it has no cut. See the notes."
+            f"{algorithm.name} failed on the first repeat, so it has no cut for {goal.name}. The "
+            "notes under the table give the error. Fix the error, or name another algorithm."
         )
     return _unmet(goal, algorithm.name, goal.constraint.nearest(algorithm.kept[0].cuts)[1])
 
@@ -109,8 +110,8 @@ def _unmet(goal: Metric, name: str, reach: float) -> UnmetGoal:
     assert goal.constraint is not None
     return UnmetGoal(
         f"there is no model for {goal.name}: no cut that flags at least {FEWEST_FLAGGED} rows has "
-        f"a {goal.constraint.name} of {goal.constraint.level:g}. {name} reaches {reach:.3f}. "
-        "Lower the floor, or try another learner."
+        f"a {goal.constraint.name} of {goal.constraint.level:g}. {name} reaches {reach:.3f} on the "
+        "test rows. Lower the floor, or try another learner."
     )
 
 
@@ -118,12 +119,12 @@ def _only_plan(plans: Sequence[Plan]) -> Plan:
     if not plans:
         raise InputError(
             "a loaded run has no data to fit a model on. Call compare again with the same "
-            f"{option('out')}, which reuses the stored rows, and ask its results for the model."
+            f"{option('out')}, which reuses the stored rows. Then call model() on the new results."
         )
     if len(plans) > 1 and not plans[0].design.is_simulation:
         raise InputError(
-            f"a model is for one dataset, and there are {len(plans)}. Compare one alone, or choose "
-            f"it with {option('scenarios', plans[0].name)}."
+            f"a model is for one dataset, and this comparison has {len(plans)}. Give compare only "
+            f"one dataset, or choose one with {option('scenarios', plans[0].name)}."
         )
     return plans[0]
 
@@ -137,11 +138,13 @@ def model_path(
     asker, path = option("save_model", str(given)), anchored(given)
     if not study.goal:
         raise InputError(
-            f"{asker} writes the recommended model, and that needs a goal. "
+            f"{asker} writes the recommended model, and a recommendation needs a goal. "
             f"Give one, such as {option('goal', 'cost(fn=20)')}."
         )
     if (n_datasets := len(study.scenarios)) > 1:
-        raise InputError(f"{asker} writes one model, for {n_datasets} datasets. Give one dataset.")
+        raise InputError(
+            f"{asker} writes one model, but there are {n_datasets} datasets. Give one dataset."
+        )
     others = [
         anchored(os.fspath(i)) for i in leaves([inputs, out]) if isinstance(i, str | os.PathLike)
     ]
@@ -186,8 +189,9 @@ def _pickled_model(record: StudyRecord, plans: Sequence[Plan], fitted: FittedMod
         return pickle.dumps(model)
     except Exception as error:  # Whatever a plug-in's own state raises.
         raise InputError(
-            f"the model of {model.algorithm} cannot be pickled: {error}. Keep open files, locks "
-            f"and the like out of its attributes, or leave out {option('save_model')}."
+            f"the model of {model.algorithm} cannot be pickled: {error}. Do not keep objects "
+            "such as open files or locks in the model's attributes, or leave out "
+            f"{option('save_model')}."
         ) from error
 
 

@@ -70,9 +70,9 @@ def _refuse_parsed_columns(schema: Schema) -> None:
     ]
     if problems:
         raise InputError(
-            f"imbsim had to parse the table: {first_few(problems, 10)}. Make "
-            "these changes in a data frame, give that frame to compare, and prepare new rows in "
-            "the same way."
+            "scikit-learn cannot repeat how imbsim parsed the table: "
+            f"{first_few(problems, 10)}. Make the changes in brackets in a data frame, give that "
+            "frame to compare, and prepare new rows in the same way."
         )
 
 

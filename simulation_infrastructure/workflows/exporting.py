@@ -42,7 +42,7 @@ from simulation_infrastructure.workflows.exported_encoding import exported_encod
 if TYPE_CHECKING:
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
-_OR_KEEP = "or pickle the model as it is and install imbsim where it runs"
+_OR_KEEP = "or pickle the model as it is and install imbsim where the model will run"
 
 
 def to_sklearn(model: "TableClassifier") -> Pipeline:
@@ -101,7 +101,8 @@ def _score_steps(model: "TableClassifier") -> list[FunctionTransformer]:
     learner = _library_learner(_without_samplers(model.estimator_))
     if not model.algorithm.gives_scores:
         raise InputError(
-            f"it has neither predict_proba nor decision_function. Choose another, {_OR_KEEP}."
+            f"it has neither predict_proba nor decision_function. Choose another "
+            f"algorithm, {_OR_KEEP}."
         )
     as_column = FunctionTransformer(np.vstack)
     return [FunctionTransformer(learner.decision_function), as_column]
@@ -187,10 +188,13 @@ def _among_many_classes(
     if _is_ours(learner, PosteriorCorrection):
         raise InputError(
             "scikit-learn has no step that decides among more than two classes by anything but "
-            f"the largest posterior. Take a plain or sampled learner, such as SMOTE, {_OR_KEEP}."
+            f"the largest posterior. Take a plain learner or a sampler, such as "
+            f"model('SMOTE'), {_OR_KEEP}."
         )
     if len(places) < len(model.schema.target.names):
-        raise InputError(f"its fit lacked a class of the table. Fit it on every class, {_OR_KEEP}.")
+        raise InputError(
+            f"its training rows lacked a class of the table. Fit it on every class, {_OR_KEEP}."
+        )
     learner, numbers = _library_learner(learner), np.argsort(places)
     if not model.algorithm.gives_posteriors:
         # For a class number x, k * x - k**2 / 2 is largest where k is x.
@@ -200,7 +204,8 @@ def _among_many_classes(
         labeller.n_features_in_ = 1
     elif any(map(_ignores_one_half, _parts(learner))):
         raise InputError(
-            f"its learner does not decide by the largest posterior. Choose another, {_OR_KEEP}."
+            f"its learner does not decide by the largest posterior. Choose another "
+            f"algorithm, {_OR_KEEP}."
         )
     else:
         steps = [

@@ -135,7 +135,7 @@ def _with_inner_folds(
         return []
 
     pool.progress.inform(
-        f"choosing the cut of {chosen.name} on inner folds, to see what it achieves"
+        f"choosing the cut of {chosen.name} on inner folds, to see how the cut does on test rows"
     )
     pool.run_jobs([Job(check.with_design(intervals="none"), range(1))], keep)
     return next(iter(found), None)

@@ -28,7 +28,7 @@ def as_table(X: Any) -> RawTable:
             "For one row, give pandas.DataFrame([row])."
         ) from error
     if not len(frame):
-        raise InputError("it has no rows.")
+        raise InputError("the table has no rows. Give at least one row.")
     if frame.columns.dtype.kind == "i":
         # As pandas numbers the columns of a file with no header.
         frame = frame.sort_index(axis=1)
@@ -89,10 +89,10 @@ def _rows_by_columns(X: Any) -> Any:
     lengths = {len(row) for row in cells.flat if pd.api.types.is_list_like(row)}
     if len(lengths) > 1:
         raise InputError(
-            f"its rows have from {min(lengths):,} to {max(lengths):,} values. Give every row all "
+            f"the rows have from {min(lengths):,} to {max(lengths):,} values. Give every row all "
             "the features, with None for a missing value."
         )
     raise InputError(
-        f"it must be a data frame or rows by columns, got a {type(X).__name__} of shape "
-        f"{cells.shape}. For one row, give pandas.DataFrame([row])."
+        f"the model needs a data frame or an array of rows by columns, but this {type(X).__name__} "
+        f"has the shape {cells.shape}. For one row, give pandas.DataFrame([row])."
     )

@@ -67,5 +67,8 @@ def _save_datasets(plan: Plan, number: int, path: Path, progress: Progress) -> N
     try:
         np.savez(path, **arrays)  # type: ignore[arg-type]
     except OSError as error:
-        raise InputError(f"could not write {path}: {error.strerror}.") from error
+        raise InputError(
+            f"could not write {path}: {error.strerror}. "
+            f"Give {option('save')} a file in a folder that exists and can be written."
+        ) from error
     progress.say(f"saved the dataset as {path}")

@@ -58,20 +58,22 @@ def _solvers(question: Question, baseline: str | None, pool: Pool) -> Iterator["
         if not plan.design.is_simulation:
             raise InputError(
                 f"scenario {scenario.name!r} is a cross-validation, whose repeats share their "
-                "rows. To solve, use a DGP, such as FromData."
+                "rows, and solve needs independent datasets. Use a DGP, such as FromData."
             )
         record = Ledger(plan, {}, 0).record()
         names = [algorithm.name for algorithm in record.algorithms]
         if baseline is not None and baseline not in names:
             raise unknown(f"baseline for scenario {scenario.name!r}", baseline, names)
         if names == [baseline]:
-            raise InputError(f"{baseline} is the baseline and the only algorithm. Add another.")
+            raise InputError(
+                f"{baseline} is the baseline and the only algorithm. Add another algorithm."
+            )
         lacking = [a.name for a in record.algorithms if not record.offers(a, question.metric)]
         lack = f"{question.metric.name} is not available in scenario {scenario.name!r}"
         if baseline in lacking or {*lacking, baseline} >= set(names):
             raise InputError(
-                f"{lack} for {listed(lacking)}: it needs posteriors, from the algorithm or the "
-                "DGP, that are not given. Choose another metric."
+                f"{lack} for {listed(lacking)}: the metric needs posteriors that the algorithm or "
+                "the DGP does not give. Choose another metric."
             )
         if lacking:
             pool.progress.warn(f"{lack} for {listed(lacking)}, so only the others are solved for.")
@@ -138,7 +140,9 @@ class _Solver:
         notes += self._tail_notes(near) if crossing else []
         notes += self.ledgers[max(near, key=self._search.spent.__getitem__)].alerts()
         if question.parameter in self._scenario.factors:
-            notes.append(f"The scenario's own {question.parameter} is set aside.")
+            notes.append(
+                f"The scenario's own {question.parameter} is ignored, because the search varies it."
+            )
         return Solution(
             *(self._scenario.name, self._algorithm, question.parameter, self._quantity()),
             *(question.target, value, low, high),
@@ -184,23 +188,32 @@ class _Solver:
     def _outcome_notes(self, finding: Finding, half_width: float) -> list[str]:
         question, axis, scanned = self._question, self._axis, self._search.scanned
         found = [[axis.setting(p.position) for p in pair] for pair in self._search.scan_brackets()]
-        ends = f"The ends gave {self._reading(axis.low)} and {self._reading(axis.high)} (MCSE)."
+        ends = (
+            f"The ends of the range gave {self._reading(axis.low)} and "
+            f"{self._reading(axis.high)}, with the MCSE in brackets."
+        )
         cap, more = f"The cap of {question.cap:,} replicates", f"Raise {option('replicates')}"
         notes = []
         if finding.outcome == "several":
             places = listed(f"from {_shown(left)} to {_shown(right)}" for left, right in found)
-            notes.append(f"The range holds several crossings: {places}. Narrow it to one of them.")
+            notes.append(
+                f"The range holds several crossings of the target: {places}. "
+                "Narrow the range to one of them."
+            )
         elif finding.outcome == "none":
-            notes.append(f"No crossing was found in the range. {ends} Try another range or target.")
+            notes.append(
+                f"No crossing of the target was found in the range. {ends} "
+                "Try another range or target."
+            )
         elif finding.outcome == "capped" and not finding.crossing:
-            notes.append(f"{cap} came before any crossing was found. {ends} {more}.")
+            notes.append(f"{cap} was reached before any crossing was found. {ends} {more}.")
         elif finding.outcome == "capped" and half_width > question.precision:
             notes.append(
-                f"{cap} ended the search at a half-width of {half_width:.3g}, short of the "
-                f"precision of {question.precision:g}. {more} for a narrower interval."
+                f"{cap} ended the search. The interval's half-width is {half_width:.3g}, and the "
+                f"precision asked for is {question.precision:g}. {more} for a narrower interval."
             )
         elif finding.outcome == "capped":
-            notes.append(f"{cap} came before the interval was confirmed. {more}.")
+            notes.append(f"{cap} was reached before the interval was confirmed. {more}.")
         unclear = [
             self._reading(value)
             for value in scanned
@@ -208,7 +221,7 @@ class _Solver:
             if not any(left <= value <= right for left, right in found)
         ]
         if unclear:
-            notes.append(f"Noise could hide a crossing near these: {listed(unclear)}.")
+            notes.append(f"Noise could hide a crossing near these estimates: {listed(unclear)}.")
         return notes
 
     def _missing_notes(self, near: Sequence[float]) -> list[str]:
@@ -227,7 +240,7 @@ class _Solver:
             if errors := self._errors(name, self.ledgers):
                 count = f"{len(errors):,} of {self._drawn:,} replicates"
                 first = errors[min(errors)].rstrip(".")
-                notes.append(f"{name} failed on {count}, first with {first}.")
+                notes.append(f"{name} failed on {count}. The first error was {first}.")
         return notes
 
     def _small_test_set_notes(self, near: Sequence[float]) -> list[str]:
@@ -242,7 +255,7 @@ class _Solver:
         on_population = f", or use {option('test_on', 'population')}" * plan.source.knows_truth
         return [
             f"A small test set biases the {metric.family.replace('_', ' ')}, and so the answer. "
-            f"These have about {rarer.mean():.0f} rows of the {which} class: raise "
+            f"The test sets have about {rarer.mean():.0f} rows of the {which} class: raise "
             f"n_test_samples until they have {metric.unbiased_from}{on_population}."
         ]
 
@@ -255,7 +268,7 @@ class _Solver:
             return []
         return [
             f"One value near the answer, {values[squares.argmax()]:.3g}, makes most of the "
-            "variance. With tails so heavy the interval is not to be trusted: use "
+            "variance. With such heavy tails, the interval cannot be trusted. Use "
             f"{option('statistic', 'median')}."
         ]
 

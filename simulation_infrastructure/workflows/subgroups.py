@@ -34,13 +34,14 @@ def check_by(study: Study, plans: Sequence[Plan]) -> None:
     asker = option("by", study.by)
     if study.keep_predictions == 0:
         raise InputError(
-            f"{asker} reads the kept predictions. Leave out {option('keep_predictions', 0)}."
+            f"{asker} reads the kept predictions, and this run would keep none. "
+            f"Leave out {option('keep_predictions', 0)}."
         )
     for plan in plans:
         if not study.goal and len(plan.algorithms) > 1:
             raise InputError(
-                f"{asker} shows the recommended algorithm, and that needs a goal. Give one, such "
-                f"as {option('goal', 'cost(fn=20)')}, or compare only one algorithm."
+                f"{asker} shows the recommended algorithm, and a recommendation needs a goal. Give "
+                f"one, such as {option('goal', 'cost(fn=20)')}, or compare only one algorithm."
             )
         with located(plan.name):
             _tested_values(_table_of(plan), study.by)
@@ -72,8 +73,8 @@ def subgroup_frame(
     if not plans:
         raise InputError(
             "a loaded run has no table to read the column from. Call compare again with the same "
-            f"{option('out')}, which reuses the stored rows, and ask its results. Or give compare "
-            f"{option('by', column)}, which stores the subgroups for the report."
+            f"{option('out')}, which reuses the stored rows. Then call by() on the new results. "
+            f"Or give compare {option('by', column)}, which stores the subgroups for the report."
         )
     table = _table_of(next(plan for plan in plans if plan.name == record.scenarios[0].name))
     scenario, algorithm = chosen_algorithm(record, name)
@@ -101,7 +102,10 @@ def subgroup_frame(
 def _table_of(plan: Plan) -> LabelledTable:
     table = plan.source.builder.recipe.params.get("dataset")
     if plan.design.is_simulation or not isinstance(table, LabelledTable):
-        raise InputError("subgroups come from a column of your own table. Use compare.")
+        raise InputError(
+            "subgroups come from a column of your own table, and this study has no table. "
+            "Use compare with a table."
+        )
     return table
 
 
@@ -116,7 +120,7 @@ def _tested_values(table: LabelledTable, column: object) -> "pd.Series":
     if (count := values.nunique()) > _MOST_VALUES:
         raise InputError(
             f"the column {column!r} has {count:,} values, and subgroups can have {_MOST_VALUES} "
-            "at most. Add a column that puts its values into bands, and name that one."
+            "at most. Add a column that groups these values into bands, and name the new column."
         )
     return values
 

@@ -120,7 +120,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             unfitted = Builder(self.algorithm.recipe).build(0, {})
             facts = replace(facts, amounts=self._costs(unfitted, table, rows))
             if weights is not None and not wanted_by(unfitted) & WEIGHTS:
-                warnings.warn(f"{self.algorithm} takes no weights, and ignores them", stacklevel=2)
+                warnings.warn(
+                    f"{self.algorithm} takes no weights, and ignores sample_weight", stacklevel=2
+                )
         return self._learn(schema, features[rows], numbers[rows].astype(np.int64), names, facts)
 
     @property
@@ -211,7 +213,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seen, y = np.unique(y, return_inverse=True)
         if len(seen) < 2:
             wanted = "both" if self._has_two_classes else "at least two"
-            raise InputError(f"y has only one class. Give rows of {wanted}.")
+            raise InputError(f"y has only one class. Give rows of {wanted} classes.")
         classes = schema.target.classes(np.ones(len(names))).only(seen.tolist())
         if not classes.are_only_numbered:
             facts = replace(facts, classes=replace(facts, classes=classes).classes_of(y))
@@ -315,7 +317,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             examples = first_few((shown(texts[0]) for texts in known.spellings), 5)
             warnings.warn(
                 f"X: no value of column {known.name or known.number!r} is a category of the "
-                f"training table, so the model cannot use that column. It knows {examples}.",
+                f"training table, so the model cannot use that column. The known categories are "
+                f"{examples}.",
                 stacklevel=3,
             )
         return self._encoded(features)

@@ -79,7 +79,7 @@ def test_a_folder_without_the_further_files_runs_and_extends(
     command = ["run", "paper", "--out", str(tmp_path / "run"), "--data"]
     status, out, err = cli(*command, str(tmp_path))
     assert status == 0
-    assert "without Lung Cancer and Thoracic Surgery" in " ".join(out.split())
+    assert "leaves out Lung Cancer and Thoracic Surgery" in " ".join(out.split())
     assert "Lung Cancer is left out" in err
     with pytest.raises(InputError, match=r"has no lung-cancer\.data.*wxhucong"):
         run("paper", data=tmp_path, scenarios="Lung Cancer")
