@@ -15,7 +15,7 @@ _TEST_SETS = ("rows", "population")
 
 
 def population_mcse(quick: bool = False) -> Iterator[Line]:
-    """The replicates needed for a given MCSE are in proportion to the square of the MCSE."""
+    """Compare the MCSEs. The square of their ratio is the ratio of the replicates needed."""
     for title, algorithm, metric, count in (
         ("SMOTE", "SMOTE", "gm", 5000),
         ("a forest", "Forest", "auc", 300),
@@ -47,7 +47,7 @@ def population_cost(quick: bool = False) -> Iterator[Line]:
 
 
 def decided(quick: bool = False) -> Iterator[Line]:
-    """Each row of the results is one fit, and the baseline's fits count too."""
+    """Count the fits of a run until decided, with the baseline's. Each result row is one fit."""
     cap, tree = 100 if quick else 1600, DecisionTreeClassifier(max_depth=4)
     dgps = {
         f"{rows} rows at {prevalence}": GaussianDGP(n_train_samples=rows, prevalence=prevalence)

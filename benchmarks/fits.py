@@ -28,7 +28,7 @@ def _fit_times(rows: int, features: int, correlated: int) -> list[float]:
 
 
 def one_fit() -> Iterator[Line]:
-    """Of independent and of correlated features, the case less favourable to us is shown."""
+    """Time one fit on independent and on correlated features, and show the smaller speed-up."""
     for rows, features in _SHAPES:
         with threadpool_limits(1):
             cases = [_fit_times(rows, features, correlated) for correlated in (0, features)]
@@ -45,7 +45,7 @@ def _peak_memory(work: Callable[[], object]) -> int:
 
 
 def wide_fit() -> Iterator[Line]:
-    """In CPU time, on independent features. The peak memory includes the data."""
+    """Measure CPU time on wide, independent features. The peak memory includes the data."""
     for rows, features in _WIDE_SHAPES:
         X = np.random.default_rng(0).standard_normal((rows, features))
         y = (np.arange(rows) % 5 == 0).astype(np.int64)
@@ -59,7 +59,7 @@ def wide_fit() -> Iterator[Line]:
 
 
 def tuned_ridge() -> Iterator[Line]:
-    """In CPU time, with the same folds and grid."""
+    """Measure the CPU time of tuning a ridge penalty, on the same folds and grid."""
     X, _, y, _ = peer.gaussian(0, 2500, 0, 12, block=0)
     ours = LR(C="cv")
     theirs = LogisticRegressionCV(
@@ -68,7 +68,7 @@ def tuned_ridge() -> Iterator[Line]:
         scoring="neg_log_loss",
     )
     works = [partial(model.fit, X, y) for model in (ours, theirs)]
-    # Some versions announce new defaults, by way of arguments that other versions lack.
+    # Some versions warn of new defaults, and the arguments that silence them are not in all.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=FutureWarning):
         in_turns(*works, rounds=1)
         times = medians(*(partial(seconds, work, time.process_time) for work in works), rounds=5)

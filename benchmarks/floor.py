@@ -1,6 +1,6 @@
-"""How far each study is from the cost of its datasets' random numbers, which no design can avoid.
+"""Each study's time beside the time to draw its random numbers, which no design can avoid.
 
-They are drawn by NumPy, seeding included, from the generators that the DGPs use.
+NumPy seeds and draws those numbers, with the generators that the DGPs use.
 """
 
 import time
@@ -20,7 +20,7 @@ def _gaussian(rows: int, features: int, count: int) -> None:
 
 
 def _make_classification(count: int) -> None:
-    """The features, the flipped labels and the shuffle, then the stratified split's shuffles."""
+    """Draw the features, the flipped labels and the shuffle, then the split's two shuffles."""
     random, rows = np.random.RandomState(), np.arange(600 + 1000)
     for seed in range(count):
         random.seed(seed)

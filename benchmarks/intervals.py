@@ -19,7 +19,7 @@ _ADULT = "IMBSIM_ADULT"
 
 
 def halving() -> Iterator[Line]:
-    """With the default algorithms. Reading the file is no part of either time."""
+    """Time the default algorithms with and without halves. Neither time includes the reading."""
     if not (path := os.environ.get(_ADULT)):
         raise UnavailableError(f"set {_ADULT} to the path of adult.data")
     pool = Pool(1, progress=Progress(quiet=True))

@@ -60,7 +60,7 @@ def tuned(rule, train, y, test):
 
 
 def smote(key, X, y):
-    """The rows, labels and weights. New rows beyond those that balance the classes weigh 0."""
+    """Return the rows, labels and weights after SMOTE. Surplus new rows get a weight of 0."""
     positives = y.sum()
     points, rank = X[jnp.nonzero(y, size=MOST_POSITIVES)[0]], jnp.arange(MOST_POSITIVES)
     distances = ((points[:, None, :2] - points[:, :2]) ** 2).sum(-1)

@@ -31,7 +31,7 @@ def _study(learner: str, correction: str, count: int, executor: str = "auto") ->
 
 @cache
 def _times(learner: str, correction: str, quick: bool) -> tuple[float, float]:
-    """Ours and the loop's, for as many replicates as take us about 20 seconds after starting."""
+    """Time imbsim and the loop, on as many replicates as take imbsim about 20 seconds."""
     ours, count = partial(_study, learner, correction), _CHECKED_REPLICATES
     theirs = np.mean([replicate(seed, learner, correction) for seed in range(count)], axis=0)
     require_agreement(ours(count), theirs, same_data=False)

@@ -27,7 +27,7 @@ def learner_class(learner: str) -> type:
 
 
 def replicate(seed: int, learner: str, correction: str) -> list[float]:
-    """On the default Gaussian DGP."""
+    """Return GM, AUC and the Brier score on one dataset of the default Gaussian DGP."""
     random = np.random.default_rng(seed)
     y = (random.random(800) < 0.1).astype(int)
     X = random.standard_normal((800, 2)) + ndtri(0.85) * y[:, None]

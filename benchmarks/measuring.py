@@ -36,18 +36,18 @@ def seconds(work: Callable[[], object], clock: Callable[[], float] = time.perf_c
 
 
 def medians(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
-    """Each one's median. Taking turns spreads the machine's moods over all of them."""
+    """The median of each measure. They take turns, so that a busy machine slows them all alike."""
     values = [[measure() for measure in measures] for _ in range(rounds)]
     return [statistics.median(column) for column in zip(*values, strict=True)]
 
 
 def in_turns(*works: Callable[[], object], rounds: int = 3) -> list[float]:
-    """Each one's median time."""
+    """The median time of each piece of work, measured in turns."""
     return medians(*(lambda work=work: seconds(work) for work in works), rounds=rounds)
 
 
 def environment(checkout: Path, **variables: str) -> dict[str, str]:
-    """For a Python that imports imbsim from `checkout`, whichever is installed."""
+    """The environment in which Python imports imbsim from `checkout`, whatever is installed."""
     return {**os.environ, "PYTHONPATH": str(checkout), **variables}
 
 
@@ -77,9 +77,10 @@ def speed_up(work: str, ours: float, theirs: float) -> Line:
 
 
 def require_agreement(ours: Results, theirs: np.ndarray, same_data: bool = True) -> None:
-    """A ratio means nothing unless both sides compute the same thing.
+    """Stop if the two sides give different means, because their times could not be compared.
 
-    `theirs` holds the means of as many replicates. On other datasets they have an error too.
+    `theirs` holds the peer's means over as many replicates. If the peer drew other datasets, its
+    means have a Monte Carlo error too.
     """
     summary = ours.summary()
     error = summary["mcse"] * (1 if same_data else np.sqrt(2))

@@ -55,7 +55,7 @@ def count_metrics(y: np.ndarray, called: np.ndarray) -> list[float]:
 
 
 def six_metrics(y: np.ndarray, posteriors: list[np.ndarray]) -> list[list[float]]:
-    """For each posterior of class 1. The first is ILoss's reference."""
+    """The six metrics for each array of posteriors. The first array is ILoss's reference."""
     bits = [(entr(p) + entr(1 - p)) / np.log(2) for p in posteriors]
     is_right = (posteriors[0] > 0.5) == y
     return [
@@ -116,7 +116,7 @@ def six_algorithms(seed: int) -> list[list[float]]:
 
 
 def gm_and_imb(recalls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From a row for each of three classes."""
+    """GM and Imb, from an array with one row of recalls for each of three classes."""
     return np.cbrt(recalls.prod(axis=0)), np.abs(recalls - recalls[[1, 2, 0]]).mean(axis=0)
 
 

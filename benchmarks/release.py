@@ -33,7 +33,7 @@ _MAIN = ("main.py", "--workers", "2")
 
 @cache
 def _release() -> Path:
-    """Kept between runs, with its compiled kernels."""
+    """Unpack the release into a folder, which is kept between runs with its compiled kernels."""
     folder = ROOT / ".benchmark_cache" / RELEASE
     if not folder.exists():
         try:
@@ -49,7 +49,7 @@ def _release() -> Path:
 
 @contextmanager
 def worker(checkout: Path) -> Iterator[Callable[..., list[float]]]:
-    """A process that stays warm. A call runs a study there, for its seconds and the peak bytes."""
+    """Yield a function that runs a study in a warm process. It returns seconds and peak bytes."""
     with subprocess.Popen(
         [*PYTHON, HERE / "workloads.py"],
         stdin=subprocess.PIPE,

@@ -82,7 +82,7 @@ def contention() -> Iterator[Line]:
 
 
 def many_replicates() -> Iterator[Line]:
-    """In a process of its own, so that the peak is this study's."""
+    """Time a large study in a process of its own, so that the peak memory is this study's."""
     _gaussian(10)
     for is_stored in (False, True):
         with tempfile.TemporaryDirectory() as folder, worker(ROOT) as ask:

@@ -30,7 +30,7 @@ _JAX_PYTHON = "IMBSIM_JAX_PYTHON"
 
 
 def _beside_peer(title: str, ours, replicate, count: int, factor: int) -> Line:
-    """With warm workers on both sides. We run `factor` times as many, to take about as long."""
+    """Time both sides warm. imbsim runs `factor` times the replicates, to take about as long."""
     require_agreement(ours(count), peer.means(replicate, count))
     our_time, their_time = in_turns(
         partial(ours, count * factor), partial(peer.means, replicate, count)

@@ -28,7 +28,7 @@ _STUDIES = {
 
 
 def study(name: str, replicates: int, workers: int = 2, **options) -> Results:
-    """Run it and make its tables."""
+    """Run the named study and make its tables."""
     design, only = _STUDIES[name]
     results = run(
         design, scenarios=only, replicates=replicates, workers=workers, quiet=True, **options

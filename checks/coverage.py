@@ -1,8 +1,8 @@
 """How often the intervals of `compare` cover the truth, on samples of the paper's datasets.
 
 The truth is the difference, on all the other rows, between the algorithms fitted on the sample.
-scikit-learn's metrics measure it. Over LR the intervals come from halves, and over Boosting from
-the bootstrap. The check fails if under 90% of a learner's intervals cover the truth.
+scikit-learn's metrics measure it. The intervals come from halves for LR, and from the bootstrap
+for Boosting. The check fails if under 90% of a learner's intervals cover the truth.
 
     python checks/coverage.py --data FOLDER [--learner LR|Boosting] [--samples N]
 """
@@ -74,7 +74,7 @@ def estimated(table: LabelledTable, sample: Ints, seed: int, setting: Setting) -
 def truths(
     table: LabelledTable, sample: Ints, seed: int, setting: Setting
 ) -> dict[tuple[str, str], float]:
-    """By algorithm and metric."""
+    """Each algorithm's metrics on the rows outside the sample, after a fit on the sample."""
     rest = np.delete(np.arange(len(table.y)), sample)
     (X_train, X, _), y, found = encode_fold(table, sample, rest), table.y[rest], {}
     for name, model in setting.algorithms(seed).items():
@@ -125,7 +125,7 @@ def main() -> int:
         with threadpool_limits(1):
             shares = [check(table, setting) for table in tables]
         print(f"{name}: mean coverage {np.mean(shares):.1%}, at worst {min(shares):.1%}\n")
-        # Halves err on the wide side, so they must reach the target on every dataset.
+        # Intervals from halves tend to be wide, so they must reach the target on every dataset.
         status |= (min(shares) if name == "LR" else np.mean(shares)) < TARGET
     return int(status)
 

@@ -38,7 +38,7 @@ SECONDS_FOR_A_CASE = 60
 
 
 def places(value: object) -> Iterator[tuple]:
-    """Each container with each of its keys."""
+    """Yield every dict or list inside the value, once with each of its keys."""
     if isinstance(value, (dict, list)):
         for key in list(value) if isinstance(value, dict) else range(len(value)):
             yield value, key
@@ -72,7 +72,7 @@ def damaged(text: bytes, rng: random.Random) -> bytes:
 
 
 def damage_block(path: Path, rng: random.Random) -> None:
-    """Under a name with the new hash, or the file would be set aside unread."""
+    """Damage a block's metadata. The file is renamed to its new hash, so that it is still read."""
     table, sink = (
         parquet.ParquetFile(pa.BufferReader(path.read_bytes())).read(),
         pa.BufferOutputStream(),
@@ -85,7 +85,7 @@ def damage_block(path: Path, rng: random.Random) -> None:
 
 
 def outcome(case: int) -> str:
-    """Either "tables" or "refused". Any other exception is a fault."""
+    """Load one damaged run, and return "tables" or "refused". Any other exception is a fault."""
     rng = random.Random(case)
     with tempfile.TemporaryDirectory() as work, warnings.catch_warnings(action="ignore"):
         folder = shutil.copytree(rng.choice(FOLDERS), Path(work, "run"))

@@ -68,7 +68,7 @@ def tarred(content: bytes) -> bytes:
 
 @cache
 def samples() -> list[bytes | dict[str, bytes]]:
-    """A workbook is given by its parts too, so that damage gets past the zip's checksums."""
+    """The undamaged files. A workbook also comes as parts, so that damage passes its checksums."""
     rows = [
         (
             i * 1.25,
@@ -133,7 +133,7 @@ def make_file(rng: random.Random) -> bytes:
 
 
 def outcome(seed: int, path: Path) -> str:
-    """Either "read" or "refused". Any other error is let through."""
+    """Read one damaged file, and return "read" or "refused". Any other error is raised."""
     rng = random.Random(seed)
     path.write_bytes(make_file(rng))
     try:

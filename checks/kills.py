@@ -1,4 +1,4 @@
-"""Kill stored runs at seeded random points, and find every row equal to an uninterrupted run's.
+"""Kill stored runs at seeded random points, and check their rows against an uninterrupted run.
 
 A folder is killed and resumed many times, under any executor, and then run to its end. Most kills
 are timed from the run's first new block, so that they land in real work. The others land in
@@ -62,7 +62,10 @@ def files(out: Path) -> set[Path]:
 
 
 def kill_once(study: Path, out: Path, executor: str, start_up: float, rng: random.Random) -> float:
-    """In the first `start_up` seconds if that is not 0. Returns the time to the first block."""
+    """Start a run and kill it. Return the seconds that it took to store its first block.
+
+    If `start_up` is not 0, the kill comes within that many seconds, without waiting for a block.
+    """
     before, began = files(out), time.monotonic()
     options = ["--out", out, "--executor", executor, "--workers", "2", "--quiet"]
     with tempfile.TemporaryFile("w+") as log:
@@ -77,7 +80,7 @@ def kill_once(study: Path, out: Path, executor: str, start_up: float, rng: rando
                 assert time.monotonic() < began + PATIENCE, "no block was stored"
                 time.sleep(0.002)
             waited = time.monotonic() - began
-            # Half of the kills in work fall among the first small blocks, where writes are dense.
+            # Half of the kills after start-up hit the first small blocks, when writes are frequent.
             span = (start_up / 2, start_up) if start_up else (0, rng.choice([0.03, 0.6]))
             time.sleep(rng.uniform(*span))
             log.seek(0)
@@ -97,7 +100,7 @@ def kill_with_workers(process: psutil.Popen) -> None:
 
 
 def check_folder(work: Path, executors: Sequence[str], rng: random.Random) -> Counter:
-    """One kill under each of the executors. Returns counts of what was done."""
+    """Kill one folder's run under each executor, finish it, and return counts of what was done."""
     study, out = work / "study.toml", work / "run"
     (work / "paced.py").write_text(PLUG_IN)
     study.write_text(STUDY.format(replicates=100 + 40 * len(executors)))

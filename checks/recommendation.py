@@ -40,7 +40,7 @@ def cost(y_true: Ints, y_pred: Ints, fn: int) -> float:
 
 
 def trial(features: Floats, y: Ints, seed: int, fn: int) -> tuple[float, str]:
-    """Our cost over scikit-learn's, and what was recommended."""
+    """Return our held-out cost divided by scikit-learn's, and the recommended algorithm."""
     X = pd.DataFrame(features).add_prefix("x")
     X_train, X_test, y_train, y_test = train_test_split(
         X, y, train_size=min(len(y) // 2, MOST_ROWS), stratify=y, random_state=seed

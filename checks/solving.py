@@ -1,4 +1,4 @@
-"""Whether `solve` finds a published answer, covers a known one, and spends little.
+"""Check that `solve` finds a published answer, covers a known one, and needs few replicates.
 
 python checks/solving.py
 """
@@ -19,7 +19,7 @@ SEEDS = 100
 
 
 def needed(spread: float, slope: float, precision: float) -> float:
-    """The replicates of one run at the answer, were the curve's slope there known."""
+    """The replicates that one run at the answer would need, if the curve's slope were known."""
     return (NORMAL.inv_cdf(0.975) * spread / (slope * precision)) ** 2
 
 

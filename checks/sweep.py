@@ -1,7 +1,7 @@
-"""Every classifier and sampler of the libraries, alone, in a pipeline and in a search.
+"""Run every classifier and sampler of the libraries: alone, in a pipeline and in a search.
 
 With a seed, each must predict as a fit by hand does. Without one, it must give the same rows on
-threads and on processes. One that fails by hand must be refused before the run, and no other.
+threads and on processes. A model must be refused before the run if and only if it fails by hand.
 
     python checks/sweep.py [NAME ...]
 """
@@ -52,7 +52,7 @@ SETTINGS = {
 
 
 class Rows:
-    """Features that are not negative, the first a category, so that most models can take them."""
+    """A DGP that most models accept: no feature is negative, and the first is a category."""
 
     name, n_train_samples, weights = "rows", 90, (2 / 3, 1 / 3)
 
@@ -74,7 +74,7 @@ def posteriors(y_true, p):
 
 
 def library_models():
-    """By name, each with the least that it needs, and small."""
+    """The libraries' models by name, each small and with only the arguments that it needs."""
     kinds = dict(all_estimators("classifier"))
     for name, kind in imblearn_estimators():
         if issubclass(kind, ClassifierMixin) or hasattr(kind, "_fit_resample"):
@@ -104,7 +104,7 @@ _NEED_AN_ESTIMATOR = {"SelfTrainingClassifier", "ClassifierChain"}
 
 
 def forms(name, model, seed):
-    """`seed` goes to every part that takes one."""
+    """The model alone, in a pipeline and in a search. Every part that takes a seed gets `seed`."""
     model = clone(model)
     if seed is not None:
         seeds = [key for key in model.get_params() if key.rpartition("__")[2] == "random_state"]
@@ -124,7 +124,7 @@ def _is_sampler(model):
 
 
 def by_hand(model, replicate):
-    """What the two metrics should be. A sampler on its own stands in front of LR."""
+    """The two metrics from a fit without imbsim. A sampler on its own is followed by LR."""
     X, X_test, y, y_test = Rows().sample(replicate)
     model = clone(model)
     if _is_sampler(model):
@@ -149,7 +149,7 @@ def rows_of(models, executor):
 
 
 def verdict(model, seeded, on_threads=None, on_processes=None):
-    """One of agrees, refused and WRONG, and why."""
+    """Return "agrees", "refused" or "WRONG", and the reason."""
     is_refused = isinstance(seeded, InputError)
     reason = str(seeded) if is_refused else next(iter(seeded.error.dropna()), None)
     try:

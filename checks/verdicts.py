@@ -1,8 +1,8 @@
-"""How often the verdicts are false, and how often a clear difference is called.
+"""How often the verdicts are false, and how often a clear difference is found.
 
 One large pool of real replicates is drawn for each prevalence, and its mean difference is the
-truth. Runs are resampled from it and judged as a study with a single comparison, which has no
-slack from Bonferroni's adjustment. The truth is put where a verdict is most easily wrong.
+truth. Runs are resampled from it and judged as a study with a single comparison, so that
+Bonferroni's adjustment cannot help. The truth is put where a verdict is most easily wrong.
 A run has a fixed size, or goes on until it is decided.
 
     python checks/verdicts.py [--until-decided]
@@ -53,7 +53,7 @@ class Setting(NamedTuple):
     margin: float
 
     def count(self, runs: int, random: np.random.Generator) -> int:
-        """The runs with the right call where the difference is clear, and else with a false one."""
+        """Count the right verdicts if the difference is clear, and otherwise the false verdicts."""
         verdicts = [self._verdict(drawn) for drawn in random.choice(self.gaps, (runs, self.size))]
         is_good = (self.truth > 0) == (self.pool.metric.better == "higher")
         right = ("better" if is_good else "worse") if self.truth else None
@@ -70,14 +70,14 @@ class Setting(NamedTuple):
         return next((verdict for verdict in verdicts if verdict != "undecided"), "undecided")
 
     def chance(self, count: int, runs: int) -> float:
-        """Of so bad a count, were the rate just on target."""
+        """The chance of a count at least this bad, if the true rate were exactly on target."""
         if self.case == "clear":
             return float(binom.cdf(count, runs, FEWEST_CALLED))
         return float(binom.sf(count - 1, runs, MOST_FALSE))
 
 
 def pools(prevalence: float, replicates: int) -> Iterator[Pool]:
-    """A nearby cut mostly ties with LR, and the samplers' differences are skewed."""
+    """Yield hard cases: a nearby cut mostly ties with LR, and the samplers' gaps are skewed."""
     algorithms = {"LR": LR, "cut 0.4": Threshold(cut=0.4), "SMOTE": SMOTE, "RUS": RUS}
     dgp = GaussianDGP(prevalence=prevalence)
     record = run(dgp, algorithms, metrics=METRICS, replicates=replicates, quiet=True)._record
@@ -108,7 +108,7 @@ def settings(pool: Pool, size: int) -> Iterator[Setting]:
         error = np.sqrt((spread + shift**2 * share * (1 - share)) / size)
         return float(shift * share - pool.margin - 6 * error)
 
-    # Where nearly all pairs tie, no size of the others puts the mean six standard errors out.
+    # If nearly all pairs tie, no shift of the others puts the mean six standard errors out.
     if excess(1e6) > 0:
         for shift in np.array([1, -1]) * brentq(excess, 0, 1e6):
             yield Setting(
@@ -134,7 +134,7 @@ def check(prevalences: Sequence[float], sizes: Sequence[int], replicates: int, r
         share = sum(count for _, count in own) / len(own) / runs
         word = "called" if case == "clear" else "false"
         print(f"{case}: {word} in {share:.1%} of the runs of {len(own)} settings")
-        # The worst of many is mostly bad luck, so it is measured afresh, and more precisely.
+        # The worst of many settings is mostly bad luck, so it is measured again with more runs.
         own.sort(key=lambda pair: pair[0].chance(pair[1], runs))
         for setting, _ in own[:RETRIED]:
             count = setting.count(10 * runs, random)

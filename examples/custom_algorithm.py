@@ -1,10 +1,8 @@
-"""A correction of your own, beside ours. Run it with: python examples/custom_algorithm.py"""
+"""Compare your own correction with the built-in ones: python examples/custom_algorithm.py"""
 
 import numpy as np
 
-from algorithms import LR, RUS, SMOTE
-from dgps import GaussianDGP
-from simulation_infrastructure import run
+from imbsim import LR, RUS, SMOTE, GaussianDGP, run
 
 
 class UnderBagging:
@@ -27,6 +25,7 @@ class UnderBagging:
         return self.predict_proba(X).argmax(axis=1)
 
     def uncorrected(self):
+        """The same learner with no correction, which ILoss is measured against."""
         return LR()
 
 

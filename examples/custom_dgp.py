@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from simulation_infrastructure import grid, run
+from imbsim import grid, run
 
 
 class HeavyTails:

@@ -1,12 +1,10 @@
-"""From a design to a paper's table and figures. Run it with: python examples/methods_paper.py"""
+"""Make a paper's tables and figures from one study: python examples/methods_paper.py"""
 
 from pathlib import Path
 
 import numpy as np
 
-from algorithms import LR, Firth
-from dgps import LogisticDGP
-from simulation_infrastructure import grid, run
+from imbsim import LR, Firth, LogisticDGP, grid, run
 
 
 def first_slope(trial):

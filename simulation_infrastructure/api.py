@@ -1,4 +1,4 @@
-"""The public functions: the way in, from Python and from the command line alike."""
+"""The public functions, which both Python programs and the command line call."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -42,7 +42,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run.
 
     Args:
-        results: What was finished, which is kept as the attribute of that name.
+        results: The replicates that were finished. The attribute `results` holds them.
     """
 
     def __init__(self, results: Results) -> None:
@@ -55,8 +55,8 @@ class ModelNotSaved(InputError):
 
     Args:
         cause: What went wrong, and how to fix it.
-        results: The comparison's results, which are kept as the attribute of that name.
-        is_unmet: Whether the cause is that no model meets the goal, which is a finding.
+        results: The comparison's results. The attribute `results` holds them.
+        is_unmet: Whether no model meets the goal, which is a result and not a fault of the input.
     """
 
     def __init__(self, cause: str, results: Results, is_unmet: bool = False) -> None:
@@ -69,18 +69,18 @@ class ModelNotSaved(InputError):
 
 
 def grid(source: object, /, **values: Iterable[object]) -> list[Variant]:
-    """A DGP or an algorithm at every combination of some arguments' values.
+    """Make a DGP or an algorithm for every combination of some arguments' values.
 
     Args:
-        source: A class or an instance.
-        **values: A list for each argument. `step__name` reaches into a nested model.
+        source: The DGP or the algorithm, as a class or an instance.
+        **values: A list of values for each argument. `base__C` sets `C` in the nested model `base`.
 
     Returns:
         A list to give to `run` or `compare`. The values become columns of the results.
 
     Example:
-        >>> from dgps import GaussianDGP
-        >>> len(grid(GaussianDGP, prevalence=[0.1, 0.01], auc=[0.7, 0.8, 0.9]))
+        >>> import imbsim
+        >>> len(imbsim.grid(imbsim.GaussianDGP, prevalence=[0.1, 0.01], auc=[0.7, 0.8, 0.9]))
         6
     """
     return vary(as_variant(source), values)
@@ -118,37 +118,37 @@ def run(
     """Run a simulation study. An argument left at None keeps the study's own setting.
 
     Args:
-        study: A built-in name, a study file, a list of SimulationScenario, or DGPs. DGPs and
-            algorithms are classes, instances, built-in names or grids: one, a list, or a dict
-            by name.
-        algorithms: In place of the study's.
+        study: A built-in name, a study file, a list of SimulationScenario, or DGPs. A DGP or an
+            algorithm is a class, an instance, a built-in name or a grid. Give one, a list, or a
+            dict by name.
+        algorithms: The algorithms to compare, in place of the study's own.
         name: The study's title, for the report.
-        aim: Its purpose, for the report.
-        replicates: Datasets for each scenario. With `until`, the most.
-        seed: Moves every random number. Without it, replicate i has the seed i.
-        metrics: Names and functions.
-        scenarios: The names of those to run.
-        engine: "compiled", or "sklearn" for the libraries in place of our kernels.
+        aim: The study's purpose, for the report.
+        replicates: The number of datasets for each scenario. With `until`, the largest number.
+        seed: Another seed gives other random numbers. Without a seed, replicate i has the seed i.
+        metrics: The metrics to measure, as names or as your own functions.
+        scenarios: The names of the scenarios to run. By default, all.
+        engine: "compiled" for imbsim's own code, or "sklearn" for scikit-learn's.
         data: A folder with the paper's datasets, which are otherwise downloaded.
         references: What ILoss is measured against, by algorithm: a model, or the name of another
             algorithm. By default, the same learner with no correction.
         baseline: The algorithm that the others get paired verdicts against. "uncorrected"
             compares each correction with its own plain learner, which gets a row if it has none.
-        margin: The difference that counts as equivalent: a number, or a dict by metric.
+        margin: The largest difference that is too small to matter, or a dict by metric.
         statistic: "mean", "median", or "sd" for the standard deviation over replicates.
         layout: "long" for a table for each scenario, or "wide" for one for each metric.
-        until: A target MCSE by metric, and replicates are added until all are met. Or "decided",
-            and each algorithm runs until its verdicts against the baseline are decided.
-        min_replicates: With `until`, the fewest.
+        until: A dict such as {"gm": 0.002} adds replicates until each metric's MCSE is that small.
+            "decided" runs each algorithm until its verdicts against the baseline are decided.
+        min_replicates: With `until`, the smallest number of replicates.
         test_on: "rows" scores on drawn test rows. "population" removes their noise, where the DGP
             has a true posterior.
         points: How many points stand for the population. By default 2,048.
-        keep_predictions: Keep the test predictions of the first so many replicates. By default 0.
-        workers: By default, one for each core.
+        keep_predictions: The number of replicates whose test predictions are kept. By default 0.
+        workers: The number of threads or processes. By default, one for each core.
         executor: "auto", "threads", "processes" or "dask".
         scheduler: The address of a Dask scheduler to join.
-        timeout: The most seconds that one algorithm may take on one dataset, past which its row
-            fails and the run goes on. "auto" then picks processes.
+        timeout: The most seconds that one algorithm may take on one dataset. After that, the fit
+            counts as failed and the run goes on. With a timeout, "auto" picks processes.
         out: A folder to store the rows in, and to resume from.
         quiet: Show no progress.
 
@@ -157,9 +157,9 @@ def run(
         Interrupted: On Ctrl-C.
 
     Example:
-        >>> from algorithms import LR, SMOTE
-        >>> from dgps import GaussianDGP
-        >>> results = run(GaussianDGP, [LR, SMOTE], replicates=20, metrics="recall", quiet=True)
+        >>> import imbsim
+        >>> dgp, algorithms = imbsim.GaussianDGP, [imbsim.LR, imbsim.SMOTE]
+        >>> results = imbsim.run(dgp, algorithms, replicates=20, metrics="recall", quiet=True)
         >>> results.summary()["mean"].round(1).tolist()
         [0.2, 0.7]
     """
@@ -214,18 +214,19 @@ def compare(
         data: Paths or data frames: one, a list, or a dict by name. A folder, alone or in a list,
             stands for every table in it.
         algorithms: As in `run`. By default, LR and the five usual corrections.
-        folds: How many, by default 10, or a scikit-learn splitter. An unseeded one gets a seed.
-        goal: The metric to decide on, such as "cost(fn=20)". It tunes the cuts and rules, adds the
-            plain cuts and trivial rules, and brings intervals and a recommendation.
+        folds: The number of folds, by default 10, or a scikit-learn splitter. A splitter with no
+            seed gets one.
+        goal: The metric to decide on, such as "cost(fn=20)". The cuts and rules are tuned for it.
+            A goal also adds moved cuts, trivial rules, intervals and a recommendation.
         base: The learners under the corrections: a model, text such as "LR,Boosting(max_depth=3)",
-            or a list or a dict by name of those.
+            or a list or a dict by name of models or texts.
         intervals: "halves", "bootstrap" or "none". By default halves where every learner is LR or
             Firth, and else a bootstrap, which needs no more fits. For a folder the default is
-            none. A stored run keeps its own.
-        by: A column. The recommended algorithm's results within each of its values are printed,
-            and stored for the report.
+            none. A stored run keeps the kind that it has.
+        by: A column of your table. The recommended algorithm's results within each value of the
+            column are printed, and stored for the report.
         study: A study file to take the algorithms from, and any setting that is left at None.
-        replicates: Repeats of the cross-validation, each with other folds.
+        replicates: The number of repeats of the cross-validation, each with other folds.
         seed, metrics, scenarios, engine, references, baseline, margin, statistic: As in `run`.
         keep_predictions: As in `run`, but by default 1.
         layout, workers, executor, scheduler, timeout, out, quiet: As in `run`.
@@ -238,9 +239,10 @@ def compare(
             the model could not be saved: the error's `results` then holds the comparison.
 
     Example:
+        >>> import imbsim
         >>> from sklearn.datasets import load_breast_cancer
         >>> frame = load_breast_cancer(as_frame=True).frame
-        >>> results = compare(frame, "LR", target="target", metrics="auc", quiet=True)
+        >>> results = imbsim.compare(frame, "LR", target="target", metrics="auc", quiet=True)
         >>> results.summary()["mean"].round(1).tolist()
         [1.0]
     """
@@ -311,22 +313,24 @@ def solve(
     """Find the value of a DGP's parameter at which a metric reaches a target.
 
     Args:
-        dgp, algorithm: One of each: a class, an instance or a built-in name.
+        dgp, algorithm: One DGP and one algorithm, each a class, an instance or a built-in name.
         vary: The parameter and the ends of its range, as in {"n_train_samples": (100, 2000)}.
-        target: The metric, a name or a function, and its target, as in {"gm": 0.7}.
+        target: The metric and its target, as in {"gm": 0.7}. The metric can be a function.
         baseline: Another algorithm. The target is then the paired difference from it.
         statistic: "mean", "median" or "sd".
-        precision: The half-width of the interval. By default, 1% of the range.
+        precision: The half-width that the interval should have. By default, 1% of the range.
         replicates: The most datasets to draw.
         seed, test_on, points, workers, executor, quiet: As in `run`.
 
     Returns:
         An object with `value`, its 95% interval from `low` to `high`, and the `replicates` spent.
-        Without exactly one crossing in the range the first three are NaN, and a warning says why.
+        Unless the metric crosses the target exactly once in the range, `value`, `low` and `high`
+        are NaN, and a warning says why.
 
     Example:
-        >>> from dgps import GaussianDGP
-        >>> found = solve(GaussianDGP, "LR", {"auc": (0.6, 0.95)}, {"auc": 0.8}, quiet=True)
+        >>> import imbsim
+        >>> dgp = imbsim.GaussianDGP
+        >>> found = imbsim.solve(dgp, "LR", {"auc": (0.6, 0.95)}, {"auc": 0.8}, quiet=True)
         >>> round(found.value, 1)
         0.8
     """
@@ -356,12 +360,15 @@ def solve(
 def load(
     folder: str | Path, *, metrics: MetricChoice | None = None, scenarios: Names | None = None
 ) -> Results:
-    """Open a stored run. No plug-in is imported and nothing is unpickled.
+    """Open a stored run, as in `imbsim.load("my-run")`.
+
+    No plug-in is imported and nothing is unpickled.
 
     Args:
-        folder: What was given as `out`.
-        metrics: Those to show: any that the run measured, or that the confusion counts give.
-        scenarios: The names of those to show.
+        folder: The folder that was given as `out`.
+        metrics: The metrics to show. The run must have measured them, unless they follow from
+            the confusion counts.
+        scenarios: The names of the scenarios to show. By default, all.
     """
     from simulation_infrastructure.compat.undescribed_runs import known_components
     from simulation_infrastructure.storage.loading import load_record

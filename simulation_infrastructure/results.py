@@ -26,15 +26,15 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """Prints as tables in a terminal or a notebook. `run`, `compare` and `load` make these.
+    """The results of `run`, `compare` or `load`. They print as tables in a terminal or notebook.
 
     Args:
-        record: The study's rows, and how they are to be read.
+        record: The study's rows, and the choices of how to summarise them.
         plans: What was run, with its data. A loaded run has none.
 
     Example:
-        >>> from simulation_infrastructure import run
-        >>> results = run("lecture", replicates=2, metrics="gm", workers=1, quiet=True)
+        >>> import imbsim
+        >>> results = imbsim.run("lecture", replicates=2, metrics="gm", workers=1, quiet=True)
         >>> results.summary()["algorithm"].unique().tolist()
         ['LR', 'SMOTE', 'ClassWeights']
         >>> "verdict" in results.view(baseline="LR").summary()
@@ -47,7 +47,7 @@ class Results:
         self._record, self._layout = record, layout_of(record)
 
     def __getstate__(self) -> dict[str, object]:
-        """The plans hold the user's data and code, which a pickle of the results leaves out."""
+        """Leave the plans and models out of a pickle, since they hold the user's data and code."""
         return vars(self) | {"_plans": (), "_fitted": {}}
 
     @property
@@ -57,9 +57,9 @@ class Results:
 
     @property
     def recommended(self) -> str | None:
-        """The name of the algorithm to use.
+        """The name of the recommended algorithm.
 
-        None without a goal, with several datasets, or where no algorithm meets the goal's floor.
+        It is None without a goal, with several datasets, or if no algorithm meets the goal's floor.
         """
         return recommended_name(self._record)
 
@@ -71,17 +71,17 @@ class Results:
         statistic: str | None = None,
         layout: str | None = None,
     ) -> "Results":
-        """The same rows, read another way. A choice left at None stays as it is.
+        """Summarise the same rows in another way. An argument left at None keeps its setting.
 
         Args:
             baseline: The algorithm against which the others get paired verdicts. "uncorrected"
                 compares each correction with its own plain learner.
-            margin: The difference that counts as equivalent: a number, or a dict by metric.
+            margin: The largest difference that is too small to matter, or a dict by metric.
             statistic: "mean", "median", or "sd" for the standard deviation over replicates.
             layout: "long" for a table for each scenario, or "wide" for one for each metric.
 
         Returns:
-            New results. These are unchanged.
+            A new Results object. The original is unchanged.
         """
         record = viewed(self._record, baseline, margin, statistic, layout)
         for message in () if margin is None else idle_margins(record.view, record.metrics):
@@ -92,16 +92,17 @@ class Results:
         """Fit an algorithm on all rows of the table, or with `test`, on all its training rows.
 
         Args:
-            algorithm: Its name in the tables. By default, the recommended one.
+            algorithm: The algorithm's name in the tables. By default, the recommended one.
 
         Returns:
-            A scikit-learn classifier that takes a frame like the one read, and gives its labels.
+            A scikit-learn classifier. It takes rows with your table's columns, and predicts your
+            table's labels.
 
         Example:
             >>> import pandas as pd
-            >>> from simulation_infrastructure import compare
+            >>> import imbsim
             >>> frame = pd.DataFrame({"dose": [1.5, 2.5, 8.5] * 4, "ill": ["no", "no", "yes"] * 4})
-            >>> model = compare(frame, "LR", folds=2, quiet=True).model("LR")
+            >>> model = imbsim.compare(frame, "LR", folds=2, quiet=True).model("LR")
             >>> model.predict(pd.DataFrame({"dose": [2.0, 9.0]})).tolist()
             ['no', 'yes']
         """
@@ -110,26 +111,26 @@ class Results:
         return fit_model(self._record, self._plans, algorithm, self._fitted)
 
     def summary(self) -> "pd.DataFrame":
-        """A row for each scenario, algorithm and metric: the columns of the CSV."""
+        """A data frame with a row for each scenario, algorithm and metric, as in the CSV."""
         import pandas as pd
 
         return pd.DataFrame(exports.long_table(self._record))
 
     def wins(self, baseline: str | None = None) -> "pd.DataFrame":
-        """On how many datasets or scenarios each algorithm beats the baseline, ties or loses.
+        """Count the datasets or scenarios where each algorithm beats the baseline, ties or loses.
 
         Args:
-            baseline: An algorithm's name, or "uncorrected". By default, that of these results.
+            baseline: An algorithm's name, or "uncorrected". By default, the current baseline.
 
         Returns:
             A row for each `metric` and `algorithm`, with `wins`, `ties`, `losses`,
             `median_difference`, `p`, `p_holm` and `left_out`. A difference within the margin is a
             tie. `p` is from Wilcoxon's signed-rank test, and `p_holm` corrects it over the
-            algorithms. `left_out` counts the datasets where a value is undefined. A metric with
-            no good direction has no rows.
+            algorithms. `left_out` counts the datasets where a value is undefined. A metric for
+            which no direction is better has no rows.
 
         Raises:
-            InputError: Where there is no baseline.
+            InputError: If there is no baseline.
         """
         import pandas as pd
 
@@ -137,7 +138,7 @@ class Results:
         return pd.DataFrame(map(wins_line, found), columns=WINS_COLUMNS)
 
     def rows(self) -> "pd.DataFrame":
-        """A row for each scenario, replicate and algorithm."""
+        """A data frame with the metrics of each scenario, replicate and algorithm."""
         from simulation_infrastructure.reporting.frames import study_frame
 
         return study_frame(self._record)
@@ -152,7 +153,7 @@ class Results:
             and so on take its place. A failed replicate has no predictions.
 
         Raises:
-            InputError: Where none were kept.
+            InputError: If no predictions were kept.
         """
         from simulation_infrastructure.reporting.frames import predictions_frame
 
@@ -162,13 +163,13 @@ class Results:
         """What an algorithm predicts for each true class, over the test rows of all replicates.
 
         Args:
-            algorithm: Its name in the tables.
+            algorithm: The algorithm's name in the tables.
             scenario: The name of the scenario or dataset, where there are several.
 
         Returns:
             A row for each true class and a column for each decision, headed by the labels. Each
-            row sums to 1, or is NaN where no test row has that class. The rows' weights count.
-            The decisions are the algorithm's own, even where the goal brings another cut.
+            row sums to 1, or is NaN where no test row has that class. Row weights are used.
+            The decisions are the algorithm's own, even where the goal sets another cut.
         """
         from simulation_infrastructure.reporting.frames import confusion_frame
 
@@ -178,11 +179,11 @@ class Results:
         """What each possible cut does to the kept predictions, from flagging no row to all.
 
         Args:
-            algorithm: Its name in the tables. By default, the recommended one.
+            algorithm: The algorithm's name in the tables. By default, the recommended one.
 
         Returns:
             The columns `cut`, `flagged`, `precision`, `recall` and `specificity`, and the goal
-            where it judges decisions. A row is flagged where its probability is above `cut`.
+            if it scores decisions. A row is flagged where its probability is above `cut`.
             With costs for each row, it is flagged where p * fn > cut * (1 - p) * fp. `flagged` is
             a share of the rows. Every column uses the rows' weights.
 
@@ -198,14 +199,14 @@ class Results:
 
         Args:
             column: Any column with at most 100 values, whether or not it is a feature.
-            algorithm: Its name in the tables. By default, the recommended one.
+            algorithm: The algorithm's name in the tables. By default, the recommended one.
 
         Returns:
             A frame indexed by the value, from the first repeat. `rows` and `positives` count rows.
-            `flagged`, which is a share, and each metric use the rows' weights. A capacity, a floor
-            or net benefit flags by one cut in all subgroups. A metric that needs more than the
-            kept predictions, such as `fit_seconds`, is NaN. With more than two classes, there is
-            no `positives` or `flagged`.
+            `flagged` is a share. That share and each metric use the row weights. Under a capacity,
+            a floor or net benefit, all subgroups have the same cut. A metric that needs more than
+            the kept predictions, such as `fit_seconds`, is NaN. With more than two classes, there
+            is no `positives` or `flagged`.
 
         Raises:
             InputError: On a loaded run, which has no table.
@@ -221,11 +222,12 @@ class Results:
             kind: "metrics", "differences", "tradeoff", "nested_loop", "map", "distribution",
                 "ranks", "confusion" or "datasets". From kept predictions: "calibration", "roc",
                 "precision_recall" or, for two classes, "decision".
-            **options: `scenarios` names those to draw. `metric` names the one to draw, in the
-                kinds that show any metric. `factor` is the grid factor along the axis of "metrics".
-                For "map", `factors` names the one across and the one up, and `algorithm` the one
-                whose difference from the baseline is shown in place of the winner. For "confusion",
-                `algorithm` is the one to draw. `label` is the class whose curves are drawn.
+            **options: `scenarios` names the scenarios to draw. `metric` names the metric, in the
+                kinds that can show any metric. For "metrics", `factor` is the factor on the axis.
+                For "map", `factors` names the horizontal and the vertical factor, and `algorithm`
+                shows one algorithm's difference from the baseline in place of the winner. For
+                "confusion", `algorithm` is the algorithm to draw. `label` is the class whose
+                curves are drawn.
         """
         require_extra("matplotlib", "report")
         from simulation_infrastructure.reporting.figures.drawing import draw
@@ -253,11 +255,11 @@ class Results:
         return latex.to_latex(self._layout.sections(self._record))
 
     def to_csv(self) -> str:
-        """The lines of `summary` as CSV, at full precision."""
+        """The rows of `summary` as CSV, at full precision."""
         return exports.to_csv(self._record)
 
     def to_json(self) -> str:
-        """The lines of `summary` as JSON, beside the study's settings, ranks and notes."""
+        """The rows of `summary` as JSON, with the study's settings, ranks and notes."""
         return exports.to_json(self._record, self._layout)
 
     __repr__ = _repr_markdown_ = to_markdown

@@ -34,13 +34,13 @@ STUDIES = {
 def find_study(
     name: str | Path, data: str | Path | None, only: str | Iterable[str] | None, progress: Progress
 ) -> Study:
-    """A built-in study, or the one in a study file.
+    """Return the built-in study of this name, or the study in this file.
 
     Args:
         name: A key of STUDIES, or the path of a TOML file.
         data: The folder of the datasets, for a study that reads some. None downloads them.
-        only: The scenarios that will be run, or None for all.
-        progress: Is told of downloads, and of datasets that are left out.
+        only: The names of the scenarios that will be run, or None for all.
+        progress: Reports downloads, and any datasets that are left out.
     """
     built_in = STUDIES.get(name) if isinstance(name, str) else None
     if data is not None and not (built_in and built_in.reads_data):

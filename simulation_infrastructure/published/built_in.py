@@ -13,10 +13,10 @@ from simulation_infrastructure.studies.study_file import StudyFile
 
 
 class DataRequest(NamedTuple):
-    """What a study of real datasets is to read."""
+    """Which datasets a study of real data should read, and from where."""
 
     folder: Path | None
-    """None to download them."""
+    """The folder that holds the datasets, or None to download them."""
     only: str | Iterable[str] | None
     """The datasets that will be run, so that no others are fetched."""
     progress: Progress
@@ -27,10 +27,10 @@ class BuiltInStudy:
     """A study that can be run by its name.
 
     Attributes:
-        summary: Its line in `imbsim list`.
-        design: Makes the study.
-        layout: Sets out the records whose `published` is this study's name.
-        reads_data: Whether it takes a folder of datasets.
+        summary: The study's line in `imbsim list`.
+        design: The function that makes the study.
+        layout: Makes the tables for any record whose `published` is this study's name.
+        reads_data: Whether the study takes a folder of datasets.
     """
 
     summary: str
@@ -40,12 +40,12 @@ class BuiltInStudy:
 
 
 def shipped_study(name: str, published: str = "") -> Study:
-    """The design in this package's `name`.toml."""
+    """Read the study in this package's file `name`.toml."""
     study = StudyFile(Path(__file__).with_name(f"{name}.toml")).study()
     return replace(study, published=published, origin="")
 
 
 def published_rows(name: str) -> list[dict[str, str]]:
-    """Other people's figures, from this package's `name`.csv. SOURCES.md says whose they are."""
+    """Read published figures from this package's file `name`.csv. SOURCES.md credits them."""
     with Path(__file__).with_name(f"{name}.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -18,7 +18,7 @@ CELLS_CAPTION = (
 
 
 class MediansLayout(Layout, ABC):
-    """The usual tables, and then the comparison."""
+    """The usual tables, followed by a table of our medians beside the published ones."""
 
     title: str
     exclusions = ""
@@ -26,14 +26,14 @@ class MediansLayout(Layout, ABC):
 
     @abstractmethod
     def published(self) -> Mapping[Cell, tuple[float, float]]:
-        """Each median, and the unit in which its gap is measured."""
+        """Each published median, and the unit in which our gap from it is measured."""
 
     def is_counted(self, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> bool:
         return True
 
     @abstractmethod
     def agreement(self, gaps: Sequence[tuple[AlgorithmRecord, float]]) -> str:
-        """The words over the table, from the gaps that count."""
+        """The caption of the table, which says how many of the counted gaps are small."""
 
     def body(self, record: StudyRecord) -> list[Section]:
         return super().body(record) + self._beside_published(record)

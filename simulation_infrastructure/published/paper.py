@@ -20,7 +20,7 @@ from simulation_infrastructure.reporting.tables import Layout
 from simulation_infrastructure.reporting.verdicts import verdict_sections
 from simulation_infrastructure.studies.study import Study
 
-# A ridge of 1e-8: in effect no penalty, yet a separable dataset has an optimum.
+# A ridge penalty of 1e-8 changes almost nothing, but gives a separable dataset an optimum.
 _C = 1e8
 
 
@@ -41,7 +41,7 @@ TABLES = (
 
 
 def _design(request: DataRequest, as_published: bool) -> Study:
-    # Reading datasets takes imports that a simulation should not wait for.
+    # These imports are slow, and a simulation does not need them.
     from dgps.datasets.paper import MissingFileError, locate, paper_files, read_as_published
     from simulation_infrastructure.studies.real_data import dataset_scenario
 
@@ -54,7 +54,7 @@ def _design(request: DataRequest, as_published: bool) -> Study:
         try:
             paths[entry] = locate(entry, request.folder, request.progress.inform)
         except MissingFileError as error:
-            # A copy of the authors' repository is enough, unless another file is asked for.
+            # A dataset from outside the authors' repository may be absent, unless it was asked for.
             if not entry.repository or request.only is not None:
                 raise
             request.progress.warn(f"{entry.name} is left out: {error}")
@@ -74,7 +74,7 @@ def _design(request: DataRequest, as_published: bool) -> Study:
 
 
 class _PaperLayout(Layout):
-    """A row for each dataset, as in the paper, in place of a table for each."""
+    """The paper's tables, with a row for each dataset in place of a table for each dataset."""
 
     def body(self, record: StudyRecord) -> list[Section]:
         scenarios, metrics = record.scenarios, record.metrics
@@ -104,7 +104,10 @@ class _PaperLayout(Layout):
 
 
 def _left_out(record: StudyRecord) -> str:
-    """Where a run has all of the authors' repository, and so may pass for the whole study."""
+    """A sentence that names the absent datasets, if the run could be taken for the whole study.
+
+    That is the case when the run has every dataset of the authors' repository.
+    """
     from dgps.datasets.paper import paper_files
 
     names = {scenario.name for scenario in record.scenarios}
@@ -119,7 +122,7 @@ def _cell(values: Floats) -> str:
 
 
 def _closeness(table: PaperTable, ours: Floats, record: StudyRecord) -> list[Section]:
-    """`ours` is by dataset, algorithm and metric."""
+    """Compare our table with the published one. `ours` is by dataset, algorithm and metric."""
     metrics = [metric.name for metric in record.metrics]
     published = {(r["dataset"], r["algorithm"]): r for r in published_rows(table.file)}
     lines = [published.get((s.name, name), {}) for s in record.scenarios for name in table.shown]

@@ -13,7 +13,7 @@ from simulation_infrastructure.records.study import AlgorithmRecord, View
 from simulation_infrastructure.scenarios import SimulationScenario
 from simulation_infrastructure.studies.study import Study
 
-# Each pair is for classes 1 and 2.
+# In each pair, the first entry is for class 1 and the second for class 2.
 _COEFFICIENTS = (0.5, -0.25, -0.125, 0.25, 0.375), (0.375, -0.5, -0.25, -0.375, 0.125)
 _INTERCEPTS = {
     "sc1": (0, 0),

@@ -1,1 +1,1 @@
-"""The jobs other than running a study, such as solving for a design and saving a model."""
+"""The tasks other than running a study, such as solving for a parameter and saving a model."""

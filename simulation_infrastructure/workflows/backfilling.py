@@ -27,7 +27,10 @@ class _Filling:
     parts: dict[str, list[Rows]] = field(default_factory=lambda: defaultdict(list))
 
     def jobs(self, plan: Plan) -> Iterator[Job]:
-        """A row that failed has no numbers, and gets none."""
+        """Yield a job for each run of consecutive replicates that lack the same algorithms.
+
+        A row that failed is not run again.
+        """
         lacking = defaultdict(list)
         for name in self.wanted:
             rows = self.gap.rows[name]
@@ -43,7 +46,7 @@ class _Filling:
             yield Job(narrow.only(names), range(numbers[0], numbers[-1] + 1))
 
     def measured(self) -> dict[str, Rows]:
-        """On all of the file's replicates."""
+        """Each algorithm's new columns for all the file's replicates, with NaN in failed rows."""
         filled = {}
         for name, names in self.wanted.items():
             numbers, new = self.gap.rows[name].replicates, Rows.merge(self.parts[name], names)
@@ -55,7 +58,7 @@ class _Filling:
 
 
 def backfill(store: Store, plans: Sequence[Plan], pool: Pool) -> bool:
-    """Give the stored rows all that `plans` measure, and say whether to read them again."""
+    """Add the missing metrics to the stored rows. Return whether the rows must be read again."""
     by_name = {plan.name: plan for plan in plans}
     fillings = [_Filling(gap, _wanted(gap, by_name.get(gap.scenario))) for gap in store.gaps]
     owners, jobs = {}, []
@@ -89,6 +92,7 @@ def backfill(store: Store, plans: Sequence[Plan], pool: Pool) -> bool:
 
 
 def _wanted(gap: Gap, plan: Plan | None) -> dict[str, list[str]]:
+    """The columns that the stored file lacks and this study measures, by algorithm."""
     if plan is None:
         return {}
     measured = column_names(plan.metrics)
@@ -98,7 +102,7 @@ def _wanted(gap: Gap, plan: Plan | None) -> dict[str, list[str]]:
 
 
 def _check(store: Store, gap: Gap, name: str, new: Rows) -> None:
-    """A new number belongs in a stored row only if it comes from the same fit."""
+    """Refuse new values unless the repeated fit gave the same counts as the stored fit."""
     if new.retry:
         number = min(new.retry)
         raise InputError(

@@ -1,4 +1,4 @@
-"""The checks that `imbsim check` runs on a DGP or an algorithm, ours and users' alike."""
+"""The checks that `imbsim check` runs on a DGP or an algorithm, built in or a plug-in."""
 
 import sys
 import warnings
@@ -43,7 +43,7 @@ class Finding(NamedTuple):
 
 
 def check_contract(recipe: Recipe) -> Iterator[Finding]:
-    """Run each check. The others depend on the first two, so a fault in those ends the list."""
+    """Run each check. Stop if one of the first two fails, because the others depend on them."""
     is_algorithm = bool({"fit", "predict", "fit_resample"} & {*dir(recipe.kind)})
     checks = _AlgorithmChecks(as_algorithm(recipe)) if is_algorithm else _DGPChecks(recipe)
     for position, (title, check) in enumerate(checks.all()):
@@ -73,7 +73,10 @@ def _are_equal(first: Iterable[ArrayLike], second: Iterable[ArrayLike]) -> bool:
 
 
 def _no_global_randomness(work: Callable[[int], object], advice: str) -> None:
-    """Try several datasets, since the code may take another branch on some of them."""
+    """Fail if `work` uses a global random generator.
+
+    Several datasets are tried, because the code may take another branch on some of them.
+    """
     before, profiler, fits_an_svm = Snapshot(), sys.getprofile(), False
 
     def look_for_an_svm(frame: FrameType, event: str, _: object) -> None:

@@ -1,4 +1,4 @@
-"""From a comparison's plans to a model fitted on all rows, and to its file."""
+"""Fits one algorithm of a comparison on all training rows, and saves that model to a file."""
 
 import os
 import pickle
@@ -23,22 +23,20 @@ from simulation_infrastructure.metrics.operating_points import FEWEST_FLAGGED
 from simulation_infrastructure.planning.containers import leaves
 from simulation_infrastructure.planning.plan import Plan
 from simulation_infrastructure.planning.recipes import Recipe, make_recipe
-from simulation_infrastructure.records.study import (
-    AlgorithmRecord,
-    StudyRecord,
-)
+from simulation_infrastructure.records.study import AlgorithmRecord, StudyRecord
 from simulation_infrastructure.studies.study import Study
 
 if TYPE_CHECKING:
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
 FittedModels = dict[str, "TableClassifier"]
-"""By algorithm: the final fits that the run has already made, each to be handed out once."""
+"""The final models that the run has already fitted, by algorithm. Each is handed out once."""
 
 
 def fit_model(
     record: StudyRecord, plans: Sequence[Plan], name: str | None, fitted: FittedModels | None = None
 ) -> "TableClassifier":
+    """Fit the named algorithm, or else the recommended one, with the cut that the goal sets."""
     from simulation_infrastructure.workflows.table_classifier import Algorithm, TableClassifier
 
     plan = _only_plan(plans)
@@ -51,7 +49,9 @@ def fit_model(
     steps = {algorithm.name: algorithm.step for algorithm in plan.algorithms}
     if (name := recommended_name(record) if name is None else name) is None:
         if closest := next((found.best_reach() for found in standings(record)), None):
-            raise _unmet(find_metric(record.goal, record.metrics), closest[0].name, closest[1])
+            raise _unmet_goal_error(
+                find_metric(record.goal, record.metrics), closest[0].name, closest[1]
+            )
         cause = (
             f"because results for {record.goal} are missing. Fix the errors or finish the run"
             if record.goal
@@ -70,13 +70,14 @@ def fit_model(
     recipe, cut = step.builder.recipe, None
     if record.goal and step.gives_posteriors:
         goal = find_metric(record.goal, record.metrics)
-        if goal.constraint and plan.design.splitting == "test":  # The test file must not set it.
+        if goal.constraint and plan.design.splitting == "test":
+            # The test file must not set the cut, so inner folds of the training rows do.
             recipe = tuned_to_goal(recipe, goal)
         else:
             (scenario,) = (s for s in record.scenarios if s.name == plan.name)
             own = next(a for a in scenario.algorithms if a.name == name)
             if (cut := cut_of_goal(goal, scenario, own)) is None and goal.constraint:
-                raise _without_cut(goal, own)
+                raise _no_cut_error(goal, own)
     algorithm = Algorithm(name, recipe, step.form, plan.on_libraries, *abilities)
     model = TableClassifier(algorithm, table.schema, cut=cut, random_state=plan.seed)
     with keeping_directory():
@@ -86,17 +87,20 @@ def fit_model(
         )
 
 
-def _without_cut(goal: Metric, algorithm: AlgorithmRecord) -> InputError:
+def _no_cut_error(goal: Metric, algorithm: AlgorithmRecord) -> InputError:
     assert goal.constraint is not None
     if 0 not in algorithm.kept:
         return InputError(
             f"{algorithm.name} failed on the first repeat, so it has no cut for {goal.name}. The "
             "notes under the table give the error. Fix the error, or name another algorithm."
         )
-    return _unmet(goal, algorithm.name, goal.constraint.nearest(algorithm.kept[0].cuts)[1])
+    return _unmet_goal_error(
+        goal, algorithm.name, goal.constraint.nearest(algorithm.kept[0].cuts)[1]
+    )
 
 
 def tuned_to_goal(recipe: Recipe, goal: Metric) -> Recipe:
+    """Wrap the algorithm in a TunedThreshold, which chooses the goal's cut on inner folds."""
     return make_recipe(
         TunedThreshold, {"base": recipe, "objective": goal.column, "random_state": 0}
     )
@@ -106,7 +110,7 @@ class UnmetGoal(InputError):
     """No cut meets the goal's floor, so there is no model to give."""
 
 
-def _unmet(goal: Metric, name: str, reach: float) -> UnmetGoal:
+def _unmet_goal_error(goal: Metric, name: str, reach: float) -> UnmetGoal:
     assert goal.constraint is not None
     return UnmetGoal(
         f"there is no model for {goal.name}: no cut that flags at least {FEWEST_FLAGGED} rows has "
@@ -132,27 +136,29 @@ def _only_plan(plans: Sequence[Plan]) -> Plan:
 def model_path(
     given: str | Path, study: Study, inputs: list[object], out: str | Path | None
 ) -> Path:
-    """Where the recommended model will go. Refuses now what would fail after the run."""
+    """Return the path for the saved model, and refuse before the run what would fail after it."""
     check_path("save_model", given)
     check_path("out", out)
-    asker, path = option("save_model", str(given)), anchored(given)
+    argument, path = option("save_model", str(given)), anchored(given)
     if not study.goal:
         raise InputError(
-            f"{asker} writes the recommended model, and a recommendation needs a goal. "
+            f"{argument} writes the recommended model, and a recommendation needs a goal. "
             f"Give one, such as {option('goal', 'cost(fn=20)')}."
         )
     if (n_datasets := len(study.scenarios)) > 1:
         raise InputError(
-            f"{asker} writes one model, but there are {n_datasets} datasets. Give one dataset."
+            f"{argument} writes one model, but there are {n_datasets} datasets. Give one dataset."
         )
     others = [
         anchored(os.fspath(i)) for i in leaves([inputs, out]) if isinstance(i, str | os.PathLike)
     ]
     if os.path.realpath(path) in map(os.path.realpath, others):
-        raise InputError(f"{asker} would replace a path that this run uses. Choose another name.")
+        raise InputError(
+            f"{argument} would replace a path that this run uses. Choose another name."
+        )
     if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(f"{asker} is not a file. Give a file's name, such as model.joblib.")
-    # The run makes its own folder, or says why it cannot.
+        raise InputError(f"{argument} is not a file. Give a file's name, such as model.joblib.")
+    # The folder of `out` need not exist yet, because the run makes it.
     if not (out and path.parent == anchored(out) and not path.parent.exists()):
         _write(path, None)
     return path
@@ -165,11 +171,11 @@ def save_model(
     try:
         content = call_in_time(partial(_pickled_model, record, plans, fitted))
     except (TimeoutError, ChildProcessError) as error:
-        raise _unfitted(record, error) from error
+        raise _final_fit_error(record, error) from error
     _write(path, content)
 
 
-def _unfitted(record: StudyRecord, error: BaseException) -> InputError:
+def _final_fit_error(record: StudyRecord, error: BaseException) -> InputError:
     fix = f"Raise {option('timeout')}" if isinstance(error, TimeoutError) else "Fix the error"
     cause = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
     return InputError(
@@ -184,7 +190,7 @@ def _pickled_model(record: StudyRecord, plans: Sequence[Plan], fitted: FittedMod
     except (Exception, SystemExit) as error:  # Whatever a plug-in's fit raises.
         if recommended_name(record) is None:
             raise
-        raise _unfitted(record, error) from error
+        raise _final_fit_error(record, error) from error
     try:
         return pickle.dumps(model)
     except Exception as error:  # Whatever a plug-in's own state raises.
@@ -196,7 +202,7 @@ def _pickled_model(record: StudyRecord, plans: Sequence[Plan], fitted: FittedMod
 
 
 def _write(path: Path, content: bytes | None) -> None:
-    """With no content, only find out whether it could be written."""
+    """Write the file. With no content, only check that the file could be written."""
     try:
         if content is not None:
             write_atomically(path, content)

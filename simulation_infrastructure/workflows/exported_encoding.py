@@ -28,7 +28,7 @@ _NULL = "<na>"
 """The text under which None and NaN are looked up."""
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:")
-"""A frame's date that was read as a category. pandas would write it in another way."""
+"""Matches a date that was read as a category. pandas would write that date in another way."""
 
 _Part = tuple[str, Any, list[str]]
 """A ColumnTransformer's entry: a name, a transformer and its columns."""
@@ -37,7 +37,7 @@ _Part = tuple[str, Any, list[str]]
 def exported_encoding(
     schema: Schema, encoding: Encoding, form: Form, code_columns: Sequence[str]
 ) -> Pipeline:
-    """From a data frame with the table's columns to what the algorithm was fitted on."""
+    """Build the pipeline that turns a data frame of new rows into the algorithm's input."""
     _refuse_parsed_columns(schema)
     names = list(schema.names)
     numbers = [known.name for known in schema.features if known.kind == "numeric"]
@@ -77,11 +77,12 @@ def _refuse_parsed_columns(schema: Schema) -> None:
 
 
 def _why_not_plain(known: Convention, name: str, header: Sequence[str]) -> str | None:
+    """Say why scikit-learn cannot read this column and what to change, or None if it can."""
     if name != known.name:
         return "has no name of its own (give it one)"
     if known.kind == "date" or any(_TIMESTAMP.match(texts[0]) for texts in known.spellings):
         return "holds dates (turn them into numbers, such as days since a fixed date)"
-    # Every column lists COLUMN=TEXT, and that column lists TEXT too.
+    # Skip markers of the form COLUMN=TEXT: the column that they name also lists TEXT alone.
     prefixes = tuple(f"{other}=" for other in header if other)
     if markers := [text for text in known.missing if not text.startswith(prefixes)]:
         return f"has the missing marker {shown(markers[0])} (write NaN, and give no marker)"
@@ -100,12 +101,16 @@ def _why_not_plain(known: Convention, name: str, header: Sequence[str]) -> str |
 
 
 def _call(method: str, *arguments: object, **keywords: object) -> FunctionTransformer:
-    """A step that calls a data frame's method. Unlike a function of ours, it loads anywhere."""
+    """A step that calls a data frame's method, and so can be loaded without imbsim."""
     return FunctionTransformer(methodcaller(method, *arguments, **keywords))
 
 
 def _scaling() -> list[Any]:
-    """Two scalers repeat the arithmetic of `Encoding` exactly, so that no tree splits otherwise."""
+    """Steps that impute and scale numbers.
+
+    Two scalers repeat the arithmetic of `Encoding` exactly, since rounding could send a row down
+    another branch of a tree.
+    """
     imputer = SimpleImputer(strategy="median", add_indicator=True)
     return [_call("astype", "float64"), imputer, MaxAbsScaler(), StandardScaler()]
 
@@ -141,7 +146,7 @@ def _raw_parts(numbers: list[str], categories: list[Convention]) -> list[_Part]:
 
 
 def _looking_up(by_text: "pd.Series[Any]") -> list[FunctionTransformer]:
-    """Through text, a column reads the same whatever its type. An unseen category gives NaN."""
+    """Steps that look a category up by its text, whatever the column's type. New ones give NaN."""
     return [
         _call("astype", "string"),
         _call("fillna", _NULL),
@@ -178,7 +183,7 @@ def _read(known: Convention, values: Sequence[object]) -> Floats:
 
 
 def _example_rows(schema: Schema, encoding: Encoding) -> pd.DataFrame:
-    """Two rows that give the transformers their shape, with a gap wherever an indicator is due."""
+    """Two rows to fit the transformers on, with NaN in each column that needs an indicator."""
     rows = np.zeros((2, len(schema.names)))
     rows[1, list(encoding.indicated)] = np.nan
     return pd.DataFrame(rows, columns=list(schema.names))

@@ -46,7 +46,7 @@ _OR_KEEP = "or pickle the model as it is and install imbsim where the model will
 
 
 def to_sklearn(model: "TableClassifier") -> Pipeline:
-    """The fitted steps are frozen, so that a later `fit` cannot turn them into another model."""
+    """Convert the model. Its steps are frozen, so that a later `fit` cannot change them."""
     algorithm = model.algorithm
     with located(f"{algorithm} cannot become a scikit-learn pipeline"):
         if not model._has_two_classes:
@@ -68,12 +68,12 @@ def to_sklearn(model: "TableClassifier") -> Pipeline:
 
 
 def _is_ours(estimator: object, kinds: type | tuple[type, ...]) -> bool:
-    """A user's subclass does not count, since it may predict in its own way."""
+    """Whether this is one of the built-in `kinds`, and not a user's subclass of one."""
     return isinstance(estimator, kinds) and is_built_in(type(estimator))
 
 
 def _without_samplers(estimator: Any) -> Any:
-    """Samplers, class weights and tuning have done their work once the learner is fitted."""
+    """Unwrap the learner from samplers, class weights and tuning, which act only in `fit`."""
     while _is_ours(estimator, (TrainingCorrection, Tuned)):
         estimator = estimator.algorithm_ if isinstance(estimator, Tuned) else estimator.base_
     return estimator
@@ -109,7 +109,7 @@ def _score_steps(model: "TableClassifier") -> list[FunctionTransformer]:
 
 
 def _library_learner(learner: Any) -> Any:
-    """A copy of the fitted learner, or scikit-learn's equal of one of ours."""
+    """A copy of the fitted learner, or the scikit-learn equivalent of a built-in learner."""
     if _is_ours(learner, (LR, Firth)):
         steps = FunctionTransformer(np.asarray), _logistic(learner.coef_, learner.intercept_)
         return make_pipeline(*steps)
@@ -230,7 +230,7 @@ def _decision(model: "TableClassifier") -> FixedThresholdClassifier:
         labeller, cut = _score_labeller(classes, is_positive), 0.0
     decision = FixedThresholdClassifier(
         FrozenEstimator(labeller),
-        # scikit-learn flags at its threshold too, and we flag only above the cut.
+        # scikit-learn also flags a score equal to its threshold, and imbsim does not.
         threshold=math.nextafter(cut, math.inf),
         pos_label=classes[is_positive].item(),
     )
@@ -259,17 +259,17 @@ def _cut(model: "TableClassifier") -> float:
 
 
 def _ignores_one_half(part: object) -> bool:
-    """These may agree with a cut of one half on every training row, and differ on new rows."""
+    """Whether the part decides by its own rule, even if that matched 0.5 on the training rows."""
     if isinstance(part, SVC | NuSVC):
         return hasattr(part, "predict_proba")
     return isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
 def _posterior_labeller(classes: NDArray[Any], is_positive: NDArray[np.bool_]) -> MLPClassifier:
-    """Puts p and 1 - p under the labels, in either order.
+    """A classifier that puts the posteriors p and 1 - p in the order of the table's labels.
 
-    A network without a hidden layer is the one classifier that can hand on its input to the last
-    digit, and tied posteriors need that to stay on their side of the cut.
+    A network with no hidden layer is the only classifier that passes its input on without
+    rounding. Rounding could move tied posteriors to the other side of the cut.
     """
     labeller = MLPClassifier(hidden_layer_sizes=(), activation="identity")
     labeller.coefs_ = [np.array([[0.0, 0.0], np.where(is_positive, 1.0, -1.0)])]
@@ -280,7 +280,7 @@ def _posterior_labeller(classes: NDArray[Any], is_positive: NDArray[np.bool_]) -
 
 
 def _score_labeller(classes: NDArray[Any], is_positive: NDArray[np.bool_]) -> LinearSVC:
-    """Turns the score so that it is larger for `classes[1]`."""
+    """A classifier that sets the score's sign, so that the score is larger for `classes[1]`."""
     labeller = LinearSVC()
     labeller.coef_, labeller.intercept_ = np.array([[1.0 if is_positive[1] else -1.0]]), np.zeros(1)
     labeller.classes_, labeller.n_features_in_ = classes, 1

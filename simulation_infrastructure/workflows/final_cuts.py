@@ -1,4 +1,4 @@
-"""After a comparison: the cut of each recommended model, and what that cut achieves."""
+"""Finds the cut of each recommended model after a comparison, and what that cut achieves."""
 
 import math
 import warnings
@@ -36,17 +36,18 @@ if TYPE_CHECKING:
     from simulation_infrastructure.workflows.table_classifier import TableClassifier
 
 _MOST_FOLDS = 20
-"""More folds than this are joined, since each would cost a sort of all the other rows."""
+"""Folds are merged down to this number, because each fold needs a sort of all the other rows."""
 
 StoredCuts = Mapping[tuple[str, str], tuple[float | None, Counts | None]]
-"""By scenario and algorithm: the `cut` and the `achieved` counts that an earlier run found."""
+"""The `cut` and the `achieved` counts that an earlier run found, by scenario and algorithm."""
 
 
 def note_final_cuts(
     record: StudyRecord, plans: Sequence[Plan], pool: Pool, stored: StoredCuts
 ) -> FittedModels:
-    """Fill in each recommended algorithm's record. Returns the models that this had to fit.
+    """Put the `cut` and the `achieved` counts in the record of each recommended algorithm.
 
+    Return the final models that had to be fitted for this, so that they are not fitted twice.
     With more than two classes, a tuned exponent takes the place of the cut.
     """
     by_name, fitted = {plan.name: plan for plan in plans}, {}
@@ -62,14 +63,18 @@ def note_final_cuts(
             with suppress(Exception, SystemExit):  # The advice can do without the cut.
                 model, has_warned = call_in_time(partial(_final_model, record, plan, chosen.name))
                 chosen.cut = _cut_of(model, table)
-                # One that warned is fitted again when it is asked for, so that the user hears it.
+                # A model that warned is fitted again on request, so that the user sees the warning.
                 if not has_warned:
                     fitted[chosen.name] = model
     return fitted
 
 
 def _needs_a_fit(table: Standings, chosen: AlgorithmRecord, plan: Plan) -> bool:
-    """Theory gives its cut without a fit, and its factor on each row's costs is 1."""
+    """Whether the final model must be fitted to learn its cut.
+
+    A cut from theory is known without a fit. It is still read from the model where the fit is
+    quick, except with costs for each row, where theory's factor is always 1.
+    """
     if plan.n_classes > 2:
         return chosen.role == "tuned"
     is_quick = plan.only([chosen.name]).algorithms[0].step.builder.recipe.is_all_ours
@@ -78,7 +83,10 @@ def _needs_a_fit(table: Standings, chosen: AlgorithmRecord, plan: Plan) -> bool:
 
 
 def _cut_of(model: "TableClassifier", table: Standings) -> float | None:
-    """Or the number in its place. An infinite factor on the costs, which flags no row, is None."""
+    """The model's cut, or the exponent or the factor on each row's costs that takes its place.
+
+    An infinite factor, which flags no row, gives None.
+    """
     threshold = cast(Threshold, model.estimator_)
     if len(table.scenario.design.classes) > 2:
         return threshold.exponent_
@@ -88,13 +96,17 @@ def _cut_of(model: "TableClassifier", table: Standings) -> float | None:
 
 
 def _final_model(record: StudyRecord, plan: Plan, name: str) -> "tuple[TableClassifier, bool]":
-    with warnings.catch_warnings(record=True) as heard:
+    """Fit the final model without showing its warnings, and say whether there were any."""
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        return fit_model(record, [plan], name), bool(heard)
+        return fit_model(record, [plan], name), bool(caught)
 
 
 def _achieved(table: Standings, chosen: AlgorithmRecord, plan: Plan, pool: Pool) -> Counts | None:
-    """Where the goal brings its own cut, so that the algorithm's rows do not hold these counts."""
+    """The held-out counts at the goal's own cut, or None if the goal has no cut of its own.
+
+    The algorithm's stored rows cannot give them, because those count its usual decisions.
+    """
     goal, kept = table.goal, chosen.kept.get(0)
     if kept is None or not chosen.gives_posteriors:
         return None

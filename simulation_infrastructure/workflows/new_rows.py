@@ -1,4 +1,4 @@
-"""Whatever a saved model is given as X, as a table. Columns that have names keep them."""
+"""Reads the `X` and the `sample_weight` that a saved model is given."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,6 +17,7 @@ from simulation_infrastructure.numerics import Floats
 
 
 def as_table(X: Any) -> RawTable:
+    """Read any form of `X` as a table. Columns that have names keep them."""
     try:
         named = _named_frame(X)
         frame = pd.DataFrame(_rows_by_columns(X)) if named is None else named
@@ -30,7 +31,7 @@ def as_table(X: Any) -> RawTable:
     if not len(frame):
         raise InputError("the table has no rows. Give at least one row.")
     if frame.columns.dtype.kind == "i":
-        # As pandas numbers the columns of a file with no header.
+        # pandas numbers the columns of a file with no header, so the numbers give their order.
         frame = frame.sort_index(axis=1)
     table = read_frame(frame.infer_objects())
     if named is None:
@@ -59,7 +60,7 @@ def as_weights(given: Any, n_rows: int) -> Floats:
 
 
 def _named_frame(X: Any) -> pd.DataFrame | None:
-    """None if the columns have no names."""
+    """Return `X` as a data frame if its columns have names, and otherwise None."""
     if isinstance(X, pd.DataFrame):
         return X
     if isinstance(X, pd.Series):

@@ -1,4 +1,4 @@
-"""Solving for a design: a search for each scenario and algorithm, in rounds on one pool."""
+"""Runs `solve`: one search for each scenario and algorithm, all in rounds on one pool."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,7 +42,7 @@ def solve_all(question: Question, baseline: str | None, pool: Pool) -> list[Solu
         nonlocal outstanding
         ledgers[plan].add(block)
         outstanding -= len(block.replicates)
-        # Planning tries out plug-ins, which may use a global generator: no worker may be busy.
+        # Wait until no worker is busy: planning calls plug-ins, which may use a global generator.
         return [] if outstanding else next_round()
 
     pool.run_jobs(next_round(), gather)
@@ -84,7 +84,7 @@ def _solvers(question: Question, baseline: str | None, pool: Pool) -> Iterator["
 
 
 class _Solver:
-    """One search, with a ledger for each value that it has tried."""
+    """The search for one scenario and algorithm, with the rows of each value that it has tried."""
 
     def __init__(
         self, question: Question, scenario: SimulationScenario, algorithm: str, baseline: str | None
@@ -234,8 +234,8 @@ class _Solver:
                 f"{_shown(max(near))} are undefined or failed. They are left out, which can bias "
                 "the answer."
             )
-        elif blind := [_shown(v) for v in self._search.scanned if not self._point(v).is_usable]:
-            notes.append(f"Nearly all values are undefined or failed at {listed(blind)}.")
+        elif unusable := [_shown(v) for v in self._search.scanned if not self._point(v).is_usable]:
+            notes.append(f"Nearly all values are undefined or failed at {listed(unusable)}.")
         for name in self._names:
             if errors := self._errors(name, self.ledgers):
                 count = f"{len(errors):,} of {self._drawn:,} replicates"

@@ -30,18 +30,18 @@ _SIZES = ("rows", "positives", "flagged")
 
 
 def check_by(study: Study, plans: Sequence[Plan]) -> None:
-    """Refuse, before any fit, a `by` that would give no table."""
-    asker = option("by", study.by)
+    """Check before any fit that the study can give results by the column `by`."""
+    argument = option("by", study.by)
     if study.keep_predictions == 0:
         raise InputError(
-            f"{asker} reads the kept predictions, and this run would keep none. "
+            f"{argument} reads the kept predictions, and this run would keep none. "
             f"Leave out {option('keep_predictions', 0)}."
         )
     for plan in plans:
         if not study.goal and len(plan.algorithms) > 1:
             raise InputError(
-                f"{asker} shows the recommended algorithm, and a recommendation needs a goal. Give "
-                f"one, such as {option('goal', 'cost(fn=20)')}, or compare only one algorithm."
+                f"{argument} shows the recommended algorithm, and a recommendation needs a goal. "
+                f"Give one, such as {option('goal', 'cost(fn=20)')}, or compare only one algorithm."
             )
         with located(plan.name):
             _tested_values(_table_of(plan), study.by)
@@ -110,7 +110,7 @@ def _table_of(plan: Plan) -> LabelledTable:
 
 
 def _tested_values(table: LabelledTable, column: object) -> "pd.Series":
-    """The column in the rows that can be tested, indexed as kept predictions number them."""
+    """The column's values in the rows that can be tested, indexed like the kept predictions."""
     if not isinstance(column, str) or not column:
         raise InputError(f"{option('by')} must be the name of one column, got {column!r}.")
     values = table.values_of(column, option("by", column)).set_axis(

@@ -1,4 +1,4 @@
-"""An algorithm with the reading and the encoding of its table, as a scikit-learn classifier."""
+"""The saved model: a scikit-learn classifier that reads, encodes and classifies new rows."""
 
 import math
 import pickle
@@ -46,7 +46,7 @@ Rows = pd.DataFrame | ArrayLike
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Algorithm:
-    """One row of a comparison, unfitted."""
+    """One algorithm of a comparison, before it is fitted."""
 
     name: str
     recipe: Recipe
@@ -60,27 +60,32 @@ class Algorithm:
         return self.name
 
     def __deepcopy__(self, _: object) -> Self:
-        """Nothing changes it: each fit builds its own instance."""
+        """Share this object, which never changes: each fit builds its own estimator from it."""
         return self
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes rows like those that `compare` read, and gives their labels. `Results.model` makes it.
+    """A fitted model that predicts the labels of new rows. `Results.model` makes it.
+
+        model = imbsim.compare("claims.csv", target="fraud", goal="cost(fn=20)").model()
+        model.predict(new_claims)
+
+    The new rows need the same columns as the table that `compare` read.
 
     Args:
-        algorithm: What is fitted.
-        schema: How the table was read.
+        algorithm: The algorithm to fit.
+        schema: How the table's columns were read.
         cut: Predict the positive class where its posterior is above this. By default, the
-            algorithm decides. It is for two classes.
-        random_state: As a study's seed. None is a fixed seed too.
+            algorithm decides. A cut needs two classes.
+        random_state: The seed, which works like a study's `seed`. None is a fixed seed too.
 
     Attributes:
         classes_: The labels, sorted. The columns of `predict_proba` are in this order.
         positive_class_: Of two classes, the label of the class of interest.
         feature_names_in_: The columns that are used, in the order that an array needs.
-        n_features_in_: Their number.
-        estimator_: The fitted algorithm. It numbers the classes from 0, and of two the positive
-            class is 1.
+        n_features_in_: The number of those columns.
+        estimator_: The fitted algorithm. It numbers the classes from 0. With two classes, the
+            positive class is 1.
         encoding_: The medians, scales and categories that were learnt.
     """
 
@@ -98,21 +103,23 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the encoding and the algorithm afresh.
+        """Fit the encoding and the algorithm again, on these rows only.
 
         Args:
             X: A data frame with the table's columns, or an array of its features.
-            y: The table's labels. Two other labels will do for two classes, and the numbers from 0
-                for more. Rows with no label are left out.
-            sample_weight: How many cases each row stands for. The unit changes nothing, and
-                rows of weight 0 are left out.
+            y: The table's labels. With two classes, any other two labels work too. With more,
+                so do the numbers from 0. Rows with no label are left out.
+            sample_weight: How many cases each row stands for. Only the ratios of the weights
+                matter, and rows of weight 0 are left out.
         """
         with located("X"):
             table = as_table(X)
             schema = self.schema.widened(table)
             features = schema.read(table)
         check_consistent_length(features, y)
-        numbers, names = self._sides(y) if self._has_two_classes else self._numbers(y)
+        numbers, names = (
+            self._read_two_classes(y) if self._has_two_classes else self._read_many_classes(y)
+        )
         weights = None if sample_weight is None else as_weights(sample_weight, len(numbers))
         rows = np.flatnonzero(~np.isnan(numbers) & (weights is None or weights > 0))
         facts = RowFacts(weights).take(rows).with_mean_weight_1()
@@ -127,7 +134,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def cut_(self) -> float | None:
-        """The positive class is predicted above this posterior. None where no cut decides."""
+        """The posterior above which the positive class is predicted, or None if no cut decides."""
         check_is_fitted(self, "estimator_")
         self._check_cut()
         return self._algorithms_cut if self.cut is None else self.cut
@@ -137,20 +144,20 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.cut = cut
 
     def predict(self, X: Rows) -> NDArray[Any]:
-        """The label of each row of `X`. With costs for each row, `X` needs their columns."""
+        """Predict the label of each row. With costs for each row, `X` needs the cost columns."""
         decided = self._decide(X)
         return np.asarray(self.classes_[self._places[decided]])
 
     @available_if(lambda self: self.algorithm.gives_posteriors)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Rows) -> Floats:
-        """A row for each row of `X`, and a column for each of `classes_`."""
+        """The posteriors, with a row for each row of `X` and a column for each of `classes_`."""
         p = self._posterior(self._inputs(X))
         by_number = np.column_stack([1 - p, p]) if p.ndim == 1 else p
         return by_number[:, np.argsort(self._places)]
 
     @available_if(lambda self: self.algorithm.gives_scores)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Rows) -> Floats:
-        """Where there are no posteriors: a score for each row of `X`, larger for `classes_[1]`."""
+        """A score for each row, larger for `classes_[1]`. It is for models with no posteriors."""
         inputs = self._inputs(X)
         return scores_from(self.estimator_, inputs) * (1 if self._places[1] else -1)
 
@@ -158,7 +165,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The accuracy on `X`, with the classes of `y` grouped as they are in `fit`.
 
         Args:
-            X: As in `fit`.
+            X: The rows, in any form that `fit` takes.
             y: The true labels.
             sample_weight: A weight for each row.
         """
@@ -175,8 +182,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def to_sklearn(self) -> Pipeline:
         """The same fitted model as a scikit-learn pipeline, which loads without imbsim.
 
-        The pipeline takes a data frame of numbers and categories. A model that cannot be carried
-        over raises an InputError, which says why and what to do.
+        The pipeline takes a data frame of numbers and categories. A model that cannot be
+        converted raises an InputError, which says why and what to do.
         """
         from simulation_infrastructure.workflows.exporting import to_sklearn
 
@@ -185,7 +192,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return to_sklearn(self)
 
     def __getstate__(self) -> dict[str, bytes]:
-        """With the user's own classes inside, as another process may be unable to import them."""
+        """Pack the code of the user's classes too, because another process may not find it."""
         return {"packed": dumps_with_code(super().__getstate__(), user_modules())}
 
     def __setstate__(self, state: dict[str, bytes]) -> None:
@@ -209,7 +216,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names: tuple[object, ...],
         facts: RowFacts = NO_FACTS,
     ) -> Self:
-        """`y` holds the table's class numbers, and `names` says what to call each."""
+        """Fit the encoding and the algorithm. `y` holds class numbers, and `names` their labels."""
         seen, y = np.unique(y, return_inverse=True)
         if len(seen) < 2:
             wanted = "both" if self._has_two_classes else "at least two"
@@ -248,7 +255,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._algorithms_cut = self._own_cut(features, facts)
 
     def _check_cut(self) -> None:
-        """Wherever the cut is used, since `set_params` can change it after the fit."""
+        """Refuse a bad `cut`. Each use checks it, since `set_params` can change it after `fit`."""
         if self.cut is not None:
             if not self._has_two_classes:
                 raise InputError(
@@ -263,7 +270,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
 
     def _own_cut(self, features: Floats, facts: RowFacts) -> float | None:
-        """Any algorithm may decide in its own way, so the cut is tried on the training rows."""
+        """The algorithm's own cut, or None if that cut does not give its training predictions."""
         cut = getattr(self.estimator_, "cut_", 0.5)
         if cut is None or not (self._has_two_classes and self.algorithm.gives_posteriors):
             return None
@@ -273,8 +280,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         p = self._posterior(self._encoded(features))
         return float(cut) if np.array_equal(labels, p > cut) else None
 
-    def _sides(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
-        """1, 0 or NaN for each row, and what to call 0 and 1."""
+    def _read_two_classes(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
+        """Read two classes: 1, 0 or NaN for each row, and the labels of classes 0 and 1."""
         labels, target = pd.Series(column_or_1d(y)), self.schema.target
         counts = labels.value_counts()
         if len(counts) != 2 or (target.blank_is_class and labels.hasnans):
@@ -287,13 +294,13 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 sides = self._read_labels(np.array([common, rare], object)).tolist()
             except InputError:
                 sides = []
-            # scikit-learn's wrappers renumber the classes, which leaves only their sizes to go by.
+            # scikit-learn's wrappers renumber the classes. Then only their sizes tell them apart.
             is_rare_positive = sides == [0, 1] or (sides != [1, 0] and target.positive_is_rarer)
         names = (common, rare) if is_rare_positive else (rare, common)
         return labels.map({names[0]: 0.0, names[1]: 1.0}).to_numpy(np.float64), names
 
-    def _numbers(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
-        """The same for more classes."""
+    def _read_many_classes(self, y: ArrayLike) -> tuple[Floats, tuple[object, ...]]:
+        """Read more than two classes: a class number or NaN for each row, and the labels."""
         labels, names = column_or_1d(y), self.schema.target.names
         try:
             return self._read_labels(labels), names
@@ -324,7 +331,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._encoded(features)
 
     def _encoded(self, features: Floats) -> Any:
-        """An array or a data frame, as the algorithm got in the comparison."""
+        """Encode the features as the algorithm got them in the comparison: an array or a frame."""
         form, names = self.algorithm.form, list(self._schema.names)
         if form == "raw":
             categories = [
@@ -342,7 +349,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return checked_posteriors(posteriors_from(self.estimator_, inputs, len(self.classes_)))
 
     def _costs(self, model: object, table: RawTable, rows: Ints) -> dict[str, Floats] | None:
-        """None where the model reads no costs."""
+        """Read the cost columns of these rows, or return None if the model uses no costs."""
         if not self.schema.costs or not wanted_by(model) & AMOUNTS:
             return None
         with located("X"):
