@@ -54,7 +54,7 @@ def fit_on_base_with(model: Any, fitted: object, X: Floats, y: Ints, facts: RowF
 
 def predict_with(model: Any, X: Floats, facts: RowFacts) -> Ints:
     """Predict labels. Only a model with a cut for each row reads a fact here: the row's costs."""
-    if facts.amounts is not None and _predicts_with_facts(model.__class__):
+    if facts.amounts is not None and predicts_with_facts(model.__class__):
         return cast(Ints, model._predict_with(X, facts))
     return cast(Ints, model.predict(X))
 
@@ -65,7 +65,7 @@ def takes_facts(kind: type) -> bool:
     return "_fit_with" in vars(nearest_definer(kind, "_fit_with", "fit", "fit_on_base"))
 
 
-def _predicts_with_facts(kind: type) -> bool:
+def predicts_with_facts(kind: type) -> bool:
     """Whether the model predicts with row facts. A subclass with its own `predict` does not."""
     owner = next((owner for owner in kind.__mro__ if "predict" in vars(owner)), object)
     return "_predict_with" in vars(owner) and takes_facts(kind)

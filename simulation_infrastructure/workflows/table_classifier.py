@@ -38,7 +38,12 @@ from simulation_infrastructure.replicates.outputs import (
     scores_from,
 )
 from simulation_infrastructure.routing.facts import AMOUNTS, NO_FACTS, WEIGHTS, RowFacts
-from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
+from simulation_infrastructure.routing.handover import (
+    fit_with,
+    predict_with,
+    predicts_with_facts,
+    wanted_by,
+)
 from simulation_infrastructure.workflows.new_rows import as_table, as_weights
 
 Rows = pd.DataFrame | ArrayLike
@@ -361,14 +366,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.cut is not None:
             return (self._posterior(inputs) > self.cut).astype(np.int64)
         facts = NO_FACTS
-        if (
-            self._algorithms_cut is None
-            and self.schema.costs
-            and hasattr(self.estimator_, "_predict_with")
-        ):
-            facts = RowFacts(
-                amounts=self._costs(self.estimator_, as_table(X), np.arange(len(inputs)))
-            )
+        may_read_costs = self._algorithms_cut is None and self.schema.costs
+        if may_read_costs and predicts_with_facts(self.estimator_.__class__):
+            costs = self._costs(self.estimator_, as_table(X), np.arange(len(inputs)))
+            facts = RowFacts(amounts=costs)
         predicted = predict_with(self.estimator_, inputs, facts)
         return checked_labels(predicted, len(inputs), len(self.classes_))
 
