@@ -55,6 +55,11 @@ def note_final_cuts(
         if (chosen := table.recommended()) is None:
             continue
         plan, goal = by_name[table.scenario.name], table.goal
+        if plan.design.splitting == "test":
+            pool.progress.inform(
+                f"{chosen.name} is recommended for its result on the test rows, so that result may "
+                "be a little too good. The model and its cut are learnt from the training rows only"
+            )
         chosen.cut, chosen.achieved = stored.get((plan.name, chosen.name), (None, None))
         chosen.achieved = chosen.achieved or _achieved(table, chosen, plan, pool)
         if goal.constraint and plan.design.splitting != "test":

@@ -46,6 +46,19 @@ def test_the_models_cut_keeps_a_capacity_and_a_floor(split, tmp_path):
     )
 
 
+@pytest.mark.parametrize("goal", ["precision(recall=0.8)", "recall(precision=0.3)", "cost(fn=5)"])
+def test_a_test_file_only_chooses_among_the_models_and_the_user_is_told(goal, capsys):
+    models = []
+    for test in (claims(600, 2), claims(900, 3).assign(a=lambda rows: 2 * rows.a)):
+        results = compare(TABLE, [LR], target="y", test=test, goal=goal, intervals="none")
+        told = f"{results.recommended} is recommended for its result on the test rows"
+        assert told in capsys.readouterr().err
+        models.append(results.model("TunedThreshold" if "cost" in goal else "LR"))
+    first, second = models
+    assert first.cut_ == second.cut_
+    assert np.array_equal(first.predict_proba(FRESH), second.predict_proba(FRESH))
+
+
 def test_a_floor_that_no_cut_meets_gives_no_model(cli, tmp_path):
     noise = TABLE.drop(columns="a")
     results = compare(noise, [LR], goal="recall(precision=0.9)", intervals="none", **QUICK)
