@@ -9,9 +9,8 @@ import numpy as np
 
 from dgps import pcg64, sobol
 from dgps.arguments import RAREST, items_in_order
-from dgps.integration import in_own_span, normal_points, softmax_in_place
 from dgps.seeds import Seed
-from dgps.stacks import choices, sample_one, split_at, with_noise
+from dgps.stacks import choices, sample_one, softmax_in_place, split_at, with_noise
 from simulation_infrastructure.common.errors import (
     InputError,
     check_integer,
@@ -184,7 +183,7 @@ class _Mixture:
         """The posteriors at points that cover class k, and the masses of those points."""
         own = self.centres[self.owners == k]
         log2_count = max(_LOG2_POINTS_IN_A_CLASS - int(math.log2(len(own))), _LOG2_FEWEST_POINTS)
-        points, masses = normal_points(self.centres.shape[1], log2_count)
+        points, masses = sobol.normal_points(self.centres.shape[1], log2_count)
         parts = [self.posteriors(points + centre[:, None]) for centre in own]
         return np.hstack(parts), np.tile(masses, len(own))
 
@@ -204,7 +203,7 @@ def _laid_out(
     owners = np.repeat(np.arange(len(counts)), counts)
     shares = (np.array(weights) / counts)[owners]
     centres = np.random.default_rng(layout).standard_normal((len(owners), n_features))
-    scale = _scale_for(_Mixture(in_own_span(centres), owners, shares), auc)
+    scale = _scale_for(_Mixture(sobol.in_own_span(centres), owners, shares), auc)
     return _Mixture(centres * scale, owners, shares)
 
 

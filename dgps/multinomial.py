@@ -8,9 +8,8 @@ import numpy as np
 
 from dgps import pcg64, sobol
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
-from dgps.integration import in_own_span, normal_points, softmax_in_place
 from dgps.seeds import Seed
-from dgps.stacks import choices, sample_one, split_at, with_noise
+from dgps.stacks import choices, sample_one, softmax_in_place, split_at, with_noise
 from simulation_infrastructure.common.errors import (
     InputError,
     check_integer,
@@ -144,8 +143,8 @@ def _as_beta(given: object) -> _Beta:
 @cache
 def _shares(beta: _Beta) -> tuple[float, ...]:
     given = np.array(beta)
-    slopes = in_own_span(given[:, 1:])
-    points, masses = normal_points(slopes.shape[1], _LOG2_POINTS)
+    slopes = sobol.in_own_span(given[:, 1:])
+    points, masses = sobol.normal_points(slopes.shape[1], _LOG2_POINTS)
     scores = np.zeros((len(given) + 1, len(masses)))
     scores[1:] = given[:, :1] + slopes @ points
     with np.errstate(under="ignore"):

@@ -1,4 +1,8 @@
-"""Points that stand for a population: they cover it far more evenly than random rows do."""
+"""Sobol points of a standard normal, which cover it far more evenly than random rows do.
+
+`shifted_points` are random, and stand for a population when a model is scored on it.
+`normal_points` are fixed, and integrate a DGP's AUC or its classes' shares.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -50,6 +54,33 @@ def weighted_by_class(
     p, inverses = posterior(points), 1 / np.asarray(shares)
     weights = 1 / (p @ inverses if p.ndim == 2 else (1 - p) * inverses[0] + p * inverses[1])
     return points, weights / weights.sum()
+
+
+@lru_cache(maxsize=8)
+def normal_points(dimensions: int, log2_count: int) -> tuple[Floats, Floats]:
+    """Points by dimension, and their masses, which sum to 1. They are the same on every call.
+
+    The points are Sobol's, spread wider than the normal and weighted back. That covers the tails,
+    where a rare class may lie.
+    """
+    from scipy.special import ndtri, softmax
+    from scipy.stats import qmc
+
+    variance = 1 + 4 / dimensions
+    cells = qmc.Sobol(dimensions, scramble=False).random_base2(log2_count)
+    points = np.ascontiguousarray(ndtri(cells.T + 0.5 / len(cells))) * np.sqrt(variance)
+    return points, softmax(np.square(points).sum(axis=0) * (1 / variance - 1) / 2)
+
+
+def in_own_span(vectors: Floats) -> Floats:
+    """The rows in no more dimensions than there are rows, with the same lengths and angles.
+
+    Their products with a standard normal keep their joint distribution.
+    """
+    directions, lengths, _ = np.linalg.svd(vectors, full_matrices=False)
+    # Each direction's sign is arbitrary, and would otherwise depend on the machine.
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=0)[None], axis=0)
+    return np.asarray(directions * np.sign(largest) * lengths)
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Between single datasets and stacks of them."""
+"""What the DGPs share in drawing a stack, which is many datasets along a first axis."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -19,6 +19,15 @@ def sample_one(dgp: _DrawsFromAnySeed, seed: Seed) -> Split:
     check_seed(seed)
     X_train, X_test, y_train, y_test = dgp._sample_stack([seed])
     return X_train[0], X_test[0], y_train[0], y_test[0]
+
+
+def softmax_in_place(scores: Floats) -> Floats:
+    """Probabilities from log-odds that are indexed by class, and then by row."""
+    scores -= scores.max(axis=0)
+    with np.errstate(under="ignore"):
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+    return scores
 
 
 def choices(chances: Floats, uniforms: Floats) -> Ints:
