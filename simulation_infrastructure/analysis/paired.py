@@ -7,10 +7,7 @@ import numpy as np
 
 from simulation_infrastructure.analysis.intervals import interval
 from simulation_infrastructure.analysis.margins import margin_of, scale_of
-from simulation_infrastructure.analysis.resampled import (
-    Spread,
-    spread_of,
-)
+from simulation_infrastructure.analysis.resampled import Spread, spread_of
 from simulation_infrastructure.analysis.summaries import Estimate, mean_of, median_of
 from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.common.errors import option
@@ -116,6 +113,7 @@ def difference(
     else:
         tail = (1 - LEVEL) / comparisons / scenario.looks / 2
         low, high = interval(gaps, view.statistic, tail, scale_of(metric, scenario))
+    low, high = np.clip([low, high], -metric.largest_difference, metric.largest_difference).tolist()
     margin = margin_of(view, metric, scenario)
     ties, left_out = int(np.sum(gaps == 0)), len(shared) - len(gaps)
     return Difference(

@@ -42,6 +42,7 @@ class Rate(ConfusionMetric):
 
     constraints: tuple[str, ...] = ()
     takes_label, with_more_classes = True, _OVER_CLASSES
+    largest_difference = 1.0
 
     def called(self, call: Call) -> Metric:
         spelt = [*self.constraints, *(k for k, v in _FLOORS.items() if v in self.constraints)]
@@ -58,6 +59,7 @@ class AtConstraint(Metric):
     """A capacity flags the same share of each fold. A floor reads the pooled posteriors."""
 
     constraint: Constraint
+    largest_difference = 1.0
     for_more_classes = "a cost matrix, or one class against the rest"
 
     def __init__(self, rate: Rate, argument: str, level: float) -> None:
@@ -114,6 +116,7 @@ class F1(ConfusionMetric):
     family, meaning = "f1", "2TP / (2TP + FP + FN)"
     with_more_classes = _OVER_CLASSES
     label, takes_label = 1, True
+    largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
         scores = ratio(2 * confusion.hits, confusion.actual + confusion.predicted)
@@ -146,6 +149,7 @@ class F10(F1):
 @_register
 class Accuracy(ConfusionMetric):
     family, meaning = "accuracy", "share of rows predicted right"
+    largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
         return ratio(confusion.hits.sum(axis=0), confusion.total)
@@ -160,6 +164,7 @@ class Accuracy(ConfusionMetric):
 @_register
 class GeometricMean(ConfusionMetric):
     family, meaning = "gm", "geometric mean of the classes' recalls"
+    largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
         recalls = confusion.recalls
@@ -176,6 +181,7 @@ class ArithmeticMean(ConfusionMetric):
         ("balanced_accuracy",),
         "arithmetic mean of the classes' recalls",
     )
+    largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
         return np.asarray(confusion.recalls.mean(axis=0))
@@ -188,6 +194,7 @@ class Imbalance(ConfusionMetric):
     family, better, meaning = "imb", "lower", "gap between the classes' recalls"
     with_more_classes = "the mean gap over all pairs of classes"
     why_no_goal = "tossing a coin wins it"
+    largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
         recalls = confusion.recalls
@@ -198,6 +205,7 @@ class Imbalance(ConfusionMetric):
 @_register
 class Matthews(ConfusionMetric):
     family, meaning = "mcc", "Matthews correlation coefficient"
+    largest_difference = 2.0
 
     def of(self, confusion: Confusion) -> Floats:
         """0 for a constant prediction, as in scikit-learn."""
@@ -346,6 +354,7 @@ class AUC(Metric):
     family, aliases, meaning = "auc", ("roc_auc",), "area under the ROC curve"
     with_more_classes = "Hand and Till's mean over all pairs of classes"
     only_ranks = takes_label = True
+    largest_difference = 1.0
 
     def compute(self, predictions: Predictions) -> Floats:
         return mean_of_defined(
@@ -361,6 +370,7 @@ class AveragePrecision(Metric):
     meaning = "area under the precision-recall steps"
     with_more_classes = _OVER_CLASSES
     only_ranks = pools_fold_ranks = takes_label = True
+    largest_difference = 1.0
 
     _ENOUGH_POSITIVES, _FEWEST_ROWS, _TELLING_CEILING = 50, 10, 0.95
 
@@ -482,6 +492,7 @@ class ProbaError(Metric):
     family, better, meaning = "proba_error", "lower", "root mean squared gap to the true posterior"
     with_more_classes = "taken over all rows and classes"
     needs = TRUTH
+    largest_difference = 1.0
     why_no_goal = "real data has no true posterior"
 
     def compute(self, predictions: Predictions) -> Floats:
@@ -537,6 +548,7 @@ class FBeta(ConfusionMetric):
     family, meaning = "fbeta", "as f1, but recall counts beta times as much as precision"
     with_more_classes = _OVER_CLASSES
     defaults: ClassVar[Mapping[str, float]] = {"beta": 1.0}
+    largest_difference = 1.0
     takes_label = True
 
     def check_argument(self, name: str, value: float) -> None:

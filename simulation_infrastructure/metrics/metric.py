@@ -38,6 +38,8 @@ class Metric:
     needs = POSTERIORS
     better: str | float | None = "higher"
     """The word higher or lower, or the ideal value as a float. None where the user has not said."""
+    largest_difference = math.inf
+    """A bound on the difference between two values, such as 1 for a share. Intervals stop there."""
     defaults: ClassVar[Mapping[str, float]] = {}
     """The arguments that the metric takes, with their default values."""
     function: Callable[..., float] | None = None

@@ -10,7 +10,10 @@ from simulation_infrastructure.metrics.metric import ConfusionMetric, Metric
 from simulation_infrastructure.metrics.predictions import Predictions
 from simulation_infrastructure.numerics import Floats
 
-_SHARED = ("family", "needs", "better", "only_ranks", "pools_fold_ranks", "why_no_goal")
+_SHARED = (
+    *("family", "needs", "better", "largest_difference"),
+    *("only_ranks", "pools_fold_ranks", "why_no_goal"),
+)
 
 
 def of_one_class(whole: Metric, typed: str) -> Metric:

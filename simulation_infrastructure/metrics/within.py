@@ -46,6 +46,7 @@ class Within(Metric):
 
     meaning = "1 where the metric lies from low to high, and else 0"
     why_no_goal = "on one table it is only 0 or 1, which cannot rank the algorithms"
+    largest_difference = 1.0
 
     def __init__(self, inner: Metric, low: float, high: float) -> None:
         self.inner, self.low, self.high = inner, low, high

@@ -67,6 +67,15 @@ def test_verdicts_follow_each_metrics_good_way(metric, level, shift, noise, verd
     assert found.verdict == verdict
 
 
+@pytest.mark.parametrize("metric", ["auc", "average_precision", "mape"])
+def test_an_interval_stops_at_the_largest_possible_difference(metric):
+    zeros, ones = np.zeros(20), np.ones(20)
+    (rise,), (fall,) = compared(metric, zeros, ones), compared(metric, ones, zeros)
+    assert 0 < rise.low < rise.high == 1
+    assert (fall.low, fall.high) == (-rise.high, -rise.low)
+    assert compared("log_loss", zeros, ones)[0].high > 1
+
+
 def test_only_replicates_defined_for_both_are_paired():
     (found,) = compared("auc", [1, np.nan, 3, 4, 5], [2, 9, np.nan, 7])
     assert (found.n, found.estimate.value, found.verdict) == (2, 2, "undecided")

@@ -101,6 +101,19 @@ def test_the_bootstrap_is_the_widened_spread_of_the_paired_errors():
     assert repeated == pytest.approx(expected, rel=0.15)
 
 
+@pytest.mark.filterwarnings("ignore:.*given away")
+def test_the_interval_of_a_gain_in_a_share_ends_at_one():
+    y = np.arange(400) < 40
+    table = pd.DataFrame({"a": np.random.default_rng(0).normal(5 * y), "y": y})
+    options = QUICK | {"metrics": "gm,recall(label=True)", "intervals": "bootstrap"}
+    results = compare(table, ["Prevalence", LR], baseline="Prevalence", **options)
+    gains = results.summary().query("algorithm == 'LR'")
+    reach = 1.959964 * gains.difference_mcse
+    assert (gains.difference + reach > 1).all()
+    assert gains.high.tolist() == [1, 1]
+    assert (gains.low <= gains.difference - 0.999 * reach).all()
+
+
 def test_a_stored_run_keeps_its_intervals_and_gains_them_later(tmp_path):
     options = QUICK | {"metrics": "gm", "seed": 3}
     whole = compare(TABLE[:400], [LR, SMOTE], baseline="LR", intervals="bootstrap", **options)
