@@ -8,16 +8,10 @@ from functools import cache
 import numpy as np
 
 from dgps import pcg64, sobol
-from dgps.arguments import RAREST, items_in_order
+from dgps.arguments import RAREST, check_ordered_weights, items_in_order
 from dgps.seeds import Seed
 from dgps.stacks import choices, sample_one, softmax_in_place, split_at, with_noise
-from simulation_infrastructure.common.errors import (
-    InputError,
-    check_integer,
-    check_number,
-    check_weights,
-    counted,
-)
+from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split, built_in
 
@@ -75,9 +69,7 @@ class ClustersDGP:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
         check_integer("n_features", self.n_features, 1, 10_000)
-        check_weights(self.weights)
-        if not items_in_order(self.weights):
-            raise InputError(f"weights must be a list in class order, got {self.weights!r}.")
+        check_ordered_weights(self.weights)
         self.weights = tuple(map(float, self.weights))
         check_number("each of the weights", min(self.weights), RAREST, 1)
         self._check_clusters()

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from dgps import make_classification_stream as stream
+from dgps.arguments import check_ordered_weights
 from dgps.mersenne import MOST_SEED
 from dgps.seeds import Seed, check_seed, random_state
 from simulation_infrastructure.common.errors import (
@@ -16,7 +17,6 @@ from simulation_infrastructure.common.errors import (
     check_flag,
     check_integer,
     check_number,
-    check_weights,
 )
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split, built_in
@@ -73,7 +73,7 @@ class SKImbalancedTwoClassesDGP:
     def __post_init__(self) -> None:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
-        check_weights(self.weights)
+        check_ordered_weights(self.weights)
         if len(self.weights) > 2:
             raise InputError(
                 f"weights must be the shares of the two classes, got {self.weights!r}. For more "

@@ -102,6 +102,8 @@ def test_a_single_feature_is_informative():
         ({"weights": (0.9, 0.2)}, "must sum to 1"),
         ({"weights": (0.5, 0.3, 0.2)}, "shares of the two classes"),
         ({"weights": (1.1, -0.1)}, "each of the weights"),
+        ({"weights": {0: 0.9, 1: 0.1}}, "a list in class order"),
+        ({"weights": {0.9, 0.1}}, "a list in class order"),
         ({"n_train_samples": 1}, "n_train_samples must be"),
         ({"n_test_samples": 0.25}, "n_test_samples must be a whole number"),
         ({"flip_y": 2}, "flip_y must be"),
