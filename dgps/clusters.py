@@ -83,7 +83,8 @@ class ClustersDGP:
             if len(counts) != len(self.weights):
                 raise InputError(
                     f"n_clusters has {counted(len(counts), 'number')}, but weights has "
-                    f"{len(self.weights)} classes. Give one number, or a list with one for each."
+                    f"{len(self.weights)} classes. Give one number for all the classes, or a "
+                    "list with one number for each class."
                 )
             self.n_clusters = tuple(counts)
         for count in counts or [self.n_clusters]:

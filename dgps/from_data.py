@@ -92,8 +92,8 @@ class FromData:
             check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
             if self.data.n_classes > 2:
                 raise InputError(
-                    f"prevalence is the share of one of two classes, and there are "
-                    f"{self.data.n_classes}. Leave out prevalence, or multiclass."
+                    f"prevalence is for two classes, and the table has {self.data.n_classes}. "
+                    "Leave out prevalence, or leave out multiclass to get two classes."
                 )
 
     def __repr__(self) -> str:
@@ -145,7 +145,7 @@ class FromData:
         options = inspect.signature(read_dataset).parameters.keys() - {"source", "test", "gap"}
         if "gap" in reading:
             raise InputError(
-                "FromData draws each row on its own, so it takes no gap. Leave it out."
+                "FromData draws each row on its own, so it takes no gap. Leave out gap."
             )
         for name in reading.keys() - options:
             raise unknown("argument of FromData", name, [*_OWN_ARGUMENTS, *sorted(options)])
@@ -158,14 +158,15 @@ class FromData:
         if reading:
             raise InputError(
                 f"the table is already read, so {next(iter(reading))} cannot change. "
-                "Give each reading its own FromData."
+                "Make a new FromData from the file or the data frame."
             )
         return own
 
     def _remarks(self) -> Remarks:
         caveat = (
-            f"The labels come from {self._truth_name}, which favours learners like it. At large "
-            f"sizes, a flexible one can learn the table's {len(self.data.y):,} rows by heart."
+            f"The labels come from {self._truth_name}, which favours learners like it. With a "
+            "large training set, a flexible learner can learn the table's "
+            f"{len(self.data.y):,} rows by heart."
         )
         understood, warnings = (
             tuple(f"{self.data.name}: {line}" for line in lines)
@@ -174,9 +175,10 @@ class FromData:
         notes = [caveat]
         if self.data.groups is not None or self.data.times is not None:
             notes.append(
-                "The columns of groups and times are no features, and split nothing: each row and "
-                "label is drawn on its own. So the forecast is for independent rows with no drift, "
-                "and more rows of the same groups will help less."
+                "The columns of groups and times are not used as features or to split the rows: "
+                "each row and label is drawn on its own. So the results are for independent rows "
+                "that do not change over time. More rows from the same groups will help less "
+                "than these results suggest."
             )
         return Remarks(understood, warnings, tuple(notes))
 
@@ -256,18 +258,22 @@ class FromData:
         facts = self.data.training_facts(everyone).only(WEIGHTS)
         if facts.known and not wanted_by(model) & WEIGHTS:
             raise InputError(
-                f"truth, {self._truth_name}, takes no weights, so its posteriors would be those of "
-                "the sample. Give a classifier whose fit takes sample_weight."
+                f"truth, {self._truth_name}, takes no weights, so its posteriors would ignore the "
+                "table's row weights. Give a classifier whose fit takes sample_weight."
             )
         try:
             fit_with(model, X.copy(), self.data.y.copy(), facts)
         except Exception as error:
             raise InputError(
                 f"truth, {self.truth!r}, could not be fitted on the encoded rows: {error}. "
-                'Give a classifier, as in truth = { type = "LR" } in a study file.'
+                'Give a classifier, as in truth=imbsim.LR() in Python, or truth = { type = "LR" } '
+                "in a study file."
             ) from error
         if not offers(model, GivesPosteriors):
-            raise InputError(f"truth needs predict_proba, and {self._truth_name} has none.")
+            raise InputError(
+                f"truth needs predict_proba, and {self._truth_name} has none. Give a classifier "
+                "that has this method, or leave out truth to use logistic regression."
+            )
         p, shift = _posterior(model, 0.0, X), 0.0
         if (n_columns := p.shape[1] if p.ndim == 2 else 2) != self.data.n_classes:
             raise InputError(

@@ -90,7 +90,7 @@ class LogisticDGP(CorrelatedFeatures):
         if self.beta is not None and min(self.weights) < RAREST:
             raise InputError(
                 f"beta = {list(self.beta)} gives one class a share under {RAREST:g}. "
-                "Move the intercept, its first number, toward 0."
+                "Move the intercept, which is the first number of beta, toward 0."
             )
         forget_unused(self, "beta", "n_noise_features")
 
@@ -98,7 +98,8 @@ class LogisticDGP(CorrelatedFeatures):
         for name in ("auc", "prevalence"):
             if (value := getattr(self, name)) != getattr(LogisticDGP, name):
                 raise InputError(
-                    f"beta decides the {name}, so {name} = {value!r} cannot hold too. Keep one."
+                    f"beta decides the {name}, so {name} = {value!r} cannot hold too. "
+                    f"Leave out {name} or beta."
                 )
         if self.n_features not in (LogisticDGP.n_features, n_coefficients):
             raise InputError(
@@ -135,7 +136,10 @@ class LogisticDGP(CorrelatedFeatures):
         """The coefficient that the features share."""
         if self.beta is not None:
             if len(set(self.beta[1:])) > 1:
-                raise AttributeError("this beta has no one slope. Use coefficients.")
+                raise AttributeError(
+                    "there is no single slope, because the coefficients in beta differ. "
+                    "Use the attribute coefficients."
+                )
             return self.beta[1]
         block = self._block
         variance_of_sum = self.n_features + block * (block - 1) * self.correlation
@@ -204,11 +208,11 @@ def _as_beta(given: object) -> tuple[float, ...]:
         )
     if all(map(items_in_order, values)):
         raise InputError(
-            f"beta must be one list of numbers, got {given!r}. For a row for each class, use "
+            f"beta must be one list of numbers, got {given!r}. For more than two classes, use "
             'MultinomialDGP, which is type = "multinomial" in a study file.'
         )
     for value in values:
-        check_number("each of beta", value, -LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)
+        check_number("each number in beta", value, -LARGEST_COEFFICIENT, LARGEST_COEFFICIENT)
     return tuple(map(float, values))
 
 

@@ -10,12 +10,7 @@ from dgps import pcg64, sobol
 from dgps.arguments import LARGEST_COEFFICIENT, RAREST, items_in_order
 from dgps.seeds import Seed
 from dgps.stacks import choices, sample_one, softmax_in_place, split_at, with_noise
-from simulation_infrastructure.common.errors import (
-    InputError,
-    check_integer,
-    check_number,
-    counted,
-)
+from simulation_infrastructure.common.errors import InputError, check_integer, check_number, counted
 from simulation_infrastructure.numerics import Floats
 from simulation_infrastructure.protocols import Split, built_in
 
@@ -69,8 +64,8 @@ class MultinomialDGP:
             rarest = shares.index(min(shares))
             fix = f"Raise the intercept of row {rarest}" if rarest else "Lower the intercepts"
             raise InputError(
-                f"beta gives class {rarest} a share under {RAREST:g}. {fix}: "
-                "an intercept is the first number of a row."
+                f"beta gives class {rarest} a share under {RAREST:g}. {fix}. "
+                "An intercept is the first number of a row."
             )
 
     @property

@@ -93,13 +93,15 @@ class SKImbalancedTwoClassesDGP:
         if needed > self.num_features:
             raise InputError(
                 f"num_features is {self.num_features}, but the informative, redundant and repeated "
-                f"features add up to {needed}. Raise it, or lower one of them."
+                f"features add up to {needed}. Raise num_features, or lower n_informative, "
+                "n_redundant or n_repeated."
             )
         if math.log2(2 * self.n_clusters_per_class) > self._informative:
             raise InputError(
-                f"{self._informative} informative feature(s) give too few hypercube corners for "
-                f"n_clusters_per_class={self.n_clusters_per_class}. Lower it, or raise "
-                "n_informative."
+                f"n_informative is {self._informative}, which gives too few hypercube corners: "
+                f"there are {2**self._informative}, and n_clusters_per_class = "
+                f"{self.n_clusters_per_class} needs {2 * self.n_clusters_per_class}. Lower "
+                "n_clusters_per_class, or raise n_informative and num_features."
             )
 
     def sample(self, seed: Seed | np.random.RandomState) -> Split:

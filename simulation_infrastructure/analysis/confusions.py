@@ -37,5 +37,8 @@ def named_confusion(
     if algorithm not in list(algorithms):
         raise unknown("algorithm", str(algorithm), algorithms)
     if (confusion := mean_confusion(algorithms[algorithm])) is None:
-        raise InputError(f"{algorithm} has no results in {scenario}. See the notes.")
+        raise InputError(
+            f"{algorithm} has no results in {scenario}. The notes under the table of results "
+            "say why."
+        )
     return scenarios[scenario], confusion

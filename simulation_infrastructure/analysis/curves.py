@@ -31,7 +31,8 @@ def with_predictions(scenarios: Sequence[ScenarioRecord]) -> list[ScenarioRecord
         return having
     raise InputError(
         f"no predictions were kept. Run the study again with {option('keep_predictions', 1)}, "
-        "or more for more replicates. A stored run computes only what it lacks."
+        "or with a larger number to keep the predictions of more replicates. A stored run "
+        "computes only what it lacks."
     )
 
 

@@ -33,7 +33,8 @@ def chosen_algorithm(
     scenario, *others = record.scenarios
     if others:
         raise InputError(
-            f"this is for one dataset or scenario, and there are {len(record.scenarios)}. "
+            "cuts and subgroups are for one dataset or scenario, and there are "
+            f"{len(record.scenarios)}. "
             f"Run or load the study with {option('scenarios', scenario.name)}."
         )
     with_predictions([scenario])
@@ -49,7 +50,10 @@ def chosen_algorithm(
     if not isinstance(name, str) or name not in algorithms:
         raise unknown("algorithm", str(name), algorithms)
     if not algorithms[name].kept:
-        raise InputError(f"{name} has no kept predictions. See the notes, or name another.")
+        raise InputError(
+            f"{name} has no kept predictions. See the notes under the table of results, or name "
+            "another algorithm."
+        )
     return scenario, algorithms[name]
 
 

@@ -136,14 +136,17 @@ def _resampled(scenario: ScenarioRecord, names: tuple[str, str], metric: Metric)
     if resamples is None:
         return Spread()
     if metric.why_no_interval:
-        return Spread(caveat=f"No interval, as {metric.why_no_interval}")
+        return Spread(caveat=f"No interval, because {metric.why_no_interval}")
     design = cast(Resamples, resamples.design)
     if metric.needs == TRIAL and not design.refits:
-        return Spread(caveat="No interval, as the bootstrap redraws only predictions, not a Trial")
+        return Spread(
+            caveat="No interval, because the bootstrap redraws only predictions, and a metric of a "
+            "Trial needs new fits"
+        )
     done = {a.name: a.rows.first(design.count) for a in resamples.algorithms}
     if any(len(done.get(name, ())) < design.count for name in names):
-        again = f"Run compare again with {option('baseline')}"
-        return Spread(caveat=f"No interval, as the resamples are not finished. {again}")
+        again = f"run compare again with {option('baseline')} to finish them"
+        return Spread(caveat=f"No interval, because the resamples are not finished ({again})")
     gaps = paired_gaps(done[names[0]], done[names[1]], metric)
     return spread_of(gaps, design, scale_of(metric, scenario))
 

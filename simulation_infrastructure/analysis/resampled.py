@@ -36,8 +36,8 @@ def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
         f"{len(draws)} {design.draws_name}"
     )
     if len(defined) < _LEAST_DEFINED * len(draws):
-        return Spread(caveat=f"No interval, as {lost}")
-    caveat = f"Perhaps too narrow, as {lost}" if len(defined) < len(draws) else ""
+        return Spread(caveat=f"No interval, because {lost}")
+    caveat = f"The interval may be too narrow, because {lost}" if len(defined) < len(draws) else ""
     # Two halves are compared with each other, and single draws with all the other draws.
     error = math.sqrt(defined.var(ddof=1, axis=1 if design.draw_size > 1 else 0).mean())
     error *= design.widening
@@ -46,6 +46,12 @@ def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
         return Spread(error, Z_95 * error, caveat)
     allowance = unseen_share(design.minority, 0.025) * max(scale, largest)
     if not allowance or (tied >= 0.5 and design.minority < CONVINCING_TIES):
-        return Spread(caveat="No interval, as most resamples tie, which says little of new rows")
-    widened = "Widened for differences that these rows may not show, as many resamples agree"
+        return Spread(
+            caveat="No interval, because the two algorithms tie in most resamples, and may still "
+            "differ on new rows"
+        )
+    widened = (
+        "The interval is widened, because many resamples give the same difference, and new rows "
+        "may give another"
+    )
     return Spread(error, Z_95 * error + allowance, caveat or widened)

@@ -9,6 +9,7 @@ import numpy as np
 from simulation_infrastructure.analysis.intervals import CONVINCING_TIES, unseen_share
 from simulation_infrastructure.analysis.margins import scale_of
 from simulation_infrastructure.analysis.summaries import Z_95, Summary, summarise
+from simulation_infrastructure.common.errors import counted
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import ScenarioRecord
 
@@ -77,7 +78,7 @@ class StoppingRule:
     def _shortfall(self, summary: Summary, target: float, scale: float) -> tuple[float, str]:
         count, mcse = summary.n, summary.estimate(self.statistic).mcse
         if count < _FEWEST_VALUES:
-            return math.inf, f"is defined in only {count} of them"
+            return math.inf, f"is defined in only {counted(count, 'replicate')}"
         agreeing = int(np.isclose(summary.defined, summary.median.value, 1e-12, 0).sum())
         is_thin = count - agreeing < min(_FEWEST_VALUES, agreeing)
         doubt = 0.0
@@ -88,5 +89,6 @@ class StoppingRule:
             # Take the square root, as this quantity falls as 1/n and an MCSE as 1/sqrt(n).
             doubt = max(doubt, math.sqrt(reach / Z_95 / target))
         if doubt > mcse / target:
-            return doubt, f"is the same in {agreeing:,} of {count:,}, so its MCSE says too little"
-        return mcse / target, f"has an MCSE of {mcse:.2g}, not {target:g}"
+            same = f"is the same in {agreeing:,} of {count:,} replicates"
+            return doubt, f"{same}, so its MCSE is not reliable"
+        return mcse / target, f"has an MCSE of {mcse:.2g}, and the target is {target:g}"

@@ -35,7 +35,10 @@ class SubgroupScorer:
         self._goal, self._scenario, self._algorithm = goal_of(record), scenario, algorithm
         self._cases = cases
         if 0 not in algorithm.kept:
-            raise InputError(f"{algorithm.name} failed on the first repeat. See the notes.")
+            raise InputError(
+                f"{algorithm.name} failed on the first repeat, which subgroups are scored on. See "
+                "the notes under the table of results, or name another algorithm."
+            )
         if (kept := decided(self._goal, scenario, algorithm, algorithm.kept[0])) is None:
             raise InputError(
                 f"no cut of {algorithm.name} meets {record.goal}, so it makes no decisions to "

@@ -53,7 +53,9 @@ def changed_view(
                 column = find_metric(name, metrics).column
             size = _margin(name, value)
             if named.setdefault(column, size) != size:
-                raise InputError(f"{column} has two margins, under two of its names. Keep one.")
+                raise InputError(
+                    f"{column} has two margins, under two of its names. Keep one margin."
+                )
         margins |= named
     if statistic is not None:
         check_choice("statistic", statistic, STATISTICS)
@@ -88,7 +90,7 @@ def idle_margins(view: View, metrics: Sequence[Metric]) -> Iterator[str]:
     elif view.margins and view.baseline is None:
         yield no_effect("margin", f"in tables without a baseline. Give {option('baseline')} too.")
     elif unshown := sorted(view.margins.keys() - {metric.column for metric in metrics}):
-        yield no_effect("margin", f"for what is not among the metrics: {', '.join(unshown)}.")
+        yield no_effect("margin", f"for metrics that are not shown: {', '.join(unshown)}.")
 
 
 def check_baseline(view: View, algorithms: Iterable[tuple[str, str | None]]) -> None:
@@ -101,7 +103,8 @@ def check_baseline(view: View, algorithms: Iterable[tuple[str, str | None]]) -> 
     if lacking and means_own_learner(view.baseline, names):
         raise InputError(
             f"these results have no row for the plain learner under {listed(lacking)}. Run the "
-            f"study with {option('baseline', UNCORRECTED)}, which adds it, or choose another."
+            f"study with {option('baseline', UNCORRECTED)}, which adds that learner, or choose "
+            "another baseline."
         )
 
 
@@ -109,7 +112,8 @@ def check_statistic(view: View, designs: Iterable[Design]) -> None:
     if view.statistic == "sd" and not all(design.is_simulation for design in designs):
         raise InputError(
             f"{option('statistic')} sd is for simulations. Repeats on real data reuse the same "
-            f"rows, so their spread understates the doubt. For intervals, use {option('baseline')}."
+            f"rows, so their spread understates the uncertainty. For intervals, use "
+            f"{option('baseline')}."
         )
 
 

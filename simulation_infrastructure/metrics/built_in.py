@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, TypeVar, cast
 import numpy as np
 
 from simulation_infrastructure.common.calls import Call, as_typed, split_list, value_of
-from simulation_infrastructure.common.errors import InputError, check_number
+from simulation_infrastructure.common.errors import InputError, check_number, listed
 from simulation_infrastructure.metrics.cases import Cases, Confusion, mean_of_defined, ratio
 from simulation_infrastructure.metrics.metric import FIT, TRUTH, ConfusionMetric, Metric
 from simulation_infrastructure.metrics.operating_points import Constraint, Cuts
@@ -48,7 +48,10 @@ class Rate(ConfusionMetric):
         spelt = [*self.constraints, *(k for k, v in _FLOORS.items() if v in self.constraints)]
         (name, level), *others = self._numbers(call, spelt).items()
         if others:
-            raise InputError(f"give one of {', '.join(self.constraints)}, and not several.")
+            raise InputError(
+                f"a metric takes only one capacity or floor, got {listed(call.named)}. Keep one, "
+                "or list the metric once for each."
+            )
         return AtConstraint(self, name, level)
 
     def check_argument(self, name: str, value: float) -> None:
@@ -92,7 +95,7 @@ class AtConstraint(Metric):
 @_register
 class Precision(Rate):
     family, aliases, meaning = "precision", ("ppv",), "TP / (TP + FP)"
-    why_no_goal = "flagging a single row can win it"
+    why_no_goal = "flagging a single row can give the best value"
     label = 1
     constraints: tuple[str, ...] = ("flag", "recall")
 
@@ -103,7 +106,7 @@ class Precision(Rate):
 @_register
 class Recall(Rate):
     family, aliases, meaning = "recall", ("sensitivity",), "TP / (TP + FN)"
-    why_no_goal = "flagging every row always wins it"
+    why_no_goal = "flagging every row always gives the best value"
     label = 1
     constraints: tuple[str, ...] = ("flag", "precision", "specificity")
 
@@ -126,7 +129,7 @@ class F1(ConfusionMetric):
 @_register
 class Precision0(Precision):
     family, aliases, meaning = "precision_0", ("npv",), "precision of class 0"
-    why_no_goal = "sparing a single row can win it"
+    why_no_goal = "flagging all rows but one can give the best value"
     label, constraints = 0, ()
     takes_label, for_more_classes = False, _BY_LABEL.replace("{name}", "precision")
 
@@ -134,7 +137,7 @@ class Precision0(Precision):
 @_register
 class Recall0(Recall):
     family, aliases, meaning = "recall_0", ("specificity",), "recall of class 0"
-    why_no_goal = "flagging no row always wins it"
+    why_no_goal = "flagging no row always gives the best value"
     label, constraints = 0, ("recall",)
     takes_label, for_more_classes = False, _BY_LABEL.replace("{name}", "recall")
 
@@ -148,7 +151,7 @@ class F10(F1):
 
 @_register
 class Accuracy(ConfusionMetric):
-    family, meaning = "accuracy", "share of rows predicted right"
+    family, meaning = "accuracy", "share of rows predicted correctly"
     largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
@@ -193,7 +196,7 @@ class Imbalance(ConfusionMetric):
 
     family, better, meaning = "imb", "lower", "gap between the classes' recalls"
     with_more_classes = "the mean gap over all pairs of classes"
-    why_no_goal = "tossing a coin wins it"
+    why_no_goal = "tossing a coin gives the best value"
     largest_difference = 1.0
 
     def of(self, confusion: Confusion) -> Floats:
@@ -229,7 +232,7 @@ class Cost(ConfusionMetric):
         if self.has_prices:
             self.for_more_classes = "cost, with a cost matrix"
         if not all(self.arguments.values()):
-            self.why_no_goal = "one kind of error is free, so a trivial rule always wins it"
+            self.why_no_goal = "one kind of error is free, so a trivial rule gives the best value"
 
     @property
     def matrix(self) -> Floats:
@@ -283,7 +286,10 @@ def _price(text: str) -> Price:
     columns = [term for term in terms if isinstance(term, str)]
     numbers = [cast(float, term) for term in terms if type(term) in (int, float)]
     if not terms or columns[1:] or "" in columns or len(columns) + len(numbers) < len(terms):
-        raise InputError(f"a cost must be a number, a column, or a number times one, got {text!r}.")
+        raise InputError(
+            "a cost must be a number, a column, or a number times a column, such as 0.6*amount, "
+            f"got {text!r}."
+        )
     return Price(float(math.prod(numbers)), *columns)
 
 
@@ -325,7 +331,7 @@ class RowCost(Metric):
 class InformationLoss(Metric):
     family, better, meaning = "iloss", "lower", "bits of certainty lost by the correction"
     needs_reference = True
-    why_no_goal = "a rule that is sure of everything wins it"
+    why_no_goal = "a model that is certain of every row gives the best value, even if it is wrong"
 
     def compute(self, predictions: Predictions) -> Floats:
         return predictions.information_loss()
@@ -399,8 +405,8 @@ class AveragePrecision(Metric):
         perfect = outcomes + np.linspace(0, 0.5, outcomes.size).reshape(outcomes.shape)
         ceiling = self.compute(Predictions(cases, cases.y, perfect, np.zeros(1))).item()
         note = (
-            f"The folds differ in prevalence, so even a perfect model would get an {self.name} of "
-            f"only {ceiling:.2f}."
+            f"The folds differ in prevalence, so even a perfect model would get only "
+            f"{ceiling:.2f} for {self.name}."
         )
         return [note] if ceiling < self._TELLING_CEILING else []
 
@@ -443,7 +449,7 @@ class LogLoss(Metric):
 class CalibrationIntercept(Metric):
     family, better, meaning = "calibration_intercept", 0.0, "shift that calibrates the logits"
     takes_label = is_against_class_0 = True
-    for_more_classes = f"{_BY_LABEL}, as errors would cancel in a mean"
+    for_more_classes = f"{_BY_LABEL}, because the classes' errors would cancel in a mean"
 
     def compute(self, predictions: Predictions) -> Floats:
         return self.compute_for(predictions, 1 if predictions.cases.n_classes == 2 else 0)
@@ -504,10 +510,14 @@ class ProbaError(Metric):
 
 @_register
 class FitSeconds(Metric):
-    family, better, meaning = "fit_seconds", "lower", "time to fit, base included"
+    family, better, meaning = (
+        "fit_seconds",
+        "lower",
+        "seconds to fit, including the learner under a correction",
+    )
     needs = FIT
-    why_no_goal = "a rule that learns nothing always wins it"
-    why_no_interval = "resampling the rows says nothing of times"
+    why_no_goal = "an algorithm that learns nothing is always the fastest"
+    why_no_interval = "resampling the rows does not show how the time of a fit varies"
 
     def compute(self, predictions: Predictions) -> Floats:
         return predictions.seconds
@@ -535,7 +545,7 @@ class MeanAbsoluteGap(ProbaError):
 @_register
 class ObservedOverExpected(Metric):
     family, better, meaning = "oe_ratio", 1.0, "observed over expected positives"
-    why_no_goal = "a constant posterior wins it"
+    why_no_goal = "a constant posterior can give the best value"
     for_more_classes = _BY_LABEL.replace("{name}", "calibration_intercept")
 
     def compute(self, predictions: Predictions) -> Floats:

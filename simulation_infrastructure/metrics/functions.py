@@ -90,8 +90,8 @@ def _confusion(y_true: ArrayLike, y_pred: ArrayLike, labels: ArrayLike | None) -
     truth, predicted = np.asarray(y_true), np.asarray(y_pred)
     if truth.ndim != 1 or truth.shape != predicted.shape:
         raise ValueError(
-            f"y_true and y_pred must be flat and of one length, got shapes {truth.shape} "
-            f"and {predicted.shape}."
+            f"y_true and y_pred must be one-dimensional and of the same length, got shapes "
+            f"{truth.shape} and {predicted.shape}."
         )
     classes = np.union1d(truth, predicted) if labels is None else cast(Collection[object], labels)
     if len(classes) < 2:
@@ -105,10 +105,10 @@ def _normalised(name: str, proba: ArrayLike, shape: tuple[int, ...]) -> Floats:
     scores = np.asarray(proba, dtype=np.float64)
     if scores.shape != shape:
         raise ValueError(
-            f"{name} must have a row for each label and a column for each class, {shape}, got "
-            f"{scores.shape}. If y_true lacks a class, pass labels."
+            f"{name} must have a row for each item of y_true and a column for each class, which "
+            f"is the shape {shape}, got {scores.shape}. If y_true lacks a class, pass labels."
         )
     totals = scores.sum(axis=1, keepdims=True)
     if not (np.all(scores >= 0) and np.all(totals > 0) and np.isfinite(totals).all()):
-        raise ValueError(f"{name} must be finite and not negative, with no row all zero.")
+        raise ValueError(f"{name} must be finite and not negative, and no row may be all zeros.")
     return np.asarray(scores / totals)

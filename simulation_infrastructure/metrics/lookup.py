@@ -52,7 +52,10 @@ def resolve_metrics(wanted: object, known: Iterable[Metric] = ()) -> tuple[Metri
     names = [metric.name for metric in metrics]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"the metric {name!r} is listed twice. Remove or rename one.")
+            raise InputError(
+                f"the metric {name!r} is listed twice. List it once, or if two of your functions "
+                "have this name, rename one."
+            )
     return metrics
 
 

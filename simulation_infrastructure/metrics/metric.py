@@ -181,16 +181,18 @@ class Metric:
 
     def require_weights(self) -> None:
         if not (self.needs == TRIAL or self.takes_weights):
+            second = "y_proba" if self.needs_posteriors else "y_pred"
             raise InputError(
-                f"the rows have weights, and your metric {self.name} would ignore them. Give it a "
-                f"parameter sample_weight, as in {self.name}(y_true, y_pred, sample_weight=None)."
+                f"the rows have weights, and your metric {self.name} would ignore them. Give the "
+                "function a parameter sample_weight, as in "
+                f"{self.name}(y_true, {second}, sample_weight=None)."
             )
 
     def require_direction(self) -> None:
         if self.better is None:
             raise InputError(
-                f"{self.name} does not say which way is better. "
-                f'Set {self.name}.better = "higher" or "lower".'
+                f"{self.name} does not say which way is better. Below the function's definition, "
+                f'set {self.name}.better = "higher" or "lower".'
             )
 
 

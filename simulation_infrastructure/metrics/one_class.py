@@ -20,8 +20,9 @@ def of_one_class(whole: Metric, typed: str) -> Metric:
     """`typed` is the label as the user wrote it, perhaps in quotes."""
     if not whole.takes_label:
         raise InputError(
-            f"{whole.name} takes no label. These do: precision, recall, f1, fbeta, auc, "
-            "average_precision, calibration_intercept and calibration_slope."
+            f"{whole.name} takes no label. The metrics that take one are precision and recall "
+            "(without a capacity or a floor), f1, fbeta, auc, average_precision, "
+            "calibration_intercept and calibration_slope."
         )
     label = unquoted if isinstance(unquoted := value_of(typed), str) else typed
     return (ConfusionOfClass if isinstance(whole, ConfusionMetric) else OfClass)(whole, label)
@@ -55,7 +56,7 @@ class OfClass(Metric):
         if number == 0 and len(classes) > 2 and self.whole.is_against_class_0:
             raise InputError(
                 f"{self.name} has no meaning, because the other classes are measured against "
-                f"class {classes.names[0]}. Name another, such as label={classes.names[1]}."
+                f"class {classes.names[0]}. Name another class, such as label={classes.names[1]}."
             )
 
     def compute(self, predictions: Predictions) -> Floats:

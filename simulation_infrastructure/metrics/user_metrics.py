@@ -43,8 +43,8 @@ def from_function(function: Callable[..., float]) -> Metric:
         raise InputError(f"the metric {function!r} has no name. Define it with def.")
     if name in CORE or name in RESERVED:
         raise InputError(
-            f"the name {name!r} is taken. For the built-in metric, give the name as text; "
-            "for another, rename the function."
+            f"the name {name!r} is taken by a built-in metric or a column of the results. Rename "
+            "your function. To use a built-in metric, give its name as text."
         )
     needs, better = _needs(function), getattr(function, "better", None)
     if needs == TRIAL and isinstance(better, Mapping):
@@ -68,7 +68,7 @@ def _needs(function: Callable[..., float]) -> str:
         return POSTERIORS if is_posterior else FIT
     raise InputError(
         f"the metric {function.__name__} must take (y_true, y_pred) or (y_true, y_proba), "
-        "or one Trial."
+        "or one Trial. Change the function's parameters."
     )
 
 
@@ -89,8 +89,8 @@ def metrics_of_keys(metric: Metric, returned: Sequence[str]) -> list[Metric]:
     for key in dict.fromkeys([*returned, *by_key]) or [origin]:
         if key in CORE or key in RESERVED or not key.strip():
             raise InputError(
-                f"the metric {origin} has the key {key!r}, a name that is taken or blank. "
-                "Rename the key."
+                f"the metric {origin} has the key {key!r}, which is blank or is taken by a "
+                "built-in metric or a column of the results. Rename the key."
             )
         way = _direction(f"{origin}.better[{key!r}]", by_key.get(key, usual))
         metrics.append(UserMetric(key, TRIAL, way, metric.meaning, metric.function))

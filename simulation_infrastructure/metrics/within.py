@@ -29,7 +29,7 @@ def within(call: Call, resolve: Callable[[str], Metric]) -> Metric:
     inner = resolve(str(value_of(given["metric"])))
     if not inner.family or inner.needs == FIT:
         raise InputError(
-            "this takes a built-in metric, other than fit_seconds or a cost for each row, got "
+            "within takes a built-in metric, other than fit_seconds or a cost for each row, got "
             f"{inner.name}. Write a metric of your own that returns 0 or 1."
         )
     low, high = (cast(float, value_of(given[name])) for name in names[1:])
@@ -45,7 +45,7 @@ class Within(Metric):
     """The bounds are inside the range, and an undefined value is outside it."""
 
     meaning = "1 where the metric lies from low to high, and else 0"
-    why_no_goal = "on one table it is only 0 or 1, which cannot rank the algorithms"
+    why_no_goal = "on one table its value is only 0 or 1, which cannot rank the algorithms"
     largest_difference = 1.0
 
     def __init__(self, inner: Metric, low: float, high: float) -> None:

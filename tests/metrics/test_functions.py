@@ -37,7 +37,7 @@ def test_a_class_without_rows_is_undefined(metric):
 
 
 def test_bad_input_is_refused():
-    with pytest.raises(ValueError, match="one length"):
+    with pytest.raises(ValueError, match="the same length"):
         gm([0, 1], [0])
     with pytest.raises(ValueError, match="column for each class"):
         iloss([0, 1], [0.2, 0.8], np.eye(2))

@@ -123,8 +123,8 @@ def test_aliases_share_a_column():
     [
         ("recall(flag=2)", r"flag must be a number in \(0, 1\]"),
         ("recall(recall=0.5)", "unknown argument 'recall'"),
-        ("recall(flag=0.1, precision=0.5)", "not several"),
-        ("cost(fn=a*b)", "a number times one"),
+        ("recall(flag=0.1, precision=0.5)", "only one capacity or floor, got flag and precision"),
+        ("cost(fn=a*b)", "a number times a column"),
         ("cost(fn=-2*amount)", "fn must be a number in"),
         ("cost(fn=1, fn=2)", "given twice"),
         ("fbeta(2)", "unknown argument '2'"),

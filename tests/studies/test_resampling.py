@@ -148,5 +148,5 @@ def test_a_bootstrap_says_why_a_metric_of_the_model_has_no_interval():
         return trial.model.coef_.ravel()[0]
 
     text = compared(table(), test=table(300), metrics=slope).to_markdown()
-    assert "No interval, as the bootstrap redraws only predictions" in text
+    assert "No interval, because the bootstrap redraws only predictions" in text
     assert "a fit failed" not in text
