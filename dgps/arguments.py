@@ -13,7 +13,10 @@ LARGEST_COEFFICIENT = 1000
 
 
 def items_in_order(given: object) -> list[Any]:
-    """The items of a list, a tuple or an array. Empty for a number, a text, a set or a dict."""
+    """Return the items of a list, a tuple or an array, and [] for anything that has no order.
+
+    A number, a text, a set and a dict all give [].
+    """
     if isinstance(given, (list, tuple)):
         return list(given)
     if not isinstance(given, Iterable) or isinstance(given, (str, bytes, Mapping, Set)):

@@ -31,22 +31,23 @@ class ClustersDGP:
     Args:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_features: The number of features, without those of noise.
+        n_features: The number of features, not counting the noise features.
         weights: The expected share of each class. Three shares give three classes.
         n_clusters: The number of clusters in every class, or a list with a number for each class.
         auc: The AUC of the true posterior before label noise, from 0.5 to 0.999. With more than
             two classes it is the mean over pairs of classes, like the metric `auc`.
         label_noise: The share of labels that are drawn afresh from `weights`, in the training and
             the test rows. The classes keep their shares, and the AUC falls.
-        n_noise_features: Further columns after the others: independent, standard normal, and with
-            no effect. The other columns and the labels are the same with and without them.
+        n_noise_features: The number of extra features that have no effect. They are independent,
+            standard normal and come last. Adding them changes no other feature and no label.
         layout: The seed of the centres.
 
     Attributes:
         centres: An array for each class, with a row for each of its clusters.
 
     Example:
-        >>> dgp = ClustersDGP(weights=(0.7, 0.2, 0.1), n_clusters=(1, 2, 4))
+        >>> import imbsim
+        >>> dgp = imbsim.ClustersDGP(weights=(0.7, 0.2, 0.1), n_clusters=(1, 2, 4))
         >>> [centres.shape for centres in dgp.centres]
         [(1, 2), (2, 2), (4, 2)]
         >>> dgp.true_posterior(dgp.sample(seed=0)[1]).shape
@@ -93,7 +94,9 @@ class ClustersDGP:
     @property
     def _mixture(self) -> "_Mixture":
         counts = items_in_order(self.n_clusters) or [self.n_clusters] * len(self.weights)
-        return _laid_out(tuple(self.weights), tuple(counts), self.n_features, self.auc, self.layout)
+        return _mixture_with_auc(
+            tuple(self.weights), tuple(counts), self.n_features, self.auc, self.layout
+        )
 
     @property
     def centres(self) -> list[Floats]:
@@ -120,7 +123,7 @@ class ClustersDGP:
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
     def population(self, seed: Seed, n: int) -> sobol.Population:
-        """About `n` points that stand for the features' distribution, and their weights.
+        """Return about `n` points that stand for the features' distribution, and their weights.
 
         Each `seed` gives other points.
         """
@@ -135,7 +138,7 @@ class ClustersDGP:
     def true_posterior(self, X: Floats) -> Floats:
         """P(y = 1 given x) for each row of `X`, or with more than two classes a column for each.
 
-        It is that of the labels as they are drawn, with their noise.
+        This posterior includes the effect of `label_noise`.
         """
         clean = self._mixture.posteriors(np.asarray(X, dtype=np.float64)[:, : self.n_features].T)
         noisy = (1 - self.label_noise) * clean.T + self.label_noise * np.array(self.weights)
@@ -155,7 +158,7 @@ class _Mixture:
         return _Mixture(self.centres * factor, self.owners, self.shares)
 
     def posteriors(self, points: Floats) -> Floats:
-        """By class and point, from points that are indexed by feature and then by point."""
+        """Return the posteriors by class and point. `points` is indexed by feature and point."""
         scores = self.centres @ points
         scores += (np.log(self.shares) - np.square(self.centres).sum(axis=1) / 2)[:, None]
         is_owner = self.owners == np.unique(self.owners)[:, None]
@@ -164,15 +167,15 @@ class _Mixture:
     def auc(self) -> float:
         """The mean, over ordered pairs of classes a and b, of how often p_a ranks a above b."""
         classes = np.unique(self.owners)
-        seen = [self._seen_in(k) for k in classes]
+        posteriors, masses = zip(*map(self._posteriors_in_class, classes), strict=True)
         areas = [
-            _share_above(seen[a][0][a], seen[a][1], seen[b][0][a], seen[b][1])
+            _share_above(posteriors[a][a], masses[a], posteriors[b][a], masses[b])
             for a in classes
             for b in classes[classes != a]
         ]
         return float(np.mean(areas))
 
-    def _seen_in(self, k: int) -> tuple[Floats, Floats]:
+    def _posteriors_in_class(self, k: int) -> tuple[Floats, Floats]:
         """The posteriors at points that cover class k, and the masses of those points."""
         own = self.centres[self.owners == k]
         log2_count = max(_LOG2_POINTS_IN_A_CLASS - int(math.log2(len(own))), _LOG2_FEWEST_POINTS)
@@ -190,7 +193,7 @@ def _share_above(high: Floats, high_masses: Floats, low: Floats, low_masses: Flo
 
 
 @cache
-def _laid_out(
+def _mixture_with_auc(
     weights: tuple[float, ...], counts: tuple[int, ...], n_features: int, auc: float, layout: int
 ) -> _Mixture:
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -201,6 +204,7 @@ def _laid_out(
 
 
 def _scale_for(mixture: _Mixture, auc: float) -> float:
+    """Find the factor on the centres that gives the mixture this AUC."""
     from scipy.optimize import brentq
 
     @cache

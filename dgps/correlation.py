@@ -1,4 +1,4 @@
-"""The correlation matrix that the known-truth DGPs share."""
+"""Correlated normal features, which GaussianDGP and LogisticDGP share."""
 
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from simulation_infrastructure.numerics import Floats
 
 
 class CorrelatedFeatures:
-    """What a DGP with these three arguments derives from them."""
+    """A base for a DGP with these three arguments. It checks them and correlates the features."""
 
     n_features: int
     correlation: float
@@ -31,7 +31,7 @@ class CorrelatedFeatures:
         check_number("correlation", self.correlation, -1 / max(self._block - 1, 1), 1, "()")
 
     def _features(self, normals: Floats) -> Floats:
-        """By dataset, row and feature, from each dataset's independent normals."""
+        """Turn each dataset's independent normals into features, by dataset, row and feature."""
         X = normals.reshape(len(normals), -1, self.n_features)
         return X @ self._cholesky.T if self.correlation else X
 
@@ -44,7 +44,7 @@ class CorrelatedFeatures:
 
 @lru_cache(maxsize=16)
 def _cholesky_factor(n_features: int, correlation: float, n_correlated: int) -> Floats:
-    """Of a unit diagonal with `correlation` among the first `n_correlated` features."""
+    """Factorise the matrix in which only the first `n_correlated` features are correlated."""
     matrix = np.zeros((n_features, n_features))
     matrix[:n_correlated, :n_correlated] = correlation
     np.fill_diagonal(matrix, 1)

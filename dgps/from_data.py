@@ -46,25 +46,27 @@ class FromData:
     """Rows of your own table, with labels drawn afresh from a model of it.
 
     This is a plasmode simulation: `truth` is fitted once on all the encoded rows, so the true
-    posterior is known. It favours learners that are like `truth`. And at sizes beyond the table's,
-    a flexible learner can learn its few distinct rows by heart.
+    posterior is known. The simulation favours learners that are like `truth`. Also, where a
+    training set is larger than the table, a flexible learner can learn the table's rows by heart.
 
     Args:
         data: A path or a data frame.
         target: The column of classes. By default the last.
         truth: A classifier with predict_proba. By default, logistic regression as in LR.
-        n_train_samples: Rows drawn with replacement. By default, as many as the table has.
-        n_test_samples: The same, for the test set.
+        n_train_samples: The rows of each training set, drawn with replacement. By default, as many
+            as the table has.
+        n_test_samples: The rows of each test set, drawn in the same way.
         prevalence: The share of class 1, reached by shifting the log-odds. By default no shift.
-            It is for two classes.
+            Only a table with two classes takes a prevalence.
         **reading: `multiclass`, `drop` and the other options of `compare` for reading a file.
             `groups` and `time` only keep their columns out of the features. With
             `sample_weight`, rows are drawn in proportion to their weights, which `truth` gets too.
 
     Example:
+        >>> import imbsim
         >>> from sklearn.datasets import load_breast_cancer
         >>> frame = load_breast_cancer(as_frame=True).frame
-        >>> rarer = FromData(frame, target="target", n_train_samples=2000, prevalence=0.05)
+        >>> rarer = imbsim.FromData(frame, target="target", n_train_samples=2000, prevalence=0.05)
         >>> rarer.sample(0)[0].shape, round(rarer.weights[1], 3)
         ((2000, 30), 0.05)
     """
@@ -112,7 +114,7 @@ class FromData:
 
     @property
     def n_features(self) -> int:
-        """After encoding."""
+        """The number of features after the table is encoded."""
         return int(self._population.X.shape[1])
 
     def sample(self, seed: Seed) -> Split:
@@ -124,9 +126,9 @@ class FromData:
         return X[rows[:train]], X[rows[train:]], y[:train], y[train:]
 
     def population(self, seed: Seed, n: int) -> tuple[Floats, Floats]:
-        """The table's encoded rows, or `n` of them where it has more, and their weights.
+        """Return the table's encoded rows and their weights.
 
-        `seed` chooses those `n`.
+        If the table has more than `n` rows, `seed` chooses `n` of them at random.
         """
         rows, weights = self._points(seed, n), self.data.sample_weight
         own = np.ones(len(rows)) if weights is None else weights[rows]
@@ -223,7 +225,7 @@ class FromData:
         return np.arange(size) if size <= n else np.random.default_rng(seed).choice(size, n, False)
 
     def _draw(self, seed: Seed) -> tuple[Ints, Ints]:
-        """Draw new labels for the rows.
+        """Draw rows of the table, and a new label for each row.
 
         With the real labels, copies of a row would be in both the training set and the test set.
         """

@@ -33,24 +33,25 @@ class GaussianDGP(CorrelatedFeatures):
     Args:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_features: The number of features, without those of noise.
+        n_features: The number of features, not counting the noise features.
         prevalence: The probability that a row is of class 1.
         auc: The AUC of the best linear score, in [0.5, 1).
         variance_ratio: Class 1's variance over class 0's.
         correlation: The correlation between any two of the correlated features.
-        n_correlated: How many features, from the first, are correlated. None is all.
-        test_prevalence: The prevalence of the test rows, for label shift. None is `prevalence`.
-            The classes' distributions and the training rows stay as they are. `true_posterior` is
-            then that of the test rows, on which it is used.
-        n_noise_features: Further columns after the others: independent, standard normal, and with
-            no effect. The other columns and the labels are the same with and without them.
+        n_correlated: How many features, from the first, are correlated. None means all.
+        test_prevalence: The prevalence of the test rows, for label shift. By default, `prevalence`.
+            The classes' distributions and the training rows stay as they are. `true_posterior`
+            then uses the test rows' prevalence, because it is applied to the test rows.
+        n_noise_features: The number of extra features that have no effect. They are independent,
+            standard normal and come last. Adding them changes no other feature and no label.
 
     Attributes:
         weights: The expected shares of class 0 and class 1 in the training rows.
-        shift: The mean of every feature in class 1, except those of noise.
+        shift: The mean of every feature in class 1, except the noise features.
 
     Example:
-        >>> X_train, X_test, y_train, y_test = GaussianDGP(n_features=3).sample(seed=0)
+        >>> import imbsim
+        >>> X_train, X_test, y_train, y_test = imbsim.GaussianDGP(n_features=3).sample(seed=0)
         >>> X_train.shape, y_test.shape
         ((600, 3), (200,))
     """
@@ -91,7 +92,7 @@ class GaussianDGP(CorrelatedFeatures):
 
     @property
     def shift(self) -> float:
-        """The mean of every feature in class 1, except those of noise."""
+        """The mean of every feature in class 1, except the noise features."""
         block = self._block
         # The closed form of 1' inverse(S) 1.
         precision = self.n_features - block + block / (1 + (block - 1) * self.correlation)
@@ -122,7 +123,7 @@ class GaussianDGP(CorrelatedFeatures):
         return split_at(self.n_train_samples, with_noise(X, streams, self.n_noise_features), y)
 
     def population(self, seed: Seed, n: int) -> Population:
-        """About `n` points that stand for the test rows' distribution, and their weights.
+        """Return about `n` points that stand for the test rows' distribution, and their weights.
 
         Each `seed` gives other points.
         """

@@ -18,9 +18,9 @@ from simulation_infrastructure.compat.later_arguments import described, forget_u
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Split, built_in, is_built_in
 
-# The standardised score's values, to integrate over. Fine enough for the steepest slope allowed.
+# The grid on which the standardised score is integrated. It is fine enough for the steepest slope.
 _SCORES = np.linspace(-9, 9, 9001)
-# Far more than rounding can put between two formulas for the posterior.
+# Rounding makes two formulas for the posterior differ by far less than this.
 _CLOSE_CALL = 1e-9
 
 
@@ -35,27 +35,31 @@ class LogisticDGP(CorrelatedFeatures):
     Args:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_features: The number of features, without those of noise. `beta` sets it.
+        n_features: The number of features, not counting the noise features. With `beta`, the
+            number of coefficients is used.
         prevalence: The probability that a row is of class 1.
         auc: The AUC of the true posterior, from 0.5 to 0.999.
         correlation: The correlation between any two of the correlated features.
-        n_correlated: How many features, from the first, are correlated. None is all.
+        n_correlated: How many features, from the first, are correlated. None means all.
         beta: The intercept and then each feature's coefficient, in place of `auc` and `prevalence`.
-            Those two attributes are then unused: the prevalence is `weights[1]`.
-        n_noise_features: Further columns after the others: independent, standard normal, and with
-            no effect. The other columns and the labels are the same with and without them.
+            The attributes `auc` and `prevalence` are then unused. Read `weights[1]` instead.
+        n_noise_features: The number of extra features that have no effect. They are independent,
+            standard normal and come last. Adding them changes no other feature and no label.
 
     Attributes:
         weights: The expected shares of class 0 and class 1.
-        intercept: From `beta`, or solved numerically with the slope for `prevalence` and `auc`.
-        coefficients: One for each column of X, and 0 for the noise.
-        slope: The coefficient that the features share. A `beta` with different ones has none.
+        intercept: The first number of `beta`. Without `beta`, the intercept and the slope are
+            found numerically, so that they give `prevalence` and `auc`.
+        coefficients: One for each column of X, and 0 for a noise feature.
+        slope: The coefficient that the features share. It does not exist if the coefficients in
+            `beta` differ.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
-        >>> LogisticDGP(prevalence=0.5).true_posterior(np.zeros((1, 2))).round(3)
+        >>> imbsim.LogisticDGP(prevalence=0.5).true_posterior(np.zeros((1, 2))).round(3)
         array([0.5])
-        >>> LogisticDGP(beta=[-2, 0.5, 1, -1], n_noise_features=1).coefficients.tolist()
+        >>> imbsim.LogisticDGP(beta=[-2, 0.5, 1, -1], n_noise_features=1).coefficients.tolist()
         [0.5, 1.0, -1.0, 0.0]
     """
 
@@ -162,7 +166,7 @@ class LogisticDGP(CorrelatedFeatures):
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def _labels(self, X: Floats, uniforms: Floats) -> Ints:
-        """Whether each uniform draw is below the true posterior.
+        """Label a row 1 where its uniform draw is below its true posterior.
 
         `true_posterior` is slow, so it is called only to settle close cases.
         """
@@ -182,7 +186,7 @@ class LogisticDGP(CorrelatedFeatures):
         return (uniforms < self.true_posterior(X)).astype(np.int64)
 
     def population(self, seed: Seed, n: int) -> Population:
-        """About `n` points that stand for the features' distribution, and their weights.
+        """Return about `n` points that stand for the features' distribution, and their weights.
 
         Each `seed` gives other points.
         """
@@ -232,7 +236,7 @@ def _prevalence(intercept: float, slope: float) -> float:
 
 @cache
 def _solve(prevalence: float, auc: float) -> tuple[float, float]:
-    """The intercept, and the slope on a standard normal score."""
+    """Find the intercept and slope of a standard normal score with this prevalence and AUC."""
     from scipy.optimize import brentq
     from scipy.special import expit
 

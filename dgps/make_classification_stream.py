@@ -19,7 +19,7 @@ from simulation_infrastructure.protocols import Split
 
 Bytes = NDArray[np.uint8]
 
-# With more, scikit-learn picks the hypercube's corners by another method.
+# With more informative features, scikit-learn picks the hypercube's corners by another method.
 MOST_INFORMATIVE = 7
 
 
@@ -34,7 +34,10 @@ def make_and_split(
     class_sep: float,
     flip_y: float,
 ) -> Split:
-    """The library's, with no redundant or repeated features, shift or scale."""
+    """Draw and split a dataset for each seed, exactly as scikit-learn does.
+
+    There are no redundant or repeated features, no shift and no scale.
+    """
     count, rows, clusters = len(seeds), n_train + n_test, 2 * clusters_per_class
     sizes = [int(rows * weight / clusters_per_class) for weight in weights] * clusters_per_class
     for spare in range(rows - sum(sizes)):
@@ -57,7 +60,7 @@ def make_and_split(
     distortions = 2 * uniforms[:, :-rows].reshape(count, clusters, informative, informative) - 1
     del uniforms
 
-    # NumPy multiplies, to round as the library's BLAS does.
+    # NumPy does this product, and not a kernel, so that it is rounded as in scikit-learn.
     X, first = normals[:, : rows * informative].reshape(count, rows, informative), 0
     for cluster, size in enumerate(sizes):
         X[:, first : first + size] = X[:, first : first + size] @ distortions[:, cluster]
@@ -77,9 +80,9 @@ def make_and_split(
 
 
 def split_by_class(seeds: Sequence[int], y: Bytes, n_train: int) -> Ints:
-    """The training rows of a stratified train_test_split, followed by its test rows.
+    """Return the training rows of a stratified train_test_split, followed by its test rows.
 
-    Unlike the library, it accepts a class with one row or none.
+    Unlike scikit-learn, this function accepts a class with one row or none.
     """
     picked, members = np.empty(y.shape, np.int64), np.empty(y.shape[1], np.int64)
     _split(mersenne.new_stream(), np.array(seeds, np.int64), y, int(n_train), members, picked)
@@ -100,7 +103,11 @@ def _draw(
     flip_y: float,
     drawn: tuple[Ints, Floats, Floats, Ints, Ints, Bytes],
 ) -> None:
-    """The normals are the informative cells, then the noise. The uniforms distort, then flip."""
+    """Fill `drawn` with each dataset's random numbers, in the order of make_classification.
+
+    `normals` holds the informative features and then the noise features. `uniforms` holds the
+    numbers that distort the clusters, and then the numbers that decide which labels are flipped.
+    """
     corners, normals, uniforms, order, columns, y = drawn
     rows, paired = y.shape[1], informative_cells + (informative_cells & 1)
     for dataset in range(len(seeds)):
@@ -159,7 +166,11 @@ def _split(
 
 @exact_step
 def _negatives_quota(negatives: int, rows: int, seats: int) -> tuple[int, int]:
-    """Share `seats` by largest remainder. Also how many are left tied: a single one goes by lot."""
+    """Share `seats` rows between the two classes, by the method of the largest remainder.
+
+    Return the number for class 0, and the number of spare rows on which the remainders tie. The
+    caller gives a single tied row to a class at random.
+    """
     share, other_share = negatives / rows * seats, (rows - negatives) / rows * seats
     quota, other_quota = np.int64(share), np.int64(other_share)
     spare, lead = seats - quota - other_quota, (share - quota) - (other_share - other_quota)
@@ -179,7 +190,7 @@ def _gather(
     X_part: Floats,
     y_part: Ints,
 ) -> None:
-    """The picked rows from `first` on, with the shuffles applied and the centres added."""
+    """Copy the picked rows from `first` on, applying the shuffles and adding the centres."""
     count, size, features = X_part.shape
     informative = centres.shape[2]
     noise, noise_start = features - informative, y.shape[1] * informative

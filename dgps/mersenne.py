@@ -1,7 +1,7 @@
 """The numbers of NumPy's RandomState(seed), bit for bit, for use inside kernels.
 
-Words are made in batches, so that the loops vectorise. A method that rejects some asks for no more
-than it is sure to use, and then asks again.
+Random 32-bit words are made in batches, so that the loops vectorise. A function that rejects some
+words asks for no more than it is sure to use, and then asks again.
 """
 
 import math
@@ -15,7 +15,10 @@ from simulation_infrastructure.numerics.compiling import exact_step
 
 Words = NDArray[np.uint32]
 Stream = tuple[Words, Words]
-"""MT19937's state, twice, followed by how much of it is used, and the latest batch of words."""
+"""The generator's state, and its latest batch of words.
+
+The first array holds two copies of MT19937's state, and then the number of words used from it.
+"""
 
 MOST_SEED = 2**32 - 1
 BATCH = 1024
@@ -38,19 +41,19 @@ def seed(stream: Stream, value: int) -> None:
 
 @exact_step
 def make_words(stream: Stream, count: int | np.int64) -> None:
-    """Put the next `count` words, which is at most BATCH, at the start of the batch."""
+    """Put the next `count` words at the start of the batch. `count` is at most BATCH."""
     state, words = stream
     used, filled = np.int64(state[_USED]), np.int64(0)
     while filled < count:
         if used == _SIZE:
-            # The state's second copy spares the indices from wrapping round.
+            # With a second copy of the state, the indices need not wrap round.
             for i in range(_SIZE):
                 joined = uint32(state[i] & 0x80000000 | state[i + 1] & 0x7FFFFFFF)
                 twisted = state[i + _LAG] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF
                 state[i] = state[i + _SIZE] = twisted
             used = np.int64(0)
         run = count - filled if count - filled < _SIZE - used else _SIZE - used
-        # An unsigned index spares the test for a negative one, which stops a loop vectorising.
+        # A signed index is tested for being negative, and that test stops a loop vectorising.
         for i in range(run):
             word = state[uint64(used + i)]
             word = uint32(word ^ word >> 11)
@@ -63,7 +66,7 @@ def make_words(stream: Stream, count: int | np.int64) -> None:
 
 @exact_step
 def fill_uniforms(stream: Stream, values: Floats) -> None:
-    """As `random_sample`."""
+    """Fill `values` as `RandomState.random_sample` would."""
     words = stream[1]
     for first in range(0, len(values), BATCH // 2):
         count = len(values) - first if len(values) - first < BATCH // 2 else BATCH // 2
@@ -75,7 +78,10 @@ def fill_uniforms(stream: Stream, values: Floats) -> None:
 
 @exact_step
 def fill_normals(stream: Stream, values: Floats) -> None:
-    """As `standard_normal`, for an even count: NumPy keeps an odd one's spare for its next call."""
+    """Fill `values` as `RandomState.standard_normal` would.
+
+    The length must be even, because after an odd count NumPy keeps a normal for its next call.
+    """
     filled = np.int64(0)
     while filled < len(values):
         fill_uniforms(stream, values[filled:])
@@ -100,7 +106,7 @@ def shuffle(stream: Stream, values: Ints) -> None:
         count = min(last - (mask >> 1), BATCH)
         make_words(stream, count)
         for i in range(count):
-            # A rejected word swaps the last with itself: a branch would often be mispredicted.
+            # A rejected word swaps the last value with itself. A branch would be slower.
             drawn = words[i] & mask
             here, there = uint64(last), uint64(min(drawn, last))
             values[here], values[there] = values[there], values[here]

@@ -31,17 +31,18 @@ class MultinomialDGP:
             Two rows give three classes.
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
-        n_noise_features: Further columns after the others: independent, standard normal, and with
-            no effect. The other columns and the labels are the same with and without them.
+        n_noise_features: The number of extra features that have no effect. They are independent,
+            standard normal and come last. Adding them changes no other feature and no label.
 
     Attributes:
         weights: The expected share of each class, by numerical integration.
         intercepts: One for each class, and 0 for class 0.
         coefficients: A row for each class and a column for each column of X. Class 0 and the
-            noise have zeros.
+            noise features have zeros.
 
     Example:
-        >>> dgp = MultinomialDGP([[-1, 1, 0], [-2.5, 0, 1]])
+        >>> import imbsim
+        >>> dgp = imbsim.MultinomialDGP([[-1, 1, 0], [-2.5, 0, 1]])
         >>> [round(share, 3) for share in dgp.weights]
         [0.64, 0.283, 0.077]
         >>> dgp.true_posterior([[1, 2.5]]).round(3)
@@ -102,7 +103,7 @@ class MultinomialDGP:
         return split_at(self.n_train_samples, X, y.reshape(uniforms.shape))
 
     def population(self, seed: Seed, n: int) -> sobol.Population:
-        """About `n` points that stand for the features' distribution, and their weights.
+        """Return about `n` points that stand for the features' distribution, and their weights.
 
         Each `seed` gives other points.
         """

@@ -1,6 +1,7 @@
 """The numbers of NumPy's Generator(PCG64(seed)), bit for bit, for many seeds in one call.
 
-Seeding NumPy's own costs as much as drawing a small dataset, and it makes a call for each number.
+NumPy's own generator is slower. Seeding it costs as much as drawing a small dataset, and it makes
+a function call for each number.
 """
 
 import math
@@ -28,7 +29,7 @@ _MIXING, _GENERATING = np.int64(0x931E8875), np.int64(0x58F38DED)
 _LOW_32 = 2**32 - 1
 _TO_UNIT = 2.0**-53
 
-# By the ziggurat's layer. The widths go on negated, so that the sign bit needs no branch.
+# Indexed by the ziggurat's layer. The negated widths follow, so that the sign bit needs no branch.
 _WIDTHS = np.concatenate([ziggurat.wi_double, -ziggurat.wi_double])
 _SURELY_INSIDE = ziggurat.ki_double.astype(np.int64)
 _HEIGHTS = ziggurat.fi_double
@@ -52,7 +53,11 @@ class Streams:
     def draw(
         self, *, coins: int = 0, chance: float = 0, normals: int = 0, uniforms: int = 0
     ) -> tuple[Ints, Floats, Floats]:
-        """By seed, in turn: random(coins) < chance, standard_normal(normals), random(uniforms)."""
+        """Return three arrays, each with a row for each seed.
+
+        They are drawn in this order: `random(coins) < chance`, `standard_normal(normals)` and
+        `random(uniforms)`.
+        """
         count = len(self._states)
         heads = np.empty((count, coins), np.int64)
         drawn = heads, np.empty((count, normals)), np.empty((count, uniforms))
@@ -72,7 +77,7 @@ def _fill(
     for dataset in range(len(states)):
         kept = states[dataset]
         state, increment = (kept[0], kept[1]), (kept[2], kept[3])
-        if not increment[1]:  # Once seeded, it is odd.
+        if not increment[1]:  # A seeded generator has an odd increment.
             state, increment = _seeded(entropy[dataset])
         for i in range(coins.shape[1]):
             state = _advance(state, increment)
@@ -108,7 +113,7 @@ def _fill(
 
 @exact_step
 def _seeded(pool: Words) -> tuple[Wide, Wide]:
-    """The state and increment that SeedSequence gives. It mixes the seed's words in place."""
+    """Return the state and the increment that SeedSequence gives. This overwrites `pool`."""
     words = len(pool)
     while words > _POOL_WORDS and not pool[words - 1]:
         words -= 1

@@ -1,4 +1,4 @@
-"""The seeds that a built-in DGP's `sample` takes, which are NumPy's."""
+"""The seeds that a built-in DGP's `sample` takes, which are the seeds that NumPy takes."""
 
 import math
 import numbers
@@ -27,7 +27,7 @@ def check_seed(seed: Seed, most: float = math.inf) -> None:
 
 
 def random_state(seed: Seed | np.random.RandomState) -> np.random.RandomState:
-    """The kind of generator that scikit-learn draws from."""
+    """Turn a seed into a RandomState, which is the generator that scikit-learn takes."""
     if isinstance(seed, np.random.RandomState):
         return seed
     check_seed(seed)

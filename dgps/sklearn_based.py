@@ -33,20 +33,23 @@ class SKImbalancedTwoClassesDGP:
         n_train_samples: The rows of each training set.
         n_test_samples: The rows of each test set.
         weights: The shares of class 0 and class 1, before `flip_y`.
-        num_features: The number of features. Those left over by the next three are noise.
-        n_informative: The hypercube's dimensions. None is 2, or 1 with a single feature.
+        num_features: The number of features. A feature that is not informative, redundant or
+            repeated is noise.
+        n_informative: The hypercube's dimensions. By default 2, or 1 with a single feature.
         n_redundant: How many features are linear combinations of the informative ones.
         n_repeated: How many features are copies of informative or redundant ones.
         n_clusters_per_class: The clusters in each class.
-        flip_y: The share of rows relabelled at random. By default, 99/1 has about 1.5% positives.
-        class_sep: Half the hypercube's side. The larger, the easier the task.
+        flip_y: The share of rows relabelled at random. With the default, weights of
+            (0.99, 0.01) give about 1.5% positives.
+        class_sep: Half the hypercube's side. A larger value makes the task easier.
         hypercube: False centres the clusters on the corners of a random polytope.
         shift: Added to every feature.
         scale: Multiplies every feature, after the shift.
 
     Example:
+        >>> import imbsim
         >>> import numpy as np
-        >>> dgp = SKImbalancedTwoClassesDGP(weights=(0.8, 0.2), flip_y=0)
+        >>> dgp = imbsim.SKImbalancedTwoClassesDGP(weights=(0.8, 0.2), flip_y=0)
         >>> X_train, X_test, y_train, y_test = dgp.sample(seed=0)
         >>> np.bincount(y_train)
         array([480, 120])
@@ -137,7 +140,7 @@ class SKImbalancedTwoClassesDGP:
     def _sample_with_library(self, seed: Seed | np.random.RandomState) -> Split:
         X, y = self._draw(random_state(seed), self.n_train_samples + self.n_test_samples)
         is_whole = isinstance(seed, numbers.Integral)
-        # The library refuses to stratify fewer than two rows a class, or into fewer than two.
+        # To stratify, scikit-learn needs two rows in each class and two rows in the test set.
         can_stratify = min(*np.bincount(y, minlength=2), self.n_test_samples) > 1
         if can_stratify and (self._on_libraries or not is_whole):
             from sklearn.model_selection import train_test_split

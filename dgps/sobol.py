@@ -22,10 +22,10 @@ _BITS = 30
 
 
 def shifted_points(seed: Seed, n: int, directions: Floats, parts: int = 1) -> Floats:
-    """Standard normal points by part, point and feature: about `n` in all.
+    """Return about `n` standard normal points in all, indexed by part, point and feature.
 
     Each row of `directions` is a direction in which the posterior changes. The first Sobol axes
-    are the most even, so they are turned to span those.
+    are the most even, so the points are rotated until these axes span the directions.
     """
     from scipy.special import ndtri
 
@@ -46,9 +46,10 @@ def equally_weighted(points: Floats) -> Population:
 def weighted_by_class(
     by_class: Floats, shares: Sequence[float], posterior: Callable[[Floats], Floats]
 ) -> Population:
-    """From equally many points of each class, or each cluster, so that a rare one is covered.
+    """Make a population from equally many points of each class, so that a rare class is covered.
 
-    A point's weight is the population's density over that of the classes in equal shares.
+    A point's weight is the population's density divided by the density of an equal mixture of the
+    classes. Clusters can take the place of the classes.
     """
     points = np.concatenate(by_class)
     p, inverses = posterior(points), 1 / np.asarray(shares)
@@ -58,10 +59,10 @@ def weighted_by_class(
 
 @lru_cache(maxsize=8)
 def normal_points(dimensions: int, log2_count: int) -> tuple[Floats, Floats]:
-    """Points by dimension, and their masses, which sum to 1. They are the same on every call.
+    """Return fixed points, indexed by dimension and point, and their masses, which sum to 1.
 
-    The points are Sobol's, spread wider than the normal and weighted back. That covers the tails,
-    where a rare class may lie.
+    The points are spread wider than the normal, to cover the tails, where a rare class may lie.
+    The masses correct for that spread.
     """
     from scipy.special import ndtri, softmax
     from scipy.stats import qmc
@@ -73,9 +74,10 @@ def normal_points(dimensions: int, log2_count: int) -> tuple[Floats, Floats]:
 
 
 def in_own_span(vectors: Floats) -> Floats:
-    """The rows in no more dimensions than there are rows, with the same lengths and angles.
+    """Rewrite the row vectors in at most as many dimensions as there are vectors.
 
-    Their products with a standard normal keep their joint distribution.
+    Their lengths and angles stay the same, and so does the joint distribution of their products
+    with a standard normal.
     """
     directions, lengths, _ = np.linalg.svd(vectors, full_matrices=False)
     # Each direction's sign is arbitrary, and would otherwise depend on the machine.
@@ -93,6 +95,6 @@ def _sobol_digits(power: int, n_features: int) -> NDArray[np.int64]:
 
 @lru_cache(maxsize=32)
 def _axes_along(directions: bytes, n_features: int) -> Floats:
-    """Orthonormal rows, of which the first span the directions."""
+    """Return an orthonormal basis, as rows, whose first rows span the directions."""
     columns = np.frombuffer(directions).reshape(-1, n_features).T
     return np.ascontiguousarray(np.linalg.qr(columns, mode="complete")[0].T)

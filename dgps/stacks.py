@@ -22,7 +22,7 @@ def sample_one(dgp: _DrawsFromAnySeed, seed: Seed) -> Split:
 
 
 def softmax_in_place(scores: Floats) -> Floats:
-    """Probabilities from log-odds that are indexed by class, and then by row."""
+    """Turn log-odds, indexed by class and then by row, into probabilities."""
     scores -= scores.max(axis=0)
     with np.errstate(under="ignore"):
         np.exp(scores, out=scores)
@@ -31,7 +31,10 @@ def softmax_in_place(scores: Floats) -> Floats:
 
 
 def choices(chances: Floats, uniforms: Floats) -> Ints:
-    """A random number from 0 for each uniform. `chances[k]` is the chance of k, or one for each."""
+    """Turn each uniform draw into a choice among 0, 1, 2 and so on.
+
+    `chances[k]` is the chance of k: one number, or an array with a number for each draw.
+    """
     chosen, total = np.zeros(uniforms.shape, np.int64), np.zeros(chances.shape[1:])
     for chance in chances[:-1]:
         total += chance
@@ -40,7 +43,7 @@ def choices(chances: Floats, uniforms: Floats) -> Ints:
 
 
 def with_noise(X: Floats, streams: Streams, n_noise_features: int) -> Floats:
-    """Append standard normal columns. Call it after the other draws, which then stay the same."""
+    """Append standard normal columns. Call this last, so that the other draws stay the same."""
     if not n_noise_features:
         return X
     datasets, rows, _ = X.shape
@@ -49,7 +52,7 @@ def with_noise(X: Floats, streams: Streams, n_noise_features: int) -> Floats:
 
 
 def split_at(n_train: int, X: Floats, y: Ints) -> Split:
-    """A stack of one is not copied, as its parts are contiguous already."""
+    """Split each dataset into training and test rows. A stack of one dataset is not copied."""
     packed = np.ascontiguousarray
     train, test = np.s_[:, :n_train], np.s_[:, n_train:]
     return packed(X[train]), packed(X[test]), packed(y[train]), packed(y[test])

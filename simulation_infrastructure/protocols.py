@@ -38,10 +38,12 @@ Class = TypeVar("Class", bound=type)
 
 
 class DGPProtocol(Protocol):
-    """A data-generating process with labels 0, 1 and so on. Of two, class 1 is the one of interest.
+    """A data-generating process with labels 0, 1 and so on.
+
+    With two classes, class 1 is the class of interest.
 
     Attributes:
-        name: Its scenarios' default name.
+        name: The default name of the DGP's scenarios.
         n_train_samples: The rows of each training set.
         weights: The expected share of each class.
     """
@@ -63,10 +65,10 @@ class DGPProtocol(Protocol):
 
 
 class AlgorithmProtocol(Protocol):
-    """A classifier. One whose constructor takes `random_state` is given a seed.
+    """A classifier. If its constructor takes `random_state`, imbsim passes a seed there.
 
     Attributes:
-        name: Its row in the tables.
+        name: The name of the algorithm's row in the tables.
     """
 
     if TYPE_CHECKING:
@@ -124,7 +126,7 @@ class DeclaresReference(Protocol):
 
 
 class SharesBaseFit(Protocol):
-    """A correction of its `base` argument's posteriors, so one fit of that base serves many."""
+    """A correction that only reads its base's posteriors, so many can share one fit of the base."""
 
     def fit_on_base(self, fitted: GivesPosteriors, X: Floats, y: Ints) -> object: ...
 
@@ -133,7 +135,7 @@ class PassesPredictionsOn(Protocol):
     """One of our corrections whose labels and posteriors are those of a model inside it."""
 
     def _predictor(self) -> object:
-        """That model, once fitted."""
+        """Return the fitted model inside the correction."""
 
 
 class RemembersFolds(Protocol):
@@ -153,7 +155,10 @@ class LimitsClasses(Protocol):
     """One of our algorithms that does not suit every set of classes."""
 
     def _require_defined(self, classes: Classes) -> None:
-        """Raise an InputError if it has no meaning for these. Its base is asked separately."""
+        """Raise an InputError if the algorithm does not suit these classes.
+
+        The algorithm's base is asked separately.
+        """
 
 
 class Tunes(Protocol):
@@ -165,11 +170,11 @@ class Tunes(Protocol):
     """An unfitted model for each combination in the grid."""
 
     def _chosen_text(self) -> str:
-        """After its fit, the arguments that won, as one line of JSON."""
+        """Return the arguments that the fit chose, as one line of JSON."""
 
 
 class Sampler(Protocol):
-    """A sampler as in imbalanced-learn. Given on its own, it resamples for LR."""
+    """A sampler as in imbalanced-learn. If it is listed as an algorithm, its learner is LR."""
 
     def fit_resample(self, X: Floats, y: Ints) -> tuple[Floats, Ints]: ...
 
@@ -257,9 +262,9 @@ class FittedStack(Protocol):
 
     @property
     def unsettled(self) -> Bools:
-        """The datasets on which `fit` or `predict` would warn or raise, or that need them anyway.
+        """Which datasets need the algorithm's ordinary methods, as where `fit` would warn.
 
-        Those go through the ordinary methods, and what `predict` gives for them is ignored.
+        These datasets are fitted one by one, and what `predict` gives for them is ignored.
         """
 
     def predict(self, X: Floats) -> tuple[Ints, Floats]:
@@ -273,12 +278,13 @@ class FitsStacks(Protocol):
         """Whether the algorithm can fit a stack with its present arguments."""
 
     def _fit_stack(self, X: Floats, y: Ints, seeds: Sequence[int]) -> FittedStack:
-        """`X` is by dataset, row and feature, and `seeds` holds each dataset's `random_state`.
+        """Fit every dataset of a stack.
 
+        `X` is indexed by dataset, row and feature, and `seeds` holds each dataset's `random_state`.
         Some dataset has the last class, so the number of classes is `y.max() + 1`.
 
-        One that shares its base's fit gets the base's posteriors in place of the
-        features, here and in `predict`. They may be anything where the base is unsettled.
+        An algorithm that shares its base's fit gets the base's posteriors in place of the features,
+        here and in `predict`. The posteriors may be anything where the base is unsettled.
         """
 
 
@@ -286,15 +292,15 @@ class Remarks(NamedTuple):
     understood: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    """These stand under the table, and the others come before the run."""
+    """The notes are printed under the table. The other two fields are printed before the run."""
 
 
 class ReadsData(Protocol):
-    """A DGP made from the user's `data`. That is costly, so one instance draws every dataset."""
+    """A DGP made from the user's `data`. Making it is slow, so one instance draws all datasets."""
 
     @staticmethod
     def _prepared(params: Params) -> Params:
-        """The arguments with `data` read, so that a recipe stands for its content."""
+        """Return the arguments with `data` read, so that a recipe depends on its content."""
 
     def _remarks(self) -> Remarks: ...
 
@@ -315,7 +321,7 @@ class Specified(Protocol):
 
 
 COST_DETAIL = "costs in "
-"""Starts the name of each detail of a stored table that is the hash of a cost column."""
+"""The prefix of each key in a table's `_details` that holds the hash of a cost column."""
 FILE_ARGUMENTS = ("source", "test", "path")
 """The `arguments` of a table's specification that are paths."""
 
@@ -343,7 +349,11 @@ def tags_of(kind: type) -> Tags:
 
 
 def offers(candidate: object, ability: type[Ability]) -> TypeGuard[Ability]:
-    """Unlike isinstance, this sees scikit-learn's methods that come and go with the arguments."""
+    """Whether the candidate has every member of a protocol.
+
+    Unlike isinstance, this notices that a scikit-learn model has some methods only with certain
+    arguments.
+    """
     return all(hasattr(candidate, member) for member in _members(cast(type, ability)))
 
 
@@ -361,7 +371,7 @@ _BUILT_IN: set[type] = set()
 
 
 def built_in(kind: Class) -> Class:
-    """Vouch that this class, though no subclass, leaves its input and all global state alone."""
+    """Mark a class that changes neither its input nor any global state. Subclasses are unmarked."""
     _BUILT_IN.add(kind)
     return kind
 

@@ -1,4 +1,4 @@
-"""Which classes an algorithm takes for which."""
+"""An algorithm's mean confusion matrix, which shows the classes that it confuses."""
 
 import numpy as np
 
@@ -9,20 +9,20 @@ from simulation_infrastructure.records.study import AlgorithmRecord, ScenarioRec
 
 
 def mean_confusion(algorithm: AlgorithmRecord) -> Confusion | None:
-    """The mean counts over the replicates that did not fail. None where there is none."""
+    """The mean counts over the replicates that did not fail. None if all of them failed."""
     rows = algorithm.rows.without(algorithm.rows.errors)
     return Confusion(np.mean(rows.confusion().cells, axis=-1)) if len(rows) else None
 
 
 def decision_shares(confusion: Confusion) -> Floats:
-    """Each true class's row sums to 1. It is NaN where no test row has that class."""
+    """Scale each true class's row to sum to 1. A class with no test rows gets NaN."""
     return ratio(confusion.cells, confusion.actual[:, None])
 
 
 def named_confusion(
     record: StudyRecord, algorithm: str, scenario: str | None
 ) -> tuple[ScenarioRecord, Confusion]:
-    """The scenario needs no name where the study has only one."""
+    """Find an algorithm's mean confusion matrix. A study's only scenario needs no name."""
     scenarios = {s.name: s for s in record.scenarios}
     first = record.scenarios[0].name
     if scenario is None and len(scenarios) > 1:

@@ -15,9 +15,9 @@ _FEWEST_VALUES = 8
 _FEWEST_EQUAL_VALUES = 64
 # Many points are looked at many times, so each look must rarely be wrong.
 _FALSE_ALARM = 0.001
-_WILD_VARIANCE = 3
-# A search stops once its interval is narrow, which favours those that are narrow by chance. In
-# simulations, this allowance brings their coverage back to 95%.
+_OUTLYING_VARIANCE = 3
+# A search stops once its interval is narrow, which favours intervals that are narrow by chance. In
+# simulations, this allowance brings the coverage back to 95%.
 _Z_AFTER_STOPPING = 1.06 * Z_95
 _GRID = 4001
 
@@ -36,7 +36,7 @@ class Point(NamedTuple):
 
     @property
     def side(self) -> int:
-        """1 or -1 where the gap is clear of the noise, else 0. Wild values widen the noise."""
+        """The sign of the gap, or 0 where the gap is too small to tell from the noise."""
         if not self.is_usable or (self.mcse == 0 and self.n < _FEWEST_EQUAL_VALUES):
             return 0
         is_clear = abs(self.gap) > self.mcse * stdtrit(self.n - 1, 1 - _FALSE_ALARM)
@@ -93,8 +93,8 @@ def local_curve(points: Sequence[Point], low: float, high: float, left_side: int
     if typical == 0:
         return Curve(None, False, total)
     # A skewed metric's mean and variance err together, so weights from each point's own variance
-    # would bias the curve. Only a wild point is weighed by its own.
-    weights = counts / np.where(variances > _WILD_VARIANCE * typical, variances, typical)
+    # would bias the curve. Only a point with an outlying variance is weighted by its own.
+    weights = counts / np.where(variances > _OUTLYING_VARIANCE * typical, variances, typical)
     terms, middle, half = min(3, len(near)), (low + high) / 2, (high - low) / 2
     design = np.vander((positions - middle) / half, terms)
     solver = np.linalg.pinv(design * np.sqrt(weights)[:, None]) * np.sqrt(weights)

@@ -16,7 +16,7 @@ class Curve(NamedTuple):
     y: Floats
 
     def thinned(self, steps: int) -> "Curve":
-        """Fewer points of a curve: those on both sides of each of some equal steps along it."""
+        """Divide the curve into equal steps, and keep only the points next to each step's end."""
         if len(self.x) <= 2 * steps:
             return self
         along = np.r_[0, np.cumsum(np.abs(np.diff(self.x)) + np.abs(np.diff(self.y)))]

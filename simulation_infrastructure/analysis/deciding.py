@@ -17,7 +17,10 @@ def look_sizes(first: int, cap: int) -> list[int]:
 
 @dataclass(frozen=True)
 class DecidingRule:
-    """`study` has the baseline, the margins and the metrics. It needs no scenarios."""
+    """Ask for more replicates until every verdict is decided, or the cap is reached.
+
+    `study` gives the baseline, the margins and the metrics. It needs no scenarios.
+    """
 
     study: StudyRecord
     first: int
@@ -28,7 +31,7 @@ class DecidingRule:
         return len(look_sizes(self.first, self.cap))
 
     def settled(self, scenario: ScenarioRecord) -> set[str]:
-        """The algorithms that need no more replicates. A baseline serves until the last is done."""
+        """The algorithms that need no more replicates. A baseline runs while any rival does."""
         needed = {name for d in self._open(scenario) for name in (d.algorithm, d.baseline)}
         return {algorithm.name for algorithm in scenario.algorithms} - needed
 

@@ -64,7 +64,7 @@ def brings_a_cut(goal: Metric | None, algorithm: AlgorithmRecord) -> bool:
 
 
 def cut_of_goal(goal: Metric, scenario: ScenarioRecord, algorithm: AlgorithmRecord) -> float | None:
-    """The cut of a goal that brings its own. None if no cut meets the goal's floor."""
+    """Return the cut that a capacity, a floor or net benefit sets. None if no cut meets a floor."""
     if goal.constraint is None:
         return goal.own_cut
     if scenario.design.splitting == "test" and algorithm.cut is not None:
@@ -85,7 +85,7 @@ def decided(
 def value_of_function(
     metric: Metric, y: Ints, given: Floats | Ints, weights: Floats | None
 ) -> float:
-    """A user's metric. An error gives NaN and a warning, as it does in a run."""
+    """Compute a user's metric. An error gives NaN and a warning, as it does in a run."""
     try:
         value = float(metric.call(y, given, weights))
     except Exception as error:  # Whatever the user's function raises.
@@ -96,7 +96,7 @@ def value_of_function(
 
 
 def cut_columns(record: StudyRecord, name: str | None) -> dict[str, Floats]:
-    """Every cut of the algorithm of that name, or else of the recommended one."""
+    """Return the columns of `cuts()` for the named algorithm, or else for the recommended one."""
     if all(len(scenario.design.classes) > 2 for scenario in record.scenarios):
         raise InputError(
             f"cuts() is for two classes, and there are {len(record.scenarios[0].design.classes)}, "
@@ -144,7 +144,7 @@ class PossibleCuts:
         return columns
 
     def place_of(self, cut: float) -> int:
-        """The place of the cut that flags the same rows as this one."""
+        """Return the place of the listed cut that flags the same rows as `cut`."""
         level = cut / (1 + cut) if self.are_factors else cut
         return int(np.searchsorted(self._cuts.rows, np.count_nonzero(self._scores > level)))
 

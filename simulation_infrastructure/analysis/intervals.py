@@ -13,7 +13,8 @@ FEWEST_PAIRS = 10
 CONVINCING_TIES = 400
 """If 1% of pairs would differ, this many pairs all tie by chance in under 2% of runs."""
 
-_HARMLESS_SKEWNESS = 0.1  # Of the mean: that of the gaps over the root of their number.
+# The mean's skewness is the skewness of the gaps divided by the square root of their number.
+_HARMLESS_SKEWNESS = 0.1
 
 
 def unseen_share(count: int, tail: float) -> float:
@@ -22,9 +23,10 @@ def unseen_share(count: int, tail: float) -> float:
 
 
 def interval(gaps: Floats, statistic: str, tail: float, scale: float) -> tuple[float, float]:
-    """Each end is wrong with a chance of `tail`. NaN where the gaps say too little.
+    """Return an interval for the mean or the median of the paired differences, `gaps`.
 
-    `scale` is the size of a difference that may not have turned up yet.
+    Each end is wrong with a chance of `tail`. Both ends are NaN if too few pairs differ. `scale` is
+    the size of a rare difference that the replicates may not have shown yet.
     """
     is_thin = np.count_nonzero(gaps) < FEWEST_PAIRS
     if is_thin and len(gaps) < CONVINCING_TIES:
@@ -48,13 +50,14 @@ def _mean_interval(gaps: Floats, tail: float) -> tuple[float, float]:
         return mean - mcse, mean + mcse
     # If most pairs tie, only the pairs that differ show the spread.
     unequal = int(np.count_nonzero(gaps))
-    telling = max(unequal, FEWEST_PAIRS) if 2 * unequal <= count else count
-    t = -float(stdtrit(telling - 1, tail))
+    n_effective = max(unequal, FEWEST_PAIRS) if 2 * unequal <= count else count
+    t = -float(stdtrit(n_effective - 1, tail))
     skewness = float(np.mean(((gaps - mean) / gaps.std()) ** 3)) / math.sqrt(count)
     if abs(skewness) <= _HARMLESS_SKEWNESS:
         return mean - t * mcse, mean + t * mcse
-    # The Cornish-Fisher term of t's quantile. A run that missed the tail understates it, so it is
-    # doubled. One that caught an outlier may lean the wrong way, so the other end moves out too.
+    # The Cornish-Fisher term of t's quantile. A run that missed the long tail understates the
+    # term, so the term is doubled on that side. A run that caught an outlier may be skewed the
+    # wrong way, so the other end moves out too.
     term = abs(skewness) * (2 * t * t + 1) / 6
     below, above = (term, 2 * term) if skewness > 0 else (2 * term, term)
     return mean - (t + below) * mcse, mean + (t + above) * mcse

@@ -41,12 +41,12 @@ class Difference:
     low: float
     high: float
     n: int
-    """The replicates on which both are defined."""
+    """The number of replicates on which both values are defined."""
     margin: float
     ties: int
-    """The pairs whose two values are equal."""
+    """The number of pairs whose two values are equal."""
     left_out: int
-    """The replicates that both ran, on which either failed or is undefined."""
+    """The number of shared replicates on which either fit failed or either value is undefined."""
     caveat: str = ""
     """On real data, the reason why this particular interval is missing or doubtful."""
 
@@ -60,7 +60,10 @@ class Difference:
 
 
 def verdict_of(metric: Metric, low: float, high: float, margin: float) -> str:
-    """Better, worse, equivalent or undecided. Higher or lower if the good way is not known."""
+    """Judge an interval as better, worse, equivalent or undecided.
+
+    If the metric does not say which way is better, higher and lower replace better and worse.
+    """
     if -margin <= low and high <= margin:
         return "equivalent"
     if not (low > 0 or high < 0):
@@ -71,7 +74,7 @@ def verdict_of(metric: Metric, low: float, high: float, margin: float) -> str:
 
 
 def with_baseline(record: StudyRecord) -> StudyRecord:
-    """The first algorithm, unless one was chosen. None where there would be no verdicts."""
+    """Make the first algorithm the baseline, if none was chosen and verdicts are possible."""
     first = next((scenario for scenario in record.scenarios if scenario.has_intervals), None)
     if record.view.baseline is not None or first is None or record.view.statistic == "sd":
         return record
@@ -79,7 +82,7 @@ def with_baseline(record: StudyRecord) -> StudyRecord:
 
 
 def differences(record: StudyRecord, scenario: ScenarioRecord) -> list[Difference]:
-    """Each algorithm against the view's baseline. A simulation gets Bonferroni's adjustment."""
+    """Compare each algorithm with the baseline. A simulation gets Bonferroni's adjustment."""
     pairs = [
         (algorithm, baseline, metric)
         for metric in record.metrics

@@ -28,7 +28,10 @@ class Ranking:
         return self.p_value < FRIEDMAN_LEVEL
 
     def differing_pairs(self) -> list[tuple[str, str]]:
-        """The pairs that differ, with the better first. None do unless Friedman's test rejects."""
+        """The pairs that differ, with the better first.
+
+        No pair differs unless Friedman's test rejects.
+        """
         ranks = self.average_ranks
         return [
             (better, worse)
@@ -38,7 +41,10 @@ class Ranking:
 
 
 def rank(names: Sequence[str], losses: Floats) -> Ranking:
-    """`losses` has a row for each dataset and a column for each name. Ties share their ranks."""
+    """Rank the algorithms on each dataset, and test the ranks. Ties share their ranks.
+
+    `losses` has a row for each dataset and a column for each name.
+    """
     from scipy import stats
 
     datasets, count = losses.shape
@@ -59,7 +65,7 @@ def rank(names: Sequence[str], losses: Floats) -> Ranking:
 def values_by_dataset(
     scenarios: Sequence[ScenarioRecord], names: Sequence[str], metric: Metric
 ) -> Floats:
-    """A row for each scenario and a column for each algorithm, NaN where there is no value."""
+    """Return the metric's means by scenario and algorithm, with NaN where there is no value."""
     means = [{a.name: summarise(s, a, metric).mean.value for a in s.algorithms} for s in scenarios]
     return np.array([[row.get(name, math.nan) for name in names] for row in means])
 

@@ -22,7 +22,7 @@ _ORDER = get_args(Role)
 
 @dataclass(frozen=True)
 class Standings:
-    """One dataset's algorithms on the goal."""
+    """How the algorithms compare on the goal, for one dataset."""
 
     record: StudyRecord
     scenario: ScenarioRecord
@@ -36,13 +36,16 @@ class Standings:
         return summary.estimate(self.record.view.statistic).value
 
     def ranked(self, *roles: Role) -> list[AlgorithmRecord]:
-        """The algorithms that have a value, best first. Their listed order settles no tie."""
+        """The algorithms with these roles that have a value, best first.
+
+        Ties are settled by role and then by name, so the order in the study has no effect.
+        """
         found = [a for a in self.scenario.algorithms if a.role in roles]
         found = [a for a in found if not math.isnan(self.value(a)) and self._can_meet_goal(a)]
         return sorted(found, key=lambda a: (self._loss(a), _ORDER.index(a.role), a.name))
 
     def gain(self, algorithm: AlgorithmRecord, over: AlgorithmRecord) -> Difference:
-        """Positive where `algorithm` is the better, whichever way the goal runs."""
+        """The difference on the goal, with the sign that is positive if `algorithm` is better."""
         pair = (algorithm, over) if self.goal.better == "higher" else (over, algorithm)
         return difference(self.record, self.scenario, *pair, self.goal)
 
@@ -51,7 +54,7 @@ class Standings:
         return self._loss(algorithm) < self._loss(of)
 
     def plain_of(self, algorithm: AlgorithmRecord) -> AlgorithmRecord | None:
-        """The row of its learner with no correction. For a trivial rule, the best such row."""
+        """The algorithm's learner with no correction. A trivial rule gets the best learner."""
         plain = [a for a in self.scenario.algorithms if a.role == "plain"]
         own = [a for a in plain if a.factors.get("learner") == algorithm.factors.get("learner")]
         found = own or self.ranked("plain") or plain
@@ -62,10 +65,11 @@ class Standings:
         return next(iter(self.ranked("plain", "cut", "tuned", "trivial")), None)
 
     def recommended(self) -> AlgorithmRecord | None:
-        """The algorithm to use. A correction must lead by more than a known standard error.
+        """The algorithm to use.
 
-        On two classes a rebalancing rule is never chosen: a moved cut decides alike, and keeps the
-        probabilities.
+        A correction is chosen only if it has a standard error and leads by more than that error.
+        On two classes a rule is never chosen, because a moved cut makes the same decisions and
+        keeps the posteriors.
         """
         if (simplest := self.simplest()) is None:
             # Under a floor, it may be that only a correction reaches it.
@@ -74,7 +78,7 @@ class Standings:
         return next((rival for rival, gain in gains if gain.value > gain.mcse), simplest)
 
     def best_reach(self) -> tuple[AlgorithmRecord, float] | None:
-        """Where no algorithm meets the goal's floor: the one that comes closest, and its level."""
+        """If no algorithm meets the goal's floor, return the closest one and its level."""
         floor, algorithms = self.goal.constraint, self.scenario.algorithms
         scored = [a for a in algorithms if a.gives_posteriors and 0 in a.kept and a.role != "rule"]
         if floor is None or not scored or any(map(self._can_meet_goal, scored)):
@@ -85,7 +89,7 @@ class Standings:
         )
 
     def _can_meet_goal(self, algorithm: AlgorithmRecord) -> bool:
-        """Whether a cut of its held-out posteriors meets the goal's capacity or floor, if any."""
+        """Whether a cut of the held-out posteriors meets any capacity or floor of the goal."""
         if (constraint := self.goal.constraint) is None:
             return True
         kept = algorithm.kept.get(0) if algorithm.gives_posteriors else None
@@ -97,7 +101,7 @@ class Standings:
 
 
 def standings(record: StudyRecord) -> list[Standings]:
-    """For each dataset. None without a goal, or while rows are missing."""
+    """Return the standings of each dataset, or [] if there is no goal or rows are missing."""
     is_due = record.goal and not record.is_partial
     return [Standings(record, scenario) for scenario in record.scenarios] if is_due else []
 

@@ -11,7 +11,7 @@ from simulation_infrastructure.common.designs import Resamples
 from simulation_infrastructure.numerics import Floats
 
 FEWEST_POSITIVES, ENOUGH_POSITIVES = 20, 40
-"""An interval needs the first number of rows in the rarest class, and is rough below the second."""
+"""The rows of the rarest class that an interval needs, and that it needs not to be called rough."""
 
 _LEAST_DEFINED = 0.8
 
@@ -24,9 +24,10 @@ class Spread(NamedTuple):
 
 
 def spread_of(gaps: Floats, design: Resamples, scale: float) -> Spread:
-    """`gaps` has every resample in order, NaN where a fit failed or the metric is undefined.
+    """Estimate a difference's standard error, and the half-width of its 95% interval.
 
-    `scale` is the size of a difference that may not have turned up yet.
+    `gaps` has the difference in every resample, in order, with NaN where a fit failed or the metric
+    is undefined. `scale` is the size of a rare difference that the rows may not have shown.
     """
     draws = gaps.reshape(-1, design.draw_size)
     defined = draws[~np.isnan(draws).any(axis=1)]

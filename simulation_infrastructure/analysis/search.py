@@ -18,12 +18,12 @@ from simulation_infrastructure.analysis.crossings import (
 
 _SCAN_POINTS, _FIRST_LOOK = 9, 16
 SMALLEST_CAP = _SCAN_POINTS * _FIRST_LOOK
-# The replicates at a point of the scan before its word is taken against a single crossing, and
-# before it is given up as too close to the target to tell.
+# A point of the scan gets the first number of replicates before it can count against a single
+# crossing. After the second number, the point is given up as too close to the target to tell.
 _SECOND_LOOK, _LAST_LOOK = 128, 4096
 _SMALLEST_ROUND = 96
-# The flanks of a round stand so many half-widths of the interval from its centre: far enough to
-# give the slope, and near enough for a quadratic to hold.
+# A round has a centre and two flanks, which are this many half-widths of the interval from the
+# centre. That is far enough to give the slope, and near enough for a quadratic to hold.
 _FLANK = 7
 
 Round = Mapping[float, int]
@@ -34,7 +34,7 @@ Outcome = Literal["solved", "capped", "none", "several"]
 
 @dataclass(frozen=True)
 class Axis:
-    """A parameter's range. One that spans a factor of four or more is searched by its logarithm."""
+    """A parameter's range. A range that spans a factor of 4 or more is searched on a log scale."""
 
     low: float
     high: float
@@ -45,7 +45,7 @@ class Axis:
         return 0 < 4 * self.low <= self.high
 
     def position(self, value: float) -> float:
-        """From 0 at the low end to 1 at the high one."""
+        """Return where a value lies in the range, from 0 at the low end to 1 at the high end."""
         if self._is_logarithmic:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
@@ -79,7 +79,10 @@ class Finding(NamedTuple):
 
 
 class Search:
-    """`look` gives the point at a value, from all the rounds that have been run."""
+    """The search for the value of a parameter at which a statistic crosses its target.
+
+    `look` gives the point at a value, from all the rounds that have been run.
+    """
 
     def __init__(
         self, axis: Axis, precision: float, cap: int, look: Callable[[float], Point]
@@ -89,11 +92,11 @@ class Search:
         self.scanned = sorted({axis.setting(at) for at in np.linspace(0, 1, _SCAN_POINTS).tolist()})
 
     def rounds(self) -> Generator[Round, None, Finding]:
-        """Run each round before asking for the next."""
+        """Yield the rounds and return the finding. Run each round before asking for the next."""
         wanted: Round = dict.fromkeys(self.scanned, _FIRST_LOOK)
-        while wanted and (afforded := self._afforded(wanted)):
+        while wanted and (afforded := self._spend(wanted)):
             yield afforded
-            wanted = self._doubted()
+            wanted = self._next_scan_round()
         found = self.scan_brackets()
         if len(found) == 1:
             return (yield from self._close_in(*found[0]))
@@ -102,14 +105,15 @@ class Search:
     def scan_brackets(self) -> list[tuple[Point, Point]]:
         return brackets([self._look(value) for value in self.scanned])
 
-    def _afforded(self, wanted: Round) -> Round:
+    def _spend(self, wanted: Round) -> Round:
+        """Shrink a round to fit under the cap, and count its replicates as spent."""
         left, total = self._cap - self.spent.total(), sum(wanted.values())
         shares = {value: count * min(left, total) // total for value, count in wanted.items()}
         afforded = {value: count for value, count in shares.items() if count}
         self.spent.update(afforded)
         return afforded
 
-    def _doubted(self) -> Round:
+    def _next_scan_round(self) -> Round:
         """Ask for twice the replicates at the points that could change the scan's conclusion."""
         found, wanted = self.scan_brackets(), {}
         for value in self.scanned:
@@ -133,7 +137,7 @@ class Search:
             wanted: Counter[float] = Counter()
             for offset, sixths in ((-flank, 1), (0, 4), (flank, 1)):
                 wanted[axis.setting(centre + offset)] += math.ceil(size * sixths / 6)
-            if not (afforded := self._afforded(wanted)):
+            if not (afforded := self._spend(wanted)):
                 return Finding("capped", best)
             yield afforded
             window = max(centre - 2 * flank, 0), min(centre + 2 * flank, 1)
@@ -161,7 +165,7 @@ class Search:
                 flank = max(_FLANK * half / math.sqrt(1 + growth), flank / 3)
 
     def _bracket(self, left: Point, right: Point) -> Crossing:
-        """What the sides of the points from `left` to `right` show, with no curve."""
+        """Locate the crossing from the signs of the points in the bracket, fitting no curve."""
         points = [self._look(value) for value in self.spent]
         inside = [point for point in points if left.position < point.position < right.position]
         found = brackets([left, *inside, right])

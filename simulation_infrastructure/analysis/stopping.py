@@ -20,6 +20,8 @@ _FEWEST_VALUES = 10
 
 
 class _Laggard(NamedTuple):
+    """An algorithm's metric, and how far its MCSE is from the target."""
+
     excess: float
     """The MCSE divided by its target."""
     description: str
@@ -40,7 +42,7 @@ class StoppingRule:
     def next_size(self, scenario: ScenarioRecord) -> int | None:
         """The next number of replicates, or None to stop.
 
-        It is asked only when all requested rows are in, so the number of workers has no effect.
+        This is called only when all requested rows are in, so the number of workers has no effect.
         """
         size, laggard = scenario.requested, self._laggard(scenario)
         if laggard.excess <= 1 or size >= self.cap:
@@ -61,7 +63,10 @@ class StoppingRule:
         return self._laggard(scenario).excess > 1
 
     def _laggard(self, scenario: ScenarioRecord) -> _Laggard:
-        """An algorithm that always fails, or does not offer the metric, holds nothing up."""
+        """Find the algorithm and metric whose MCSE is furthest above its target.
+
+        An algorithm that always fails, or does not offer the metric, is left out.
+        """
         found = [_Laggard(0, "")]
         for algorithm in scenario.algorithms:
             for metric, target in self.targets:

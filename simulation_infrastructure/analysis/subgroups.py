@@ -47,7 +47,7 @@ class SubgroupScorer:
         self._kept = kept
 
     def sizes(self, groups: Sequence[Ints]) -> dict[str, list[float]]:
-        """`rows` and `positives` count rows. `flagged` is a share, by weight."""
+        """Count each subgroup's rows and positives, and find the weighted share flagged."""
         sizes: dict[str, list[float]] = {"rows": [len(rows) for rows in groups]}
         if self._cases.n_classes > 2:
             return sizes
@@ -58,7 +58,7 @@ class SubgroupScorer:
         }
 
     def values(self, metric: Metric, groups: Sequence[Ints]) -> list[float]:
-        """NaN where the metric is undefined, or cannot be had from kept predictions."""
+        """Score each subgroup. A value is NaN if the kept predictions do not define it."""
         kept, reference = self._kept, self._reference() if metric.needs_reference else None
         undefined = [math.nan] * len(groups)
         if metric.needs == TRIAL or not self._scenario.offers(self._algorithm, metric):
@@ -76,7 +76,7 @@ class SubgroupScorer:
         return metric.constraint.cut(self._kept.cuts) if metric.constraint else None
 
     def _reference(self) -> Kept | None:
-        """ILoss's reference has predictions only where it is a row of the table."""
+        """Return the predictions of ILoss's reference, or None if the results do not list it."""
         rows = (a for a in self._scenario.algorithms if a.name == self._algorithm.reference)
         return next((algorithm.kept.get(0) for algorithm in rows), None)
 

@@ -54,9 +54,9 @@ def mean_of(values: Floats) -> Estimate:
 
 
 def median_of(values: Floats) -> Estimate:
-    """The MCSE is the width of the order statistics' 95% interval over 2 * 1.96.
+    """Return the median with McKean and Schrader's MCSE, which assumes no distribution.
 
-    That is McKean and Schrader's estimate, which assumes no distribution.
+    That MCSE is the width of the order statistics' 95% interval, divided by 2 * 1.96.
     """
     count = len(values)
     if count < 2:
@@ -68,7 +68,10 @@ def median_of(values: Floats) -> Estimate:
 
 
 def sd_of(values: Floats) -> Estimate:
-    """The MCSE comes from the fourth moment by the delta method, so it assumes no normality."""
+    """Return the standard deviation and its MCSE.
+
+    The MCSE comes from the fourth moment by the delta method, so it assumes no normality.
+    """
     count = len(values)
     if count < 2:
         return Estimate(math.nan, math.nan)

@@ -29,7 +29,7 @@ STATISTICS = tuple(ESTIMATORS)
 LAYOUTS = ("long", "wide")
 
 Margin = float | Mapping[str, float]
-"""One for all metrics, or by name. The empty name stands for every other metric."""
+"""One margin for all metrics, or a margin by name. The empty name means every other metric."""
 
 
 def changed_view(
@@ -84,7 +84,7 @@ def _margin(name: str, value: float) -> float:
 
 
 def idle_margins(view: View, metrics: Sequence[Metric]) -> Iterator[str]:
-    """A warning where no verdict in the tables would use a margin."""
+    """Yield a warning if the user gave a margin that no verdict in the tables would use."""
     if view.margins and view.statistic == "sd":
         yield no_effect("margin", "here: standard deviations get no verdicts.")
     elif view.margins and view.baseline is None:
@@ -94,7 +94,10 @@ def idle_margins(view: View, metrics: Sequence[Metric]) -> Iterator[str]:
 
 
 def check_baseline(view: View, algorithms: Iterable[tuple[str, str | None]]) -> None:
-    """`algorithms` has each one's name, and the name of its plain learner if that has a row."""
+    """Require that the baseline is among the results.
+
+    `algorithms` has each algorithm's name, and the name of its plain learner if that has a row.
+    """
     pairs = dict.fromkeys(algorithms)
     names = [name for name, _ in pairs]
     if view.baseline not in [None, UNCORRECTED, *names]:

@@ -12,7 +12,7 @@ from simulation_infrastructure.records.study import ScenarioRecord, StudyRecord
 class Leader(NamedTuple):
     name: str
     verdict: str
-    """Wins, equivalent (to all that it does not beat) or undecided."""
+    """One of "wins", "undecided" and "equivalent" (to every algorithm that it does not beat)."""
 
 
 def winner(record: StudyRecord, scenario: ScenarioRecord, metric: Metric) -> Leader | None:

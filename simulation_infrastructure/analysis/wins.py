@@ -30,7 +30,7 @@ class Wins:
     p: float
     p_holm: float
     left_out: int
-    """The datasets on which either value is undefined."""
+    """The number of datasets on which either value is undefined."""
 
 
 def wins(record: StudyRecord) -> list[Wins]:
@@ -89,7 +89,7 @@ def _wilcoxon(gains: Floats) -> float:
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's step-down correction. A NaN is no test, and stays NaN."""
+    """Holm's step-down correction. A NaN does not count as a test, and stays NaN."""
     count = int(np.sum(~np.isnan(p_values)))
     rising = np.argsort(p_values)[:count]
     corrected = np.full(len(p_values), math.nan)

@@ -1,4 +1,4 @@
-"""Counts and posteriors in, numbers out."""
+"""The metrics, which score an algorithm's labels and posteriors on test rows."""
 
 from simulation_infrastructure.metrics.functions import gm, iloss, imb
 

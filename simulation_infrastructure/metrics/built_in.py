@@ -18,7 +18,7 @@ from simulation_infrastructure.numerics import Floats, Ints
 Kind = TypeVar("Kind", bound=type[Metric])
 
 BUILT_IN: dict[str, Metric] = {}
-"""By name and by alias, each with its default arguments."""
+"""The built-in metrics by name and by alias, each with its default arguments."""
 
 _FLOORS = {"sensitivity": "recall", "ppv": "precision", "recall_0": "specificity"}
 """The other names of the floors."""
@@ -26,7 +26,7 @@ _BY_LABEL = "{name}(label={label}), which is for one class"
 _OVER_CLASSES = "the mean over the classes, each against the rest"
 _EPSILON = float(np.finfo(np.float64).eps)
 _LARGEST_SCALE = 0.1
-"""A mean over all rows shrinks with the rare class, so its scale does too, up to this cap."""
+"""The cap on the scale of a mean over all rows. Below it, the scale shrinks with the rare class."""
 
 
 def _register(kind: Kind) -> Kind:
@@ -38,7 +38,7 @@ def _register(kind: Kind) -> Kind:
 
 
 class Rate(ConfusionMetric):
-    """Read at the algorithm's own cut, or at a capacity or a floor as in recall(flag=0.02)."""
+    """A rate at the algorithm's own cut, or at a capacity or a floor as in recall(flag=0.02)."""
 
     constraints: tuple[str, ...] = ()
     takes_label, with_more_classes = True, _OVER_CLASSES
@@ -59,7 +59,10 @@ class Rate(ConfusionMetric):
 
 
 class AtConstraint(Metric):
-    """A capacity flags the same share of each fold. A floor reads the pooled posteriors."""
+    """A rate that is read at a capacity or a floor.
+
+    A capacity flags the same share of each fold. A floor reads the pooled posteriors.
+    """
 
     constraint: Constraint
     largest_difference = 1.0
@@ -211,7 +214,7 @@ class Matthews(ConfusionMetric):
     largest_difference = 2.0
 
     def of(self, confusion: Confusion) -> Floats:
-        """0 for a constant prediction, as in scikit-learn."""
+        """A constant prediction gets 0, as in scikit-learn."""
         actual, predicted = confusion.actual, confusion.predicted
         covariance = (confusion.hits * confusion.total - actual * predicted).sum(axis=0)
         first, second = ((own * (own.sum(axis=0) - own)).sum(axis=0) for own in (actual, predicted))
@@ -256,7 +259,7 @@ class Cost(ConfusionMetric):
         return ratio(charges.sum(axis=(-2, -1)), confusion.total)
 
     def scale(self) -> float:
-        """What the best constant decision costs beyond a perfect one."""
+        """How much more the best constant decision costs than perfect decisions do."""
         regrets = self.matrix - self.matrix.min(axis=1, keepdims=True)
         return min(float((np.array(self.classes.shares) @ regrets).min()), _LARGEST_SCALE)
 
@@ -342,7 +345,10 @@ def _mean_over_folds(
     value: Callable[[Predictions], Floats],
     weight: Callable[[Predictions], Floats],
 ) -> Floats:
-    """Scores of different fits cannot be ranked against each other (Forman and Scholz, 2010)."""
+    """Compute `value` within each fold, and return the weighted mean over the folds.
+
+    Scores of different fits cannot be ranked against each other (Forman and Scholz, 2010).
+    """
     if predictions.cases.fold is None or predictions.cases.ranking == "pooled scores":
         return value(predictions)
     values = np.array([value(fold) for fold in predictions.folds])
@@ -352,7 +358,7 @@ def _mean_over_folds(
 
 @_register
 class AUC(Metric):
-    """Over the pairs of rows of two classes that share a fold.
+    """The AUC, over the pairs of rows that are of different classes and in the same fold.
 
     With more than two classes, it is Hand and Till's (2001) mean over the pairs of classes.
     """
@@ -370,7 +376,10 @@ class AUC(Metric):
 
 @_register
 class AveragePrecision(Metric):
-    """A mean over small folds is far too high, so their rows are pooled by rank within the fold."""
+    """The mean over the folds, or for small folds the value on all their rows together.
+
+    A mean over small folds is far too high, so their rows are pooled by rank within the fold.
+    """
 
     family, aliases = "average_precision", ("pr_auc",)
     meaning = "area under the precision-recall steps"
@@ -378,7 +387,7 @@ class AveragePrecision(Metric):
     only_ranks = pools_fold_ranks = takes_label = True
     largest_difference = 1.0
 
-    _ENOUGH_POSITIVES, _FEWEST_ROWS, _TELLING_CEILING = 50, 10, 0.95
+    _ENOUGH_POSITIVES, _FEWEST_ROWS, _NOTE_CEILING_BELOW = 50, 10, 0.95
 
     def compute(self, predictions: Predictions) -> Floats:
         cases = predictions.cases
@@ -408,7 +417,7 @@ class AveragePrecision(Metric):
             f"The folds differ in prevalence, so even a perfect model would get only "
             f"{ceiling:.2f} for {self.name}."
         )
-        return [note] if ceiling < self._TELLING_CEILING else []
+        return [note] if ceiling < self._NOTE_CEILING_BELOW else []
 
     def _pools(self, cases: Cases) -> bool:
         if cases.fold is None or cases.ranking != "within folds":
@@ -529,8 +538,8 @@ class FitSeconds(Metric):
 CORE = {name: metric for name, metric in BUILT_IN.items() if name == metric.family}
 """The names that no function or grid factor of a user can have. This list is closed.
 
-New metrics go below. Users' programs may already use such a name, or an alias, so it gives way to
-their function, grid factor or stored column.
+New metrics go below. A user's program may already use the name of a new metric or of an alias. The
+user's function, grid factor or stored column then keeps that name.
 """
 
 

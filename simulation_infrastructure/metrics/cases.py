@@ -14,22 +14,22 @@ Array = TypeVar("Array", Floats, Ints)
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
-    """NaN where `bottom` is 0, because an undefined value is not a zero."""
+    """Divide, with NaN where `bottom` is 0, because an undefined value is not a zero."""
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
 def mean_of_defined(values: Floats) -> Floats:
-    """Along the first axis. NaN where no value is defined."""
+    """Average along the first axis, leaving out NaN. The mean is NaN where all values are."""
     return ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
 
 
 def joined(parts: Sequence[Array]) -> Array:
-    """The rows of several folds, one after another."""
+    """Join the rows of several folds, one fold after another."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def take(array: Array, rows: Ints) -> Array:
-    """Some rows of every test set. An array that was never filled stays empty."""
+    """Take these rows from every test set. An array that was never filled stays empty."""
     return array.take(rows, axis=1) if array.size else array
 
 
@@ -58,7 +58,7 @@ class Cases:
 
     @classmethod
     def pooled(cls, folds: Sequence[Self], ranking: Ranking) -> Self:
-        """The test rows of all folds. Only a simulation has a truth, and it has one fold."""
+        """Join the test rows of all folds. `truth` needs no joining: a simulation has one fold."""
         first, sizes = folds[0], [fold.y.shape[1] for fold in folds]
         weights = [fold.weights for fold in folds if fold.weights is not None]
         return replace(
@@ -85,7 +85,7 @@ class Cases:
         )
 
     def one_class(self, k: int) -> Self:
-        """Class `k` as class 1, against all the others."""
+        """Relabel the cases, so that class `k` is class 1 and all the others are class 0."""
         return replace(self, y=(self.y == k).astype(np.int64), truth=None, n_classes=2)
 
     @property
@@ -139,10 +139,10 @@ class Confusion:
 
     @classmethod
     def of_hits(cls, hits: Floats, sizes: Floats | Ints) -> Self:
-        """From the weight of each class and how much of it was right. `hits` may have more axes.
+        """Make a matrix from each class's weight and the weight that was predicted correctly.
 
-        A class's misses are all put in the next class. With more than two classes, that leaves
-        the recalls and the accuracy true, and nothing else.
+        `hits` may have more axes. A class's misses are all put in the next class, so with more
+        than two classes only the recalls and the accuracy of this matrix are right.
         """
         cells = np.zeros((len(hits), *hits.shape))
         for k, size in enumerate(sizes):
@@ -151,7 +151,7 @@ class Confusion:
 
     @classmethod
     def of(cls, cases: Cases, labels: Ints) -> Self:
-        """For each test set of a stack, from the predicted `labels`."""
+        """Count a matrix for each test set of a stack, from the predicted `labels`."""
         shape = cases.n_classes, cases.n_classes, len(cases)
         cell = np.ravel_multi_index((cases.y, labels, np.arange(len(cases))[:, None]), shape)
         weights = None if cases.weights is None else cases.weights.ravel()
@@ -159,15 +159,16 @@ class Confusion:
         return cls(cells.reshape(shape).astype(np.float64))
 
     def one_class(self, k: int) -> Self:
-        """Class `k` as class 1, against all the others."""
+        """Return the 2 by 2 matrix in which class `k` is class 1 and the others are class 0."""
         own, others = self.cells[k], np.delete(self.cells, k, axis=0).sum(axis=0)
         missed, spared = (np.delete(row, k, axis=0).sum(axis=0) for row in (own, others))
         return self.of_two_classes(own[k], others[k], missed, spared)
 
     def over_classes(self, values: Floats, k: int) -> Floats:
-        """Class `k`'s value of two. With more, the mean over the classes that the cases have.
+        """Return the value of class `k`, or with more than two classes the mean over the classes.
 
-        An undefined value counts as 0 there. Leaving it out would reward ignoring its class.
+        The mean is over the classes that have cases. An undefined value counts as 0, because
+        leaving it out would reward an algorithm for ignoring that class.
         """
         if self.n_classes == 2:
             return np.asarray(values[k])

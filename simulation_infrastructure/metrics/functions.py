@@ -17,14 +17,15 @@ def gm(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None)
     Args:
         y_true: The true labels.
         y_pred: The predicted labels.
-        labels: The classes. By default, those in either argument.
+        labels: The classes. By default, all the classes in `y_true` or `y_pred`.
 
     Returns:
         (recall_1 * ... * recall_k) ** (1 / k), for k classes. NaN if a class is absent from
-        `y_true`, or there is only one.
+        `y_true`, or if there is only one class.
 
     Example:
-        >>> gm([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
+        >>> import imbsim
+        >>> imbsim.gm([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
         0.5
     """
     return float(GeometricMean().of(_confusion(y_true, y_pred, labels)))
@@ -36,14 +37,15 @@ def imb(y_true: ArrayLike, y_pred: ArrayLike, *, labels: ArrayLike | None = None
     Args:
         y_true: The true labels.
         y_pred: The predicted labels.
-        labels: The classes. By default, those in either argument.
+        labels: The classes. By default, all the classes in `y_true` or `y_pred`.
 
     Returns:
         The mean of abs(recall_i - recall_j) over all pairs of classes. NaN if a class is absent
-        from `y_true`, or there is only one.
+        from `y_true`, or if there is only one class.
 
     Example:
-        >>> imb([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
+        >>> import imbsim
+        >>> imbsim.imb([0, 0, 0, 0, 1], [0, 1, 1, 1, 1])
         0.75
     """
     return float(Imbalance().of(_confusion(y_true, y_pred, labels)))
@@ -56,20 +58,22 @@ def iloss(
     *,
     labels: ArrayLike | None = None,
 ) -> float:
-    """Mean over all rows of [the reference is right] * (entropy - reference's entropy), in bits.
+    """The certainty, in bits, that a correction loses on the rows that its learner got right.
 
     Args:
         y_true: The true labels.
-        proba: The method's posteriors, with a row for each label and a column for each class. Rows
-            are normalised first.
+        proba: The correction's posteriors, with a row for each item of `y_true` and a column for
+            each class. Each row is first scaled to sum to 1.
         reference_proba: The uncorrected learner's posteriors, in the same form.
         labels: The class of each column. By default, the sorted labels of `y_true`.
 
     Returns:
-        The certainty lost, which is negative where the method is the surer.
+        The mean over all rows of [the reference is right] * (entropy - the reference's entropy).
+        The value is negative where the correction is more certain than the reference.
 
     Example:
-        >>> iloss([0, 1], [[0.5, 0.5], [0, 1]], [[1, 0], [0, 1]])
+        >>> import imbsim
+        >>> imbsim.iloss([0, 1], [[0.5, 0.5], [0, 1]], [[1, 0], [0, 1]])
         0.5
     """
     truth = np.asarray(y_true)
@@ -81,7 +85,7 @@ def iloss(
 
 
 def entropy(posteriors: Floats) -> Floats:
-    """Of each row, in bits."""
+    """Return the entropy of each row, in bits."""
     logs = np.log2(np.where(posteriors > 0, posteriors, 1))
     return np.asarray(-(posteriors * logs).sum(axis=1))
 

@@ -53,7 +53,7 @@ def count_two_classes(y: Ints, weights: Floats | None, labels: Ints, cells: Floa
 
 @kernel
 def fill_entropies(p: Floats, entropies: Floats) -> None:
-    """In nats."""
+    """Fill `entropies` with the entropy of each row's posteriors, in nats."""
     sets, rows = p.shape
     for s in range(sets):
         for i in range(rows):
@@ -65,9 +65,9 @@ def fill_entropies(p: Floats, entropies: Floats) -> None:
 def entropy_gained(
     y: Ints, weights: Floats | None, ours: Floats, their_labels: Ints, theirs: Floats, out: Floats
 ) -> None:
-    """Our entropy less the reference's, summed over the rows where the reference is right.
+    """Sum the algorithm's entropy minus the reference's, on the rows where the reference is right.
 
-    A row where the two are equal adds exactly nothing.
+    `theirs` and `their_labels` are the reference's. A row with equal entropies adds exactly 0.
     """
     sets, rows = y.shape
     for s in range(sets):
@@ -82,7 +82,7 @@ def entropy_gained(
 
 @kernel
 def squared_error(y: Ints, weights: Floats | None, p: Floats, out: Floats) -> None:
-    """Summed over the rows."""
+    """Sum the squared errors of the posteriors over the rows of each test set."""
     sets, rows = y.shape
     for s in range(sets):
         total = 0.0
@@ -107,7 +107,7 @@ def take_positives(y: Ints, p: Floats, positives: Floats) -> None:
 
 @kernel_step
 def _order(score: float) -> int:
-    """A whole number that never falls as the score rises. Two of them differ by under 2**62."""
+    """Map a score to a whole number, keeping the order. Two results differ by under 2**62."""
     bits = bits_of(score)
     size: int = (bits & _LARGEST) >> 2
     return -size if bits < 0 else size
@@ -134,7 +134,7 @@ def ranking(
     sets, rows = p.shape
     for s in range(sets):
         count, ladder = counts[s], positives[s]
-        # The cells decide only the speed: any that keep the order give the same places.
+        # The cells decide only the speed: any cells that keep the order give the same places.
         lowest = _order(ladder[0]) - 1
         width, shift = max(_order(ladder[max(count - 1, 0)]) + 1 - lowest, 0), 0
         while width >> shift > len(below) - 2:
@@ -177,9 +177,10 @@ def ranking(
 
 @kernel
 def calibration_intercept(y: Ints, weights: Floats | None, p: Floats, out: Floats) -> None:
-    """Halley's method on the score, kept inside a bracket. NaN without both classes.
+    """Find each test set's calibration intercept, or NaN if the test set lacks a class.
 
-    A shift of the logits multiplies the odds, so no row needs a log or an exp.
+    Halley's method, kept inside a bracket, finds where the log likelihood's derivative is 0. A
+    shift of the logits multiplies the odds, so no row needs a log or an exp.
     """
     sets, rows = y.shape
     for s in range(sets):
@@ -208,7 +209,7 @@ def calibration_intercept(y: Ints, weights: Floats | None, p: Floats, out: Float
                 twist += weight * p_0 * p_1 * (p_0 - p_1)
             step = pull / bend
             step /= max(1 + 0.5 * step * twist / bend, 0.5)
-            if abs(step) < 5e-4:  # What remains is under its cube.
+            if abs(step) < 5e-4:  # The remaining error is under the cube of this step.
                 intercept += step
                 break
             low, high = (intercept, high) if pull > 0 else (low, intercept)
@@ -226,15 +227,16 @@ def calibration_slope(
     tails: Floats,
     out: Floats,
 ) -> None:
-    """Chebyshev's method with step halving. NaN where the classes do not overlap: no slope exists.
+    """Find each test set's calibration slope, or NaN if the classes' posteriors do not overlap.
 
-    It starts from the calibration intercept. `logits` and `tails` are scratch for one test set.
-    The log and the exp have loops of their own, which lets the processor overlap more rows.
+    Chebyshev's method, with step halving, starts from the calibration intercept. `logits` and
+    `tails` are scratch for one test set. The log and the exp have loops of their own, which lets
+    the processor overlap more rows.
     """
     sets, rows = y.shape
     for s in range(sets):
         out[s] = math.nan
-        # Posteriors order as their bits do, and the extremes of integers vectorise.
+        # Posteriors have the order of their bits, and min and max vectorise on integers.
         least_0 = least_1 = bits_of(1.0)
         most_0 = most_1 = 0
         for i in range(rows):
@@ -254,7 +256,8 @@ def calibration_slope(
         least, most = math.log(least / (1 - least)), math.log(most / (1 - most))
         centre = from_bits((max(least_0, least_1) + min(most_0, most_1)) >> 1)
         centre = math.log(centre / (1 - centre))
-        slope = 1.0 if max(most, -least) < 20 else 0.1  # Clipped posteriors: 1 has no curvature.
+        # With clipped posteriors, the loss has almost no curvature at a slope of 1.
+        slope = 1.0 if max(most, -least) < 20 else 0.1
         height = slope * (intercepts[s] + centre)
         least, most = least - centre, most - centre
 
@@ -300,7 +303,7 @@ def calibration_slope(
                 step_0, step_1 = step_0 - mend_0, step_1 - mend_1
             height, slope = height + step_0, slope + step_1
             reach = max(abs(step_0 + step_1 * least), abs(step_0 + step_1 * most))
-            if reach < 1e-3:  # What remains is under its cube.
+            if reach < 1e-3:  # The remaining error is under the cube of this step.
                 out[s] = slope
                 break
             # No row's curvature grows faster than exp(reach), which bounds the gain from below

@@ -1,4 +1,4 @@
-"""What the kernels compute, from scikit-learn and SciPy: the readable version, and their check."""
+"""The kernels' quantities, computed by scikit-learn and SciPy. Tests compare the two versions."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""From what a user types or passes, such as "gm,cost(fn=5)", to metrics."""
+"""Turn what a user types or passes, such as "gm,cost(fn=5)", into metrics."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -14,10 +14,10 @@ from simulation_infrastructure.metrics.within import within
 DEFAULT_METRICS = ("precision", "recall", "f1", "gm", "imb", "iloss")
 
 MetricChoice = str | Callable[..., object] | Iterable[object]
-"""Names and functions: one, a list, or names with commas between."""
+"""A name or a function, a list of names and functions, or one text with commas between names."""
 
 CALIBRATION = (BUILT_IN["brier"], BUILT_IN["calibration_intercept"])
-"""These are measured beside any goal, so that a recommendation can say what it does to them."""
+"""Metrics that are measured beside any goal, so that a recommendation can report calibration."""
 
 
 def goal_first(goal: Metric, metrics: Sequence[Metric]) -> tuple[Metric, ...]:
@@ -31,7 +31,7 @@ def measured_as(metrics: Iterable[Metric]) -> tuple[Metric, ...]:
 
 
 def find_metric(name: object, metrics: Sequence[Metric]) -> Metric:
-    """The one of `metrics` that has this name, or that is the same quantity under another."""
+    """Find the metric in `metrics` that has this name, or is the same quantity under an alias."""
     (wanted,) = resolve_metrics([name], metrics)
     same = [metric for metric in metrics if metric.column == wanted.column]
     if not same:
@@ -41,7 +41,7 @@ def find_metric(name: object, metrics: Sequence[Metric]) -> Metric:
 
 
 def resolve_metrics(wanted: object, known: Iterable[Metric] = ()) -> tuple[Metric, ...]:
-    """`wanted` is a name or a function, or several. It may name a user's metric in `known`."""
+    """Turn names and functions into metrics. A name may refer to a user's metric in `known`."""
     by_name = {metric.name: metric for metric in known}
     items = split_list(wanted) if isinstance(wanted, str) else wanted
     if not isinstance(items, Iterable):

@@ -17,7 +17,7 @@ _MOST_STEPS, _LONGEST_STEP, _LEAST_CURVATURE = 200, 5.0, 1e-10
 
 @kernel
 def fill_entropies(p: Floats, entropies: Floats) -> None:
-    """In nats."""
+    """Fill `entropies` with the entropy of each row's posteriors, in nats."""
     sets, rows, n_classes = p.shape
     for s in range(sets):
         for i in range(rows):
@@ -88,7 +88,7 @@ def _fill_probabilities(
 def _fill_derivatives(
     y: Ints, weights: Floats, logits: Floats, q: Floats, pull: Floats, bend: Floats
 ) -> None:
-    """Minus the gradient of that loss, and its Hessian, where the model gives `q`."""
+    """Fill `pull` with minus the loss's gradient and `bend` with its Hessian, at the fit `q`."""
     n_classes, rows = logits.shape
     for k in range(1, n_classes):
         on_intercept = on_slope = 0.0
@@ -112,9 +112,10 @@ def _fill_derivatives(
 
 
 def calibration(y: Ints, weights: Floats, p: Floats, fits_slopes: bool) -> Floats:
-    """For one test set, each class's intercept with the slopes fixed at 1, or else its slope.
+    """Return each class's calibration slope on one test set, or else its calibration intercept.
 
-    It is NaN for class 0, for a class that the rows lack, and where no estimate exists.
+    The intercepts are fitted with the slopes fixed at 1. A value is NaN for class 0, for a class
+    that the rows lack, and where no estimate exists.
     """
     values = np.full(p.shape[1], math.nan)
     totals = np.bincount(y, weights, p.shape[1])
@@ -140,7 +141,7 @@ def calibration(y: Ints, weights: Floats, p: Floats, fits_slopes: bool) -> Float
 
 
 def _newton(y: Ints, weights: Floats, logits: Floats, line: Floats, is_free: np.ndarray) -> float:
-    """Move the free entries of `line` to the least loss. Returns the least curvature, or NaN."""
+    """Move the free entries of `line` to the least loss. Return the least curvature, or NaN."""
     best, step = math.inf, np.zeros(is_free.sum())
     q, scratch = np.empty(logits.shape), np.empty((2, len(y)))
     pull, bend = np.zeros(line.shape), np.zeros(line.shape * 2)
@@ -155,6 +156,6 @@ def _newton(y: Ints, weights: Floats, logits: Floats, line: Floats, is_free: np.
         best, step = loss, axes @ (pull[is_free] @ axes / curvatures.clip(1e-14))
         step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
         line[is_free] += step
-        if np.abs(step).max() < 1e-5:  # What remains is about its square.
+        if np.abs(step).max() < 1e-5:  # The remaining error is about the square of this step.
             return float(curvatures[0])
     return math.nan

@@ -69,7 +69,7 @@ class Metric:
     why_no_interval = ""
     """Why resampling a table gives no interval for the metric. Empty if it gives one."""
     unbiased_from = 0
-    """If a small test set biases the metric, the test rows of the rarer class that it needs."""
+    """How many test rows of the rarer class the metric needs, if a small test set biases it."""
 
     def __init__(self, name: str = "", arguments: Mapping[str, float] | None = None) -> None:
         self.name = name or self.family
@@ -93,7 +93,7 @@ class Metric:
             classes.require_two(self.name, instead)
 
     def compute(self, predictions: Predictions) -> Floats:
-        """A value for each test set of the stack, and NaN where it is undefined."""
+        """Return a value for each test set of the stack, or NaN where the metric is undefined."""
         raise NotImplementedError
 
     def compute_for(self, predictions: Predictions, k: int) -> Floats:
@@ -105,7 +105,10 @@ class Metric:
         return self.function is None or "sample_weight" in signature(self.function).parameters
 
     def call(self, y: Ints, predicted: Floats | Ints, weights: Floats | None) -> float:
-        """Call a user's function on copies. If it takes no weights, they must be counts."""
+        """Call a user's function on copies of the arrays.
+
+        A function without `sample_weight` gets repeated rows, so the weights must be whole numbers.
+        """
         assert self.function is not None
         if self.takes_weights:
             own = np.ones(len(y)) if weights is None else weights.copy()
@@ -116,7 +119,7 @@ class Metric:
         return self.function(y.repeat(times), predicted.repeat(times, axis=0))
 
     def notes(self, cases: Cases) -> list[str]:
-        """What a reader should know about its values on the test rows of one table."""
+        """Return notes for the reader about the metric's values on one table's test rows."""
         return []
 
     def called(self, call: Call) -> "Metric":
@@ -140,7 +143,7 @@ class Metric:
         check_number(name, value, 0, math.inf, "[)")
 
     def scale(self) -> float:
-        """The size of a gross difference, or 0 if unknown. The default margin is 1% of this."""
+        """The size of a very large difference, or 0 if unknown. The default margin is 1% of it."""
         return 1.0
 
     def best_cut(self, prevalence: float) -> float:
@@ -149,12 +152,12 @@ class Metric:
 
     @property
     def own_cut(self) -> float | None:
-        """The cut at which it flags rows, if it ignores the algorithm's own labels."""
+        """The cut at which the metric flags rows, if it ignores the algorithm's own labels."""
         return None
 
     @property
     def column(self) -> str:
-        """The name under which it is measured and stored, which its aliases share."""
+        """The name under which the metric is measured and stored, which its aliases share."""
         return self.name if self.arguments or not self.family else self.family
 
     @property
@@ -168,7 +171,7 @@ class Metric:
 
     @property
     def reads_labels(self) -> bool:
-        """Whether it reads only the predicted labels, so that a cut can be tuned for it."""
+        """Whether the metric reads only the predicted labels, so a cut can be tuned for it."""
         return self.needs == COUNTS or (
             self.needs == FIT and bool(self.function or self.cost_columns)
         )
@@ -197,7 +200,7 @@ class Metric:
 
 
 class ConfusionMetric(Metric):
-    """A metric of the confusion matrix. Rows store that matrix, so it is derived on demand."""
+    """A metric of the confusion matrix. Rows store the matrix, and the value is derived from it."""
 
     needs = COUNTS
 

@@ -17,7 +17,7 @@ _SHARED = (
 
 
 def of_one_class(whole: Metric, typed: str) -> Metric:
-    """`typed` is the label as the user wrote it, perhaps in quotes."""
+    """Restrict a metric to one class. `typed` is the label as the user wrote it, perhaps quoted."""
     if not whole.takes_label:
         raise InputError(
             f"{whole.name} takes no label. The metrics that take one are precision and recall "

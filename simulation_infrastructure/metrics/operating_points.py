@@ -24,7 +24,10 @@ class Cuts(NamedTuple):
 
     @classmethod
     def of(cls, y: Ints, p: Floats, weights: Floats | None = None) -> Self:
-        """A cut lies midway between two neighbouring posteriors, or is 1 or just under 0."""
+        """List the cuts of `p`, each midway between two neighbouring posteriors.
+
+        The first cut flags no row, and the last cut flags every row.
+        """
         order = np.argsort(-p, kind="stable")
         weights = np.ones(len(y)) if weights is None else weights
         order = order[weights[order] > 0]
@@ -47,11 +50,11 @@ class Cuts(NamedTuple):
 
     @property
     def confusions(self) -> Confusion:
-        """One for each cut."""
+        """The confusion matrix at each cut."""
         return self.confusion(self.hits, self.false_alarms)
 
     def share(self, name: str) -> Floats:
-        """For each cut, its recall, specificity or precision, or under "flag" the share flagged."""
+        """Return each cut's "recall", "specificity", "precision" or "flag" (the share flagged)."""
         flagged = self.hits + self.false_alarms
         top, bottom = {
             "flag": (flagged, flagged[-1]),
@@ -75,7 +78,10 @@ class Constraint:
         return self.name == "flag"
 
     def point(self, cuts: Cuts) -> Confusion:
-        """Where the metric is read. Between two cuts, it is interpolated linearly."""
+        """Return the confusion matrix at the capacity or floor.
+
+        Between two cuts, the counts are interpolated linearly, except for a floor on precision.
+        """
         shares = cuts.share(self.name)
         if self.name == "precision":
             found = cuts.hits[shares >= self.level].max(initial=0)
@@ -110,7 +116,7 @@ class Constraint:
         return float(cuts.cuts[met[0 if self.name == "recall" else -1]])
 
     def nearest(self, cuts: Cuts) -> tuple[float, float]:
-        """Where a floor cannot be met: the cut that comes closest, and the level it reaches."""
+        """Return the cut that comes closest to a floor that none meets, and its level."""
         allowed = np.flatnonzero(cuts.rows >= min(FEWEST_FLAGGED, cuts.rows[-1]))
         best = allowed[np.nan_to_num(cuts.share(self.name)[allowed]).argmax()]
         return float(cuts.cuts[best]), float(cuts.share(self.name)[best])

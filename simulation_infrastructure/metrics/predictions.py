@@ -18,7 +18,9 @@ _CELLS_PER_POSITIVE = 16  # So that few rows share a cell with a positive when t
 
 @dataclass(eq=False)
 class Predictions:
-    """Arrays are indexed like those of `cases`. Each quantity has a value for each test set.
+    """One algorithm's predictions on a stack of test sets.
+
+    The arrays are indexed like those of `cases`. Each quantity has a value for each test set.
 
     Attributes:
         labels: The predicted classes.
@@ -47,7 +49,7 @@ class Predictions:
         ]
 
     def one_class(self, k: int) -> Self:
-        """Class `k` as class 1, against all the others."""
+        """Relabel the predictions, so that class `k` is class 1 and all the others are class 0."""
         if self.cases.n_classes == 2 and k == 1:
             return self
         p = self.p[..., k] if self.cases.n_classes > 2 else 1 - self.p
@@ -80,12 +82,12 @@ class Predictions:
         return np.take_along_axis(self.p, self.cases.y[..., None], axis=2)[..., 0]
 
     def mean_gap_to_truth(self, size: Callable[[Floats], Floats]) -> Floats:
-        """The mean `size` of the gap, over all rows and classes."""
+        """Average `size(p - true posterior)` over all rows and classes."""
         sizes = size(self.p - (math.nan if self.cases.truth is None else self.cases.truth))
         return self.cases.mean(sizes if sizes.ndim == 2 else sizes.mean(axis=2))
 
     def mean_squared_error(self) -> Floats:
-        """Of the posterior of class 1. With more than two classes, summed over all of them."""
+        """Return the Brier score of class 1, or with more than two classes the sum over them."""
         if self.cases.n_classes == 2:
             return ratio(self._measure(kernels.squared_error, self.p), self.cases.total)
         return self.cases.mean(np.square(self.p - self.cases.outcomes).sum(axis=2))
@@ -99,7 +101,7 @@ class Predictions:
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        """Each class whose posterior ranks the rows, with each class that it is ranked against."""
+        """The pairs (a, b) that get an AUC: how well the posterior of class a tells a from b."""
         n_classes = self.cases.n_classes
         return [(1, 0)] if n_classes == 2 else list(permutations(range(n_classes), 2))
 
@@ -111,7 +113,7 @@ class Predictions:
 
     @property
     def aucs(self) -> Floats:
-        """For each of `pairs`."""
+        """The AUC for each of `pairs`."""
         cases, n_classes = self.cases, self.cases.n_classes
         if n_classes == 2:
             return self._ranking[:1]
@@ -125,7 +127,10 @@ class Predictions:
         return np.asarray(self._ranking[1])
 
     def calibration(self, k: int, is_slope: bool) -> Floats:
-        """Class `k`'s calibration slope or intercept. Of more than two, class 0 has neither."""
+        """Class `k`'s calibration slope or intercept.
+
+        With more than two classes, both are NaN for class 0.
+        """
         if self.cases.n_classes == 2:
             own = self.one_class(k)
             return own.calibration_slope if is_slope else own.calibration_intercept
@@ -158,7 +163,7 @@ class Predictions:
 
     @cached_property
     def _entropies(self) -> Floats:
-        """A reference keeps these for all the algorithms that are measured against it."""
+        """Each row's entropy, which a reference keeps for every algorithm measured against it."""
         return _entropies_of(self.p)
 
     @cached_property

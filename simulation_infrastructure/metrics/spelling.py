@@ -22,29 +22,29 @@ _LOOKALIKES = (
 
 
 def meant(typed: str, names: Collection[str]) -> str | None:
-    """The one name of which `typed` is a synonym or a slip of the hand."""
+    """Return the name for which `typed` is a synonym or a typing error. None if it is unclear."""
     word = re.sub(r"[- ]", "_", typed.casefold()).removesuffix("_score")
     if word in _LOOKALIKES:
         return None
     if word in _SYNONYMS:
         return _SYNONYMS[word] if _SYNONYMS[word] in names else None
-    slips = {name: _slips(word, name.casefold()) for name in names}
-    near = [name for name in names if _is_slip(word, name.casefold(), slips[name])]
-    nearest = [name for name in near if slips[name] == min(map(slips.__getitem__, near))]
+    edits = {name: _edits(word, name.casefold()) for name in names}
+    near = [name for name in names if _is_typo(word, name.casefold(), edits[name])]
+    nearest = [name for name in near if edits[name] == min(map(edits.__getitem__, near))]
     return nearest[0] if len(nearest) == 1 else None
 
 
-def _is_slip(word: str, name: str, slips: int) -> bool:
+def _is_typo(word: str, name: str, edits: int) -> bool:
     if re.findall(r"\d", word) != re.findall(r"\d", name):  # f2 is not f1.
         return False
     if len(name) > 3:
-        return slips <= (2 if len(name) >= 8 else 1)
+        return edits <= (2 if len(name) >= 8 else 1)
     # A letter more or less makes another abbreviation, unless it is a doubled one.
-    return slips <= 1 and (len(word) == len(name) == 3 or re.sub(r"(.)\1", r"\1", word) == name)
+    return edits <= 1 and (len(word) == len(name) == 3 or re.sub(r"(.)\1", r"\1", word) == name)
 
 
-def _slips(word: str, name: str, most: int = 3) -> int:
-    """How many letters are added, dropped, changed or swapped, up to `most`."""
+def _edits(word: str, name: str, most: int = 3) -> int:
+    """Count the letters that are added, dropped, changed or swapped, up to `most`."""
     while word and name and word[0] == name[0]:
         word, name = word[1:], name[1:]
     if not (word and name and most):
@@ -52,4 +52,4 @@ def _slips(word: str, name: str, most: int = 3) -> int:
     rests = [(word[1:], name), (word, name[1:]), (word[1:], name[1:])]
     if word[:2] == name[1::-1]:
         rests.append((word[2:], name[2:]))
-    return 1 + min(_slips(*rest, most - 1) for rest in rests)
+    return 1 + min(_edits(*rest, most - 1) for rest in rests)

@@ -8,25 +8,29 @@ from simulation_infrastructure.numerics import Floats, Ints
 
 
 class Trial:
-    """One algorithm, fitted on one dataset. All is a copy, which a metric may change or refit.
+    """One algorithm, fitted on one dataset, as a metric with one parameter receives it.
+
+    Every attribute is a copy, so the metric may change it or refit the model.
 
     Args:
         model: The fitted algorithm. A correction has its fitted learner in `base_`.
         dgp: The DGP that drew the data. None under `compare`.
         X_train: The training rows as the algorithm got them, before any resampling.
-        y_train: Their classes.
+        y_train: The class of each training row.
         X_test: The test rows.
-        y_test: Their classes.
+        y_test: The class of each test row.
         labels: The predicted class of each test row.
-        p: The posterior of class 1 for each test row. None where the algorithm gives none.
+        p: The posterior of class 1 for each test row, or with more than two classes a column for
+            each class. None where the algorithm gives no posteriors.
         sample_weight: The weight of each test row. None where each row counts once.
 
     Example:
-        >>> from dgps import GaussianDGP
-        >>> from simulation_infrastructure import run
+        >>> import imbsim
         >>> def cut(trial):
         ...     return trial.model.cut_
-        >>> results = run(GaussianDGP, "Threshold", replicates=20, metrics=cut, quiet=True)
+        >>> results = imbsim.run(
+        ...     imbsim.GaussianDGP, imbsim.Threshold, replicates=20, metrics=cut, quiet=True
+        ... )
         >>> results.summary()["mean"].round(1).tolist()
         [0.1]
     """

@@ -20,7 +20,10 @@ RESERVED = (
 
 
 class UserMetric(Metric):
-    """The scorer calls `function` and catches its errors. A loaded run has no `function`."""
+    """A metric that a user wrote. The scorer calls `function` and catches its errors.
+
+    In a run that was loaded from its folder, `function` is None.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,10 @@ def from_function(function: Callable[..., float]) -> Metric:
 
 
 def _needs(function: Callable[..., float]) -> str:
-    """A function gets posteriors, not labels, where the name of its second parameter says so."""
+    """Decide from a function's parameters whether it gets labels, posteriors or a Trial.
+
+    The function gets posteriors if its second parameter has a name such as y_proba or y_score.
+    """
     with suppress(TypeError, ValueError, IndexError):
         signature = inspect.signature(function)
         try:
@@ -81,7 +87,7 @@ def _direction(title: str, better: object) -> str | float | None:
 
 
 def metrics_of_keys(metric: Metric, returned: Sequence[str]) -> list[Metric]:
-    """A metric for each key that a function of a Trial has returned, or names in its `better`."""
+    """Make a metric for each key that a function of a Trial returned, or names in `better`."""
     origin, better = metric.origin, getattr(metric.function, "better", None)
     by_key = {str(key): way for key, way in better.items()} if isinstance(better, Mapping) else {}
     usual = None if isinstance(better, Mapping) else better

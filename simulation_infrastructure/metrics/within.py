@@ -21,7 +21,7 @@ _SHARED = (
 
 
 def within(call: Call, resolve: Callable[[str], Metric]) -> Metric:
-    """`resolve` gives the metric that a text names."""
+    """Make the metric from its typed arguments. `resolve` gives the metric that a text names."""
     names = ("metric", "low", "high")
     given = dict(zip(names, call.positional, strict=False)) | call.named
     if given.keys() != set(names) or len(call.positional) + len(call.named) != len(names):
