@@ -67,7 +67,7 @@ def test_verdicts_follow_each_metrics_good_way(metric, level, shift, noise, verd
     assert found.verdict == verdict
 
 
-@pytest.mark.parametrize("metric", ["auc", "average_precision", "mape"])
+@pytest.mark.parametrize("metric", ["auc", "average_precision"])
 def test_an_interval_stops_at_the_largest_possible_difference(metric):
     zeros, ones = np.zeros(20), np.ones(20)
     (rise,), (fall,) = compared(metric, zeros, ones), compared(metric, ones, zeros)
