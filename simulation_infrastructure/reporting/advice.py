@@ -96,7 +96,7 @@ def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> Ad
 
 
 def _opening(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
-    """What to do. Where no model beats a trivial rule, that comes first."""
+    """Say what to do. If no model beats a trivial rule, say that first."""
     if chosen.role == "trivial":
         return f"no model clearly beats the trivial rule {chosen.name}, so use that rule"
     action = _action(table, chosen, plain)
@@ -110,7 +110,7 @@ def _opening(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) 
 
 
 def _unbeaten_rule(table: Standings, chosen: AlgorithmRecord) -> AlgorithmRecord | None:
-    """The best trivial rule, if it ties with the choice or no model's interval is clear of it."""
+    """The best trivial rule, if the chosen model ties with it or no model clearly beats it."""
     if (trivial := next(iter(table.ranked("trivial")), None)) is None:
         return None
     models = table.ranked("plain", "cut", "tuned", "")
@@ -170,7 +170,7 @@ def _calibration(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmReco
 
 
 def _usual_cut_warning(table: Standings, chosen: AlgorithmRecord) -> str:
-    """A goal with its own cut does not change the labels, which the other metrics read."""
+    """Warn that the other metrics are read at the usual cut, where the goal has its own cut."""
     names = [metric.name for metric in table.record.metrics if metric.reads_labels]
     if not names or not brings_a_cut(table.goal, chosen):
         return ""
@@ -181,7 +181,7 @@ def _usual_cut_warning(table: Standings, chosen: AlgorithmRecord) -> str:
 
 
 def _other_learner(table: Standings, chosen: AlgorithmRecord) -> str:
-    """How the runner-up among the learners does, at its own best cut."""
+    """Say how the second-best learner does at its own best cut."""
     rows, own = table.ranked("plain", "cut", "tuned"), table.plain_of(chosen)
     rival = next((row for row in rows if table.plain_of(row) is not own), None)
     if rival is None or chosen.role not in ("plain", "cut", "tuned"):
@@ -231,6 +231,9 @@ def _doubts(table: Standings, chosen: AlgorithmRecord) -> list[str]:
             f"it is not clearly better than the trivial rule {close[0].name}, "
             f"which scores {number(table.value(close[0]))}"
         )
+    plain = table.plain_of(chosen)
+    if chosen.role in ("cut", "tuned") and plain and table.gain(chosen, plain).low <= 0:
+        doubts.append(f"its gain over plain {plain.name} may be chance, as the interval includes 0")
     simplest = table.simplest()
     if not chosen.role and simplest and all(simplest is not other for other in close):
         is_clear = table.gain(chosen, simplest).low > 0

@@ -27,7 +27,7 @@ NO_INTERVAL = "no interval"
 def estimate_basis(
     scenario: ScenarioRecord, statistic: str, alike: Sequence[ScenarioRecord]
 ) -> str:
-    """What the numbers are. `alike` are all the scenarios of the table."""
+    """A caption that says what a table's numbers are. `alike` are all the table's scenarios."""
     design = scenario.design
     counts = sorted(
         {
@@ -54,7 +54,7 @@ def estimate_basis(
 def notes_by_scenario(
     scenarios: Sequence[ScenarioRecord], notes_of: Callable[[ScenarioRecord], list[str]]
 ) -> list[str]:
-    """Each note once, after the scenarios that it is about."""
+    """List each distinct note once, after the names of the scenarios that it is about."""
     places = defaultdict(list)
     for scenario in scenarios:
         for note in dict.fromkeys(notes_of(scenario)):
@@ -68,7 +68,7 @@ def notes_by_scenario(
 def shared_caption(
     scenarios: Sequence[ScenarioRecord], caption_of: Callable[[ScenarioRecord], str]
 ) -> tuple[str, list[str]]:
-    """The sentences that are true of all the scenarios, and notes that hold the other sentences."""
+    """Split the scenarios' captions into the sentences that all share, and notes with the rest."""
     sentences = {s.name: re.split(r"(?<=\.) (?=[A-Z])", caption_of(s).strip()) for s in scenarios}
     first, *others = sentences.values()
     shared = [sentence for sentence in first if all(sentence in other for other in others)]
@@ -81,7 +81,7 @@ def shared_caption(
 
 
 def training_sets(scenario: ScenarioRecord) -> tuple[str, str] | None:
-    """Their mean size and share of `rare_class`, if any was drawn."""
+    """The training sets' mean size and mean share of the rare class, or None if none was drawn."""
     columns = max((algorithm.rows for algorithm in scenario.algorithms), key=len).columns
     drawn = ~np.isnan(columns["n_training"])
     if not drawn.any():
@@ -101,7 +101,7 @@ def training_sentence(scenario: ScenarioRecord) -> str:
 
 
 def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:
-    """The difference, and its interval if it has one."""
+    """The difference as text, and its interval as text. A missing interval is empty."""
     if d.verdict not in ("equivalent", "undecided"):
         # An end that is rounded to zero would seem to contradict the verdict.
         decimals = decimals_showing(min(abs(d.low), abs(d.high)), decimals)
@@ -110,7 +110,7 @@ def difference_texts(d: Difference, decimals: int) -> tuple[str, str]:
 
 
 def verdict_text(d: Difference) -> str:
-    """Undecided would suggest an interval that was too wide."""
+    """The verdict, or "no interval", since "undecided" would suggest that one was too wide."""
     return NO_INTERVAL if math.isnan(d.low) else d.verdict
 
 
@@ -122,7 +122,7 @@ def compared_quantity(metric: Metric) -> str:
 def estimate_cells(
     scenarios: Sequence[ScenarioRecord], metric: Metric, statistic: str
 ) -> dict[tuple[str, str], str]:
-    """By the names of the scenario and the algorithm, with the same decimals."""
+    """One metric's cells, by scenario and algorithm, all with the same number of decimals."""
     summaries = {(s.name, a.name): summarise(s, a, metric) for s in scenarios for a in s.algorithms}
     estimates = {key: s.estimate(statistic) for key, s in summaries.items() if s.is_available}
     decimals = decimals_for(estimate.mcse for estimate in estimates.values())
@@ -132,7 +132,7 @@ def estimate_cells(
 
 
 def missing_interval_notes(found: Iterable[Difference]) -> list[str]:
-    """For a simulation."""
+    """A note on why a simulation's intervals are missing, if any are."""
     note = (
         f"An interval needs at least {FEWEST_PAIRS} pairs that do not tie, or "
         f"{CONVINCING_TIES} in all. A median's may need a few more."

@@ -10,7 +10,7 @@ from simulation_infrastructure.reporting.document import Section, Table
 
 
 def choice_sections(scenarios: Sequence[ScenarioRecord]) -> list[Section]:
-    """None where no algorithm is tuned."""
+    """The table of chosen values, or no section if no algorithm is tuned."""
     tallies: dict[tuple[str, str], Counter[object]] = defaultdict(Counter)
     for algorithm in (a for scenario in scenarios for a in scenario.algorithms):
         fits = Counter(fit for text in algorithm.rows.chosen.values() for fit in text.split("\n"))

@@ -12,18 +12,18 @@ _MOST_SCENARIOS = 8
 
 
 def class_names(classes: Classes) -> Sequence[str]:
-    """Their numbers, where an old stored run did not record the labels."""
+    """The classes' labels, or their numbers if an old stored run did not record the labels."""
     return classes.names if any(classes.names) else [str(k) for k in range(len(classes))]
 
 
 def shares_text(classes: Classes) -> str:
-    """As in "early (60%), late (9.5%) and never (30.5%)"."""
+    """List the classes and their shares, as in "early (60%), late (9.5%) and never (30.5%)"."""
     pairs = zip(class_names(classes), classes.shares, strict=True)
     return listed(f"{name} ({100 * share:.3g}%)" for name, share in pairs)
 
 
 def classes_sentence(scenario: ScenarioRecord) -> str:
-    """Empty for two classes, where the share of class 1 says it all."""
+    """A sentence that lists more than two classes. For two, the share of class 1 is enough."""
     classes = scenario.design.classes
     if len(classes) == 2:
         return ""
@@ -32,7 +32,7 @@ def classes_sentence(scenario: ScenarioRecord) -> str:
 
 
 def rare_class(scenarios: Sequence[ScenarioRecord]) -> str:
-    """The class whose share of the training rows is recorded."""
+    """What to call the class whose share of the training rows is recorded."""
     names = ("class 1" if len(s.design.classes) == 2 else "the rarest class" for s in scenarios)
     return " or ".join(sorted(set(names)))
 

@@ -1,4 +1,4 @@
-"""What the intervals on real data rest on, and why any are missing or rough."""
+"""Captions that say how the intervals on real data were made, or why they are missing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from simulation_infrastructure.records.study import ScenarioRecord
 
 
 def interval_basis(scenario: ScenarioRecord) -> str:
-    """The method with its limits, or else why there are no intervals."""
+    """Say how the intervals were made and how far to trust them, or why there are none."""
     if (resamples := scenario.resamples) is None:
         return _why_none(scenario)
     design = cast(Resamples, resamples.design)

@@ -22,14 +22,14 @@ from simulation_infrastructure.records.study import (
 from simulation_infrastructure.reporting.document import Section, Table, number
 
 _NEIGHBOURS = np.array([1 / 4, 1 / 2, 3 / 4, 4 / 3, 2, 4])
-"""The other cuts multiply the odds that a row is flagged by these."""
+"""Each of the other cuts multiplies the odds that a row is flagged by one of these factors."""
 _SMALLEST_SHARE = 0.001
 _FEW_POSITIVES = 20
 _SIZES = {"rows": ",", "positives": ",", "flagged": ".2%"}
 
 
 def cut_sections(record: StudyRecord) -> list[Section]:
-    """For each dataset whose recommended algorithm has kept predictions that can be cut."""
+    """A table of other cuts for each dataset, if the recommended algorithm's scores were kept."""
     sections = []
     for table in standings(record):
         chosen = table.recommended() if len(table.scenario.design.classes) == 2 else None
@@ -77,7 +77,7 @@ def _cut_section(table: Standings, chosen: AlgorithmRecord) -> Section:
 
 
 def recommended_cut(table: Standings, chosen: AlgorithmRecord) -> float | None:
-    """None where the cut is inside the algorithm, or is known only after its final fit."""
+    """The cut to use. None if it is hidden in the algorithm, or known only after a final fit."""
     goal = table.goal
     if brings_a_cut(goal, chosen):
         return cut_of_goal(goal, table.scenario, chosen)

@@ -12,7 +12,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     text_columns: int = 1
-    """So many columns from the left hold names. The rest hold numbers."""
+    """How many columns, from the left, hold names. The rest hold numbers."""
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Section:
 
 
 def decimals_for(errors: Iterable[float]) -> int:
-    """Three, or as many as give the typical standard error of a column a digit."""
+    """A column's decimals: three, or as many as show one digit of its typical standard error."""
     positive = sorted(error for error in errors if 0 < error < math.inf)
     if not positive:
         return 3
@@ -42,7 +42,7 @@ def p_text(p: float) -> str:
 
 
 def decimals_showing(error: float, decimals: int) -> int:
-    """`decimals`, or more where the error would print as 0 and is not."""
+    """Raise `decimals` if a standard error above 0 would otherwise print as 0."""
     if error > 0 and round(error, decimals) == 0 and round(error, _MOST_DECIMALS) > 0:
         return min(-math.floor(math.log10(error)), _MOST_DECIMALS)
     return decimals

@@ -58,7 +58,7 @@ def long_table(record: StudyRecord) -> list[dict[str, object]]:
 
 
 def _shares_cell(classes: Classes) -> str:
-    """As JSON, which keeps any label apart from the next."""
+    """The classes' shares as JSON, which is unambiguous whatever characters the labels have."""
     shares = dict(zip(class_names(classes), classes.shares, strict=True))
     return json.dumps(shares, ensure_ascii=False)
 
@@ -75,14 +75,14 @@ def _paired_notes(scenario: ScenarioRecord, found: list[Difference]) -> list[str
 
 
 def _or_none(value: object) -> object:
-    """NaN is missing. Infinity, which a grid value can be, becomes text: JSON has none."""
+    """Turn NaN into None, and an infinite grid value into text, because JSON has neither."""
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value
 
 
 def _spreadsheet_safe(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put a quote before text that a spreadsheet would otherwise run as a formula."""
     is_risky = isinstance(value, str) and (
         value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
     )
@@ -100,7 +100,7 @@ def csv_of(lines: Sequence[Mapping[str, object]]) -> str:
 
 
 def _csv_row(cells: Iterable[object]) -> str:
-    """Written with CRLF: Python 3.11 quotes only the line breaks that are in the terminator."""
+    """One line of CSV. It is made with CRLF, so that Python 3.11 quotes both kinds of break."""
     text = io.StringIO()
     csv.writer(text).writerow(map(_spreadsheet_safe, cells))
     return text.getvalue().removesuffix("\r\n") + "\n"

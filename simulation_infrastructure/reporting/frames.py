@@ -33,7 +33,7 @@ def scenario_frame(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> pd.Da
 
 
 def _by_column(metrics: Sequence[Metric], scenarios: Sequence[ScenarioRecord]) -> dict[str, Metric]:
-    """A grid factor called ppv keeps its column, and the metric's is then metric_ppv."""
+    """The metrics by column name. If a grid factor is called ppv, the metric gets metric_ppv."""
     factors = {name for s in scenarios for a in s.algorithms for name in factor_columns(s, a, ())}
     return {f"metric_{m.name}" if m.family and m.name in factors else m.name: m for m in metrics}
 
@@ -87,7 +87,7 @@ def _posterior_columns(p: Floats) -> dict[str, Floats]:
 
 
 def _usual_columns(confusion: Confusion) -> dict[str, Floats]:
-    """Those that a frame has whatever the study's metrics are."""
+    """The columns that every frame has, whatever the study's metrics are."""
     columns = {"accuracy": Accuracy().of(confusion)}
     for k in range(confusion.n_classes):
         own = confusion.one_class(k)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from simulation_infrastructure.reporting.document import Section, Table
 from simulation_infrastructure.reporting.latex_text import escaped, width, words, wrapped
 
-# In ems and lines of \footnotesize. They hold at 10, 11 and 12 points.
+# Sizes are in ems and lines of \footnotesize, and are safe at 10, 11 and 12 points.
 _PAGE_WIDTH, _PAGE_LINES, _GAP = 38.5, 41, 0.9
 _LONGEST_WORD, _NAME_WIDTH = 9.0, 12.0
 _CAPTION_SCALE = 1.25
@@ -24,7 +24,7 @@ _Row = list[list[str]]
 
 class _Wrapped(NamedTuple):
     rows: list[_Row]
-    """The header is the first."""
+    """The first row is the header."""
     text_columns: int
 
 
@@ -74,7 +74,7 @@ def _line_count(text: str, room: float) -> int:
 
 
 def _prose(text: str) -> str:
-    """With places to break a line inside a very long word."""
+    """Escape running text, and let a line break inside any very long word."""
     pieces = ([w] if width(w) < 20 else wrapped(w, _LONGEST_WORD) for w in text.split(" "))
     return " ".join(r"\hspace{0pt}".join(map(escaped, word)) for word in pieces)
 
@@ -84,7 +84,7 @@ def _paragraphs(texts: Sequence[str]) -> str:
 
 
 def _by_columns(table: Table) -> list[_Wrapped]:
-    """Tables that are narrow enough once wrapped, each of which repeats the names."""
+    """Split a table into parts that fit the page's width. Each part repeats the names."""
     columns = list(zip(table.header, *table.rows, strict=True))
     names = min(table.text_columns, len(columns) - 1)
     widths = [_widths(column, i < names) for i, column in enumerate(columns)]
@@ -124,7 +124,7 @@ def _by_columns(table: Table) -> list[_Wrapped]:
 
 
 def _widths(column: Sequence[str], is_name: bool) -> list[float]:
-    """Ever narrower: as it is, with the header and long names wrapped, and with all wrapped."""
+    """A column's three widths: unwrapped, with its header and long names wrapped, all wrapped."""
     longest_word = max(width(word.rstrip()) for cell in column for word in words(cell))
     least = min(longest_word, _LONGEST_WORD)
     body = max([least, *map(width, column[1:])])
@@ -138,7 +138,7 @@ def _widths(column: Sequence[str], is_name: bool) -> list[float]:
 
 
 def _by_rows(table: _Wrapped, room: float) -> list[_Wrapped]:
-    """Tables of at most `room` lines, each of which repeats the header."""
+    """Split a table into parts of at most `room` lines. Each part repeats the header."""
     header, *rows = table.rows
     pages = [_Wrapped([header], table.text_columns)]
     for row in rows:

@@ -1,4 +1,4 @@
-"""Any text as ASCII that pdflatex sets with no package, and about how wide it will be."""
+"""Turns any text into ASCII that pdflatex sets with no package, and estimates its width."""
 
 # ruff: noqa: RUF001
 
@@ -55,7 +55,7 @@ _ACCENTS = dict(
 )
 _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript", "<fraction>": r"\,"}
 
-# Computer Modern's, in ems, rounded up.
+# The widths of Computer Modern's characters, in ems, rounded up.
 _WIDTHS = {
     **dict.fromkeys("abcdeghknopqsuvxyz_", 0.56),
     **dict.fromkeys("0123456789/acegosz", 0.5),
@@ -68,7 +68,7 @@ _USUAL_WIDTH, _CODE_POINT_WIDTH = 0.82, 5.5
 
 
 def _spelling(character: str) -> str | None:
-    """None for a character that LaTeX's own fonts lack."""
+    """The LaTeX for one character, or None if LaTeX's own fonts lack it."""
     if character in _SPELLINGS or character.isascii():
         return _SPELLINGS.get(character, character)
     first, *rest = list(unicodedata.normalize("NFKD", character))
@@ -87,7 +87,7 @@ def _spelling(character: str) -> str | None:
 
 
 def escaped(text: str) -> str:
-    """A character with no glyph shows its code point, so that names stay distinct."""
+    """Text as LaTeX. A character with no glyph shows its code point, so names stay distinct."""
     characters = unicodedata.normalize("NFC", printable(text))
     spelt = "".join(_spelling(c) or f"{{[}}U+{ord(c):04X}{{]}}" for c in characters)
     return re.sub("-(?=-)", "-{}", spelt)

@@ -12,7 +12,7 @@ from simulation_infrastructure.reporting.document import Table
 
 
 def rule_in_words(table: Standings, chosen: AlgorithmRecord) -> str:
-    """What follows "use LR". Empty where the algorithm keeps its usual decisions."""
+    """The words that follow "use LR", or nothing if the algorithm keeps its usual decisions."""
     if chosen.role not in ("cut", "tuned"):
         return ""
     is_cost = isinstance(table.goal, Cost)

@@ -1,4 +1,4 @@
-"""Sections as markdown. Whatever users have named things stays text."""
+"""Sections as markdown. Users' names are escaped, so that they cannot act as markup."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from tabulate import tabulate
 from simulation_infrastructure.common.errors import printable
 from simulation_infrastructure.reporting.document import Section, Table
 
-# Only where markdown would act on them, so that a table stays readable in a terminal.
+# A character is escaped only where markdown would act on it, so tables read well in a terminal.
 _MARKDOWN = re.compile(
     r"[\\|`~$]|(?<!\S )\*|\*(?! )|(?<![^\W_])_|_(?![^\W_])"
     r"|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\](?=[(\[:])|^[#>]|#$"

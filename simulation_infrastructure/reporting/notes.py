@@ -12,7 +12,7 @@ from simulation_infrastructure.records.study import ScenarioRecord
 
 _MOST_CAUSES = 3
 _NEARLY_PERFECT = 0.995
-# As a row of the table, and as a model that has none.
+# The name of LR when it has a row in the table, and when it has none.
 _USUAL_REFERENCES = ("LR", "LR()")
 
 # The words before an algorithm's name, the name, and the words after it.
@@ -34,7 +34,7 @@ def scenario_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[
 
 
 def _meanings(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
-    """How metrics that are known from two classes extend to more."""
+    """Notes on what metrics such as f1 mean with more than two classes."""
     names = defaultdict(list)
     for metric in metrics if len(scenario.design.classes) > 2 else ():
         if metric.with_more_classes and not metric.for_more_classes:
@@ -64,7 +64,7 @@ def ranking_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> Iterat
 
 
 def leak_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
-    """For real data. GM is always at hand, since the confusion counts give it."""
+    """Warn of a nearly perfect score on real data. GM is checked even if it is not shown."""
     if scenario.design.is_simulation:
         return []
     for metric in (*(m for m in metrics if m.only_ranks), CORE["gm"]):
@@ -80,12 +80,12 @@ def leak_notes(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]
 
 
 def tied_share(d: Difference) -> str:
-    """Rounded down, so that 100% means all."""
+    """The share of tied pairs. It is rounded down, so that 100% means all."""
     return f"{100 * d.ties // d.n}%"
 
 
 def baseline_notes(baseline: str | None, pairs: Iterable[tuple[str, str]]) -> list[str]:
-    """Which learner each algorithm is compared with, unless all have the named `baseline`."""
+    """Notes that name each algorithm's baseline, where that differs from `baseline`."""
     corrections: dict[str, list[str]] = {}
     for algorithm, learner in dict.fromkeys(pairs):
         if learner != baseline:
@@ -162,7 +162,7 @@ def _warnings(scenario: ScenarioRecord) -> Iterator[_Finding]:
 
 
 def _references(scenario: ScenarioRecord, metrics: Sequence[Metric]) -> list[str]:
-    """One note on all those whose ILoss is not measured against LR."""
+    """One note on all the algorithms whose ILoss is not measured against LR."""
     if not any(metric.needs_reference for metric in metrics):
         return []
     own: list[str] = []

@@ -50,7 +50,7 @@ class Solution:
 
 
 def _figures(solution: Solution) -> list[str]:
-    """The value and its interval, with two digits of the interval's width."""
+    """The value and the ends of its interval, with enough decimals to show the width."""
     figures = solution.value, solution.low, solution.high
     if math.isnan(solution.value):
         return ["-"] * 3
@@ -61,7 +61,7 @@ def _figures(solution: Solution) -> list[str]:
 
 
 def formatted(solutions: Sequence[Solution], form: str) -> str:
-    """The solutions to one question, in one of the command line's formats."""
+    """The solutions to one question, as text in one of the command line's formats."""
     lines = [asdict(solution) for solution in solutions]
     if form == "json":
         return exports.json_of({"results": exports.json_lines(lines)})

@@ -46,7 +46,7 @@ class Layout:
         return {"Average ranks": tuple(names)}
 
     def sections(self, record: StudyRecord) -> list[Section]:
-        """All that is printed."""
+        """Every section that is printed, in order."""
         sections = [
             *advice_sections(record),
             *self.body(record),
@@ -59,7 +59,7 @@ class Layout:
         return [_partial_section(record), *sections] if record.is_partial else sections
 
     def rank_groups(self, record: StudyRecord) -> list[RankGroup]:
-        """Shared by tables, JSON and diagrams. None for a simulation, or for a single dataset."""
+        """The rankings that the tables, the JSON and the diagrams show. They need two datasets."""
         datasets = [scenario for scenario in record.scenarios if not scenario.design.is_simulation]
         if len(datasets) < 2:
             return []

@@ -10,7 +10,7 @@ from simulation_infrastructure.reporting.document import number
 
 
 def cut_in_words(table: Standings, chosen: AlgorithmRecord) -> str:
-    """What follows "use LR". Empty where the algorithm keeps its usual decisions."""
+    """The words that follow "use LR", or nothing if the algorithm keeps its usual cut."""
     goal, cut = table.goal, chosen.cut
     if goal.own_cut is not None:
         return f", and flag the rows whose probability is above {goal.own_cut:g}"
@@ -37,13 +37,13 @@ def _cut_for_each_row(cost: RowCost, chosen: AlgorithmRecord) -> str:
 
 
 def _cut(cut: float) -> str:
-    """Three decimals, or more for a cut so near an end that those would hide it."""
+    """The cut with three decimals, or with more if it would otherwise print as 0 or 1."""
     nearness = min(cut, 1 - cut)
     return number(cut, max(3, 1 - math.floor(math.log10(nearness))) if nearness > 0 else 0)
 
 
 def held_out_counts(table: Standings, algorithm: AlgorithmRecord) -> Counts | None:
-    """At the goal's own cut if it has one, and otherwise at the algorithm's."""
+    """The confusion counts at the goal's own cut if it has one, or else at the algorithm's."""
     # The rows count the algorithm's own labels, which a goal with its own cut does not use.
     has_own_cut = table.goal.constraint or table.goal.own_cut is not None
     counts = algorithm.achieved or (None if has_own_cut else _mean_counts(algorithm))
@@ -51,13 +51,13 @@ def held_out_counts(table: Standings, algorithm: AlgorithmRecord) -> Counts | No
 
 
 def count_decimals(table: Standings, counts: Counts) -> int:
-    """Weights can be so small that whole numbers would hide the positives."""
+    """How many decimals the counts need. With small weights, the positives would round to 0."""
     is_weighted, positives = table.scenario.design.is_weighted, counts.tp + counts.fn
     return max(0, 1 - math.floor(math.log10(positives))) if is_weighted else 0
 
 
 def operating_point(table: Standings, chosen: AlgorithmRecord) -> str:
-    """How many held-out cases the recommended algorithm flags, finds and misses."""
+    """Say how many held-out cases the recommended algorithm flags, finds and misses."""
     goal, is_weighted = table.goal, table.scenario.design.is_weighted
     if (counts := held_out_counts(table, chosen)) is None:
         return ""
@@ -85,7 +85,7 @@ def _mean_counts(algorithm: AlgorithmRecord) -> Counts | None:
 
 
 def _shares(counts: Counts, constraint: str) -> str:
-    """The counts in the terms of a capacity or a floor."""
+    """Restate the counts as the rates that a capacity or a floor is about."""
     tp, fp, fn, tn = counts
     shares = [f"{(tp + fp) / sum(counts):.1%} flagged", f"a recall of {number(tp / (tp + fn))}"]
     if constraint == "specificity" and tn + fp:

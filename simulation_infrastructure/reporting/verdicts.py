@@ -25,7 +25,7 @@ from simulation_infrastructure.reporting.notes import baseline_notes, tied_share
 
 
 def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Section]:
-    """None without a baseline. Under a goal, only its differences are set out in full."""
+    """The tables of verdicts, if there is a baseline. With a goal, other metrics are brief."""
     found = differences(record, scenario)
     if not found:
         return []
@@ -64,7 +64,7 @@ def _in_full(
     shown: Sequence[Difference],
     found: Sequence[Difference],
 ) -> Section:
-    """The notes cover all that were `found`."""
+    """A table of the `shown` differences with their intervals. Its notes cover all `found`."""
     title = f"{scenario.name}: against {record.view.baseline}"
     if not scenario.has_intervals:
         rows = [

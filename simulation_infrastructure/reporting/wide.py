@@ -49,7 +49,7 @@ def wide_sections(record: StudyRecord, scenarios: Sequence[ScenarioRecord]) -> l
 
 
 def _table(scenarios: Sequence[ScenarioRecord], cells: Mapping[tuple[str, str], str]) -> Table:
-    """`cells` are by scenario and column. One that is missing stays empty."""
+    """A table with a row for each scenario, from `cells` by scenario and column."""
     columns = list(dict.fromkeys(column for _, column in cells))
     header, stubs = scenario_labels(scenarios)
     rows = [

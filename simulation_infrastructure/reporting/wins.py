@@ -14,7 +14,7 @@ WINS_COLUMNS = [
     *("median_difference", "p", "p_holm", "left_out"),
 ]
 _FEWEST_DATASETS = 6
-"""With fewer, Wilcoxon's p cannot fall below 0.05."""
+"""With fewer datasets, Wilcoxon's p cannot fall below 0.05."""
 
 
 def wins_line(found: Wins) -> dict[str, object]:
@@ -22,7 +22,7 @@ def wins_line(found: Wins) -> dict[str, object]:
 
 
 def shown_wins(record: StudyRecord) -> list[Wins]:
-    """Those that are printed without being asked for."""
+    """The wins that are printed unasked, which needs a baseline and enough real datasets."""
     n_datasets = sum(not scenario.design.is_simulation for scenario in record.scenarios)
     return wins(record) if record.view.baseline and n_datasets >= _FEWEST_DATASETS else []
 

@@ -49,7 +49,7 @@ def draw(sheet: Sheet, algorithm: str | None) -> None:
 def _shown(
     sheet: Sheet, scenario: ScenarioRecord, names: set[str], most: int
 ) -> list[AlgorithmRecord]:
-    """The first algorithms, and the recommended one wherever it stands."""
+    """At most `most` algorithms to draw: the first ones, and always the recommended one."""
     members = [a for a in scenario.algorithms if a.name in names]
     if len(members) > most:
         sheet.note(f"Showing {most} of {len(members):,} algorithms.")

@@ -24,7 +24,7 @@ _RARE = 0.2
 _ODDS_SPAN = 12
 _DASH_POINTS = 7.0
 _MOST_NAMED = 6
-# As a share of a panel's sides: about the width of two lines.
+# Curves this close look like one. It is a share of a panel's side, about the width of two lines.
 _INDISTINCT = 0.015
 
 
@@ -32,11 +32,11 @@ class _Panel(NamedTuple):
     axes: Axes
     scenario: ScenarioRecord
     number: int
-    """The class that stands against the rest."""
+    """The number of the class that is drawn against the rest."""
     kept: dict[str, Kept]
-    """Of every algorithm with predictions, for all classes."""
+    """The predictions of every algorithm that kept any, for all classes."""
     curved: dict[str, Kept]
-    """Of those that have what the curve needs, for this class alone."""
+    """The predictions for this class alone, of the algorithms that can have a curve."""
     prevalence: float
 
 
@@ -150,7 +150,7 @@ def _places(
 
 
 def _panels(sheet: Sheet, label: str | None, needs_posteriors: bool) -> Iterator[_Panel]:
-    """Those with something to draw. The notes and the legend are added on the way."""
+    """Yield each panel that has something to draw, and add the notes and the legend."""
     having = curves.with_predictions(sheet.scenarios)
     places = _places(sheet, having, label)
     scenarios = [scenario for _, scenario, _ in places]
@@ -214,7 +214,7 @@ def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posterior
 def _draw_curves(
     sheet: Sheet, axes: Axes, drawn: Mapping[str, Curve], marks: int = 0, style: str = "default"
 ) -> None:
-    """Curves that coincide take turns in dashes. Later lines are thinner, to hide less."""
+    """Draw curves that coincide as alternating dashes, and later curves thinner, to hide less."""
     drawn = {name: curve.thinned(_STEPS) for name, curve in drawn.items()}
     seen = {name: _as_seen(axes, curve) for name, curve in drawn.items()}
     alike: dict[str, list[str]] = {}
@@ -237,7 +237,7 @@ def _draw_curves(
 
 
 def _as_seen(axes: Axes, curve: Curve) -> Floats:
-    """Evenly spaced points along it, in a panel whose sides are 1."""
+    """Evenly spaced points along the curve as it appears, in a panel whose sides are 1."""
     points = (axes.transScale + axes.transLimits).transform(np.column_stack(curve)).clip(0, 1)
     along = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
     places = np.linspace(0, along[-1], _STEPS)
@@ -261,7 +261,7 @@ def _marked_cut(sheet: Sheet) -> str:
 def _mark_cuts(
     sheet: Sheet, panel: _Panel, point_of: Callable[[Confusion], tuple[float, float]]
 ) -> None:
-    """The markers are hollow, so that algorithms that agree show through each other."""
+    """Mark each algorithm's cut. The markers are hollow, so that none hides another."""
     goal = goal_of(sheet.record)
     axes, scenario, number, everyone, *_ = panel
     for algorithm in (a for a in scenario.algorithms if a.name in everyone):

@@ -112,7 +112,7 @@ def _draw_panel(sheet: Sheet, axes: Axes, placed: Sequence[tuple[int, Difference
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.use_sticky_edges = False
     for row, d in placed:
-        # Row by row, since a default margin depends on the scenario's prevalence.
+        # The band is drawn row by row, since a default margin depends on the scenario's prevalence.
         axes.barh(row, 2 * d.margin, 1, -d.margin, color=PALE, linewidth=0, zorder=0)
         look = sheet.looks[d.algorithm]
         axes.plot([d.low, d.high], [row, row], color=look["color"], linewidth=1.4)

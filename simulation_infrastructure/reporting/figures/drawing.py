@@ -48,7 +48,7 @@ _SETTINGS: dict[Any, object] = {
     "xtick.labelsize": 8.5,
     "ytick.labelsize": 8.5,
     "text.usetex": False,
-    "text.parse_math": True,  # Which is what turns an escaped dollar back into a dollar.
+    "text.parse_math": True,  # Otherwise an escaped dollar would show its backslash.
     "svg.fonttype": "none",
     "svg.hashsalt": "imbsim",
     "pdf.fonttype": 42,

@@ -12,7 +12,7 @@ _DGP = "DGP"
 
 
 def stem(member: Member) -> str:
-    """The name without the grid values that were added to it. Empty where none were."""
+    """A member's name without its grid values, or nothing if the name has none."""
     # A study file's own `factors` stand before the grid's, and are not in the name.
     items = list(member.factors.items())
     runs = (items[start:] for start in range(len(items)))
@@ -21,13 +21,13 @@ def stem(member: Member) -> str:
 
 
 def grid_values(member: Member) -> Mapping[str, object]:
-    """Where several DGPs have a grid, which one it is counts as the outermost factor."""
+    """A member's value of each factor. For a scenario, its DGP is the outermost factor."""
     is_scenario = isinstance(member, ScenarioRecord)
     return {_DGP: stem(member), **member.factors} if is_scenario else member.factors
 
 
 def _levels(values: Iterable[object]) -> list[str]:
-    """As labels: numbers in rising order, and anything else in the order given."""
+    """The distinct values as labels: numbers in rising order, anything else in the order given."""
     distinct = {label(value): value for value in values}
     numbers = {text: value for text, value in distinct.items() if isinstance(value, (int, float))}
     return sorted(numbers, key=numbers.__getitem__) if numbers == distinct else list(distinct)
@@ -48,7 +48,7 @@ def varying(members: Sequence[Member]) -> dict[str, list[str]]:
 
 
 def scenario_labels(scenarios: Sequence[ScenarioRecord]) -> tuple[list[str], list[list[str]]]:
-    """A header, and each one's values of the factors that vary, after its name if that adds any."""
+    """A header and a label for each scenario: its varying factors, and its name if needed."""
     factors = list(varying(scenarios))
     stubs = [[label(grid_values(s).get(factor, "")) for factor in factors] for s in scenarios]
     are_distinct = len(set(map(tuple, stubs))) == len(stubs)
@@ -60,7 +60,7 @@ def scenario_labels(scenarios: Sequence[ScenarioRecord]) -> tuple[list[str], lis
 
 class Cell(NamedTuple):
     level: str | None
-    """None for an algorithm that does not have the factor."""
+    """The factor's value, or None for an algorithm that does not have the factor."""
     scenario: ScenarioRecord
     algorithm: AlgorithmRecord
 
@@ -69,15 +69,18 @@ class FactorAxis(NamedTuple):
     """Which results share a panel of the metrics figure, and where each stands on its axis."""
 
     factor: str
-    """Empty where the axis lists the scenarios."""
+    """The factor's name, or nothing if the axis lists the scenarios."""
     levels: list[str]
     facets: dict[str, list[Cell]]
-    """By title. Nothing is averaged: each setting of the other factors has its own panel."""
+    """Each panel's cells, by its title. Each setting of the other factors has its own panel."""
     of_algorithms: bool = False
 
 
 def axis_for(scenarios: Sequence[ScenarioRecord], factor: str | None) -> FactorAxis:
-    """By default along the factor with the most levels, a scenario's before an algorithm's."""
+    """Arrange results along `factor`, or else along the factor with the most levels.
+
+    The default is a factor of the algorithms only if the scenarios have none.
+    """
     of_scenarios = varying(scenarios)
     of_algorithms = varying([a for scenario in scenarios for a in scenario.algorithms])
     offered = of_scenarios or of_algorithms
@@ -108,7 +111,7 @@ def axis_for(scenarios: Sequence[ScenarioRecord], factor: str | None) -> FactorA
 def _facets(
     scenarios: Sequence[ScenarioRecord], factor: str, factors: Sequence[str]
 ) -> dict[str, list[Cell]]:
-    """Empty where two scenarios would fall on one place."""
+    """Each panel's cells, or nothing if two scenarios would be drawn in the same place."""
     placed = [(s, values) for s in scenarios if (values := grid_values(s)).get(factor, "") != ""]
     is_enough = len({label(values[factor]) for _, values in placed}) == len(placed)
     others = [] if is_enough else [name for name in factors if name != factor]

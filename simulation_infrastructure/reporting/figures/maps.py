@@ -81,7 +81,7 @@ def _two_factors(levels: dict[str, list[str]], chosen: str | Iterable[str] | Non
 
 
 def _facets(sheet: Sheet, across: str, up: str) -> dict[str, _Places]:
-    """Nothing is averaged: each setting of the other factors has its own panel."""
+    """Place the scenarios in panels, one for each setting of the other factors."""
     placed = [
         s for s in sheet.scenarios if all(grid_values(s).get(f, "") != "" for f in (across, up))
     ]

@@ -79,8 +79,8 @@ def _draw_panel(sheet: Sheet, axes: Axes, along: FactorAxis, facet: str, metric:
             families.setdefault((stem(algorithm), rest), []).append((places[level], value))
     for family in families.values():
         axes.plot(*zip(*sorted(family), strict=True), color=GREY, linewidth=0.8)
-    # Side by side, since corrections often agree and would hide each other. Only slightly
-    # where lines join them, since a shifted slope looks like a difference.
+    # The markers stand side by side, since corrections often agree and would hide each other.
+    # Where lines join them the shift is slight, since a shifted line looks like a difference.
     step = 0 if along.of_algorithms else min(0.75 / len(names), 0.02 if along.factor else 0.1)
     for i, name in enumerate(names):
         if points[name]:

@@ -32,7 +32,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     }
     scenarios = sorted(sheet.scenarios, key=lambda scenario: steps[scenario.name])
     if len(scenarios) > _MOST_SCENARIOS:
-        # Not spread out, which would break the loops.
+        # An even sample of the scenarios would break the pattern of the loops.
         sheet.note(f"Showing the first {_MOST_SCENARIOS:,} of {len(scenarios):,} scenarios.")
         scenarios = scenarios[:_MOST_SCENARIOS]
     names = sheet.algorithms(scenarios)

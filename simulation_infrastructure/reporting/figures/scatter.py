@@ -10,7 +10,7 @@ from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.reporting.classes import class_names
 from simulation_infrastructure.reporting.figures.sheet import MOST_PANELS, Look, Sheet
 
-# Colours that no algorithm has. With seven markers, 70 classes pass before a pair repeats.
+# Colours that no algorithm has. With seven markers, 70 classes get distinct pairs.
 _COLOURS = (
     *("#aaaaaa", "#882255", "#117733", "#4477AA", "#EE7733"),
     *("#44AA99", "#AA4499", "#997700", "#222255", "#EE3377"),
@@ -19,7 +19,7 @@ _MARKERS = ".+x^svD"
 
 
 def draw_datasets(sheet: Sheet) -> None:
-    """Some training rows of each scenario."""
+    """Plot some training rows of each scenario."""
     sampled = [s for s in sheet.scenarios if {len(row) for row in s.sample} in ({2}, {3})]
     if not sampled:
         raise InputError("there is no dataset to draw: only a simulation's replicate 0 keeps one.")
@@ -45,7 +45,7 @@ def draw_datasets(sheet: Sheet) -> None:
 
 
 def draw_tradeoff(sheet: Sheet) -> None:
-    """What a correction gains in GM, against what it costs in ILoss."""
+    """Plot what a correction gains in GM, against what it costs in ILoss."""
     sheet.refuse_spread()
     # GM comes from the counts, which every run has.
     gm, iloss = BUILT_IN["gm"], BUILT_IN["iloss"]

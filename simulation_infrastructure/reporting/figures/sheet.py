@@ -26,12 +26,12 @@ MOST_ALGORITHMS, MOST_METRICS, MOST_PANELS = 20, 12, 24
 
 _LEGEND_CHARACTERS, _FOOTNOTE_CHARACTERS = 130, 160
 
-# Okabe and Ito's, without the yellow, which is lost on white, and then two of Tol's.
+# Okabe and Ito's palette without its yellow, which is hard to see on white, and two of Tol's.
 _COLOURS = (
     *("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"),
     *("#332288", "#999933"),
 )
-# Ten against nine colours, so that 90 algorithms pass before a pair repeats.
+# With ten markers and nine colours, 90 algorithms get distinct pairs of the two.
 _MARKERS = "os^Dv<>PXp"
 
 GREY, PALE = "#666666", "#e6e6e6"
@@ -67,7 +67,7 @@ def plain(value: object, width: int = 34, lines: int = 1) -> str:
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most so many, evenly from the first to the last."""
+    """At most `most` of the items, evenly spaced from the first to the last."""
     if len(items) <= most:
         return list(items)
     return [items[i * (len(items) - 1) // max(most - 1, 1)] for i in range(most)]
@@ -85,7 +85,7 @@ def metric_title(metric: Metric) -> str:
 
 
 class _ShownFigure(Figure):
-    """A notebook shows a plain Figure only once pyplot has set up its backend."""
+    """A figure that shows itself in a notebook. A plain Figure needs pyplot to be set up first."""
 
     def _repr_png_(self) -> bytes:
         content = io.BytesIO()
@@ -94,7 +94,7 @@ class _ShownFigure(Figure):
 
 
 class Sheet:
-    """One figure in the making."""
+    """A figure while it is being drawn, with the notes for its footnote."""
 
     def __init__(
         self, record: StudyRecord, layout: Layout, scenarios: Sequence[ScenarioRecord]
@@ -135,7 +135,7 @@ class Sheet:
             self.note(f"Left out: {count:,} of {len(self.scenarios):,} scenarios, {why}.")
 
     def main_metric(self) -> Metric:
-        """For a figure that shows only one."""
+        """The metric for a figure that shows only one: gm, or else the first."""
         return next((m for m in self.record.metrics if m.name == "gm"), self.record.metrics[0])
 
     def metrics(self, chosen: Metric | None) -> list[Metric]:
@@ -156,11 +156,11 @@ class Sheet:
         return value, Z_95 * mcse if math.isfinite(mcse) else math.nan
 
     def title(self, metric: Metric) -> str:
-        """Of its estimates. A metric's direction says nothing of its spread."""
+        """A panel's title. It says which way is better, unless the panel shows a spread."""
         return f"{self.statistic} of {metric.name}" if self.shows_spread else metric_title(metric)
 
     def refuse_spread(self) -> None:
-        """For a figure that judges the algorithms."""
+        """Refuse standard deviations, in a figure that judges the algorithms."""
         if self.shows_spread:
             raise InputError(
                 "standard deviations get no verdicts. Draw 'metrics', or view the mean instead."
@@ -182,7 +182,7 @@ class Sheet:
             self.note_design()
 
     def note_design(self) -> None:
-        """Where a simulation has no test rows, or no fixed number of replicates."""
+        """Note if a simulation was scored on the population, or ran until decided."""
         if any(scenario.design.points for scenario in self.scenarios):
             self.note("Each fit is scored on the population, and not on test rows.")
         if any(scenario.looks > 1 for scenario in self.scenarios):
@@ -191,7 +191,7 @@ class Sheet:
             )
 
     def panels(self, count: int, columns: int, height: float) -> list[Axes]:
-        """`height` is that of a row, in inches."""
+        """Make a grid of `count` panels, whose rows are `height` inches high."""
         columns = min(columns, count)
         rows = math.ceil(count / columns)
         self.title_width = 120 // columns - 5  # The characters that fit above a panel.
@@ -206,7 +206,7 @@ class Sheet:
         return panels
 
     def scenario_panels(self, scenarios: Sequence[ScenarioRecord]) -> list[Axes]:
-        """One for each, under its name."""
+        """Make a panel for each scenario, with its name as the title."""
         return self.titled_panels([s.name for s in scenarios], self.columns_for(len(scenarios)))
 
     def titled_panels(self, titles: Sequence[str], columns: int) -> list[Axes]:

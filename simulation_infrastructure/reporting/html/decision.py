@@ -59,7 +59,7 @@ def decision(table: Standings) -> Decision:
 
 
 def _rule_in_words(table: Standings) -> str:
-    """What it means to move the cut. Any other action already says whom to flag."""
+    """Explain a moved cut in everyday words. Any other advice already says whom to flag."""
     chosen, goal = table.recommended(), table.goal
     if chosen is None or chosen.role not in ("cut", "tuned") or not goal.reads_labels:
         return ""
@@ -116,7 +116,7 @@ def _outcomes(table: Standings) -> Table | None:
 
 
 def _choices(table: Standings, chosen: AlgorithmRecord) -> dict[str, AlgorithmRecord]:
-    """By column title. The counts explain a choice only where the goal is a metric of them."""
+    """The algorithms to show, by column title. Rivals appear only for a goal of the labels."""
     choices = {"Recommended": chosen}
     if not table.goal.reads_labels:
         return choices

@@ -20,7 +20,7 @@ _MOST_ROWS, _MOST_VALUES = 40, 30
 
 
 def design(record: StudyRecord, versions: Mapping[str, str]) -> list[Section]:
-    """All but the parameters."""
+    """The sections on the aim, the data, the metrics and the software."""
     has_more_classes = any(len(scenario.design.classes) > 2 for scenario in record.scenarios)
     metrics = [_meaning(metric, has_more_classes) for metric in record.metrics]
     return [
@@ -32,7 +32,7 @@ def design(record: StudyRecord, versions: Mapping[str, str]) -> list[Section]:
 
 
 def parameters(record: StudyRecord) -> list[Section]:
-    """Of the DGPs, the tables and the algorithms, with their defaults."""
+    """The sections that list every parameter of the data and the algorithms, defaults too."""
     sources = [_in_words(alike) for alike in _dgp_families(record.scenarios)]
     for scenario in record.scenarios:
         for component in scenario.components[:1] if not scenario.design.is_simulation else ():
@@ -51,7 +51,7 @@ def _meaning(metric: Metric, has_more_classes: bool) -> str:
 
 
 def _shape(member: Member) -> tuple[object, ...]:
-    """Equal for those that differ only in their parameters' values."""
+    """A key that is equal for members which differ only in their parameters' values."""
     shape = tuple((c["place"], c["kind"], *sorted(c["parameters"])) for c in member.components)
     return shape or (member.description,)
 
@@ -69,7 +69,7 @@ def _either(values: Sequence[str]) -> str:
 
 
 def _in_words(alike: Sequence[Member], name: str = "") -> str:
-    """A sentence for each component, where `name` needs no repeating."""
+    """A sentence for each component. A class called `name` is not named again."""
     sentences = []
     for position, component in enumerate(alike[0].components):
         place, kind = component["place"], component["kind"]
@@ -113,7 +113,7 @@ def _dataset(scenario: ScenarioRecord) -> Section:
 
 
 def _split_and_facts(description: str) -> tuple[str, list[str]]:
-    """Every release stores a table as "split on name (Read as: fact; fact) warnings"."""
+    """Take apart a table's description, stored as "split (Read as: fact; fact) warnings"."""
     split, opening, rest = description.partition(" (Read as: ")
     rest = opening.removeprefix(" (") + rest
     depths = list(accumulate((character == "(") - (character == ")") for character in rest))
@@ -161,7 +161,7 @@ def _simulated(alike: Sequence[ScenarioRecord]) -> Section:
 
 
 def _replicates(scenario: ScenarioRecord) -> str:
-    """A range, where some algorithms have fewer than others."""
+    """The number of replicates, or a range if some algorithms have fewer than others."""
     counts = [len(algorithm.rows) for algorithm in scenario.algorithms]
     return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 

@@ -36,7 +36,7 @@ class Exhibit(NamedTuple):
     title: str
     content: bytes
     svg: bytes
-    """For the page, whatever the format of the file."""
+    """The page shows the figure as SVG, whatever the format of its file."""
 
 
 def headline(record: StudyRecord, layout: Layout) -> Exhibit | None:

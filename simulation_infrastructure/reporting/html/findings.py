@@ -39,12 +39,12 @@ _PHRASES = {
 
 
 def leading_metric(record: StudyRecord) -> Metric:
-    """The goal, or else gm, or else the first."""
+    """The metric that the page opens with: the goal, or else gm, or else the first."""
     return min(record.metrics, key=lambda m: (m.name != record.goal, m.name != "gm"))
 
 
 def findings(record: StudyRecord, layout: Layout) -> list[Section]:
-    """The first is the one that the page leads with."""
+    """The findings as sections. The page opens with the first, and folds the others."""
     if record.view.statistic == "sd":
         return [Section("", "Standard deviations get no paired verdicts. See the tables.")]
     sections = (
@@ -58,7 +58,7 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
     if len(record.scenarios) == 1 and not record.scenarios[0].has_intervals:
         sections += _from_one_dataset(record, record.scenarios[0])
     sections = sections or [Section("", "No two algorithms have results that can be compared.")]
-    # These change what every finding means, so they stand beside the first.
+    # Merged classes and leaks change what every finding means, so the first screen shows them.
     sections[0].notes += notes_by_scenario(
         record.scenarios,
         lambda s: [*filter(None, [s.merged_classes]), *leak_notes(s, record.metrics)],
@@ -126,7 +126,7 @@ def _margins(found: Sequence[tuple[str, Difference]]) -> str:
 
 
 def _caveats(found: Sequence[tuple[str, Difference]]) -> list[str]:
-    """The pairs that a verdict does not rest on, and those that say nothing of a difference."""
+    """Sentences on the pairs that were left out of a verdict, and on many tied pairs."""
     left_out = [
         f"{d.left_out:,} of {d.n + d.left_out:,} for {d.algorithm} in {scenario}"
         for scenario, d in sorted(found, key=lambda pair: -pair[1].left_out)
@@ -146,7 +146,7 @@ def _caveats(found: Sequence[tuple[str, Difference]]) -> list[str]:
 
 
 def _sentences(found: Sequence[tuple[str, Difference]], total: int) -> list[str]:
-    """One for all the algorithms of which the same can be said."""
+    """The verdicts as sentences. Algorithms with the same verdicts share a sentence."""
     places: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for scenario, d in found:
         places[d.algorithm, d.baseline][verdict_text(d)].append(scenario)
@@ -182,7 +182,7 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _extremes(found: Sequence[tuple[str, Difference]]) -> list[str]:
-    """A verdict alone does not say whether a difference is large."""
+    """Name the largest gain and the largest loss, since a verdict does not give a size."""
     sentences = []
     for verdict, word in (("better", "gain"), ("worse", "loss")):
         if decided := [pair for pair in found if pair[1].verdict == verdict]:

@@ -62,7 +62,7 @@ def page(
 
 
 def _title(record: StudyRecord) -> str:
-    """A study's own name. One that has only a default name is called after its data."""
+    """The study's name, or a title made from its data if the study was not named."""
     if record.name not in ("compare", "study"):
         return f"Study: {record.name}"
     names = [scenario.name for scenario in record.scenarios]

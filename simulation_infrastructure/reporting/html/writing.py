@@ -1,4 +1,4 @@
-"""Writing the report into a folder that may be a stranger's."""
+"""Writes the report into a folder. The folder may be a stranger's, so links are not followed."""
 
 from pathlib import Path
 
