@@ -135,6 +135,7 @@ def missing_interval_notes(found: Iterable[Difference]) -> list[str]:
     """A note on why a simulation's intervals are missing, if any are."""
     note = (
         f"An interval needs at least {FEWEST_PAIRS} pairs that do not tie, or "
-        f"{CONVINCING_TIES} in all. A median's may need a few more."
+        f"{CONVINCING_TIES} pairs in all, so add replicates to get the missing ones. "
+        "An interval for a median may need a few more."
     )
     return [note] if any(math.isnan(d.low) for d in found) else []

@@ -12,12 +12,12 @@ from simulation_infrastructure.reporting.html.page import page
 from simulation_infrastructure.reporting.tables import Layout
 
 
-def decided(goal, separation=2):
+def decided(goal, separation=2, intervals="none"):
     random = np.random.default_rng(0)
     y = random.random(600) < 0.1
     x = separation * y + random.normal(size=600)
     frame = pd.DataFrame({"x": x, "fraud": np.where(y, "yes", "no")})
-    results = compare(frame, "LR", goal=goal, folds=3, intervals="none", workers=1, quiet=True)
+    results = compare(frame, "LR", goal=goal, folds=3, intervals=intervals, workers=1, quiet=True)
     return results, decision(*standings(results._record))
 
 
@@ -52,3 +52,12 @@ def test_a_likely_leak_is_shown_before_anything_is_folded():
     html = page(results._record, Layout(), [])
     assert "<h1>Which model to use for" in html
     assert html.index("usually means a leak") < html.index("<details>")
+
+
+@pytest.mark.parametrize(("goal", "is_clear"), [("cost(fn=1.5)", False), ("cost(fn=20)", True)])
+def test_a_gain_whose_interval_includes_zero_is_said_to_be_uncertain(goal, is_clear):
+    results, shown = decided(goal, intervals="bootstrap")
+    assert "Threshold" in results.recommended
+    line = results.summary().query(f"algorithm == {results.recommended!r}").iloc[0]
+    assert (line.high < 0) == is_clear
+    assert any("may be chance" in reason for reason in shown.reasons) != is_clear
