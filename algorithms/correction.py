@@ -353,16 +353,6 @@ def _warn_of_classes_left_out(y: Ints, held_out: Ints, facts: RowFacts) -> None:
         )
 
 
-def learns_from_weights(model: object) -> bool:
-    """Whether row weights reach the model's learner.
-
-    A rule or a cut takes weights over any base, but uses them only to tune itself.
-    """
-    while isinstance(model, PosteriorCorrection):
-        model = model.base
-    return type(model) is LR or wanted_by(model) >= WEIGHTS
-
-
 def _source_of_posteriors(learner: object) -> object:
     """Look under samplers and class weights for the model that would give the posteriors."""
     while isinstance(learner, TrainingCorrection) and not offers(learner, GivesPosteriors):

@@ -13,7 +13,6 @@ from algorithms.correction import (
     TrainingCorrection,
     check_seed,
     generator,
-    learns_from_weights,
     seed_from,
 )
 from algorithms.foreign_models import copy_of
@@ -43,7 +42,7 @@ from simulation_infrastructure.common.errors import (
 from simulation_infrastructure.numerics import Floats, Ints
 from simulation_infrastructure.protocols import Params, Sampler, Tags, built_in, offers
 from simulation_infrastructure.routing.facts import RowFacts
-from simulation_infrastructure.routing.handover import wanted_by
+from simulation_infrastructure.routing.handover import learns_from_weights, wanted_by
 
 
 @built_in
@@ -453,12 +452,13 @@ class Resampled(Resampler):
         return str(getattr(self.sampler, "name", type(self.sampler).__name__))
 
     def _ratio_asked(self, totals: Floats) -> float | None:
-        """Read the sampler's ratio. One that only removes noisy rows, like TomekLinks, has none."""
+        """Read the sampler's ratio. It has none if it only cleans, or is told how many rows."""
         from imblearn.under_sampling.base import BaseCleaningSampler
 
-        if isinstance(self.sampler, BaseCleaningSampler):
-            return None
         strategy = getattr(self.sampler, "sampling_strategy", None)
+        counts_rows = isinstance(strategy, dict) or callable(strategy)
+        if counts_rows or isinstance(self.sampler, BaseCleaningSampler):
+            return None
         return strategy if isinstance(strategy, float) else 1.0
 
     def _resample(self, X: Floats, y: Ints, counts: list[int]) -> Resample:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from algorithms.candidates import candidate, checked_grid, choices_in, required_arguments
-from algorithms.correction import check_seed, generator, learns_from_weights
+from algorithms.correction import check_seed, generator
 from algorithms.foreign_models import copy_of
 from algorithms.inner_scoring import InnerScorer, tuning_metric
 from algorithms.inputs import as_labels, as_table
@@ -31,7 +31,12 @@ from simulation_infrastructure.protocols import (
     use_libraries,
 )
 from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
-from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
+from simulation_infrastructure.routing.handover import (
+    fit_with,
+    learns_from_weights,
+    predict_with,
+    wanted_by,
+)
 
 
 @built_in

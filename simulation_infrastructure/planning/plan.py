@@ -43,6 +43,8 @@ class Step:
     fits_stacks: bool
     wanted_facts: frozenset[str]
     """The names of the row facts, such as weights and groups, that the model can use."""
+    ignores_weights: bool
+    """Whether the rows have weights that the model's learner cannot take."""
     renumbers_classes: bool
     """Whether to renumber the classes without a gap if the training set lacks one."""
     code_columns: tuple[str, ...]
@@ -209,7 +211,7 @@ class Plan:
         step = algorithm.step
         while step.base is not None:
             step = step.base
-        return "sample_weight" in self.source.known_facts - step.wanted_facts
+        return step.ignores_weights
 
     def uncorrected(self, algorithm: PlannedAlgorithm) -> str | None:
         """The name of the algorithm's plain learner, if that has a row. It is ILoss's reference.

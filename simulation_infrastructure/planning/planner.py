@@ -66,7 +66,7 @@ from simulation_infrastructure.protocols import (
     tags_of,
 )
 from simulation_infrastructure.routing.facts import KnowsFacts
-from simulation_infrastructure.routing.handover import wanted_by
+from simulation_infrastructure.routing.handover import learns_from_weights, wanted_by
 
 
 def plan_source(recipe: Recipe) -> Source:
@@ -207,6 +207,7 @@ class _Steps:
             # says which.
             has_two_classes = len(self._source.design.classes) == 2
             has_only_scores = offers(trial, GivesScores) and not offers(trial, GivesPosteriors)
+            is_weighted = "sample_weight" in self._source.known_facts
             step = Step(
                 builder=builder,
                 guard=Guard(recipe),
@@ -217,6 +218,7 @@ class _Steps:
                 form=self.form_for(recipe),
                 fits_stacks=self._fits_stacks(recipe, trial),
                 wanted_facts=wanted_by(trial) if self._source.known_facts else frozenset(),
+                ignores_weights=is_weighted and not learns_from_weights(trial),
                 renumbers_classes=hasattr(trial, "_wanted_facts"),
                 code_columns=code_columns(recipe, self._columns),
             )

@@ -85,9 +85,10 @@ def advice_for(table: Standings) -> Advice:
 def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> Advice:
     floor = table.goal.constraint
     assert floor is not None
+    where = " on the test rows" * (table.scenario.design.splitting == "test")
     return Advice(
         f"nothing can be recommended: no cut that flags at least {FEWEST_FLAGGED} rows has a "
-        f"{floor.name} of {floor.level:g}",
+        f"{floor.name} of {floor.level:g}{where}",
         remarks=(
             f"The most that can be reached is {number(reach)}, by {closest.name}.",
             "Lower the floor, or try another learner.",

@@ -46,7 +46,7 @@ def _in_brief(
     cells = {}
     for d in found:
         decimals = decimals_for(o.estimate.mcse for o in found if o.metric is d.metric)
-        verdict = f"{verdict_text(d)} " * scenario.has_intervals
+        verdict = f"{verdict_text(d)} " * (scenario.has_intervals and d.n > 0)
         value = number(d.estimate.value, decimals, "+")
         cells[d.algorithm, compared_quantity(d.metric)] = verdict + value
     names, columns = (dict.fromkeys(keys) for keys in zip(*cells, strict=True))

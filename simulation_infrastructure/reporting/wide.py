@@ -116,4 +116,4 @@ def _verdict(scenario: ScenarioRecord, d: Difference, decimals: int) -> str:
     decimals = decimals_showing(d.estimate.mcse, decimals)
     value, interval = difference_texts(d, decimals)
     interval = interval and f" ({interval})"
-    return f"{verdict_text(d)} {value}{interval}" if scenario.has_intervals else value
+    return f"{verdict_text(d)} {value}{interval}" if scenario.has_intervals and d.n else value

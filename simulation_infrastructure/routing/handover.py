@@ -25,6 +25,16 @@ def wanted_by(model: Any) -> frozenset[str]:
     return wanted | WEIGHTS if takes_weights(model) else wanted
 
 
+def learns_from_weights(model: Any) -> bool:
+    """Whether row weights reach the learner under a model's corrections.
+
+    A rule or a cut wants weights over any base, but uses them only to tune itself.
+    """
+    while takes_facts(model.__class__) and hasattr(model, "base"):
+        model = model.base
+    return wanted_by(model) >= WEIGHTS
+
+
 def fit_with(model: Any, X: Floats, y: Ints, facts: RowFacts) -> None:
     """Fit the model, and pass it the facts that it can use."""
     if facts is NO_FACTS:
@@ -67,8 +77,7 @@ def takes_facts(kind: type) -> bool:
 
 def predicts_with_facts(kind: type) -> bool:
     """Whether the model predicts with row facts. A subclass with its own `predict` does not."""
-    owner = next((owner for owner in kind.__mro__ if "predict" in vars(owner)), object)
-    return "_predict_with" in vars(owner) and takes_facts(kind)
+    return "_predict_with" in vars(nearest_definer(kind, "predict")) and takes_facts(kind)
 
 
 def _named_in_fit(model: Any) -> frozenset[str]:

@@ -186,7 +186,7 @@ def _rows(table: pa.Table, names: Sequence[str], factors: Collection[str]) -> di
             {name: column[own] for name, column in columns.items()},
             errors,
             {i: tuple(text.split("\n")) for i, text in heard.items()},
-            errors.keys() & numbers[is_retried[own]].tolist(),
+            set(numbers[is_retried[own]].tolist()),
             None if cells is None else cells[own],
             chosen=_texts_by_replicate(chosen, own, replicates),
         )

@@ -37,9 +37,10 @@ from simulation_infrastructure.replicates.outputs import (
     posteriors_from,
     scores_from,
 )
-from simulation_infrastructure.routing.facts import AMOUNTS, NO_FACTS, WEIGHTS, RowFacts
+from simulation_infrastructure.routing.facts import AMOUNTS, NO_FACTS, RowFacts
 from simulation_infrastructure.routing.handover import (
     fit_with,
+    learns_from_weights,
     predict_with,
     predicts_with_facts,
     wanted_by,
@@ -131,7 +132,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if weights is not None or schema.costs:
             unfitted = Builder(self.algorithm.recipe).build(0, {})
             facts = replace(facts, amounts=self._costs(unfitted, table, rows))
-            if weights is not None and not wanted_by(unfitted) & WEIGHTS:
+            if weights is not None and not learns_from_weights(unfitted):
                 warnings.warn(
                     f"{self.algorithm} takes no weights, and ignores sample_weight", stacklevel=2
                 )

@@ -124,16 +124,17 @@ def test_a_cost_matrix_decides_as_a_computation_by_hand_does():
     assert winners == {0, 1, 2}
 
 
-def test_a_learner_that_takes_no_weights_is_reported_under_a_tuned_cut_too():
+def test_a_learner_that_takes_no_weights_is_reported_under_any_correction():
     neighbours, cuts = KNeighborsClassifier(), {"cut": [0.2, 0.5]}
     algorithms = {
         "plain": Tuned(neighbours, {"n_neighbors": [3, 5]}, cv=2),
         "cut": Tuned(Threshold(neighbours), cuts, cv=2),
+        "under a sampler": SMOTE(Threshold(neighbours)),
         "weighted": Tuned(Threshold(GaussianNB()), cuts, cv=2),
     }
     options = {"sample_weight": "amount", "folds": 2, "intervals": "none", **QUICK}
     (scenario,) = compare(table(), algorithms, **options)._record.scenarios
-    assert [a.name for a in scenario.algorithms if a.ignores_weights] == ["plain", "cut"]
+    assert [a.name for a in scenario.algorithms if not a.ignores_weights] == ["weighted"]
     with pytest.raises(InputError, match="takes sample_weight"):
         ClassWeights(algorithms["cut"])
 

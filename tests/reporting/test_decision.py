@@ -54,10 +54,13 @@ def test_a_likely_leak_is_shown_before_anything_is_folded():
     assert html.index("usually means a leak") < html.index("<details>")
 
 
-@pytest.mark.parametrize(("goal", "is_clear"), [("cost(fn=1.5)", False), ("cost(fn=20)", True)])
-def test_a_gain_whose_interval_includes_zero_is_said_to_be_uncertain(goal, is_clear):
-    results, shown = decided(goal, intervals="bootstrap")
-    assert "Threshold" in results.recommended
-    line = results.summary().query(f"algorithm == {results.recommended!r}").iloc[0]
-    assert (line.high < 0) == is_clear
-    assert any("may be chance" in reason for reason in shown.reasons) != is_clear
+def test_a_moved_cut_is_said_to_gain_by_chance_exactly_where_its_interval_includes_zero():
+    seen = set()
+    for cost in (2, 3, 4, 6, 20):
+        results, shown = decided(f"cost(fn={cost})", intervals="bootstrap")
+        if "Threshold" in results.recommended:
+            line = results.summary().query(f"algorithm == {results.recommended!r}").iloc[0]
+            is_doubted = any("may be chance" in reason for reason in shown.reasons)
+            assert is_doubted == (line.high >= 0)
+            seen.add(is_doubted)
+    assert seen == {True, False}

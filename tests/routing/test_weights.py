@@ -130,6 +130,14 @@ def test_a_cleaning_sampler_leaves_the_weights_as_they_are():
     assert_allclose(got.weights, np.where(got.y == 1, 1, 20))
 
 
+@pytest.mark.parametrize("strategy", [{0: 100}, lambda y: {0: 100}])
+def test_a_sampler_that_is_told_how_many_rows_to_keep_leaves_the_weights_as_they_are(strategy):
+    sampler = RandomUnderSampler(sampling_strategy=strategy)
+    got = training_set(Resampled(Keeps(), sampler=sampler), np.where(Y == 1, 1.0, 20.0))
+    assert np.bincount(got.y).tolist() == [100, Y.sum()]
+    assert_allclose(got.weights, np.where(got.y == 1, 1, 20))
+
+
 def test_a_sampler_leaves_alone_the_classes_that_weights_have_balanced():
     features = np.random.default_rng(0).normal(size=(200, 2))
     for positives in range(20, 32):

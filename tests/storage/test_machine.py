@@ -64,6 +64,37 @@ def test_a_failure_of_the_machine_is_tried_once_on_each_resume(simulate, tmp_pat
     assert len(rows[~rows["machine-failure"]]) == 60
 
 
+class Machine:
+    is_short_of_memory = False
+
+
+def hungry(y_true, y_pred):
+    if Machine.is_short_of_memory:
+        raise MemoryError
+    return y_pred.mean()
+
+
+class HungryLR(LR):
+    def fit(self, X, y):
+        hungry(y, y)
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "options", [{"metrics": [hungry]}, {"metrics": "iloss", "references": {"SMOTE": HungryLR()}}]
+)
+def test_a_metric_or_a_reference_that_the_machine_failed_is_tried_again(
+    simulate, tmp_path, monkeypatch, options
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(Machine, "is_short_of_memory", True)
+        failed = simulate(SMOTE, out=tmp_path, **options).summary()
+    assert failed["mean"].isna().all()
+    resumed = simulate(SMOTE, out=tmp_path, **options)
+    assert_frame_equal(resumed.rows(), simulate(SMOTE, **options).rows())
+    assert_frame_equal(load(tmp_path).rows(), resumed.rows())
+
+
 def test_unfinished_files_lie_outside_the_rows(simulate, tmp_path, monkeypatch):
     seen = set()
     monkeypatch.setattr(os, "fsync", lambda _: seen.update(tmp_path.rglob(".unfinished-*")))
