@@ -179,7 +179,7 @@ def test_wins_are_in_every_format(datasets, tmp_path):
     assert title in results.to_latex()
     page = results.report(tmp_path).read_text()
     assert title in page
-    assert "Against Strong, Strong+W wins on 7" in page
+    assert "Strong+W beats Strong on 7 datasets" in page
     assert json.loads(results.to_json())["wins"] == results.wins().to_dict("records")
 
 

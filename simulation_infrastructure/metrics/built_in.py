@@ -97,7 +97,7 @@ class AtConstraint(Metric):
 
 @_register
 class Precision(Rate):
-    family, aliases, meaning = "precision", ("ppv",), "TP / (TP + FP)"
+    family, aliases, meaning = "precision", ("ppv",), "share of flagged rows that are positive"
     why_no_goal = "flagging a single row can give the best value"
     label = 1
     constraints: tuple[str, ...] = ("flag", "recall")
@@ -108,7 +108,7 @@ class Precision(Rate):
 
 @_register
 class Recall(Rate):
-    family, aliases, meaning = "recall", ("sensitivity",), "TP / (TP + FN)"
+    family, aliases, meaning = "recall", ("sensitivity",), "share of positives that are flagged"
     why_no_goal = "flagging every row always gives the best value"
     label = 1
     constraints: tuple[str, ...] = ("flag", "precision", "specificity")
@@ -119,7 +119,7 @@ class Recall(Rate):
 
 @_register
 class F1(ConfusionMetric):
-    family, meaning = "f1", "2TP / (2TP + FP + FN)"
+    family, meaning = "f1", "harmonic mean of precision and recall"
     with_more_classes = _OVER_CLASSES
     label, takes_label = 1, True
     largest_difference = 1.0
@@ -224,7 +224,7 @@ class Matthews(ConfusionMetric):
 
 @_register
 class Cost(ConfusionMetric):
-    family, better, meaning = "cost", "lower", "(fp * FP + fn * FN) / n, or by a cost matrix"
+    family, better, meaning = "cost", "lower", "mean cost of the errors, per row"
     with_more_classes = "the mean cost of a row, by the cost matrix or else at 1 for each error"
     defaults: ClassVar[Mapping[str, float]] = {"fp": 1.0, "fn": 1.0}
 
@@ -299,7 +299,7 @@ def _price(text: str) -> Price:
 class RowCost(Metric):
     """The weighted mean of each row's own cost of its error, as in cost(fn=0.6*amount)."""
 
-    family, better, meaning = "cost", "lower", "mean of each row's own cost of its error"
+    family, better, meaning = "cost", "lower", "mean cost of the errors, at each row's own costs"
     needs = FIT
     for_more_classes = "cost, with a cost matrix"
 
@@ -478,7 +478,7 @@ class CalibrationSlope(CalibrationIntercept):
 
 @_register
 class NetBenefit(Metric):
-    family, meaning = "net_benefit", "TP/n - FP/n * t/(1 - t)"
+    family, meaning = "net_benefit", "true positives per row, less t/(1 - t) for each false alarm"
     defaults: ClassVar[Mapping[str, float]] = {"t": 0.5}
     for_more_classes = "cost, with a cost matrix"
 

@@ -21,6 +21,7 @@ class Advice(NamedTuple):
 
     Attributes:
         action: What to do. It completes "For the goal, ".
+        how: The end of `action`, which says how the model is to decide. It can be empty.
         gain: A sentence on what that gains.
         counts: A sentence on the held-out cases that are flagged, found and missed.
         remarks: Sentences on the other algorithms, and on what is in doubt.
@@ -28,6 +29,7 @@ class Advice(NamedTuple):
     """
 
     action: str
+    how: str = ""
     gain: str = ""
     counts: str = ""
     remarks: tuple[str, ...] = ()
@@ -73,8 +75,11 @@ def advice_for(table: Standings) -> Advice:
         "; ".join(_doubts(table, chosen)),
         _passed_over_rule(table, chosen),
     ]
+    in_words = cut_in_words if _has_two_classes(table) else rule_in_words
+    how = "" if chosen.role == "trivial" else in_words(table, chosen)
     return Advice(
-        _opening(table, chosen, plain),
+        _opening(table, chosen, plain) + how,
+        how,
         sentence(f"{_gain(table, chosen, plain)}, and {_calibration(table, chosen, plain)}"),
         sentence(counts),
         tuple(sentence(remark) for remark in remarks if remark),
@@ -97,10 +102,10 @@ def _unmet_floor(table: Standings, closest: AlgorithmRecord, reach: float) -> Ad
 
 
 def _opening(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
-    """Say what to do. If no model beats a trivial rule, say that first."""
+    """Say which model to use. If no model beats a trivial rule, say that first."""
     if chosen.role == "trivial":
         return f"no model clearly beats the trivial rule {chosen.name}, so use that rule"
-    action = _action(table, chosen, plain)
+    action = f"use {plain.name} with no correction" if chosen.role else f"use {chosen.name}"
     if (trivial := _unbeaten_rule(table, chosen)) is None:
         return action
     beats = "clearly beats" if table.is_ahead(chosen, trivial) else "beats"
@@ -117,11 +122,6 @@ def _unbeaten_rule(table: Standings, chosen: AlgorithmRecord) -> AlgorithmRecord
     models = table.ranked("plain", "cut", "tuned", "")
     is_close = all(table.gain(model, trivial).low <= 0 for model in models)
     return trivial if is_close or not table.is_ahead(chosen, trivial) else None
-
-
-def _action(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:
-    use = f"use {plain.name} with no correction" if chosen.role else f"use {chosen.name}"
-    return use + (cut_in_words if _has_two_classes(table) else rule_in_words)(table, chosen)
 
 
 def _gain(table: Standings, chosen: AlgorithmRecord, plain: AlgorithmRecord) -> str:

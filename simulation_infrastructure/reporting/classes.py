@@ -33,8 +33,14 @@ def classes_sentence(scenario: ScenarioRecord) -> str:
 
 def rare_class(scenarios: Sequence[ScenarioRecord]) -> str:
     """What to call the class whose share of the training rows is recorded."""
-    names = ("class 1" if len(s.design.classes) == 2 else "the rarest class" for s in scenarios)
-    return " or ".join(sorted(set(names)))
+    return " or ".join(sorted({_rare_class_of(scenario) for scenario in scenarios}))
+
+
+def _rare_class_of(scenario: ScenarioRecord) -> str:
+    if len(scenario.design.classes) > 2:
+        return "the rarest class"
+    # In a user's table, the label 1 need not be the positive class.
+    return "class 1" if scenario.design.is_simulation else "the positive class"
 
 
 def cost_sections(scenarios: Sequence[ScenarioRecord]) -> list[Section]:

@@ -16,7 +16,7 @@ def interval_basis(scenario: ScenarioRecord) -> str:
     if (resamples := scenario.resamples) is None:
         return _why_none(scenario)
     design = cast(Resamples, resamples.design)
-    text = f"Each {LEVEL:.0%} interval stands alone, and comes from "
+    text = f"Each {LEVEL:.0%} interval is for its own comparison alone, and comes from "
     text += design.interval_caption(scenario.design)
     if design.minority < ENOUGH_POSITIVES:
         text += (

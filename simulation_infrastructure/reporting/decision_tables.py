@@ -71,7 +71,7 @@ def _cut_section(table: Standings, chosen: AlgorithmRecord) -> Section:
     return Section(
         f"Other cuts of {chosen.name}" + _for_dataset(table.record, table.scenario),
         f"A row is flagged where {rule}. Each line applies one cut to all held-out predictions, "
-        f"so it can differ {differs}. Results.cuts() lists every cut.",
+        f"so it can differ {differs}. In Python, Results.cuts() lists every cut.",
         Table(["", *columns], rows),
     )
 
@@ -104,10 +104,11 @@ def _subgroup_section(record: StudyRecord, scenario: ScenarioRecord, found: Subg
         ]
         for group in groups
     ]
-    lead = "Held-out predictions" + " of the first repeat" * (scenario.requested > 1) + "."
+    repeat = " of the first repeat" * (scenario.requested > 1)
+    lead = f"The held-out predictions{repeat}, for each value of {found['column']}."
     if scenario.design.is_weighted:
-        counts = "rows and positives count" if "positives" in sizes else "The column rows counts"
-        lead += f" {counts} rows. The other columns use the weights."
+        counts = "rows and positives" if "positives" in sizes else "rows"
+        lead += f" The numbers of {counts} ignore the weights, and the other columns use them."
     goal = goal_of(record)
     if any(brings_a_cut(goal, a) for a in scenario.algorithms if a.name == found["algorithm"]):
         lead += f" The cut for {record.goal} flags the rows, and is the same in every subgroup."

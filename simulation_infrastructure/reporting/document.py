@@ -21,6 +21,8 @@ class Section:
     lead: str = ""
     table: Table | None = None
     notes: list[str] = field(default_factory=list)
+    is_detail: bool = False
+    """The HTML page folds such a section, because its findings and figures give the gist."""
 
 
 def decimals_for(errors: Iterable[float]) -> int:

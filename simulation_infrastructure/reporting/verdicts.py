@@ -31,6 +31,7 @@ def verdict_sections(record: StudyRecord, scenario: ScenarioRecord) -> list[Sect
         return []
     shown = [d for d in found if d.metric.name == record.goal] or found
     sections = [_in_full(record, scenario, shown, found)]
+    sections[0].is_detail = True
     sections[0].notes[:0] = baseline_notes(
         record.view.baseline, ((d.algorithm, d.baseline) for d in found)
     )

@@ -57,7 +57,7 @@ def means(results):
 def test_the_share_of_class_1_is_said_to_be_by_weight(frame):
     share = np.average(frame.y, weights=frame.w)
     text = compare(frame, "LR", sample_weight="w", **QUICK).to_markdown()
-    assert f"{share:.1%} of their weight in class 1" in text
+    assert f"{share:.1%} of their weight in the positive class" in text
 
 
 def test_only_a_quoted_cost_is_the_number_of_a_column(frame):

@@ -21,7 +21,7 @@ _LABEL_CHARACTERS, _ACROSS_CHARACTERS = 14, 24
 
 def draw(sheet: Sheet, algorithm: str | None) -> None:
     sheet.note(
-        "The percentage of each true class that got each decision, over all replicates. "
+        "The percentage of each true class that got each decision, over all the test rows. "
         "The diagonal holds the recalls, and an empty cell is 0."
     )
     size = max(len(scenario.design.classes) for scenario in sheet.scenarios)

@@ -198,7 +198,8 @@ def _panels(sheet: Sheet, label: str | None, needs_posteriors: bool) -> Iterator
 def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posteriors: bool) -> None:
     most = max(len(a.kept) for scenario in scenarios for a in scenario.algorithms)
     has_folds = any(scenario.design.n_folds > 1 for scenario in scenarios)
-    replicates = "one replicate" if most == 1 else f"the first {most:,} replicates"
+    unit = scenarios[0].design.unit
+    replicates = f"one {unit}" if most == 1 else f"the first {most:,} {unit}s"
     rows = "population points" if any(s.design.points for s in scenarios) else "test rows"
     if most == 1 and not has_folds:
         sheet.note(f"From the {rows} of {replicates}, so the curves have its noise.")
@@ -221,10 +222,10 @@ def _draw_curves(
     for name in drawn:
         leader = next((other for other in alike if _coincide(seen[other], seen[name])), name)
         alike.setdefault(leader, []).append(name)
+    if groups := [_some(names) for names in alike.values() if len(names) > 1]:
+        which = f": {'; '.join(groups)}" if len(sheet.figure.axes) == 1 else ""
+        sheet.note(f"Curves too close to tell apart are in alternating colours{which}.")
     for width, names in zip(np.linspace(2.2, 1.1, len(alike)), alike.values(), strict=True):
-        if len(names) > 1:
-            which = f": {_some(names)}" if len(sheet.figure.axes) == 1 else ""
-            sheet.note(f"Curves too close to tell apart are in alternating colours{which}.")
         for turn, name in enumerate(names):
             (x, y), look, dash = drawn[name], sheet.looks[name], _DASH_POINTS / width
             (line,) = axes.plot(x, y, lw=width, drawstyle=style, label=name, color=look["color"])
@@ -264,6 +265,8 @@ def _mark_cuts(
     """Mark each algorithm's cut. The markers are hollow, so that none hides another."""
     goal = goal_of(sheet.record)
     axes, scenario, number, everyone, *_ = panel
+    if goal and goal.cost_columns:
+        sheet.note("An algorithm that has a cut for each row can lie off its curve.")
     for algorithm in (a for a in scenario.algorithms if a.name in everyone):
         name = algorithm.name
         if (kept := decided(goal, scenario, algorithm, everyone[name])) is None:

@@ -22,7 +22,7 @@ from simulation_infrastructure.reporting.figures import (
     ranks,
     scatter,
 )
-from simulation_infrastructure.reporting.figures.sheet import Sheet
+from simulation_infrastructure.reporting.figures.sheet import WIDTH, Sheet
 from simulation_infrastructure.reporting.tables import Layout
 
 # What draws each kind, and the options that it takes besides `scenarios`.
@@ -63,6 +63,7 @@ def draw(
     layout: Layout,
     kind: str,
     options: Mapping[str, str | Iterable[str] | None],
+    width: float = WIDTH,
 ) -> Figure:
     check_choice("figure", kind, tuple(_KINDS))
     draw_kind, own = _KINDS[kind]
@@ -73,7 +74,7 @@ def draw(
         arguments: dict[str, object] = {name: options.get(name) for name in own}
         if (metric := options.get("metric")) is not None:
             arguments["metric"] = find_metric(metric, record.metrics)
-        sheet = Sheet(record, layout, scenarios)
+        sheet = Sheet(record, layout, scenarios, width)
         draw_kind(sheet, **arguments)
         return sheet.finished()
 

@@ -24,15 +24,16 @@ T = TypeVar("T")
 WIDTH = 10.0
 MOST_ALGORITHMS, MOST_METRICS, MOST_PANELS = 20, 12, 24
 
-_LEGEND_CHARACTERS, _FOOTNOTE_CHARACTERS = 130, 160
+# How many characters fit in an inch.
+_TITLE_PITCH, _LEGEND_PITCH, _FOOTNOTE_PITCH = 12, 13, 16
 
-# Okabe and Ito's palette without its yellow, which is hard to see on white, and two of Tol's.
+# Okabe and Ito's palette without its yellow, which is hard to see on white, and three of Tol's.
 _COLOURS = (
     *("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"),
-    *("#332288", "#999933"),
+    *("#332288", "#999933", "#661100"),
 )
-# With ten markers and nine colours, 90 algorithms get distinct pairs of the two.
-_MARKERS = "os^Dv<>PXp"
+# With eleven markers and ten colours, 110 algorithms get distinct pairs of the two.
+_MARKERS = "os^Dv<>PXp*"
 
 GREY, PALE = "#666666", "#e6e6e6"
 
@@ -97,9 +98,9 @@ class Sheet:
     """A figure while it is being drawn, with the notes for its footnote."""
 
     def __init__(
-        self, record: StudyRecord, layout: Layout, scenarios: Sequence[ScenarioRecord]
+        self, record: StudyRecord, layout: Layout, scenarios: Sequence[ScenarioRecord], width: float
     ) -> None:
-        self.record, self.layout = record, layout
+        self.record, self.layout, self._width = record, layout, width
         self.scenarios = [s for s in scenarios if s.has_started]
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
@@ -170,7 +171,8 @@ class Sheet:
         if not any(scenario.design.is_simulation for scenario in self.scenarios):
             paired = any(scenario.has_intervals for scenario in self.scenarios)
             self.note(
-                "Only the differences between algorithms have intervals: see 'differences'."
+                "Only the differences between algorithms have intervals. They are in the figure "
+                "of paired differences."
                 if paired
                 else "Held-out predictions give no standard error, so there are no intervals."
             )
@@ -194,8 +196,9 @@ class Sheet:
         """Make a grid of `count` panels, whose rows are `height` inches high."""
         columns = min(columns, count)
         rows = math.ceil(count / columns)
-        self.title_width = 120 // columns - 5  # The characters that fit above a panel.
-        self.figure.set_size_inches(WIDTH, rows * height)
+        # The characters that fit above a panel.
+        self.title_width = int(_TITLE_PITCH * self._width) // columns - 5
+        self.figure.set_size_inches(self._width, rows * height)
         panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(count)]
         for axes in panels:
             axes.spines[["top", "right"]].set_visible(False)
@@ -226,8 +229,9 @@ class Sheet:
         axes.grid(False)
 
     def legend(self, entries: dict[str, Look]) -> None:
-        width = min(max(1, *map(len, entries)), 110)
-        rows = math.ceil(len(entries) / (_LEGEND_CHARACTERS // (width + 8)))
+        room = int(_LEGEND_PITCH * self._width)
+        width = min(max(1, *map(len, entries)), room - 20)
+        rows = math.ceil(len(entries) / (room // (width + 8)))
         legend = self.figure.legend(
             [Line2D([], [], linestyle="", **look) for look in entries.values()],
             # Named afterwards: some versions drop a label that starts with an underscore.
@@ -258,7 +262,7 @@ class Sheet:
         )
 
     def finished(self) -> Figure:
-        footnote = plain(" ".join(self._notes), _FOOTNOTE_CHARACTERS, 8)
+        footnote = plain(" ".join(self._notes), int(_FOOTNOTE_PITCH * self._width), 16)
         self.figure.supxlabel(footnote, x=0.01, ha="left", fontsize=8, color=GREY)
         self._grow(0.3 + 0.14 * footnote.count("\n"))
         return self.figure

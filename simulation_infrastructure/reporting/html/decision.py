@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from simulation_infrastructure.analysis.recommendation import Standings
-from simulation_infrastructure.metrics.built_in import Cost, RowCost
+from simulation_infrastructure.metrics.built_in import Cost, Price, RowCost
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import AlgorithmRecord
 from simulation_infrastructure.reporting.advice import advice_for, sentence
@@ -33,7 +33,9 @@ class Decision(NamedTuple):
     dataset: str
     goal: str
     action: str
-    rule: str
+    """What to do, in everyday words."""
+    exact_action: str
+    """The rule as the printed advice gives it, if `action` is in other words."""
     warnings: list[str]
     outcome: Section
     reasons: list[str]
@@ -46,11 +48,12 @@ def decision(table: Standings) -> Decision:
     goal = _goal_in_words(table.goal) + _positive_class(table)
     reasons = [*filter(None, [advice.gain]), *advice.remarks]
     text = " ".join([goal, advice.action, advice.counts, *reasons])
+    rule, exact = _rule_in_words(table), sentence(advice.action)
     return Decision(
         scenario.name,
         goal,
-        sentence(advice.action),
-        _rule_in_words(table),
+        f"{sentence(advice.action.removesuffix(advice.how))} {rule}" if rule else exact,
+        f"To be exact: {advice.how.removeprefix('; ')}." if rule else "",
         [*filter(None, [scenario.merged_classes]), *leak_notes(scenario, table.record.metrics)],
         Section("", advice.counts, advice.by_class or _outcomes(table)),
         reasons,
@@ -63,19 +66,22 @@ def _rule_in_words(table: Standings) -> str:
     chosen, goal = table.recommended(), table.goal
     if chosen is None or chosen.role not in ("cut", "tuned") or not goal.reads_labels:
         return ""
-    if len(table.scenario.design.classes) > 2 or goal.cost_columns or not chosen.gives_posteriors:
+    if len(table.scenario.design.classes) > 2 or not chosen.gives_posteriors:
         return ""
+    if goal.cost_columns:
+        rule = "Flag a case when missing it is expected to cost more than a false alarm"
+        return rule + (", after allowing for a tuned factor." if chosen.role == "tuned" else ".")
     if (cut := recommended_cut(table, chosen)) is None:
         return ""
     chance = f"{100 * cut:.3g}%"
-    return f"That is, flag a case when its predicted chance of being positive is above {chance}."
+    return f"Flag a case when its predicted chance of being positive is above {chance}."
 
 
 def _goal_in_words(goal: Metric) -> str:
     start = "The goal is the lowest cost per case"
     prices = start + ", where a false alarm costs {} and a missed positive costs {}."
     if isinstance(goal, RowCost):
-        return prices.format(goal.fp, goal.fn)
+        return prices.format(*map(_price_in_words, (goal.fp, goal.fn)))
     if isinstance(goal, Cost):
         if goal.has_prices:
             return prices.format(*(f"{goal.arguments[key]:,.12g}" for key in ("fp", "fn")))
@@ -87,6 +93,12 @@ def _goal_in_words(goal: Metric) -> str:
         return f"The goal is the {best} {goal.meaning}."
     meaning = f" ({goal.meaning.removesuffix('.')})" * bool(goal.meaning)
     return f"The goal is the {best} {goal.name}{meaning}."
+
+
+def _price_in_words(price: Price) -> str:
+    if not price.column:
+        return str(price)
+    return f"{price.factor:,.12g} times " * (price.factor != 1) + f'its "{price.column}"'
 
 
 def _positive_class(table: Standings) -> str:

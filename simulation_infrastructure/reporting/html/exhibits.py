@@ -8,11 +8,13 @@ from simulation_infrastructure.metrics.built_in import BUILT_IN
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.figures.factors import axis_for
-from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS
+from simulation_infrastructure.reporting.figures.sheet import MOST_METRICS, WIDTH
 from simulation_infrastructure.reporting.html.findings import leading_metric
 from simulation_infrastructure.reporting.tables import Layout
 
 _MOST_FOREST_ROWS = 30
+_PHONE = 4.6
+"""The width of a figure for a phone, in inches."""
 
 _TITLES = {
     "ranks": "Critical differences",
@@ -37,6 +39,8 @@ class Exhibit(NamedTuple):
     content: bytes
     svg: bytes
     """The page shows the figure as SVG, whatever the format of its file."""
+    narrow_svg: bytes = b""
+    """The leading figure is also drawn for a phone, since a part of it could hide the finding."""
 
 
 def headline(record: StudyRecord, layout: Layout) -> Exhibit | None:
@@ -46,10 +50,11 @@ def headline(record: StudyRecord, layout: Layout) -> Exhibit | None:
     is_forest_short = rows <= _MOST_FOREST_ROWS or len(record.scenarios) == 1
     for kind in ("ranks", *["differences"] * is_forest_short, "metrics"):
         try:
-            svg = render(draw(record, layout, kind, {"metric": metric}), "svg")
+            figures = [draw(record, layout, kind, {"metric": metric}, w) for w in (WIDTH, _PHONE)]
         except InputError:
             continue
-        return Exhibit("", f"{_TITLES[kind]}: {metric}", svg, svg)
+        svg, narrow_svg = (render(figure, "svg") for figure in figures)
+        return Exhibit("", f"{_TITLES[kind]}: {metric}", svg, svg, narrow_svg)
     return None
 
 

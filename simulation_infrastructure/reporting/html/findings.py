@@ -69,8 +69,8 @@ def findings(record: StudyRecord, layout: Layout) -> list[Section]:
 def _from_wins(record: StudyRecord) -> list[Section]:
     metric = leading_metric(record)
     sentences = [
-        f"Against {w.baseline}, {w.algorithm} wins on {w.wins}, ties on {w.ties} and loses on "
-        f"{counted(w.losses, 'dataset')} (p after Holm's correction: {p_text(w.p_holm)})."
+        f"{w.algorithm} beats {w.baseline} on {counted(w.wins, 'dataset')}, ties on {w.ties} and "
+        f"loses on {w.losses} (p-value after Holm's correction: {p_text(w.p_holm)})."
         for w in shown_wins(record)
         if w.metric is metric
     ]
