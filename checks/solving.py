@@ -1,4 +1,4 @@
-"""Check that `solve` finds a published answer, covers a known one, and needs few replicates.
+"""Check that `solve` finds published answers, covers a known one, and needs few replicates.
 
 python checks/solving.py
 """
@@ -36,6 +36,17 @@ def published() -> bool:
     return abs(found.value - 500) <= 25 and found.replicates <= 3 * single
 
 
+def published_chance() -> bool:
+    """In the same example, 701 rows give an 80% chance of a slope from 0.85 to 1.15."""
+    dgp = LogisticDGP(n_features=10, prevalence=0.2, auc=0.85)
+    sizes, target = {"n_train_samples": (200, 2000)}, {"within(calibration_slope,0.85,1.15)": 0.8}
+    found = solve(
+        dgp, LR(C=math.inf), sizes, target, test_on="population", precision=30, quiet=True
+    )
+    print(found)
+    return found.low <= 701 <= found.high
+
+
 def closed_form() -> bool:
     """Between two equally likely Gaussians, Bayes's accuracy is Phi(inverse_Phi(auc) / sqrt 2)."""
     rows, z = 50, NORMAL.inv_cdf(0.8)
@@ -58,4 +69,4 @@ def closed_form() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not (published() & closed_form()))
+    sys.exit(not (published() & published_chance() & closed_form()))
