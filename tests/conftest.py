@@ -102,11 +102,9 @@ def plain_dgp():
 @pytest.fixture(scope="session")
 def paper_data():
     """The folder of the paper's datasets, which are not part of the repository."""
-    beside = Path(__file__).parents[2] / "shared" / "data" / "paper"
-    folder = Path(os.environ.get("IMBSIM_PAPER_DATA", beside))
-    if not folder.is_dir():
+    if not (folder := os.environ.get("IMBSIM_PAPER_DATA")):
         pytest.skip("set IMBSIM_PAPER_DATA to a folder with the paper's datasets")
-    return folder
+    return Path(folder)
 
 
 @pytest.fixture
