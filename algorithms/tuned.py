@@ -30,13 +30,8 @@ from simulation_infrastructure.protocols import (
     offers,
     use_libraries,
 )
-from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
-from simulation_infrastructure.routing.handover import (
-    fit_with,
-    learns_from_weights,
-    predict_with,
-    wanted_by,
-)
+from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, RowFacts
+from simulation_infrastructure.routing.handover import fit_with, predict_with, wanted_by
 
 
 @built_in
@@ -203,12 +198,7 @@ class Tuned:
         self._require_output(len(classes))
 
     def _wanted_facts(self) -> frozenset[str]:
-        """Claim the weights only if a learner takes them, so that the user is told if none does.
-
-        The inner folds are scored with the weights in either case.
-        """
-        wanted = FOLD_FACTS.union(facts_read_by(self._metric), *map(wanted_by, self._candidates))
-        return wanted if any(map(learns_from_weights, self._candidates)) else wanted - WEIGHTS
+        return FOLD_FACTS.union(facts_read_by(self._metric), *map(wanted_by, self._candidates))
 
     def _use_libraries(self) -> None:
         for model in self._candidates:

@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+import warnings
+from collections.abc import Sequence, Set
 from dataclasses import KW_ONLY, dataclass, field
 from typing import cast
 
@@ -76,6 +77,13 @@ class SKImbalancedTwoClassesDGP:
     def __post_init__(self) -> None:
         check_integer("n_train_samples", self.n_train_samples, 2)
         check_integer("n_test_samples", self.n_test_samples, 1)
+        if isinstance(self.weights, Set):
+            self.weights = tuple(self.weights)
+            warnings.warn(
+                f"weights is a set, which has no order, and was read as {self.weights}. Give a "
+                "list, with the share of class 0 first.",
+                stacklevel=3,
+            )
         check_ordered_weights(self.weights)
         if len(self.weights) > 2:
             raise InputError(

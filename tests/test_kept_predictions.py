@@ -156,7 +156,7 @@ def test_figures_mark_the_cut_and_say_what_coincides_or_is_pooled(table, tmp_pat
     assert len(lines["LinearSVC"]) > 100
     notes = " ".join(figure.get_supxlabel().split())
     assert "alternating colours: LR, LR #2 and LinearSVC" in notes
-    assert "all folds of one replicate are pooled" in notes
+    assert "all folds of one repeat are pooled" in notes
     assert "no curve: LinearSVC" in " ".join(results.figure("decision").get_supxlabel().split())
     results.report(tmp_path)
     assert {path.stem for path in (tmp_path / "figures").iterdir()} >= set(KINDS)

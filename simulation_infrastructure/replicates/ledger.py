@@ -210,8 +210,8 @@ class Ledger:
         if not names:
             return []
         return [
-            f"For {listed(names)}, the learner takes no weights, so the row weights are used in "
-            "scoring but not in fitting. The posteriors therefore describe the sample, and not "
+            f"For {listed(names)}, the learner takes no weights, so it is fitted without them. "
+            "The scores do use the weights, but its probabilities describe the sample, and not "
             "the population."
         ]
 

@@ -28,10 +28,12 @@ def wanted_by(model: Any) -> frozenset[str]:
 def learns_from_weights(model: Any) -> bool:
     """Whether row weights reach the learner under a model's corrections.
 
-    A rule or a cut wants weights over any base, but uses them only to tune itself.
+    A rule, a cut or a search wants weights over any learner, but uses them only to tune itself.
     """
     while takes_facts(model.__class__) and hasattr(model, "base"):
         model = model.base
+    if takes_facts(model.__class__) and hasattr(model, "_candidates"):
+        return any(map(learns_from_weights, model._candidates))
     return wanted_by(model) >= WEIGHTS
 
 

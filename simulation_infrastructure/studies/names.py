@@ -130,7 +130,7 @@ def variants_of(given: object) -> list[Variant]:
     if isinstance(given, str):
         if _is_correction_over_base(given):
             raise InputError(
-                f"{given!r} cannot be given as a name in Python, where a correction takes its base "
+                f"{given!r} cannot be given as a name here. In Python a correction takes its base "
                 f"as an argument. Write {_as_python(given)} instead."
             )
         recipe = make_recipe(find(given, DGPS | ALGORITHMS, Path()))

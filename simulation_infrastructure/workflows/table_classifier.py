@@ -134,7 +134,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             facts = replace(facts, amounts=self._costs(unfitted, table, rows))
             if weights is not None and not learns_from_weights(unfitted):
                 warnings.warn(
-                    f"{self.algorithm} takes no weights, and ignores sample_weight", stacklevel=2
+                    f"the learner of {self.algorithm} takes no weights, so it is fitted without "
+                    "sample_weight",
+                    stacklevel=2,
                 )
         return self._learn(schema, features[rows], numbers[rows].astype(np.int64), names, facts)
 

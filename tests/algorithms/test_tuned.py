@@ -16,7 +16,17 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from algorithms import LR, SMOTE, TIR, ClassWeights, Resampled, Threshold, Tuned
+from algorithms import (
+    LR,
+    ROS,
+    SMOTE,
+    TIR,
+    ClassWeights,
+    Resampled,
+    Threshold,
+    Tuned,
+    TunedThreshold,
+)
 from algorithms.correction import generator
 from algorithms.inputs import is_frame
 from dgps import GaussianDGP, LogisticDGP, MultinomialDGP
@@ -122,6 +132,19 @@ def test_a_cost_matrix_decides_as_a_computation_by_hand_does():
         assert tuned._fit_with(X, y, RowFacts(classes=classes)).chosen_ == {"priors": priors[best]}
         winners.add(best)
     assert winners == {0, 1, 2}
+
+
+def test_a_search_hands_the_weights_on_to_a_cut_over_a_learner_that_takes_none():
+    cut = TunedThreshold(KNeighborsClassifier(25), objective="cost(fn=5)")
+    searched = Tuned(cut, {"base__n_neighbors": [25]}, cv=2)
+    # Class 0 is made rare in the population, so a cut that sees the weights flags nearly all rows.
+    data = table().assign(amount=lambda rows: np.where(rows["y"] == 1, 100.0, 1.0))
+    algorithms = {"cut": ROS(cut, ratio=0.01), "searched": ROS(searched, ratio=0.01)}
+    options = {"sample_weight": "amount", "folds": 2, "intervals": "none", **QUICK}
+    recall = compare(data, algorithms, metrics="recall", positive=1, **options).rows()
+    recall = recall.groupby("algorithm", observed=True)["recall"].mean()
+    assert recall["cut"] > 0.95
+    assert recall["searched"] > 0.95
 
 
 def test_a_learner_that_takes_no_weights_is_reported_under_any_correction():

@@ -103,7 +103,6 @@ def test_a_single_feature_is_informative():
         ({"weights": (0.5, 0.3, 0.2)}, "shares of the two classes"),
         ({"weights": (1.1, -0.1)}, "each of the weights"),
         ({"weights": {0: 0.9, 1: 0.1}}, "a list in class order"),
-        ({"weights": {0.9, 0.1}}, "a list in class order"),
         ({"n_train_samples": 1}, "n_train_samples must be"),
         ({"n_test_samples": 0.25}, "n_test_samples must be a whole number"),
         ({"flip_y": 2}, "flip_y must be"),
@@ -122,3 +121,9 @@ def test_remainders_are_settled_as_by_scikit_learn(rows, negatives, train):
     for seed, picked in enumerate(split_by_class(range(10), np.tile(y, (10, 1)), train)):
         parts = train_test_split(np.arange(rows), train_size=train, stratify=y, random_state=seed)
         assert_array_equal(picked, np.concatenate(parts))
+
+
+def test_a_set_of_weights_is_read_in_the_order_that_a_warning_names():
+    with pytest.warns(UserWarning, match=r"was read as \(0.8, 0.2\)"):
+        dgp = SKImbalancedTwoClassesDGP(weights={0.8: "a", 0.2: "b"}.keys(), flip_y=0)
+    assert dgp.sample(0)[2].mean() == pytest.approx(0.2)

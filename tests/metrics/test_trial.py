@@ -85,7 +85,7 @@ def test_a_late_key_is_noted_and_a_taken_one_refused():
     def bias(y_true, y_pred):
         return 0
 
-    assert "returned 'later'" in rows([LR], late)["warnings"].iloc[1]
+    assert "returned the key 'later'" in rows([LR], late)["warnings"].iloc[1]
     with pytest.raises(InputError, match="taken has the key 'auc'"):
         rows([LR], taken)
     with pytest.raises(InputError, match="'bias' is listed twice"):

@@ -148,7 +148,7 @@ def test_compare_takes_references():
     ("references", "message"),
     [
         ({"SMOT": LR}, "Did you mean 'SMOTE'"),
-        ({"SMOTE": "Nobody"}, "reference for SMOTE"),
+        ({"SMOTE": "Nobody"}, "unknown reference 'Nobody' for SMOTE"),
         ({"SMOTE": [LR, TIR]}, "one model"),
         ([LR], "must be like"),
     ],

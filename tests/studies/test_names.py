@@ -10,7 +10,7 @@ from simulation_infrastructure.studies.study_file import plug_in_recipe
 
 @pytest.mark.parametrize("name", ["SMOTE+Recalibrate", "Boosting+SMOTE+TIR", "Forest+RUS"])
 def test_a_name_with_a_plus_is_refused_with_the_python_for_it(name, tmp_path):
-    with pytest.raises(imbsim.InputError, match="cannot be given as a name in Python") as refusal:
+    with pytest.raises(imbsim.InputError, match="cannot be given as a name here") as refusal:
         imbsim.run(imbsim.GaussianDGP, name)
     code = str(refusal.value).partition("Write ")[2].removesuffix(" instead.")
     written = eval(code, {"imbsim": imbsim, "sklearn": sklearn})

@@ -197,7 +197,7 @@ def test_a_folder_with_another_reading_opens_but_does_not_extend(tmp_path, cli):
     assert cli(*command, "--keep", "customer_id").status == 0
     refused = cli(*command, "--replicates", 2)
     assert refused.status == 2
-    before, now = refused.err.partition("error:")[2].split("] to [")
+    before, now = refused.err.partition("error:")[2].split("] and now says [")
     assert "2 features" in before
     assert "Left out column 'customer_id'" in now
     assert set(load(tmp_path / "run").rows()["replicate"]) == {0}
