@@ -3,7 +3,6 @@
 Cells are wrapped and tables are split here, since scaling or breaking them in TeX takes packages.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -106,13 +105,17 @@ def _by_columns(table: Table) -> list[_Wrapped]:
                 ]
         return None
 
-    others, tables = range(names, len(columns)), []
-    for count in range(1, len(others) + 1):
-        size = math.ceil(len(others) / count)
-        groups = [[*range(names), *others[i : i + size]] for i in range(0, len(others), size)]
-        if all(map(fitting, groups)):
-            break
-    for group in groups:
+    def packed(most: int) -> list[list[int]]:
+        groups = [[*range(names + 1)]]
+        for i in range(names + 1, len(columns)):
+            if len(groups[-1]) >= most or not fitting([*groups[-1], i]):
+                groups.append([*range(names)])
+            groups[-1].append(i)
+        return groups
+
+    tables = []
+    # Of the splits with the fewest parts, the first is the most even.
+    for group in min(map(packed, range(names + 1, len(columns) + 1)), key=len):
         rooms = dict(zip(group, fitting(group) or (), strict=True))
         tables.append(
             _Wrapped(

@@ -109,4 +109,6 @@ def wrapped(text: str, room: float) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    return re.split(r"(?<=[ _=])(?! )|(?<=\w)(?=\()|(?<=[a-z])(?=[A-Z])", text)
+    return re.split(
+        r"(?<=[ _=])(?! )|(?<=\w)(?=\()|(?<=[\w)]\+)(?=[^\W\d])|(?<=[a-z]{2})(?=[A-Z])", text
+    )

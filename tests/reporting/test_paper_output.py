@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simulation_infrastructure import InputError, Results, load, run
-from simulation_infrastructure.reporting.latex_text import escaped
+from simulation_infrastructure.reporting.latex_text import escaped, words
 
 
 def grid(**factors):
@@ -96,6 +96,27 @@ def test_a_split_latex_table_keeps_every_number(made_up):
     means = [f"{auc(record, s, a).mean():z.3f}" for s in range(50) for a in range(15)]
     assert "(continued)" in text
     assert sorted(re.findall(r"(?<=& )-?\d\.\d{3}", text)) == sorted(means)
+
+
+def test_a_name_breaks_only_between_its_parts():
+    assert words("kNN+SMOTE") == ["kNN+", "SMOTE"]
+    assert words("LR(C=1)+ClassWeights") == ["LR", "(C=", "1)+", "Class", "Weights"]
+    assert words("+1.00e+05") == ["+1.00e+05"]
+
+
+@pytest.mark.parametrize(
+    ("names", "sizes"),
+    [
+        (["kNN", "kNN+SMOTE", "LR+SMOTE", "Forest+SMOTE", "ClassWeights", "TIR", "RMT", "LR"], [8]),
+        ([*(letter * 10 for letter in "ABCD"), *"abcdef"], [4, 6]),
+        (list("abcdefghijkl"), [6, 6]),
+    ],
+)
+def test_a_wide_latex_table_has_the_fewest_and_most_even_parts(made_up, names, sizes):
+    record = made_up(grid(n=[1, 2]), {name: {} for name in names}, "auc")
+    text = Results(record).view(layout="wide").to_latex()
+    *parts, _ = re.findall(r"begin\{tabular\}\{@\{\}(\w+)", text)
+    assert [part.count("r") for part in parts] == sizes
 
 
 def tiles(axes):
