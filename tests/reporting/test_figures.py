@@ -5,12 +5,13 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 
-from simulation_infrastructure import InputError, Results
+from simulation_infrastructure import InputError, Results, compare
 from simulation_infrastructure.analysis.paired import differences
 from simulation_infrastructure.records.study import View
-from simulation_infrastructure.reporting.figures.drawing import render
+from simulation_infrastructure.reporting.figures.drawing import draw, render
 from simulation_infrastructure.reporting.tables import Layout
 
 
@@ -159,6 +160,69 @@ def test_what_is_left_out_is_said(made_up):
     assert "30 of 50 values of n" in footnote(figure)
     assert "20 of 25 algorithms" in footnote(figure)
     assert len({(b[0].get_color(), b[0].get_marker()) for b in figure.axes[0].containers}) == 20
+
+
+@pytest.mark.parametrize(("width", "columns"), [(4.6, 1), (10, 3)])
+def test_panels_are_wide_enough_for_their_titles(made_up, width, columns):
+    record = made_up(grid(n=range(4), prevalence=[0.1, 0.2, 0.3], noise_features=[0, 6]))
+    figure = draw(record, Layout(), "metrics", {"metric": "auc"}, width)
+    assert figure.axes[0].get_gridspec().ncols == columns
+    assert figure.axes[0].get_title().replace("\n", " ").endswith("=0.1, noise_features=0")
+    assert "The n axis is not to scale." in footnote(figure)
+
+
+@pytest.mark.parametrize("far", [[-300, 900], [np.inf], [*range(100, 1100, 100)]])
+def test_far_values_are_off_the_scale_and_counted(made_up, far):
+    record = made_up()
+    auc(record, 1, 1)[: len(far)] = far
+    figure = Results(record).figure("distribution")
+    assert figure.axes[0].get_ylim() == pytest.approx((-0.03, 0.23), abs=0.02)
+    assert f"Off the scale of auc: {len(far)} of 180 values." in footnote(figure)
+    assert "scale of iloss" not in footnote(figure)
+
+
+def test_the_rare_value_of_a_yes_or_no_metric_stays_on_the_scale(made_up):
+    record = made_up(metrics="auc")
+    for scenario, algorithm in itertools.product(range(2), range(3)):
+        auc(record, scenario, algorithm)[:] = np.arange(30) > 1
+    figure = Results(record).figure("distribution")
+    assert figure.axes[0].get_ylim()[0] < 0
+    assert "scale" not in footnote(figure)
+
+
+def test_the_forest_speaks_only_of_the_intervals_that_it_draws(made_up):
+    few = footnote(Results(made_up(replicates=9)).figure("differences"))
+    assert "No intervals are drawn: one needs 10 replicates" in few
+    assert "95%" not in few
+    record = made_up(replicates=10)
+    auc(record, 0, 1)[:] = auc(record, 0, 0)
+    some, every = (
+        footnote(Results(record).figure("differences", metric=name)) for name in ("auc", "iloss")
+    )
+    assert "95% intervals" in some
+    assert "Some markers have no interval" in some
+    assert every.endswith("The lines are 95% intervals adjusted within each scenario.")
+
+
+def test_no_colour_repeats_in_the_fullest_figure(made_up):
+    record = made_up(algorithms={f"a{i}": {} for i in range(20)}, metrics="auc", replicates=2)
+    (axes,) = Results(record).figure("metrics").axes
+    assert len({bar[0].get_color() for bar in axes.containers}) == 20
+
+
+def test_a_band_lies_under_the_recommended_curve():
+    random = np.random.default_rng(0)
+    y = random.random(600) < 0.1
+    frame = pd.DataFrame({"x": 2 * y + random.normal(size=600), "y": y})
+    quick = {"folds": 3, "intervals": "none", "workers": 1, "quiet": True}
+    results = compare(frame, ["SMOTE", "LR"], goal="cost(fn=9)", **quick)
+    for kind in ("calibration", "decision", "roc", "precision_recall"):
+        figure = results.figure(kind)
+        (band,), (curve,) = (lines(figure.axes[0], name) for name in ("band", results.recommended))
+        assert np.array_equal(band.get_xydata(), curve.get_xydata())
+        assert band.get_zorder() < curve.get_zorder()
+        assert "band marks the recommended" in footnote(figure)
+        assert "posterior" not in footnote(figure) + figure.axes[0].get_xlabel()
 
 
 @pytest.mark.parametrize(

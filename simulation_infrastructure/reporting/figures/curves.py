@@ -24,6 +24,7 @@ _RARE = 0.2
 _ODDS_SPAN = 12
 _DASH_POINTS = 7.0
 _MOST_NAMED = 6
+_YELLOW = "#F0E442"
 # Curves this close look like one. It is a share of a panel's side, about the width of two lines.
 _INDISTINCT = 0.015
 
@@ -42,7 +43,7 @@ class _Panel(NamedTuple):
 
 def draw_calibration(sheet: Sheet, label: str | None) -> None:
     sheet.note(
-        "Each point is a group of rows, between quantiles of the posteriors. "
+        "Each point is a group of rows, between quantiles of the predicted probabilities. "
         "Below the dotted line, a model overstates the risk."
     )
     for axes, scenario, _, _, curved, prevalence in _panels(sheet, label, needs_posteriors=True):
@@ -52,7 +53,7 @@ def draw_calibration(sheet: Sheet, label: str | None) -> None:
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
         is_named = label is not None or len(scenario.design.classes) > 2
         share = "share in the class" if is_named else "share of positives"
-        axes.set(xlabel="mean posterior", ylabel=share)
+        axes.set(xlabel="mean predicted probability", ylabel=share)
         low = -0.02
         if prevalence < _RARE:
             sheet.note("For a rare class, the axes are logarithmic from their second tick.")
@@ -64,7 +65,7 @@ def draw_calibration(sheet: Sheet, label: str | None) -> None:
                 axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
                 axis.set_minor_locator(NullLocator())
         axes.set(xlim=(low, 1.02), ylim=(low, 1.02))
-        _draw_curves(sheet, axes, drawn, marks=bins)
+        _draw_curves(sheet, axes, scenario, drawn, marks=bins)
 
 
 def draw_decision(sheet: Sheet) -> None:
@@ -77,10 +78,10 @@ def draw_decision(sheet: Sheet) -> None:
     sheet.note_left_out(with_two, "which have more than two classes")
     sheet.scenarios = with_two
     sheet.note(
-        "Net benefit of treating the rows whose posterior reaches the threshold, whatever the "
+        "Net benefit of treating the rows whose probability reaches the threshold, whatever the "
         "algorithm's own cut. Higher is better. Grey dashes treat all, and grey dots treat none."
     )
-    for axes, *_, curved, prevalence in _panels(sheet, None, needs_posteriors=True):
+    for axes, scenario, *_, curved, prevalence in _panels(sheet, None, needs_posteriors=True):
         last = min(_ODDS_SPAN * prevalence / (1 + (_ODDS_SPAN - 1) * prevalence), 0.99)
         cuts = np.linspace(0, last, _THRESHOLDS)
         drawn = {name: curves.net_benefit(kept, cuts) for name, kept in curved.items()}
@@ -89,7 +90,7 @@ def draw_decision(sheet: Sheet) -> None:
         axes.plot(cuts, 0 * cuts, ":", color=GREY, linewidth=1.2, label="treat none")
         axes.set(xlabel="threshold", ylabel="net benefit", xlim=(0, last))
         axes.set_ylim(-0.3 * prevalence, 1.05 * prevalence)
-        _draw_curves(sheet, axes, drawn, marks=5)
+        _draw_curves(sheet, axes, scenario, drawn, marks=5)
         treat_all = _as_seen(axes, Curve(cuts, everyone))
         if any(_coincide(treat_all, _as_seen(axes, curve)) for curve in drawn.values()):
             sheet.note(
@@ -100,9 +101,9 @@ def draw_decision(sheet: Sheet) -> None:
 def draw_roc(sheet: Sheet, label: str | None) -> None:
     sheet.note(f"A marker is {_marked_cut(sheet)}, and the dotted line is chance.")
     for panel in _panels(sheet, label, needs_posteriors=False):
-        axes, *_, curved, _ = panel
+        axes, scenario, *_, curved, _ = panel
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        _draw_curves(sheet, axes, {name: curves.roc(k) for name, k in curved.items()})
+        _draw_curves(sheet, axes, scenario, {name: curves.roc(k) for name, k in curved.items()})
         _mark_cuts(sheet, panel, lambda c: (1 - c.recalls[0], c.recalls[1]))
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1, zorder=1)
         axes.set(xlabel="false positive rate", ylabel="recall")
@@ -114,11 +115,11 @@ def draw_precision_recall(sheet: Sheet, label: str | None) -> None:
         "The dotted line is the prevalence."
     )
     for panel in _panels(sheet, label, needs_posteriors=False):
-        axes, *_, curved, prevalence = panel
+        axes, scenario, *_, curved, prevalence = panel
         drawn = {name: curves.precision_recall(kept) for name, kept in curved.items()}
         axes.set(xlabel="recall", ylabel="precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         # A straight line between two cuts would overstate the precision.
-        _draw_curves(sheet, axes, drawn, style="steps-pre")
+        _draw_curves(sheet, axes, scenario, drawn, style="steps-pre")
         _mark_cuts(sheet, panel, lambda c: (c.recalls[1], c.precisions[1]))
         axes.axhline(prevalence, linestyle=":", color=GREY, linewidth=1, zorder=1)
 
@@ -159,7 +160,7 @@ def _panels(sheet: Sheet, label: str | None, needs_posteriors: bool) -> Iterator
     _note_pooling(sheet, scenarios, needs_posteriors)
     names, needed = (
         sheet.algorithms(scenarios),
-        "posteriors" + " or scores" * (not needs_posteriors),
+        "probabilities" + " or scores" * (not needs_posteriors),
     )
     shown: set[str] = set()
     lacking: dict[str, None] = {}
@@ -213,7 +214,12 @@ def _note_pooling(sheet: Sheet, scenarios: list[ScenarioRecord], needs_posterior
 
 
 def _draw_curves(
-    sheet: Sheet, axes: Axes, drawn: Mapping[str, Curve], marks: int = 0, style: str = "default"
+    sheet: Sheet,
+    axes: Axes,
+    scenario: ScenarioRecord,
+    drawn: Mapping[str, Curve],
+    marks: int = 0,
+    style: str = "default",
 ) -> None:
     """Draw curves that coincide as alternating dashes, and later curves thinner, to hide less."""
     drawn = {name: curve.thinned(_STEPS) for name, curve in drawn.items()}
@@ -229,6 +235,9 @@ def _draw_curves(
         for turn, name in enumerate(names):
             (x, y), look, dash = drawn[name], sheet.looks[name], _DASH_POINTS / width
             (line,) = axes.plot(x, y, lw=width, drawstyle=style, label=name, color=look["color"])
+            if sheet.recommended.get(scenario.name) == name:
+                sheet.note("A yellow band marks the recommended algorithm's curve.")
+                axes.plot(x, y, lw=8, drawstyle=style, color=_YELLOW, zorder=0.9, label="band")
             if turn:
                 line.set_linestyle((dash * (len(names) - turn), (dash, dash * (len(names) - 1))))
             if marks:

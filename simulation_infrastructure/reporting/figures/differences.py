@@ -6,6 +6,7 @@ from itertools import chain
 
 from matplotlib.axes import Axes
 
+from simulation_infrastructure.analysis.intervals import FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.metric import Metric
@@ -27,17 +28,14 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             "this cross-validation has no paired intervals. "
             f"Run compare with {option('baseline')}, or draw 'ranks' instead."
         )
-    adjusted = " adjusted within each scenario" if judged[0].design.is_simulation else ""
-    adjusted += " and for the repeated looks" * any(scenario.looks > 1 for scenario in judged)
     units = "datasets" if judged[0].design.is_simulation else "rows"
     learners = {s.name: _baselines(s, baseline) for s in judged}
     paired = [s for s in judged if learners[s.name]]
     if not paired:
         raise InputError(f"differences need a scenario with {baseline} and another algorithm.")
     sheet.note(
-        f"{record.view.statistic.capitalize()} difference from {baseline} on the same {units}, "
-        f"with {LEVEL:.0%} intervals{adjusted}. The grey band is the margin. "
-        "A hollow marker is equivalent or undecided."
+        f"{record.view.statistic.capitalize()} difference from {baseline} on the same {units}. "
+        "The grey band is the margin. A hollow marker is equivalent or undecided."
     )
     sheet.note_design()
     sheet.note_left_out(paired, f"which have no intervals against {baseline}")
@@ -75,8 +73,11 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             where = f" for {scenario.name}" * (len(shown) > 1)
             sheet.note(f"The baseline, {recommended}, is recommended{where}.")
         placed += [
-            (rows[d.algorithm], d) for d in differences(record, scenario) if d.algorithm in rows
+            (rows[d.algorithm], d)
+            for d in differences(record, scenario)
+            if d.algorithm in rows and any(d.metric.name == each.name for each in metrics)
         ]
+    _note_intervals(sheet, shown, [d for _, d in placed])
 
     panels = sheet.panels(len(metrics), columns, 1.1 + 0.16 * len(labels))
     width = sheet.title_width * (110 - longest) // 110
@@ -96,6 +97,21 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
             for row in chain(*headings):
                 texts[row].set_fontweight("bold")
         _draw_panel(sheet, axes, [(row, d) for row, d in placed if d.metric.name == each.name])
+
+
+def _note_intervals(
+    sheet: Sheet, scenarios: Sequence[ScenarioRecord], drawn: Sequence[Difference]
+) -> None:
+    is_simulation = scenarios[0].design.is_simulation
+    lacking = [math.isnan(d.low) for d in drawn if not math.isnan(d.estimate.value)]
+    if not all(lacking):
+        adjusted = " adjusted within each scenario" * is_simulation
+        adjusted += " and for the repeated looks" * any(s.looks > 1 for s in scenarios)
+        sheet.note(f"The lines are {LEVEL:.0%} intervals{adjusted}.")
+    if any(lacking):
+        which = "No intervals are drawn" if all(lacking) else "Some markers have no interval"
+        why = f"one needs {FEWEST_PAIRS} replicates on which the two algorithms differ"
+        sheet.note(f"{which}: {why if is_simulation else 'the tables say why'}.")
 
 
 def _baselines(scenario: ScenarioRecord, baseline: str | None) -> dict[str, str]:

@@ -1,5 +1,8 @@
 """The replicates behind each estimate, as box plots."""
 
+from collections.abc import Sequence
+
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import boxplot_stats
 from matplotlib.colors import to_rgba
@@ -19,6 +22,8 @@ from simulation_infrastructure.reporting.figures.sheet import (
 )
 
 _MOST_BOXES, _MOST_SCENARIOS, _MOST_OUTLIERS = 72, 12, 30
+# A limited axis reaches so many spans past the medians. It must magnify so many times.
+_REACH, _LEAST_GAIN = 2, 3
 
 
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
@@ -43,6 +48,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     step = 0.8 / len(names)
     for axes, each in zip(panels, metrics, strict=True):
         axes.use_sticky_edges = False
+        samples = []
         for place, scenario in enumerate(scenarios):
             for algorithm in (a for a in scenario.algorithms if a.name in names):
                 summary = summarise(scenario, algorithm, each)
@@ -52,16 +58,40 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
                     shift = step * (names.index(algorithm.name) - (len(names) - 1) / 2)
                     look = sheet.looks[algorithm.name]
                     _draw_box(sheet, axes, summary.defined, place + shift, 0.8 * step, look)
-        if not axes.lines:
+                    samples.append(summary.defined)
+        if samples:
+            if isinstance(each.better, float):
+                axes.axhline(each.better, color=GREY, linewidth=0.8, linestyle=":")
+            _limit_axis(sheet, axes, samples, each)
+        else:
             sheet.mark_empty(axes)
-        elif isinstance(each.better, float):
-            axes.axhline(each.better, color=GREY, linewidth=0.8, linestyle=":")
         axes.set_title(plain(metric_title(each), sheet.title_width, 2))
         axes.set_xticks(range(len(labels)), labels)
         axes.set_xlabel(plain(" / ".join(header), sheet.title_width, 2))
         axes.set_xlim(-0.5, len(labels) - 0.5)
         axes.grid(False, axis="x")
     sheet.algorithm_legend(names)
+
+
+def _limit_axis(sheet: Sheet, axes: Axes, samples: Sequence[Floats], metric: Metric) -> None:
+    """Leave far values off the scale, if they would flatten the boxes.
+
+    The span is that of the medians or of a typical box's whiskers, since one box can be huge too.
+    """
+    boxes = boxplot_stats(samples)
+    lengths = [box["whishi"] - box["whislo"] for box in boxes if box["iqr"] > 0]
+    if not lengths:
+        return
+    medians, values = np.array([box["med"] for box in boxes]), np.concatenate(samples)
+    reach = _REACH * max(np.ptp(medians), np.median(lengths))
+    near = values[(medians.min() - reach <= values) & (values <= medians.max() + reach)]
+    shown = np.r_[near, medians, [metric.better] * isinstance(metric.better, float)]
+    if np.ptp(values) > _LEAST_GAIN * np.ptp(shown) > 0:
+        margin = 0.05 * np.ptp(shown)
+        low, high = axes.set_ylim(shown.min() - margin, shown.max() + margin)
+        count = np.count_nonzero((values < low) | (values > high))
+        sheet.note("Boxes and means use all values, so they can leave the scale.")
+        sheet.note(f"Off the scale of {metric.name}: {count:,} of {len(values):,} values.")
 
 
 def _draw_box(

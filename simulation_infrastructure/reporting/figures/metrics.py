@@ -14,6 +14,8 @@ from simulation_infrastructure.reporting.figures.sheet import (
 )
 
 _MOST_LEVELS = 30
+# How many characters of the axis's labels fit in an inch.
+_LABEL_PITCH = 10.5
 
 
 def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) -> None:
@@ -25,7 +27,7 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
     what = f"values of {along.factor}" if along.factor else "scenarios"
     along = along._replace(levels=sheet.capped(along.levels, _MOST_LEVELS, what))
     if along.factor:
-        sheet.note(f"The {what} are evenly spaced.")
+        sheet.note(f"The {along.factor} axis is not to scale.")
     metrics = sheet.metrics(metric)
     most = min(MOST_PANELS // len(metrics), 4 if len(along.levels) > 12 else 12)
     facets = sheet.capped(list(along.facets), most, "settings of the other factors")
@@ -37,7 +39,7 @@ def draw(sheet: Sheet, metric: Metric | None = None, factor: str | None = None) 
     columns = 1 if is_crowded else min(sheet.columns_for(count), 2 if crowd > 36 else 3)
     labels = [plain(level, 28) for level in along.levels]
     longest = max(map(len, labels))
-    is_slanted = (longest + 1) * len(labels) > 105 // columns
+    is_slanted = (longest + 1) * len(labels) > _LABEL_PITCH * sheet.width // columns
     panels = iter(sheet.panels(count, columns, 2.6 + 0.045 * longest * is_slanted))
     for each in metrics:
         own = [next(panels) for _ in facets]

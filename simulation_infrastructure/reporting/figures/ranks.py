@@ -42,7 +42,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
         for ranks in (ranking.average_ranks for _, ranking in rankings)
     ]
     longest = max(len(name) for order in orders for name in order)
-    columns = 2 if longest <= 20 and len(rankings) > 1 else 1
+    columns = min(sheet.columns_for(len(rankings)), 2 if longest <= 20 else 1)
     panels = sheet.panels(len(rankings), columns, 1.2 + 0.24 * max(map(len, orders)))
     for axes, (title, ranking), order in zip(panels, rankings, orders, strict=True):
         axes.set_title(plain(title, sheet.title_width - 10, 2))

@@ -22,17 +22,21 @@ from simulation_infrastructure.reporting.tables import Layout
 T = TypeVar("T")
 
 WIDTH = 10.0
+_NARROWEST_PANEL = 2.5
 MOST_ALGORITHMS, MOST_METRICS, MOST_PANELS = 20, 12, 24
 
 # How many characters fit in an inch.
 _TITLE_PITCH, _LEGEND_PITCH, _FOOTNOTE_PITCH = 12, 13, 16
 
 # Okabe and Ito's palette without its yellow, which is hard to see on white, and three of Tol's.
+# Ten more follow, so that a figure with the most algorithms repeats no colour.
 _COLOURS = (
     *("#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"),
     *("#332288", "#999933", "#661100"),
+    *("#AA22DD", "#66CC33", "#EE2266", "#9988FF", "#005544", "#FFAA99", "#00DDCC"),
+    *("#2244FF", "#996644", "#880066"),
 )
-# With eleven markers and ten colours, 110 algorithms get distinct pairs of the two.
+# With eleven markers and twenty colours, 220 algorithms get distinct pairs of the two.
 _MARKERS = "os^Dv<>PXp*"
 
 GREY, PALE = "#666666", "#e6e6e6"
@@ -100,7 +104,7 @@ class Sheet:
     def __init__(
         self, record: StudyRecord, layout: Layout, scenarios: Sequence[ScenarioRecord], width: float
     ) -> None:
-        self.record, self.layout, self._width = record, layout, width
+        self.record, self.layout, self.width = record, layout, width
         self.scenarios = [s for s in scenarios if s.has_started]
         if not self.scenarios:
             raise InputError("there is nothing to draw: no replicate is finished.")
@@ -197,8 +201,8 @@ class Sheet:
         columns = min(columns, count)
         rows = math.ceil(count / columns)
         # The characters that fit above a panel.
-        self.title_width = int(_TITLE_PITCH * self._width) // columns - 5
-        self.figure.set_size_inches(self._width, rows * height)
+        self.title_width = int(_TITLE_PITCH * self.width) // columns - 5
+        self.figure.set_size_inches(self.width, rows * height)
         panels = [self.figure.add_subplot(rows, columns, i + 1) for i in range(count)]
         for axes in panels:
             axes.spines[["top", "right"]].set_visible(False)
@@ -218,9 +222,9 @@ class Sheet:
             axes.set_title(plain(title, self.title_width, 3))
         return panels
 
-    @staticmethod
-    def columns_for(count: int) -> int:
-        return min(count, 2 if count == 4 else 3 if count <= 9 or count == 12 else 4)
+    def columns_for(self, count: int) -> int:
+        even = 2 if count == 4 else 3 if count <= 9 or count == 12 else 4
+        return min(count, even, int(self.width / _NARROWEST_PANEL))
 
     @staticmethod
     def mark_empty(axes: Axes) -> None:
@@ -229,7 +233,7 @@ class Sheet:
         axes.grid(False)
 
     def legend(self, entries: dict[str, Look]) -> None:
-        room = int(_LEGEND_PITCH * self._width)
+        room = int(_LEGEND_PITCH * self.width)
         width = min(max(1, *map(len, entries)), room - 20)
         rows = math.ceil(len(entries) / (room // (width + 8)))
         legend = self.figure.legend(
@@ -262,7 +266,7 @@ class Sheet:
         )
 
     def finished(self) -> Figure:
-        footnote = plain(" ".join(self._notes), int(_FOOTNOTE_PITCH * self._width), 16)
+        footnote = plain(" ".join(self._notes), int(_FOOTNOTE_PITCH * self.width), 16)
         self.figure.supxlabel(footnote, x=0.01, ha="left", fontsize=8, color=GREY)
         self._grow(0.3 + 0.14 * footnote.count("\n"))
         return self.figure
