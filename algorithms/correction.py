@@ -61,7 +61,11 @@ class Correction:
         if type(self.base) is not LR and not (
             offers(self.base, Learner) or offers(type(self.base), Learner)
         ):
-            raise InputError(f"base must be a classifier with fit and predict, got {self.base!r}.")
+            by_name = " In a study file, a base's name stands beside type, and not in params."
+            raise InputError(
+                f"base must be a classifier with fit and predict, got {self.base!r}."
+                + by_name * isinstance(self.base, str)
+            )
 
     @property
     def name(self) -> str:
@@ -254,7 +258,7 @@ class PosteriorCorrection(Correction, ABC):
 
     def _lack_of_posteriors(self) -> InputError:
         return InputError(
-            f"{self._own_name} needs posteriors, but its base {self._base_name} has no "
+            f"{self._own_name} needs probabilities, but its base {self._base_name} has no "
             "predict_proba. Add that method to the base, or wrap the base in "
             "CalibratedClassifierCV."
         )

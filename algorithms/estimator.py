@@ -40,8 +40,8 @@ class _GivenPosteriors:
 
 def _lack_of_posteriors(estimator: object) -> InputError:
     return InputError(
-        f"RebalancedClassifier needs posteriors, but its estimator {type(estimator).__name__} has "
-        "no predict_proba. Wrap the estimator in CalibratedClassifierCV."
+        f"RebalancedClassifier needs probabilities, but its estimator {type(estimator).__name__} "
+        "has no predict_proba. Wrap the estimator in CalibratedClassifierCV."
     )
 
 
@@ -167,7 +167,7 @@ class RebalancedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator): 
                 missing = listed(map(str, np.unique(y[unseen])), "or")
                 warnings.warn(
                     f"an inner fold has no training rows of class {missing}, so the rule was tuned "
-                    "on some posteriors that are not out of fold",
+                    "on some probabilities that are not out of fold",
                     stacklevel=3,
                 )
         return posteriors[is_held_out], np.searchsorted(classes, y[is_held_out])

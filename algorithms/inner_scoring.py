@@ -70,7 +70,7 @@ class InnerScorer:
         else:
             output = np.ravel(model.decision_function(X_test)).astype(np.float64)
         if output.shape not in ((len(test),), (len(test), n_classes)) or np.isnan(output).any():
-            raise ValueError("the posteriors or scores hold NaN, or have the wrong shape")
+            raise ValueError("the probabilities or scores hold NaN, or have the wrong shape")
         return output
 
     def merit(self, outputs: Any) -> float:

@@ -316,7 +316,7 @@ def _as_weights(sample_weight: Floats, y: Ints, n_classes: int) -> Floats:
             f"with some weight on {'each class' if n_classes == 2 else 'two classes or more'}."
         )
     if n_classes > 2 and not np.bincount(y, weight).all():
-        warnings.warn("a class has no weight, so its posterior is 0", stacklevel=5)
+        warnings.warn("a class has no weight, so its probability is 0", stacklevel=5)
     return weight
 
 

@@ -95,8 +95,8 @@ class Recalibrate(PosteriorCorrection):
         self.slope_, self.intercept_ = self._stack.lines.coefficients[0].tolist()
         if self._stack.unsettled[0]:
             warnings.warn(
-                "the recalibration did not converge: the base's posteriors separate the classes or "
-                "nearly so, and the slope has no finite best value. Use the method 'intercept', "
+                "the recalibration did not converge: the base's probabilities separate the classes "
+                "or nearly so, and the slope has no finite best value. Use the method 'intercept', "
                 "which fits no slope",
                 ConvergenceWarning,
                 stacklevel=5,

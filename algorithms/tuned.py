@@ -189,7 +189,7 @@ class Tuned:
         takes_scores = metric.only_ranks and n_classes == 2 and offers(self, GivesScores)
         if metric.needs_posteriors and not (offers(self, GivesPosteriors) or takes_scores):
             raise InputError(
-                f"the objective {metric.name} needs posteriors, and {self.name} has no "
+                f"the objective {metric.name} needs probabilities, and {self.name} has no "
                 "predict_proba. Choose an objective that needs only predicted labels, such as gm."
             )
 

@@ -260,8 +260,8 @@ class FromData:
         facts = self.data.training_facts(everyone).only(WEIGHTS)
         if facts.known and not wanted_by(model) & WEIGHTS:
             raise InputError(
-                f"truth, {self._truth_name}, takes no weights, so its posteriors would ignore the "
-                "table's row weights. Give a classifier whose fit takes sample_weight."
+                f"truth, {self._truth_name}, takes no weights, so its probabilities would ignore "
+                "the table's row weights. Give a classifier whose fit takes sample_weight."
             )
         try:
             fit_with(model, X.copy(), self.data.y.copy(), facts)
@@ -279,7 +279,7 @@ class FromData:
         p, shift = _posterior(model, 0.0, X), 0.0
         if (n_columns := p.shape[1] if p.ndim == 2 else 2) != self.data.n_classes:
             raise InputError(
-                f"truth, {self._truth_name}, gives posteriors for {n_columns} classes, and the "
+                f"truth, {self._truth_name}, gives probabilities for {n_columns} classes, and the "
                 f"table has {self.data.n_classes}. Give a classifier of all the classes."
             )
         if self.prevalence is not None:

@@ -188,3 +188,17 @@ def test_wins_need_a_baseline_and_are_printed_for_datasets_alone(datasets, cross
         datasets.wins()
     assert "Wins" not in datasets.to_markdown() + crossed.to_markdown()
     assert crossed.wins()["wins"].tolist() == [4, 4]
+
+
+def test_a_note_says_when_no_result_could_pass_holms_correction(datasets):
+    def is_noted(results):
+        return "even a win on every dataset" in results.to_markdown()
+
+    n_datasets = datasets.rows()["scenario"].nunique()
+    best = wilcoxon(np.arange(1, n_datasets + 1)).pvalue
+    assert 3 * best < 0.05 < 4 * best
+    assert not is_noted(datasets.view(baseline="LR"))
+    X, _, y, _ = GaussianDGP(n_train_samples=100, prevalence=0.3).sample(0)
+    tables = {f"t{k}": pd.DataFrame(X + k).assign(y=y) for k in range(n_datasets)}
+    algorithms = CROSSED | {"Threshold": Threshold}
+    assert is_noted(compare(tables, algorithms, baseline="LR", intervals="none", **QUICK))

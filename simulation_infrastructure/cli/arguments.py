@@ -272,8 +272,8 @@ _OPTIONS = {
         "NAME",
     ),
     "--intervals": _option(
-        "how to compute the intervals; default: none for a folder, halves if every learner is LR "
-        "or Firth, and otherwise bootstrap",
+        "how to compute the intervals; default: none for a folder, halves for a cross-validation "
+        "of LR or Firth without --time, and otherwise bootstrap",
         choices=("halves", "bootstrap", "none"),
     ),
     "--by": _option(

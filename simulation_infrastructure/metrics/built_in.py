@@ -430,7 +430,7 @@ class AveragePrecision(Metric):
 
 @_register
 class Brier(Metric):
-    family, better, meaning = "brier", "lower", "mean squared error of the posterior"
+    family, better, meaning = "brier", "lower", "mean squared error of the probability"
     with_more_classes = "summed over the classes"
 
     def compute(self, predictions: Predictions) -> Floats:
@@ -444,6 +444,7 @@ class Brier(Metric):
 @_register
 class LogLoss(Metric):
     family, better, meaning = "log_loss", "lower", "mean negative log likelihood"
+    is_clipped = True
 
     def compute(self, predictions: Predictions) -> Floats:
         likelihoods = predictions.p_of_own_class().clip(_EPSILON, 1 - _EPSILON)
@@ -473,6 +474,7 @@ class CalibrationIntercept(Metric):
 @_register
 class CalibrationSlope(CalibrationIntercept):
     family, better, meaning = "calibration_slope", 1.0, "slope of y on the logits"
+    is_clipped = True
     unbiased_from = 400
 
 
@@ -554,7 +556,7 @@ class MeanAbsoluteGap(ProbaError):
 @_register
 class ObservedOverExpected(Metric):
     family, better, meaning = "oe_ratio", 1.0, "observed over expected positives"
-    why_no_goal = "a constant posterior can give the best value"
+    why_no_goal = "a constant probability can give the best value"
     for_more_classes = _BY_LABEL.replace("{name}", "calibration_intercept")
 
     def compute(self, predictions: Predictions) -> Floats:

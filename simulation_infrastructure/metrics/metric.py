@@ -54,6 +54,8 @@ class Metric:
     """Whether the metric reads only the order of the rows, so that it can use scores."""
     pools_fold_ranks = False
     """Whether the metric pools small folds by the rows' ranks, unless "mean of folds" is chosen."""
+    is_clipped = False
+    """Whether the metric takes the log of a probability, and so has to move a 0 away from 0."""
     needs_reference = False
     """Whether the metric compares the algorithm with the same learner without any correction."""
     for_more_classes = ""

@@ -12,7 +12,7 @@ from simulation_infrastructure.numerics import Floats
 
 _SHARED = (
     *("family", "needs", "better", "largest_difference"),
-    *("only_ranks", "pools_fold_ranks", "why_no_goal"),
+    *("only_ranks", "pools_fold_ranks", "is_clipped", "why_no_goal"),
 )
 
 

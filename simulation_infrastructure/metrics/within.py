@@ -16,7 +16,7 @@ from simulation_infrastructure.numerics import Floats
 
 _SHARED = (
     *("family", "needs", "only_ranks", "pools_fold_ranks", "needs_reference"),
-    *("for_more_classes", "unbiased_from", "reads_cost_matrix"),
+    *("for_more_classes", "unbiased_from", "reads_cost_matrix", "is_clipped"),
 )
 
 

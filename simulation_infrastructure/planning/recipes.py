@@ -55,8 +55,9 @@ class Recipe:
         if self.prototype is not None:
             raise InputError(
                 f"cannot set {listed(map(str, changes))} on this {self.kind.__name__} instance, "
-                "because imbsim cannot tell which arguments it was made with. Give the class and "
-                "its arguments instead of an instance."
+                "because imbsim cannot tell which arguments it was made with. Keep each argument "
+                "as an attribute of the same name, or give the class instead of an instance, as in "
+                f"grid({self.kind.__name__}, ...)."
             )
         if offers(cast(object, self.kind), ReadsData) and "data" in changes.keys() & self.params:
             raise InputError(

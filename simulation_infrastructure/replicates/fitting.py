@@ -333,7 +333,7 @@ def _warn_of_late_posteriors(model: object) -> None:
     if offers(model, GivesPosteriors):
         warnings.warn(
             "the model has predict_proba only after it is fitted, so the metrics that need "
-            "posteriors are n/a. Define predict_proba as a method of the model's class",
+            "probabilities are n/a. Define predict_proba as a method of the model's class",
             stacklevel=1,
         )
 

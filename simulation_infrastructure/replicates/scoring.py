@@ -202,7 +202,19 @@ class Scorer:
             return np.array([self._of_function(metric, step, index) for index in sets])
         if metric.needs_reference:
             return self._against_reference(metric, algorithm, predictions)
+        if metric.is_clipped:
+            self._note_clipping(metric, predictions)
         return np.array(metric.compute(predictions))
+
+    def _note_clipping(self, metric: Metric, predictions: Predictions) -> None:
+        note = (
+            f"a test row got a probability of 0 for its own class, so {metric.family} depends on "
+            "how far the 0 is moved before its log is taken. Judge such a model by brier"
+        )
+        for index in np.flatnonzero(self._cases.sum(predictions.p_of_own_class() == 0)).tolist():
+            if note not in self._heard[index]:
+                # In front, because the last warning is taken as the cause of a failure.
+                self._heard[index] = (note, *self._heard[index])
 
     def _against_reference(
         self, metric: Metric, algorithm: PlannedAlgorithm, predictions: Predictions

@@ -42,7 +42,7 @@ class TrainingClasses:
             which = "that class" if len(names) == 1 else "each of these classes"
             warnings.warn(
                 f"the training set has no rows of class {listed(names, 'or')}, so the learner "
-                f"gives {which} a posterior of 0",
+                f"gives {which} a probability of 0",
                 stacklevel=1,
             )
 

@@ -207,7 +207,7 @@ def _passed_over_rule(table: Standings, chosen: AlgorithmRecord) -> str:
     if rule is None or not table.is_ahead(rule, chosen):
         return ""
     return (
-        f"The row {rule.name} scores {number(table.value(rule))}, but a rebalancing rule is never "
+        f"{rule.name} scores {number(table.value(rule))}, but a rebalancing rule is never "
         "recommended: on two classes it only moves the cut, and it spoils the probabilities"
     )
 

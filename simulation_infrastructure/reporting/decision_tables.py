@@ -111,7 +111,10 @@ def _subgroup_section(record: StudyRecord, scenario: ScenarioRecord, found: Subg
         lead += f" The numbers of {counts} ignore the weights, and the other columns use them."
     goal = goal_of(record)
     if any(brings_a_cut(goal, a) for a in scenario.algorithms if a.name == found["algorithm"]):
-        lead += f" The cut for {record.goal} flags the rows, and is the same in every subgroup."
+        lead += (
+            f" The cut for {record.goal} flags the rows. It is found from the held-out "
+            "predictions, and is the same in every subgroup."
+        )
     notes = []
     if few := sum(group["positives"] < _FEW_POSITIVES for group in groups if "positives" in group):
         notes.append(

@@ -36,10 +36,11 @@ class Solution:
     def __repr__(self) -> str:
         subject, spent = f"{self.algorithm}: the {self.quantity}", f"{self.replicates:,} replicates"
         if math.isnan(self.value):
+            how = "crosses" if self.outcome == "several" else "was not seen to cross"
+            often = " more than once" * (self.outcome == "several")
             answer = (
-                f"does not cross {self.target:g} exactly once in this range of {self.parameter}"
+                f"{how} {self.target:g}{often} in this range of {self.parameter} (from {spent})."
             )
-            answer += f" (from {spent})."
         else:
             value, low, high = _figures(self)
             answer = (

@@ -1,5 +1,7 @@
 """Wins, ties and losses over the datasets, as a table."""
 
+from collections import Counter
+
 from simulation_infrastructure.analysis.margins import margin_of
 from simulation_infrastructure.analysis.wins import Wins, wins
 from simulation_infrastructure.common.errors import counted
@@ -53,7 +55,8 @@ def wins_sections(record: StudyRecord) -> list[Section]:
     margins = "; ".join(f"{margin} for {', '.join(names)}" for margin, names in by_margin.items())
     notes = [
         *baseline_notes(record.view.baseline, ((w.algorithm, w.baseline) for w in found)),
-        f"A tie is a difference within the margin: {margins}.",
+        f"A tie is a difference within the margin: {margins}. The test leaves ties out.",
+        *_too_few_datasets(found, len(record.scenarios)),
     ]
     if left_out := [
         f"{w.left_out} for {w.metric.name} of {w.algorithm}" for w in found if w.left_out
@@ -61,6 +64,17 @@ def wins_sections(record: StudyRecord) -> list[Section]:
         notes.append(f"Datasets with an undefined value are left out: {'; '.join(left_out)}.")
     title = f"Wins, ties and losses against {record.view.baseline}"
     return [Section(title, lead, Table(header, rows, 2), notes)]
+
+
+def _too_few_datasets(found: list[Wins], n_datasets: int) -> list[str]:
+    n_tests = max(Counter(w.metric.name for w in found).values())
+    # Wilcoxon's smallest two-sided p, which a win on every dataset gives.
+    smallest = n_tests * 2.0 ** (1 - n_datasets)
+    note = (
+        f"With {n_tests} algorithms against the baseline and {n_datasets} datasets, even a win on "
+        "every dataset leaves Holm's p above 0.05. Add datasets, or compare fewer algorithms."
+    )
+    return [note] if smallest > 0.05 else []
 
 
 def _margins(record: StudyRecord, metric: Metric) -> str:

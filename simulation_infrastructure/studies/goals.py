@@ -181,7 +181,7 @@ class _Rows:
         is_unsuited = is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS
         if is_unsuited and self._place_of(cut) is None:
             self.notes.append(
-                f"{name} is left out: {_title(learner)} takes no weights, so its posteriors "
+                f"{name} is left out: {_title(learner)} takes no weights, so its probabilities "
                 "ignore the row weights, and a cut from theory does not suit them."
             )
         else:
@@ -301,7 +301,7 @@ def _require_output(learners: Sequence[Variant], goal: Metric, classes: Classes)
         for trial in trials
     ):
         raise InputError(
-            f"the goal {goal.name} needs posteriors, and {_title(learners[0])} has no "
+            f"the goal {goal.name} needs probabilities, and {_title(learners[0])} has no "
             "predict_proba. Wrap the learner in scikit-learn's CalibratedClassifierCV, or choose a "
             "goal that needs only the predicted classes, such as f1."
         )

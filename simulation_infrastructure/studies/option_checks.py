@@ -15,7 +15,8 @@ def check_options(plan: Plan, metrics: Sequence[Metric], points: int, intervals:
     if points and not plan.source.knows_truth:
         raise InputError(
             f"{option('test_on', 'population')} needs the true posterior, and this DGP has no "
-            "method true_posterior(X). Add the method, or use a DGP such as GaussianDGP."
+            "method true_posterior(X). Add the method, or leave out "
+            f"{option('test_on')} to score on a test sample."
         )
     if intervals == "halves" and plan.design.is_fixed_split:
         split = option(plan.design.splitting)

@@ -155,7 +155,7 @@ class _AlgorithmChecks:
         advice = "Take random_state in the constructor, and draw from default_rng(random_state)"
         return [
             ("has the members of an algorithm", self._members),
-            ("shapes, labels and posteriors", self._outputs),
+            ("shapes, labels and probabilities", self._outputs),
             ("the same seed gives the same result", self._repeats),
             ("no global random state", partial(_no_global_randomness, self._outputs_on, advice)),
             ("leaves its input unchanged", self._keeps_input),

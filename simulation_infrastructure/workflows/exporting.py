@@ -159,7 +159,7 @@ def _refuse_unportable(part: object) -> None:
     if isinstance(part, Renumbered):
         raise InputError(
             "imbsim translates the labels of the frozen model. Deploy the model that you froze, "
-            f"and cut its posteriors at this model's cut_, {_OR_KEEP}."
+            f"and cut its probabilities at this model's cut_, {_OR_KEEP}."
         )
     code = part if isinstance(part, type | FunctionType) else type(part)
     is_ours = code.__module__.partition(".")[0] in PACKAGES
@@ -188,7 +188,7 @@ def _among_many_classes(
     if _is_ours(learner, PosteriorCorrection):
         raise InputError(
             "scikit-learn has no step that decides among more than two classes by anything but "
-            f"the largest posterior. Take a plain learner or a sampler, such as "
+            f"the largest probability. Take a plain learner or a sampler, such as "
             f"model('SMOTE'), {_OR_KEEP}."
         )
     if len(places) < len(model.schema.target.names):
@@ -204,7 +204,7 @@ def _among_many_classes(
         labeller.n_features_in_ = 1
     elif any(map(_ignores_one_half, _parts(learner))):
         raise InputError(
-            f"its learner does not decide by the largest posterior. Choose another "
+            f"its learner does not decide by the largest probability. Choose another "
             f"algorithm, {_OR_KEEP}."
         )
     else:
@@ -245,14 +245,14 @@ def _cut(model: "TableClassifier") -> float:
     if hasattr(decider, "factor_"):
         raise InputError(
             "it has a cut for each row, from that row's costs, and a pipeline has one cut. Call "
-            "set_params(cut=0.5).to_sklearn() for the posteriors p, and flag a row where "
+            "set_params(cut=0.5).to_sklearn() for the probabilities p, and flag a row where "
             f"p * fn > {decider.factor_!r} * (1 - p) * fp, with the row's costs fn and fp."
         )
     if _is_ours(decider, Threshold):
         return float(decider.cut_)
     if model.cut_ != 0.5 or any(map(_ignores_one_half, _parts(decider))):
         raise InputError(
-            "its learner does not decide by whether the posterior is above one half. Give it a "
+            "its learner does not decide by whether the probability is above one half. Give it a "
             f"cut first, as in set_params(cut=0.5), {_OR_KEEP}."
         )
     return 0.5

@@ -72,8 +72,8 @@ def _solvers(question: Question, baseline: str | None, pool: Pool) -> Iterator["
         lack = f"{question.metric.name} is not available in scenario {scenario.name!r}"
         if baseline in lacking or {*lacking, baseline} >= set(names):
             raise InputError(
-                f"{lack} for {listed(lacking)}: the metric needs posteriors that the algorithm or "
-                "the DGP does not give. Choose another metric."
+                f"{lack} for {listed(lacking)}: the metric needs probabilities that the algorithm "
+                "or the DGP does not give. Choose another metric."
             )
         if lacking:
             pool.progress.warn(f"{lack} for {listed(lacking)}, so only the others are solved for.")
@@ -190,7 +190,7 @@ class _Solver:
         found = [[axis.setting(p.position) for p in pair] for pair in self._search.scan_brackets()]
         ends = (
             f"The ends of the range gave {self._reading(axis.low)} and "
-            f"{self._reading(axis.high)}, with the MCSE in brackets."
+            f"{self._reading(axis.high)}, with the standard error in brackets."
         )
         cap, more = f"The cap of {question.cap:,} replicates", f"Raise {option('replicates')}"
         notes = []
@@ -203,7 +203,7 @@ class _Solver:
         elif finding.outcome == "none":
             notes.append(
                 f"No crossing of the target was found in the range. {ends} "
-                "Try another range or target."
+                "Widen the range beyond the end that is nearer the target, or change the target."
             )
         elif finding.outcome == "capped" and not finding.crossing:
             notes.append(f"{cap} was reached before any crossing was found. {ends} {more}.")

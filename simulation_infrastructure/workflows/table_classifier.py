@@ -275,7 +275,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if self.cut != math.nextafter(0, -1):
                 check_number("cut", self.cut, 0, 1)
             if not self.algorithm.gives_posteriors:
-                raise InputError(f"{self.algorithm} has no posteriors to cut. Leave cut at None.")
+                raise InputError(f"{self.algorithm} has no probabilities to cut. Leave cut unset.")
 
     def _own_cut(self, features: Floats, facts: RowFacts) -> float | None:
         """The algorithm's own cut, or None if that cut does not give its training predictions."""

@@ -113,7 +113,7 @@ def test_a_base_is_judged_by_what_it_offers_once_fitted(model):
     ],
 )
 def test_a_base_that_never_gives_posteriors_is_refused_at_once(model):
-    with pytest.raises(InputError, match="TIR needs posteriors"):
+    with pytest.raises(InputError, match="TIR needs probabilities"):
         TIR(model)
 
 

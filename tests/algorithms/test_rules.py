@@ -282,7 +282,7 @@ def test_rmt_refuses_three_classes(draw):
 @pytest.mark.parametrize(
     ("rule", "options", "message"),
     [
-        (TIR, {"base": LinearSVC()}, "TIR needs posteriors"),
+        (TIR, {"base": LinearSVC()}, "TIR needs probabilities"),
         (TIR, {"tuner": "exakt"}, "Did you mean 'exact'"),
         (TIR, {"strength": -1}, "strength must be"),
         (TPlugIn, {"strength": 1}, r"strength must be a number in \[0, 1\)"),

@@ -301,7 +301,7 @@ def test_a_study_file_tunes_an_entry(tmp_path):
         ((DecisionTreeClassifier, {"depth": [1]}), "unknown argument"),
         ((SMOTE, RATIOS, "recall"), "cannot tune for recall"),
         ((SMOTE, RATIOS, "f1(label=7)"), "unknown label"),
-        ((RidgeClassifier, {"alpha": [1, 2]}, "brier"), "needs posteriors"),
+        ((RidgeClassifier, {"alpha": [1, 2]}, "brier"), "needs probabilities"),
         (("SMOTE", RATIOS), "needs a classifier"),
     ],
 )

@@ -1,5 +1,6 @@
 import pytest
 from scipy import optimize, stats
+from sklearn.tree import DecisionTreeClassifier
 
 from dgps import GaussianDGP, MultinomialDGP
 from simulation_infrastructure import InputError, load, run, solve
@@ -51,3 +52,13 @@ def test_solve_finds_a_binomial_probability():
 def test_bad_arguments_are_refused(text, message):
     with pytest.raises(InputError, match=message):
         run(GaussianDGP(), "LR", metrics=text, **QUICK)
+
+
+@pytest.mark.parametrize(
+    "metric", ["log_loss", "calibration_slope", "within(calibration_slope, 0.9, 1.1)", "brier"]
+)
+def test_a_value_that_clipping_decides_has_a_warning(metric):
+    algorithms = {"Tree": DecisionTreeClassifier(), "LR": "LR"}
+    rows = run(GaussianDGP, algorithms, metrics=metric, replicates=3, workers=1, quiet=True).rows()
+    is_warned = rows["warnings"].fillna("").str.contains("a probability of 0 for its own class")
+    assert list(rows["algorithm"][is_warned]) == ([] if metric == "brier" else ["Tree"] * 3)

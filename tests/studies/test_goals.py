@@ -114,7 +114,7 @@ def test_a_base_without_posteriors_keeps_the_rows_that_it_can():
     results = compared(data=table(80), base="sklearn.svm:LinearSVC", goal="f1")
     rows = list(means(results, "f1").index)
     assert rows == ["LinearSVC", "SMOTE", "ClassWeights", "AllPositive", "AllNegative"]
-    with pytest.raises(InputError, match="needs posteriors"):
+    with pytest.raises(InputError, match="needs probabilities"):
         compared(base=LinearSVC(), goal="brier")
 
 

@@ -107,7 +107,7 @@ def test_a_path_with_a_comma_and_brackets_is_one_learner(tmp_path):
         ({"base": "LR(3)"}, "each with its name"),
         ({"base": "LR(C=3"}, "in brackets"),
         ({"base": "Forest(depth=3)"}, "unknown argument.*depth"),
-        ({"base": LinearSVC(), "goal": "recall(flag=0.1)"}, "needs posteriors"),
+        ({"base": LinearSVC(), "goal": "recall(flag=0.1)"}, "needs probabilities"),
     ],
 )
 def test_a_base_that_cannot_be_used_is_refused(options, message):

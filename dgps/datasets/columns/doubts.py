@@ -44,6 +44,8 @@ def doubts_about(
                 gaps_tell_the_class, feature.values, y, len(features)
             ):
                 with_telling_gaps.append(str(feature.column))
+        if feature.kind == "date" and options.time is not None:
+            yield _date_under_time(feature)
         yield from _leading_zeros(feature)
         yield from _sentinels(feature, rows)
     if with_telling_gaps:
@@ -88,6 +90,14 @@ def _serial_numbers(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:
             "column is an identifier, such as a customer number, the scores are too good. In that "
             f"case, give {_option_for('groups', feature)} or {_option_for('drop', feature)}."
         )
+
+
+def _date_under_time(feature: Feature) -> str:
+    return (
+        f"The dates in {feature.column} are a feature. If they move on with the time, as a date of "
+        "discharge does, the test rows have dates that the model never saw, and its predictions "
+        f"drift. In that case, give {_option_for('drop', feature)}."
+    )
 
 
 def _shared_names(feature: Feature, y: Ints, n_columns: int) -> Iterator[str]:

@@ -231,3 +231,10 @@ def test_from_data_takes_a_format(tmp_path, monkeypatch):
     assert main(["replay", "run", "--scenario", "t", "--replicate", "0"]) == 0
     simulated = FromData(frame(DAYS.strftime("%d%m%Y")), date_format={"when": "%d%m%Y"})
     assert simulated.data.features[:, 0].tolist() == seconds(DAYS)
+
+
+def test_a_date_that_is_a_feature_is_doubted_only_where_time_splits_the_rows():
+    table = frame(DAYS).assign(closed=DAYS + pd.Timedelta(days=3))
+    (doubt,) = read_dataset(table, target="y", time="when").warnings
+    assert "dates in column 'closed' are a feature" in doubt
+    assert not read_dataset(table, target="y").warnings
