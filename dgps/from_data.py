@@ -24,7 +24,7 @@ from simulation_infrastructure.protocols import (
     offers,
 )
 from simulation_infrastructure.routing.facts import WEIGHTS
-from simulation_infrastructure.routing.handover import fit_with, wanted_by
+from simulation_infrastructure.routing.handover import fit_with, learns_from_weights
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -258,7 +258,7 @@ class FromData:
         default = LogisticRegression(solver="newton-cholesky", tol=1e-8)
         model = default if self.truth is None else clone(self.truth, safe=False)
         facts = self.data.training_facts(everyone).only(WEIGHTS)
-        if facts.known and not wanted_by(model) & WEIGHTS:
+        if facts.known and not learns_from_weights(model):
             raise InputError(
                 f"truth, {self._truth_name}, takes no weights, so its probabilities would ignore "
                 "the table's row weights. Give a classifier whose fit takes sample_weight."

@@ -191,14 +191,13 @@ def test_wins_need_a_baseline_and_are_printed_for_datasets_alone(datasets, cross
 
 
 def test_a_note_says_when_no_result_could_pass_holms_correction(datasets):
-    def is_noted(results):
-        return "even a win on every dataset" in results.to_markdown()
-
     n_datasets = datasets.rows()["scenario"].nunique()
     best = wilcoxon(np.arange(1, n_datasets + 1)).pvalue
     assert 3 * best < 0.05 < 4 * best
-    assert not is_noted(datasets.view(baseline="LR"))
+    assert "even a win" not in datasets.view(baseline="LR").to_markdown()
     X, _, y, _ = GaussianDGP(n_train_samples=100, prevalence=0.3).sample(0)
     tables = {f"t{k}": pd.DataFrame(X + k).assign(y=y) for k in range(n_datasets)}
-    algorithms = CROSSED | {"Threshold": Threshold}
-    assert is_noted(compare(tables, algorithms, baseline="LR", intervals="none", **QUICK))
+    # The fourth rival gives no probabilities, so brier has only three tests.
+    algorithms = CROSSED | {"Ridge": RidgeClassifier()}
+    options = {"metrics": "gm,brier", "baseline": "LR", "intervals": "none", **QUICK}
+    assert "For gm, even a win" in compare(tables, algorithms, **options).to_markdown()

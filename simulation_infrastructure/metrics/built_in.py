@@ -458,7 +458,7 @@ class LogLoss(Metric):
 @_register
 class CalibrationIntercept(Metric):
     family, better, meaning = "calibration_intercept", 0.0, "shift that calibrates the logits"
-    takes_label = is_against_class_0 = True
+    takes_label = is_against_class_0 = is_clipped = True
     for_more_classes = f"{_BY_LABEL}, because the classes' errors would cancel in a mean"
 
     def compute(self, predictions: Predictions) -> Floats:
@@ -474,7 +474,6 @@ class CalibrationIntercept(Metric):
 @_register
 class CalibrationSlope(CalibrationIntercept):
     family, better, meaning = "calibration_slope", 1.0, "slope of y on the logits"
-    is_clipped = True
     unbiased_from = 400
 
 

@@ -202,7 +202,7 @@ class Scorer:
             return np.array([self._of_function(metric, step, index) for index in sets])
         if metric.needs_reference:
             return self._against_reference(metric, algorithm, predictions)
-        if metric.is_clipped:
+        if metric.is_clipped and algorithm.role != "trivial":
             self._note_clipping(metric, predictions)
         return np.array(metric.compute(predictions))
 

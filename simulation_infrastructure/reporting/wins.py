@@ -1,10 +1,11 @@
 """Wins, ties and losses over the datasets, as a table."""
 
+import math
 from collections import Counter
 
 from simulation_infrastructure.analysis.margins import margin_of
 from simulation_infrastructure.analysis.wins import Wins, wins
-from simulation_infrastructure.common.errors import counted
+from simulation_infrastructure.common.errors import counted, listed
 from simulation_infrastructure.metrics.metric import Metric
 from simulation_infrastructure.records.study import StudyRecord
 from simulation_infrastructure.reporting.cells import compared_quantity
@@ -67,14 +68,15 @@ def wins_sections(record: StudyRecord) -> list[Section]:
 
 
 def _too_few_datasets(found: list[Wins], n_datasets: int) -> list[str]:
-    n_tests = max(Counter(w.metric.name for w in found).values())
+    n_tests = Counter(w.metric.name for w in found if not math.isnan(w.p))
     # Wilcoxon's smallest two-sided p, which a win on every dataset gives.
-    smallest = n_tests * 2.0 ** (1 - n_datasets)
-    note = (
-        f"With {n_tests} algorithms against the baseline and {n_datasets} datasets, even a win on "
-        "every dataset leaves Holm's p above 0.05. Add datasets, or compare fewer algorithms."
-    )
-    return [note] if smallest > 0.05 else []
+    smallest = 2.0 ** (1 - n_datasets)
+    if not (hopeless := [name for name, count in n_tests.items() if count * smallest > 0.05]):
+        return []
+    return [
+        f"For {listed(hopeless)}, even a win on every dataset leaves Holm's p above 0.05. Add "
+        "datasets, or compare fewer algorithms."
+    ]
 
 
 def _margins(record: StudyRecord, metric: Metric) -> str:

@@ -30,8 +30,7 @@ from simulation_infrastructure.planning.recipes import Recipe, Variant, make_rec
 from simulation_infrastructure.planning.specification import identity
 from simulation_infrastructure.protocols import GivesPosteriors, GivesScores, offers, tags_of
 from simulation_infrastructure.records.study import Role, crossing
-from simulation_infrastructure.routing.facts import WEIGHTS
-from simulation_infrastructure.routing.handover import wanted_by
+from simulation_infrastructure.routing.handover import learns_from_weights
 from simulation_infrastructure.scenarios import as_algorithm
 from simulation_infrastructure.studies.learners import (
     TRIAL_SUPPLIES,
@@ -178,7 +177,7 @@ class _Rows:
         over = {"base": learner.recipe, "objective": objective}
         name = self._name_over(learner, Threshold.__name__)
         cut = make_recipe(Threshold, over)
-        is_unsuited = is_weighted and not wanted_by(trial_of(learner.recipe)) >= WEIGHTS
+        is_unsuited = is_weighted and not learns_from_weights(trial_of(learner.recipe))
         if is_unsuited and self._place_of(cut) is None:
             self.notes.append(
                 f"{name} is left out: {_title(learner)} takes no weights, so its probabilities "

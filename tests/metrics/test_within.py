@@ -55,10 +55,10 @@ def test_bad_arguments_are_refused(text, message):
 
 
 @pytest.mark.parametrize(
-    "metric", ["log_loss", "calibration_slope", "within(calibration_slope, 0.9, 1.1)", "brier"]
+    "metric", ["log_loss", "calibration_intercept", "within(calibration_slope, 0.9, 1.1)", "brier"]
 )
 def test_a_value_that_clipping_decides_has_a_warning(metric):
-    algorithms = {"Tree": DecisionTreeClassifier(), "LR": "LR"}
+    algorithms = {"Tree": DecisionTreeClassifier(), "LR": "LR", "None": "AllNegative"}
     rows = run(GaussianDGP, algorithms, metrics=metric, replicates=3, workers=1, quiet=True).rows()
     is_warned = rows["warnings"].fillna("").str.contains("a probability of 0 for its own class")
     assert list(rows["algorithm"][is_warned]) == ([] if metric == "brier" else ["Tree"] * 3)

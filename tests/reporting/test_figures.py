@@ -192,7 +192,7 @@ def test_the_rare_value_of_a_yes_or_no_metric_stays_on_the_scale(made_up):
 
 def test_the_forest_speaks_only_of_the_intervals_that_it_draws(made_up):
     few = footnote(Results(made_up(replicates=9)).figure("differences"))
-    assert "No intervals are drawn: one needs 10 replicates" in few
+    assert "No intervals are drawn: the tables say why" in few
     assert "95%" not in few
     record = made_up(replicates=10)
     auc(record, 0, 1)[:] = auc(record, 0, 0)

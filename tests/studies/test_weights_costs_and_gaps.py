@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, TimeSeriesSpl
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from algorithms import LR, ROS, Threshold
+from algorithms import LR, ROS, Threshold, Tuned
 from dgps import FromData
 from dgps.datasets.reading import read_dataset
 from dgps.datasets.splits.folds import OwnSplitter, folds_of
@@ -300,5 +300,7 @@ def test_a_simulation_draws_from_the_weighted_population(frame, truth):
     prevalence = np.average(frame.y, weights=frame.w)
     assert dgp.weights[1] == pytest.approx(prevalence)
     assert dgp.sample(0)[2].mean() == pytest.approx(prevalence, abs=0.005)
-    with pytest.raises(InputError, match="takes no weights"):
-        FromData(frame, "y", KNeighborsClassifier(), sample_weight="w").sample(0)
+    cut = Threshold(KNeighborsClassifier())
+    for unweighted in (cut.base, cut, Tuned(cut, {"base__n_neighbors": [3, 5]})):
+        with pytest.raises(InputError, match="takes no weights"):
+            FromData(frame, "y", unweighted, sample_weight="w").sample(0)

@@ -6,7 +6,6 @@ from itertools import chain
 
 from matplotlib.axes import Axes
 
-from simulation_infrastructure.analysis.intervals import FEWEST_PAIRS
 from simulation_infrastructure.analysis.paired import LEVEL, Difference, differences, with_baseline
 from simulation_infrastructure.common.errors import InputError, option
 from simulation_infrastructure.metrics.metric import Metric
@@ -110,8 +109,7 @@ def _note_intervals(
         sheet.note(f"The lines are {LEVEL:.0%} intervals{adjusted}.")
     if any(lacking):
         which = "No intervals are drawn" if all(lacking) else "Some markers have no interval"
-        why = f"one needs {FEWEST_PAIRS} replicates on which the two algorithms differ"
-        sheet.note(f"{which}: {why if is_simulation else 'the tables say why'}.")
+        sheet.note(f"{which}: the tables say why.")
 
 
 def _baselines(scenario: ScenarioRecord, baseline: str | None) -> dict[str, str]:
