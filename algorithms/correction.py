@@ -61,11 +61,10 @@ class Correction:
         if type(self.base) is not LR and not (
             offers(self.base, Learner) or offers(type(self.base), Learner)
         ):
-            by_name = " In a study file, a base's name stands beside type, and not in params."
-            raise InputError(
-                f"base must be a classifier with fit and predict, got {self.base!r}."
-                + by_name * isinstance(self.base, str)
-            )
+            message = f"base must be a classifier with fit and predict, got {self.base!r}."
+            if isinstance(self.base, str):
+                message += " In a study file, a base's name stands beside type, and not in params."
+            raise InputError(message)
 
     @property
     def name(self) -> str:

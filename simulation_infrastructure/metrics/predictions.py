@@ -81,6 +81,14 @@ class Predictions:
             return np.where(self.cases.y, self.p, 1 - self.p)
         return np.take_along_axis(self.p, self.cases.y[..., None], axis=2)[..., 0]
 
+    @cached_property
+    def sets_with_certain_errors(self) -> list[int]:
+        """The test sets in which a row that has weight got a posterior of 0 for its own class."""
+        # Most models are never certain, and this is much quicker than a look at each row's class.
+        if self.p.min() > 0 and self.p.max() < 1:
+            return []
+        return np.flatnonzero(self.cases.sum(self.p_of_own_class() == 0)).tolist()
+
     def mean_gap_to_truth(self, size: Callable[[Floats], Floats]) -> Floats:
         """Average `size(p - true posterior)` over all rows and classes."""
         sizes = size(self.p - (math.nan if self.cases.truth is None else self.cases.truth))

@@ -211,7 +211,7 @@ class Scorer:
             f"a test row got a probability of 0 for its own class, so {metric.family} depends on "
             "how far the 0 is moved before its log is taken. Judge such a model by brier"
         )
-        for index in np.flatnonzero(self._cases.sum(predictions.p_of_own_class() == 0)).tolist():
+        for index in predictions.sets_with_certain_errors:
             if note not in self._heard[index]:
                 # In front, because the last warning is taken as the cause of a failure.
                 self._heard[index] = (note, *self._heard[index])

@@ -36,11 +36,11 @@ class Solution:
     def __repr__(self) -> str:
         subject, spent = f"{self.algorithm}: the {self.quantity}", f"{self.replicates:,} replicates"
         if math.isnan(self.value):
-            how = "crosses" if self.outcome == "several" else "was not seen to cross"
-            often = " more than once" * (self.outcome == "several")
-            answer = (
-                f"{how} {self.target:g}{often} in this range of {self.parameter} (from {spent})."
-            )
+            if self.outcome == "several":
+                finding = f"crosses {self.target:g} more than once"
+            else:
+                finding = f"was not seen to cross {self.target:g}"
+            answer = f"{finding} in this range of {self.parameter} (from {spent})."
         else:
             value, low, high = _figures(self)
             answer = (

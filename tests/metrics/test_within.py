@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from scipy import optimize, stats
 from sklearn.tree import DecisionTreeClassifier
@@ -5,6 +6,8 @@ from sklearn.tree import DecisionTreeClassifier
 from dgps import GaussianDGP, MultinomialDGP
 from simulation_infrastructure import InputError, load, run, solve
 from simulation_infrastructure.cli.arguments import metric_target
+from simulation_infrastructure.metrics.cases import Cases
+from simulation_infrastructure.metrics.predictions import Predictions
 
 QUICK = {"quiet": True, "workers": 1}
 
@@ -62,3 +65,12 @@ def test_a_value_that_clipping_decides_has_a_warning(metric):
     rows = run(GaussianDGP, algorithms, metrics=metric, replicates=3, workers=1, quiet=True).rows()
     is_warned = rows["warnings"].fillna("").str.contains("a probability of 0 for its own class")
     assert list(rows["algorithm"][is_warned]) == ([] if metric == "brier" else ["Tree"] * 3)
+
+
+@pytest.mark.parametrize(
+    ("p", "sets"), [([0.2, 0.7], []), ([0, 1], []), ([1, 0.7], [1]), ([0.2, 0], [1])]
+)
+def test_a_certain_error_is_found_in_either_class(p, sets):
+    y = np.array([[0, 1], [0, 1]])
+    predictions = Predictions(Cases(y), y, np.array([[0.5, 0.5], p]), np.zeros(2))
+    assert predictions.sets_with_certain_errors == sets
