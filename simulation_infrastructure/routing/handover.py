@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from simulation_infrastructure.common.inheritance import nearest_definer
 from simulation_infrastructure.numerics import Floats, Ints
+from simulation_infrastructure.protocols import Tunes, tags_of
 from simulation_infrastructure.routing.facts import FOLD_FACTS, NO_FACTS, WEIGHTS, RowFacts
 from simulation_infrastructure.routing.library_folds import folds_replaced, parts_with_folds
 from simulation_infrastructure.routing.library_weights import fit_weighted, takes_weights
@@ -32,8 +33,8 @@ def learns_from_weights(model: Any) -> bool:
     """
     while takes_facts(model.__class__) and hasattr(model, "base"):
         model = model.base
-    if takes_facts(model.__class__) and hasattr(model, "_candidates"):
-        return any(map(learns_from_weights, model._candidates))
+    if takes_facts(model.__class__) and tags_of(model.__class__).tunes:
+        return any(map(learns_from_weights, cast(Tunes, model)._candidates))
     return wanted_by(model) >= WEIGHTS
 
 
