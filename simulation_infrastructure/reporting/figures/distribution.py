@@ -1,6 +1,7 @@
 """The replicates behind each estimate, as box plots."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,6 +26,9 @@ _MOST_BOXES, _MOST_SCENARIOS, _MOST_OUTLIERS = 72, 12, 30
 # A limited axis reaches so many spans past the medians. It must magnify so many times.
 _REACH, _LEAST_GAIN = 2, 3
 
+_Box = dict[str, Any]
+"""One sample's quartiles, whiskers and outliers, from matplotlib's `boxplot_stats`."""
+
 
 def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     if all(len(a.rows) < 2 for scenario in sheet.scenarios for a in scenario.algorithms):
@@ -48,7 +52,7 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     step = 0.8 / len(names)
     for axes, each in zip(panels, metrics, strict=True):
         axes.use_sticky_edges = False
-        samples = []
+        boxes, samples = [], []
         for place, scenario in enumerate(scenarios):
             for algorithm in (a for a in scenario.algorithms if a.name in names):
                 summary = summarise(scenario, algorithm, each)
@@ -57,12 +61,14 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
                 if summary.is_available and summary.n:
                     shift = step * (names.index(algorithm.name) - (len(names) - 1) / 2)
                     look = sheet.looks[algorithm.name]
-                    _draw_box(sheet, axes, summary.defined, place + shift, 0.8 * step, look)
+                    (box,) = boxplot_stats(summary.defined)
+                    _draw_box(sheet, axes, box, place + shift, 0.8 * step, look)
+                    boxes.append(box)
                     samples.append(summary.defined)
         if samples:
             if isinstance(each.better, float):
                 axes.axhline(each.better, color=GREY, linewidth=0.8, linestyle=":")
-            _limit_axis(sheet, axes, samples, each)
+            _limit_axis(sheet, axes, boxes, np.concatenate(samples), each)
         else:
             sheet.mark_empty(axes)
         axes.set_title(plain(metric_title(each), sheet.title_width, 2))
@@ -73,16 +79,17 @@ def draw(sheet: Sheet, metric: Metric | None = None) -> None:
     sheet.algorithm_legend(names)
 
 
-def _limit_axis(sheet: Sheet, axes: Axes, samples: Sequence[Floats], metric: Metric) -> None:
+def _limit_axis(
+    sheet: Sheet, axes: Axes, boxes: Sequence[_Box], values: Floats, metric: Metric
+) -> None:
     """Leave far values off the scale, if they would flatten the boxes.
 
     The span is that of the medians or of a typical box's whiskers, since one box can be huge too.
     """
-    boxes = boxplot_stats(samples)
     lengths = [box["whishi"] - box["whislo"] for box in boxes if box["iqr"] > 0]
     if not lengths:
         return
-    medians, values = np.array([box["med"] for box in boxes]), np.concatenate(samples)
+    medians = np.array([box["med"] for box in boxes])
     reach = _REACH * max(np.ptp(medians), np.median(lengths))
     near = values[(medians.min() - reach <= values) & (values <= medians.max() + reach)]
     shown = np.r_[near, medians, [metric.better] * isinstance(metric.better, float)]
@@ -94,10 +101,7 @@ def _limit_axis(sheet: Sheet, axes: Axes, samples: Sequence[Floats], metric: Met
         sheet.note(f"Off the scale of {metric.name}: {count:,} of {len(values):,} values.")
 
 
-def _draw_box(
-    sheet: Sheet, axes: Axes, values: Floats, place: float, width: float, look: Look
-) -> None:
-    (box,) = boxplot_stats(values)
+def _draw_box(sheet: Sheet, axes: Axes, box: _Box, place: float, width: float, look: Look) -> None:
     outliers = sorted(box["fliers"])
     if len(outliers) > _MOST_OUTLIERS:
         sheet.note(f"A box shows at most {_MOST_OUTLIERS} outliers, with the extremes among them.")
